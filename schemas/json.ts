@@ -1,0 +1,14 @@
+export type JsonObject = Record<string, unknown>
+
+export const isObject = (value: unknown): value is JsonObject =>
+  typeof value === 'object' && value !== null && !Array.isArray(value)
+
+const byKey = ([a]: [string, unknown], [b]: [string, unknown]): number => (a < b ? -1 : 1)
+
+/** Sorts keys and leaves out nulls, so that equal objects give equal JSON however they were saved. */
+export function canonical(value: unknown): unknown {
+  if (Array.isArray(value)) return value.map(canonical)
+  if (!isObject(value)) return value
+  const entries = Object.entries(value).filter(([, field]) => field !== null && field !== undefined)
+  return Object.fromEntries(entries.toSorted(byKey).map(([key, field]) => [key, canonical(field)]))
+}

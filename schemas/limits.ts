@@ -1,0 +1,13 @@
+export const MIB = 1024 * 1024
+
+/** Limits on input, well above real use: etcd holds at most 1.5 MiB of a MachineConfig. */
+export const LIMITS = {
+  fileBytes: 16 * MIB,
+  nesting: 64,
+  yamlTokens: 2_000_000,
+  yamlAliases: 1000,
+  /** All the gzip that one translation unpacks. */
+  unpackedBytes: 32 * MIB,
+  /** Inline configs within inline configs. */
+  childDepth: 10,
+} as const

@@ -1,0 +1,29 @@
+#!/usr/bin/env bash
+# Installs the real programs that tests and the benchmark run. For Debian 12, as root, with micromamba on PATH.
+# Servers are unpacked into .tools/, so that no service is installed or started.
+set -euo pipefail
+tools="$(cd "$(dirname "$0")/.." && pwd)/.tools"
+mkdir -p "$tools/bin"
+
+if ! command -v micromamba >/dev/null; then
+  echo 'micromamba is needed for kube-apiserver: https://mamba.readthedocs.io' >&2
+  exit 1
+fi
+
+apt-get update -qq
+DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends bubblewrap chromium fonts-dejavu-core wrk >/dev/null
+
+if [ ! -d "$tools/debian" ]; then
+  downloads=$(mktemp -d)
+  chmod 777 "$downloads"
+  (cd "$downloads" && apt-get download -qq ignition prometheus prometheus-alertmanager etcd-server)
+  for package in "$downloads"/*.deb; do dpkg -x "$package" "$downloads/root"; done
+  mv "$downloads/root" "$tools/debian"
+  rm -rf "$downloads"
+fi
+[ -x "$tools/conda/bin/kubectl" ] || micromamba create -y -q -p "$tools/conda" -c conda-forge 'kubernetes-server=1.34' 'kubernetes-client=1.34'
+
+cd "$tools/bin"
+ln -sf ../debian/usr/lib/dracut/modules.d/30ignition/ignition .
+ln -sf ../debian/usr/bin/{ignition-validate,prometheus,promtool,prometheus-alertmanager,etcd} .
+ln -sf ../conda/bin/{kube-apiserver,kubectl} .

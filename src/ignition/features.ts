@@ -1,0 +1,89 @@
+import { account } from '../../schemas/ignition-shared.js'
+import { isObject } from '../../schemas/json.js'
+import { isOlder, sameMajor, type ReadableSpec } from '../../schemas/spec.js'
+import { isBlank } from './config.js'
+
+/** A field, or one kind of value in a field, that only some specs have. */
+export interface Feature {
+  /** Paths without list indexes. */
+  fields: string[]
+  /** The first spec of each major that has it. A major that is not listed never has it. */
+  since: ReadableSpec[]
+  /** Narrows the feature to some values of the field. */
+  values?: { name: string; test: RegExp }
+  /** A value that asks for what a spec without the field does anyway. */
+  idle?: (value: unknown) => boolean
+}
+
+const REFERENCES = ['ignition.config.merge', 'ignition.config.append', 'ignition.config.replace', 'ignition.security.tls.certificateAuthorities']
+export const RESOURCES = [...REFERENCES, 'storage.files.contents', 'storage.files.append', 'storage.luks.keyFile']
+export const NODES = ['storage.files', 'storage.directories', 'storage.links']
+
+const within = (parents: string | string[], ...keys: string[]): string[] =>
+  [parents].flat().flatMap((parent) => keys.map((key) => `${parent}.${key}`))
+const is = (idle: unknown) => (value: unknown): boolean => value === idle
+const PARTITION = 'storage.disks.partitions'
+const SOURCES = within(RESOURCES, 'source')
+
+const FEATURES: Feature[] = [
+  { since: ['2.0.0'], fields: within(PARTITION, 'size', 'start'), idle: is(0) },
+  { since: ['2.0.0'], fields: SOURCES, values: { name: 'an oem: source', test: /^oem:/i } },
+
+  { since: ['2.1.0', '3.0.0'], fields: ['storage.directories', 'storage.links', 'systemd.units.enabled', 'ignition.timeouts', `${PARTITION}.guid`] },
+  { since: ['2.1.0', '3.0.0'], fields: within('storage.files', 'user.name', 'group.name') },
+  { since: ['2.1.0', '3.0.0'], fields: within('passwd.users', ...Object.keys(account)) },
+  { since: ['2.1.0'], fields: within('storage.filesystems.mount', 'wipeFilesystem', 'label', 'uuid', 'options') },
+  { since: ['2.1.0'], fields: ['storage.filesystems.mount.format'], values: { name: 'format vfat or swap', test: /^(vfat|swap)$/ } },
+  { since: ['2.1.0', '3.0.0'], fields: SOURCES, values: { name: 'a tftp: or s3: source', test: /^(tftp|s3):/i } },
+
+  { since: ['2.2.0', '3.0.0'], fields: [...within(NODES, 'overwrite'), 'storage.files.append', 'ignition.security', 'storage.raid.options'] },
+  { since: ['2.2.0'], fields: ['networkd.units.dropins'] },
+
+  { since: ['2.3.0', '3.0.0'], fields: within(PARTITION, 'sizeMiB', 'startMiB'), idle: is(0) },
+  { since: ['2.3.0', '3.0.0'], fields: within(PARTITION, 'shouldExist'), idle: is(true) },
+  { since: ['2.3.0', '3.0.0'], fields: within(PARTITION, 'wipePartitionEntry'), idle: is(false) },
+
+  { since: ['2.4.0', '3.1.0'], fields: ['ignition.proxy', ...within(RESOURCES, 'httpHeaders')] },
+
+  { since: ['3.1.0'], fields: ['storage.filesystems.mountOptions'] },
+  { since: ['3.1.0'], fields: within(REFERENCES, 'compression'), idle: is('') },
+  { since: ['3.1.0'], fields: within(RESOURCES, 'verification.hash'), values: { name: 'a sha256 hash', test: /^sha256-/ } },
+
+  { since: ['3.2.0'], fields: ['storage.luks'] },
+  { since: ['3.2.0'], fields: within(PARTITION, 'resize'), idle: is(false) },
+  { since: ['3.2.0'], fields: within(['passwd.users', 'passwd.groups'], 'shouldExist'), idle: is(true) },
+  { since: ['3.2.0'], fields: SOURCES, values: { name: 'a gs: source', test: /^gs:/i } },
+
+  { since: ['3.3.0'], fields: ['kernelArguments'] },
+  { since: ['3.3.0'], fields: ['storage.filesystems.format'], values: { name: 'format none', test: /^none$/ } },
+
+  { since: ['3.4.0'], fields: within('storage.luks', 'discard', 'openOptions'), idle: is(false) },
+  { since: ['3.4.0'], fields: ['storage.luks.clevis.tang.advertisement'], idle: is('') },
+  { since: ['3.4.0'], fields: SOURCES, values: { name: 'an arn: source', test: /^arn:/i } },
+
+  { since: ['3.5.0'], fields: ['storage.luks.cex'], idle: (cex) => isObject(cex) && !cex.enabled },
+
+  { since: ['3.6.0'], fields: ['storage.luks.clevis.custom.pin'], values: { name: 'a pin other than tpm2, tang or sss', test: /^(?!(tpm2|tang|sss|)$)/ } },
+]
+
+/** Older specs accept setuid, setgid and sticky bits and ignore them. */
+export const SPECIAL_BITS_SINCE: ReadableSpec = '3.6.0'
+
+const BY_FIELD = new Map<string, Feature[]>()
+for (const feature of FEATURES) {
+  for (const field of feature.fields) BY_FIELD.set(field, [...(BY_FIELD.get(field) ?? []), feature])
+}
+
+const has = (spec: ReadableSpec, { since }: Feature): boolean => since.some((first) => sameMajor(first, spec) && !isOlder(spec, first))
+
+/** The feature that `spec` lacks for this value of this field, if there is one. */
+export const lackedBy = (spec: ReadableSpec, field: string, value: unknown): Feature | undefined =>
+  BY_FIELD.get(field)?.find((feature) => !has(spec, feature) && (!feature.values || (typeof value === 'string' && feature.values.test.test(value))))
+
+export const isIdle = (feature: Feature, value: unknown): boolean => isBlank(value) || (feature.idle?.(value) ?? false)
+
+/** The spec nearest to `spec` that has a feature which `spec` lacks. */
+export function nearestWith({ since }: Feature, spec: ReadableSpec): ReadableSpec {
+  const [first = spec] = since
+  return since.find((candidate) => sameMajor(candidate, spec)) ?? (first === '2.0.0' ? '2.2.0' : first)
+}

@@ -1,0 +1,50 @@
+import { createHash } from 'node:crypto'
+import { gunzipSync } from 'node:zlib'
+import type { Resource } from '../../schemas/ignition-shared.js'
+import { LIMITS, MIB } from '../../schemas/limits.js'
+import { decodeDataUrl, encodeDataUrl } from './data-url.js'
+import type { Job } from './job.js'
+import { originOf } from './origin.js'
+
+const hashOf = (algorithm: string, bytes: Buffer): string => `${algorithm}-${createHash(algorithm).update(bytes).digest('hex')}`
+
+export const matchesHash = (bytes: Buffer, hash: string): boolean => hashOf(hash.slice(0, 6), bytes) === hash.toLowerCase()
+
+export const sha512 = (bytes: Buffer): Resource['verification'] => ({ hash: hashOf('sha512', bytes) })
+
+function unpack(packed: Buffer, resource: Resource, job: Job): Buffer | undefined {
+  try {
+    const bytes = gunzipSync(packed, { maxOutputLength: Math.max(1, job.unpackBudget) })
+    job.unpackBudget -= bytes.length
+    return bytes
+  } catch (error) {
+    if (error instanceof RangeError) {
+      job.unpackBudget = 0
+      job.add('error', 'too-large', originOf(resource, 'source'), `the gzip in this config unpacks to more than the limit of ${LIMITS.unpackedBytes / MIB} MiB`)
+    } else {
+      job.invalid(originOf(resource, 'compression'), 'the data is not valid gzip', 'Pack the data again, or remove compression.')
+    }
+    return undefined
+  }
+}
+
+/** The bytes of a valid data URL resource as Ignition would write them: unpacked and checked. */
+export function inlineBytes(resource: Resource, job: Job): Buffer | undefined {
+  const stored = decodeDataUrl(resource.source ?? '')
+  const bytes = stored && resource.compression === 'gzip' ? unpack(stored, resource, job) : stored
+  const hash = resource.verification?.hash
+  if (!bytes || !hash || matchesHash(bytes, hash)) return bytes
+  job.invalid(originOf(resource, 'verification', 'hash'), 'the hash does not match the data', 'Hash the unpacked data again.')
+  return undefined
+}
+
+/** The resource with other bytes, in a form that every spec reads. */
+export const withBytes = (resource: Resource, bytes: Buffer): Resource => ({
+  ...resource,
+  source: encodeDataUrl(bytes),
+  compression: undefined,
+  verification: resource.verification?.hash ? sha512(bytes) : undefined,
+})
+
+/** Ignition writes nothing for an empty source and skips its hash and compression. A data URL says the same in every spec. */
+export const orEmpty = (resource: Resource | undefined): Resource => (resource?.source ? resource : { source: 'data:,' })

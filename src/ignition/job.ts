@@ -1,0 +1,42 @@
+import type { Code } from '../../schemas/codes.js'
+import { finding, isError, type Finding, type Place, type Severity } from '../../schemas/finding.js'
+import { LIMITS } from '../../schemas/limits.js'
+
+/** Mount paths of spec 2 filesystems, by name. */
+export type FsMap = ReadonlyMap<string, string>
+
+/** One run of reading or translating: what it has found, and what it may still spend. */
+export class Job {
+  readonly findings: Finding[] = []
+  unpackBudget: number = LIMITS.unpackedBytes
+
+  constructor(readonly fsMap: FsMap = new Map()) {}
+
+  get errorCount(): number {
+    return this.findings.filter(isError).length
+  }
+
+  add(severity: Severity, code: Code, place: Place, message: string, remedy?: string): void {
+    this.findings.push(finding(severity, code, message, place, remedy))
+  }
+
+  invalid(place: Place, message: string, remedy?: string): void {
+    this.add('error', 'invalid-field', place, message, remedy)
+  }
+
+  suspect(place: Place, message: string, remedy?: string): void {
+    this.add('warning', 'suspect-field', place, message, remedy)
+  }
+
+  refuse(place: Place, message: string, remedy?: string): void {
+    this.add('error', 'untranslatable', place, message, remedy)
+  }
+
+  dependsOnImage(place: Place, message: string): void {
+    this.add('note', 'depends-on-image', place, message)
+  }
+
+  changed(place: Place, message: string): void {
+    this.add('change', 'rewritten', place, message)
+  }
+}

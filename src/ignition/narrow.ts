@@ -1,0 +1,56 @@
+import { finding, type Place } from '../../schemas/finding.js'
+import type { Resource } from '../../schemas/ignition-shared.js'
+import { isObject, type JsonObject } from '../../schemas/json.js'
+import { isOlder, isSpec2, type ReadableSpec, type Spec } from '../../schemas/spec.js'
+import { fieldOf, SPECIAL_BITS, type Config } from './config.js'
+import { isDataUrl } from './data-url.js'
+import { isIdle, lackedBy, nearestWith, NODES, RESOURCES, SPECIAL_BITS_SINCE } from './features.js'
+import { inlineBytes, sha512, withBytes } from './inline.js'
+import type { Job } from './job.js'
+import { originOf } from './origin.js'
+
+function refuse(what: string, needs: ReadableSpec, place: Place, to: Spec, job: Job): void {
+  const message = `spec ${to} does not have ${what}; it needs spec ${needs}`
+  job.findings.push({ ...finding('error', 'untranslatable', message, place, `Use spec ${needs}, or remove the field.`), needs })
+}
+
+/** Inline data can be unpacked and hashed again here, where the target could not do it at boot. */
+function fitResource(resource: Resource, field: string, to: Spec, job: Job): Resource {
+  const mustUnpack = resource.compression === 'gzip' && (isSpec2(to) || lackedBy(to, `${field}.compression`, 'gzip') !== undefined)
+  const mustRehash = lackedBy(to, `${field}.verification.hash`, resource.verification?.hash) !== undefined
+  if (!isDataUrl(resource.source) || !(mustUnpack || mustRehash)) return resource
+  const bytes = inlineBytes(resource, job)
+  if (!bytes) return { ...resource, compression: undefined, verification: undefined }
+  job.changed(originOf(resource), [mustUnpack && 'unpacked the gzip', mustRehash && 'checked the sha256 and wrote a sha512'].filter(Boolean).join(', and '))
+  return mustUnpack ? withBytes(resource, bytes) : { ...resource, verification: sha512(bytes) }
+}
+
+function fitMode(node: JsonObject, to: Spec, job: Job): JsonObject {
+  if (typeof node.mode !== 'number' || !(node.mode & SPECIAL_BITS)) return node
+  const origin = originOf(node, 'mode')
+  const wereApplied = !isOlder(origin.spec ?? to, SPECIAL_BITS_SINCE)
+  if (wereApplied === !isOlder(to, SPECIAL_BITS_SINCE)) return node
+  if (wereApplied) refuse('setuid, setgid or sticky bits', SPECIAL_BITS_SINCE, origin, to, job)
+  else job.changed(origin, `cleared the special bits, which spec ${origin.spec} ignores`)
+  return { ...node, mode: node.mode & ~SPECIAL_BITS }
+}
+
+function narrowValue(value: unknown, parent: string, to: Spec, job: Job): unknown {
+  if (Array.isArray(value)) return value.map((item) => narrowValue(item, parent, to, job))
+  if (!isObject(value)) return value
+  const section: JsonObject = { ...(RESOURCES.includes(parent) ? fitResource(value, parent, to, job) : NODES.includes(parent) ? fitMode(value, to, job) : value) }
+  for (const [key, given] of Object.entries(section)) {
+    const field = fieldOf(parent, key)
+    const lacked = lackedBy(to, field, given)
+    if (lacked && !isIdle(lacked, given)) refuse(lacked.values?.name ?? 'this field', nearestWith(lacked, to), originOf(section, key), to, job)
+    if (lacked) delete section[key]
+    else section[key] = narrowValue(given, field, to, job)
+  }
+  return section
+}
+
+/** Leaves only what spec `to` has. The rest is said another way, dropped because it asks for nothing, or refused. */
+export function narrow<C extends Config>(config: C, to: Spec, job: Job): C {
+  const narrowed = narrowValue(config, '', to, job) as C
+  return { ...narrowed, ignition: { ...narrowed.ignition, version: to } }
+}

@@ -1,0 +1,53 @@
+import type { Unit2 } from '../../../schemas/ignition2.js'
+import { isConfig2, type Config } from '../config.js'
+import type { Job } from '../job.js'
+import { originOf } from '../origin.js'
+
+const SYSTEMD_TYPES = ['service', 'socket', 'device', 'mount', 'automount', 'swap', 'target', 'path', 'timer', 'snapshot', 'slice', 'scope']
+const NETWORKD_TYPES = ['link', 'netdev', 'network']
+const LONGEST_LINE = 2047
+
+/** The number of the first line that is not a section, a setting, a comment or a continuation. */
+function firstMalformedLine(lines: string[]): number | undefined {
+  let inSection = false
+  let continued = false
+  for (const [index, whole] of lines.entries()) {
+    // Before the first section, Ignition skips whatever is not a section or a comment.
+    const line: string = inSection ? whole.trimStart() : whole.replace(/^[^[#;]*/, '')
+    if (!continued && line.startsWith('[')) {
+      if (!/^\[[^\]]*\]\s*$/.test(line)) return index + 1
+      inSection = true
+    } else {
+      if (!continued && !/^($|[#;]|[^\r=]*=)/.test(line)) return index + 1
+      continued = (continued || line !== '') && whole.endsWith('\\')
+    }
+  }
+  return undefined
+}
+
+function checkUnitFile(file: { name: string; contents?: string }, types: string[], job: Job): void {
+  if (!types.some((type) => file.name.endsWith(`.${type}`))) job.invalid(originOf(file, 'name'), `must end in .${types.join(', .')}`)
+  if (!file.contents) return
+  const place = originOf(file, 'contents')
+  const lines = file.contents.split('\n')
+  const malformed = firstMalformedLine(lines)
+  if (malformed) job.invalid(place, `line ${malformed} of the unit is not a [Section], a Key=value or a comment`)
+  const long = lines.findIndex((line) => Buffer.byteLength(line) > LONGEST_LINE)
+  if (long < 0) return
+  // Ignition sees a long line only while its read buffer holds enough of it, which is certain only near the start.
+  const certain = lines.slice(0, long).join('\n').length < LONGEST_LINE
+  job[certain ? 'invalid' : 'suspect'](place, `line ${long + 1} of the unit is longer than ${LONGEST_LINE} bytes`, 'Break it with a backslash.')
+}
+
+function checkUnit(unit: Unit2, types: string[], job: Job): void {
+  checkUnitFile(unit, types, job)
+  for (const dropin of unit.dropins ?? []) checkUnitFile(dropin, ['conf'], job)
+  if ((unit.enabled || unit.enable) && unit.contents && !/^\s*\[Install\]/m.test(unit.contents)) {
+    job.suspect(originOf(unit, 'contents'), 'has no [Install] section, so enabling the unit does nothing', 'Add one, with WantedBy=.')
+  }
+}
+
+export function validateUnits(config: Config, job: Job): void {
+  for (const unit of config.systemd?.units ?? []) checkUnit(unit, SYSTEMD_TYPES, job)
+  if (isConfig2(config)) for (const unit of config.networkd?.units ?? []) checkUnit(unit, NETWORKD_TYPES, job)
+}

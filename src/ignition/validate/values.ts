@@ -1,0 +1,28 @@
+import type { Place } from '../../../schemas/finding.js'
+import type { Job } from '../job.js'
+import { cleanPath } from '../paths.js'
+
+/** Spec 3 wants a path clean as well as absolute. */
+export function checkPath(path: string | undefined, clean: boolean, place: Place, job: Job): void {
+  if (!path) job.invalid(place, 'is missing', 'Give an absolute path.')
+  else if (!path.startsWith('/')) job.invalid(place, 'must be an absolute path', 'Start it with /.')
+  else if (clean && cleanPath(path) !== path) job.invalid(place, 'must be a clean path', 'Remove doubled and trailing slashes, . and .. from it.')
+}
+
+export function checkLength(text: string | undefined, limit: number | undefined, place: Place, job: Job): void {
+  if (text && limit !== undefined && Buffer.byteLength(text) > limit) job.invalid(place, `is longer than ${limit} bytes`, 'Shorten it.')
+}
+
+export function checkChoice(value: string | undefined, choices: string[], place: Place, job: Job): void {
+  if (!choices.includes(value ?? '')) job.invalid(place, `must be one of ${choices.filter(Boolean).join(', ')}`)
+}
+
+/** The scheme of a URL that Go's parser accepts. Node's parser forgives more. */
+export function schemeOf(url: string): string | undefined {
+  const [, scheme, authority, path = ''] = /^([a-z][a-z\d+.-]*):(?:\/\/([^/?#]*))?(\/[^?]*)?/i.exec(url) ?? []
+  const host = authority?.slice(authority.lastIndexOf('@') + 1) ?? ''
+  const malformed = /[^ -~\u0080-\uffff]/.test(url) || /%(?![\da-f]{2})/i.test(path) || !/^(\[[^\]]*\]|[^ \\^`{|}:[]*)(:\d*)?$/.test(host)
+  return malformed ? undefined : scheme?.toLowerCase()
+}
+
+export const isHttp = (url: string | undefined): boolean => /^https?$/.test(schemeOf(url ?? '') ?? '')
