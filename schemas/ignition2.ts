@@ -45,3 +45,4 @@ export type Link2 = Item<Storage2['links']>
 export type Node2 = Directory2 | File2 | Link2
 export type Unit2 = Item<NonNullable<Config2['systemd']>['units']>
 export type User2 = Item<NonNullable<Config2['passwd']>['users']>
+export type Group2 = Item<NonNullable<Config2['passwd']>['groups']>

@@ -10,6 +10,9 @@ import { readJsonConfig } from './read.js'
 
 // Child configs: those that `ignition.config` merges, appends or puts in the parent's place.
 
+/** Each join walks all that was joined before it, so their number is limited. */
+const MOST_JOINS = 1000
+
 const childrenOf = (config: Config): Resource[] => (isConfig2(config) ? config.ignition.config?.append : config.ignition.config?.merge) ?? []
 
 function withChildren<C extends Config>(config: C, children: Resource[], replace?: Resource): C {
@@ -56,22 +59,31 @@ export function joinInlineChildren(config: Config, job: Job): Config {
     return withChildren({ ignition: config.ignition }, [], replace)
   }
   let joined = config
-  const waiting = [...childrenOf(config)]
+  let waiting = childrenOf(config)
   for (let next = waiting[0]; next && isDataUrl(next.source); next = waiting[0]) {
-    waiting.shift()
+    if (++job.joinedChildren > MOST_JOINS) {
+      job.add('error', 'too-large', originOf(next), `there are more inline configs than the limit of ${MOST_JOINS}`, 'Merge them into fewer configs.')
+      return withChildren(joined, [])
+    }
+    waiting = waiting.slice(1)
     const read = readChild(next, config, job)
     if (!read) continue
     const child = joinInlineChildren(read, job)
     const replacement = child.ignition.config?.replace
-    waiting.unshift(...(replacement ? [replacement] : childrenOf(child)))
-    if (!replacement) joined = join(joined, child)
+    waiting = [...(replacement ? [replacement] : childrenOf(child)), ...waiting]
+    // A remote replacement still needs the child's certificate authorities and proxy.
+    if (!isDataUrl(replacement?.source)) joined = join(joined, child)
     job.changed(originOf(next), 'joined this inline config into its parent')
   }
   refuseEntangled(joined, waiting, job)
-  for (const remote of waiting.filter(({ source }) => !isDataUrl(source))) {
-    job.dependsOnImage(originOf(remote), 'a remote config is not translated; this is right when its server answers in the spec that the client asks for')
-  }
   return withChildren(joined, waiting)
+}
+
+export function noteRemoteChildren(config: Config, job: Job): void {
+  for (const reference of [...childrenOf(config), config.ignition.config?.replace]) {
+    if (!reference?.source || isDataUrl(reference.source)) continue
+    job.dependsOnImage(originOf(reference), 'a remote config is not translated; this is right when its server answers in the spec that the client asks for')
+  }
 }
 
 /** Rewrites each inline child where it stands. */

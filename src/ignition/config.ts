@@ -1,6 +1,7 @@
 import type { Config2 } from '../../schemas/ignition2.js'
 import type { Config3 } from '../../schemas/ignition3.js'
 import { isObject } from '../../schemas/json.js'
+import { LIMITS } from '../../schemas/limits.js'
 import { isSpec2, type ReadableSpec } from '../../schemas/spec.js'
 
 export type Config = Config2 | Config3
@@ -18,10 +19,17 @@ export const octal = (mode: number): string => `0${mode.toString(8).padStart(3, 
 
 export const fieldOf = (parent: string, key: string): string => (parent ? `${parent}.${key}` : key)
 
+export function addTo<Key, Value>(lists: Map<Key, Value[]>, key: Key, value: Value): void {
+  const list = lists.get(key)
+  if (list) list.push(value)
+  else lists.set(key, [value])
+}
+
 /** True for a value that asks for nothing: unset, or a list or section with nothing in it. */
-export function isBlank(value: unknown): boolean {
+export function isBlank(value: unknown, depth = 0): boolean {
   if (Array.isArray(value)) return value.length === 0
-  return value === undefined || (isObject(value) && Object.values(value).every(isBlank))
+  // The value of an unknown key can be nested deeper than the stack.
+  return value === undefined || (isObject(value) && depth < LIMITS.nesting && Object.values(value).every((field) => isBlank(field, depth + 1)))
 }
 
 /** A copy as plain JSON, without blank fields or origins. */

@@ -35,6 +35,7 @@ const FEATURES: Feature[] = [
   { since: ['2.1.0'], fields: within('storage.filesystems.mount', 'wipeFilesystem', 'label', 'uuid', 'options') },
   { since: ['2.1.0'], fields: ['storage.filesystems.mount.format'], values: { name: 'format vfat or swap', test: /^(vfat|swap)$/ } },
   { since: ['2.1.0', '3.0.0'], fields: SOURCES, values: { name: 'a tftp: or s3: source', test: /^(tftp|s3):/i } },
+  { since: ['2.1.0', '3.0.0'], fields: [...within(PARTITION, 'size', 'start'), 'passwd.groups.gid', 'passwd.users.create.uid'], values: { name: 'a negative number', test: /^-/ } },
 
   { since: ['2.2.0', '3.0.0'], fields: [...within(NODES, 'overwrite'), 'storage.files.append', 'ignition.security', 'storage.raid.options'] },
   { since: ['2.2.0'], fields: ['networkd.units.dropins'] },
@@ -78,7 +79,7 @@ const has = (spec: ReadableSpec, { since }: Feature): boolean => since.some((fir
 
 /** The feature that `spec` lacks for this value of this field, if there is one. */
 export const lackedBy = (spec: ReadableSpec, field: string, value: unknown): Feature | undefined =>
-  BY_FIELD.get(field)?.find((feature) => !has(spec, feature) && (!feature.values || (typeof value === 'string' && feature.values.test.test(value))))
+  BY_FIELD.get(field)?.find((feature) => !has(spec, feature) && (!feature.values || ((typeof value === 'string' || typeof value === 'number') && feature.values.test.test(String(value)))))
 
 export const isIdle = (feature: Feature, value: unknown): boolean => isBlank(value) || (feature.idle?.(value) ?? false)
 

@@ -9,11 +9,17 @@ export type FsMap = ReadonlyMap<string, string>
 export class Job {
   readonly findings: Finding[] = []
   unpackBudget: number = LIMITS.unpackedBytes
+  joinedChildren = 0
+  #counted = 0
+  #errors = 0
 
   constructor(readonly fsMap: FsMap = new Map()) {}
 
   get errorCount(): number {
-    return this.findings.filter(isError).length
+    // This is asked once for each inline config, so each finding is looked at only once.
+    this.#errors += this.findings.slice(this.#counted).filter(isError).length
+    this.#counted = this.findings.length
+    return this.#errors
   }
 
   add(severity: Severity, code: Code, place: Place, message: string, remedy?: string): void {

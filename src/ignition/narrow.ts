@@ -18,6 +18,11 @@ function refuse(what: string, needs: ReadableSpec, place: Place, to: Spec, job: 
 function fitResource(resource: Resource, field: string, to: Spec, job: Job): Resource {
   const mustUnpack = resource.compression === 'gzip' && (isSpec2(to) || lackedBy(to, `${field}.compression`, 'gzip') !== undefined)
   const mustRehash = lackedBy(to, `${field}.verification.hash`, resource.verification?.hash) !== undefined
+  for (const header of resource.httpHeaders ?? []) {
+    if (header.value === undefined && isSpec2(originOf(header).spec ?? to) !== isSpec2(to)) {
+      job.refuse(originOf(header), 'a header without a value is sent empty in spec 2, and removes a parent\'s header in spec 3', 'Give the header a value, or remove it.')
+    }
+  }
   if (!isDataUrl(resource.source) || !(mustUnpack || mustRehash)) return resource
   const bytes = inlineBytes(resource, job)
   if (!bytes) return { ...resource, compression: undefined, verification: undefined }

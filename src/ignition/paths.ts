@@ -1,6 +1,7 @@
 import { posix } from 'node:path'
 
 export const UNIT_DIRECTORY = '/etc/systemd/system'
+export const NETWORK_DIRECTORY = '/etc/systemd/network'
 
 /** Joins path segments into one absolute path without `.`, `..`, or doubled and trailing slashes. */
 export const cleanPath = (...segments: string[]): string => posix.resolve('/', segments.join('/'))

@@ -34,6 +34,8 @@ export function readConfig(value: unknown, place: Place, job: Job): Config | und
   }
   const errorsBefore = job.errorCount
   const config = readShape(isSpec2(spec) ? config2 : config3, value, '', { ...place, spec }, job) as Config
+  // Spec 2.0 takes an empty password hash as none, and later specs as a locked password.
+  if (spec === '2.0.0') for (const user of config.passwd?.users ?? []) user.passwordHash ||= undefined
   validate(config, job)
   return job.errorCount > errorsBefore ? undefined : config
 }

@@ -1,8 +1,8 @@
-import { isError } from '../../schemas/finding.js'
+import { isError, type Finding } from '../../schemas/finding.js'
 import { config2, type Config2 } from '../../schemas/ignition2.js'
 import { config3, type Config3 } from '../../schemas/ignition3.js'
 import { isOlder, isSpec2, type Spec } from '../../schemas/spec.js'
-import { joinInlineChildren, mapInlineChildren } from './children.js'
+import { joinInlineChildren, mapInlineChildren, noteRemoteChildren } from './children.js'
 import { isConfig2, plain, type Config } from './config.js'
 import { down } from './down/index.js'
 import { Job } from './job.js'
@@ -15,9 +15,26 @@ import { validate } from './validate/index.js'
 /** The oldest spec 3 that has all of spec 2.4. */
 const SPEC_3_FOR_ANY_SPEC_2: Spec = '3.1.0'
 
+function errorsIn(config: Config): Finding[] {
+  const check = new Job()
+  validate(config, check)
+  return check.findings.filter(isError)
+}
+
+function joinAndCheck(config: Config, job: Job): Config {
+  const [joinsBefore, errorsBefore] = [job.joinedChildren, job.errorCount]
+  const joined = joinInlineChildren(config, job)
+  noteRemoteChildren(joined, job)
+  // Spec 3 Ignition validates the merged config too.
+  if (!isConfig2(joined) && job.joinedChildren > joinsBefore && job.errorCount === errorsBefore) {
+    for (const found of errorsIn(joined)) job.findings.push({ ...found, message: `after merging: ${found.message}` })
+  }
+  return joined
+}
+
 /** Joins inline children where the majors differ, and translates the rest where they stand. */
 function settleChildren<C extends Config>(config: C, to: Spec, job: Job): C {
-  const joined = isConfig2(config) === isSpec2(to) ? config : (joinInlineChildren(config, job) as C)
+  const joined = isConfig2(config) === isSpec2(to) ? config : (joinAndCheck(config, job) as C)
   return mapInlineChildren(joined, (child) => translateConfig(child, to, job), job)
 }
 
@@ -47,9 +64,7 @@ function convert(config: Config, to: Spec, job: Job): Config {
 
 /** Whatever the target rejects in the output is a refusal, named by where it stood in the input. */
 function checkOutput(output: Config, to: Spec, job: Job): Config {
-  const check = new Job()
-  validate(output, check)
-  for (const found of check.findings.filter(isError)) {
+  for (const found of errorsIn(output)) {
     job.findings.push({ ...found, code: 'untranslatable', message: `in spec ${to}: ${found.message}` })
   }
   const result = plain(output)

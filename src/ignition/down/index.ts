@@ -1,11 +1,11 @@
+import { posix } from 'node:path'
 import type { Config2, Filesystem2, Unit2 } from '../../../schemas/ignition2.js'
-import type { Config3, File3, Filesystem3, Unit3 } from '../../../schemas/ignition3.js'
-import type { Resource } from '../../../schemas/ignition-shared.js'
+import type { Config3, File3, Filesystem3, Link3, Unit3 } from '../../../schemas/ignition3.js'
 import { FILE_MODE } from '../config.js'
 import type { Job } from '../job.js'
 import { checkMountsHideNothing } from '../mounts.js'
 import { originOf, withOrigin } from '../origin.js'
-import { UNIT_DIRECTORY, unitPath } from '../paths.js'
+import { ancestors, UNIT_DIRECTORY, unitPath } from '../paths.js'
 import { noteUnitDifferences } from '../unit-notes.js'
 import { downNodes, filesystemName } from './nodes.js'
 
@@ -27,26 +27,34 @@ function emptyDropins(unit: Unit3, job: Job): File3[] {
   })
 }
 
+/** For units, spec 2 fails on a link that is absolute or leads upwards. */
+function refuseUnitsBelowLinks(units: Unit3[], links: Link3[], job: Job): void {
+  const leaving = new Set(links.filter(({ hard, target = '' }) => !hard && /^(\/|\.\.(\/|$))/.test(posix.normalize(target))).map(({ path }) => path))
+  for (const unit of leaving.size > 0 ? units : []) {
+    const written = [...(unit.contents || unit.mask ? [undefined] : []), ...(unit.dropins ?? []).filter(({ contents }) => contents)]
+    if (written.some((dropin) => ancestors(unitPath(UNIT_DIRECTORY, unit.name, dropin?.name)).some((path) => leaving.has(path)))) {
+      job.refuse(originOf(unit), 'spec 2 cannot write a unit through the link on its path', 'Write it as a file at the path that the link leads to.')
+    }
+  }
+}
+
 function downUnit(unit: Unit3, job: Job): Unit2 {
   noteUnitDifferences(unit, job)
   return { ...unit, contents: unit.contents || undefined, dropins: unit.dropins?.filter(({ contents }) => contents) }
 }
 
-function checkHeaders(resources: (Resource | undefined)[], job: Job): void {
-  for (const header of resources.flatMap((resource) => resource?.httpHeaders ?? [])) {
-    if (header.value === undefined) job.refuse(originOf(header), 'spec 2 cannot remove a header of a parent config', 'Give the header a value, or remove it.')
-  }
-}
-
 /** The step from the model, already narrowed to a spec 2, to that spec's shape. */
 export function down(config: Config3, job: Job): Config2 {
-  const { ignition, storage = {}, systemd } = config
+  const { ignition, passwd, storage = {}, systemd } = config
   const { merge = [], replace } = ignition.config ?? {}
-  const { files = [], filesystems = [] } = storage
+  const { filesystems = [] } = storage
   const units = systemd?.units ?? []
   const mounts = new Set(filesystems.flatMap((filesystem) => mountPath(filesystem) ?? []))
   checkMountsHideNothing(config, mounts, job)
-  checkHeaders([...merge, replace, ...(ignition.security?.tls?.certificateAuthorities ?? []), ...files.flatMap((file) => [file.contents, ...(file.append ?? [])])], job)
+  refuseUnitsBelowLinks(units, storage.links ?? [], job)
+  for (const group of passwd?.groups ?? []) {
+    job.dependsOnImage(originOf(group), 'recent spec 3 releases change a group that exists, and spec 2 fails; exact when the group is new')
+  }
   return {
     ...config,
     ignition: { ...ignition, config: { append: merge, replace } },

@@ -50,6 +50,17 @@ function downFile({ contents, append = [], ...given }: File3, mounts: Mounts, jo
   return [{ ...file, overwrite: undefined, mode: file.mode ?? FILE_MODE, append: true, contents: orEmpty(undefined) }]
 }
 
+/** Spec 3 gives a symlink the owner of its target, if it finds one: an absolute target is looked for outside the new root. */
+function withTargetOwner(link: Link3, nodes: Map<string, Directory3>, job: Job): Link3 {
+  if (link.hard || link.target?.startsWith('/') || (isGiven(link.user) && isGiven(link.group))) return link
+  const path = cleanPath(link.path, '..', link.target ?? '')
+  const target = nodes.get(path)
+  if (!target) job.dependsOnImage(originOf(link), 'spec 3 gives a link the owner of its target, and spec 2 gives it root; exact when the target is missing or root\'s')
+  // Spec 3 goes by depth, so a deeper target does not exist yet.
+  if (!target || ancestors(path).length > ancestors(link.path).length) return link
+  return { ...link, user: isGiven(link.user) ? link.user : target.user, group: isGiven(link.group) ? link.group : target.group }
+}
+
 function downLink(link: Link3, mounts: Mounts, job: Job): Link2 {
   if (!link.overwrite) job.dependsOnImage(originOf(link), 'spec 3 accepts a link that is already there, and spec 2 fails; exact when the link is new')
   const placed = { ...link, ...place(link.path, mounts) }
@@ -66,10 +77,14 @@ export function downNodes(storage: Storage3, lateFiles: File3[], mounts: Mounts,
   for (const file of lateFiles.filter(({ path }) => [path, ...ancestors(path)].some((taken) => linkPaths.has(taken)))) {
     job.refuse(originOf(file), 'spec 2 writes this only as a file, before the link on its path exists', 'Remove the link.')
   }
+  const nodes = new Map([...directories, ...files].map((node) => [node.path, node]))
+  // Below an overwritten directory every node is new, so it gets the default mode.
+  const ifNew = <Node extends Directory3>(node: Node, mode: number): Node =>
+    node.mode === undefined && ancestors(node.path).some((parent) => nodes.get(parent)?.overwrite) ? { ...node, mode } : node
   return {
-    directories: directories.flatMap((directory) => downDirectory(directory, mounts, job)),
-    files: [...files, ...lateFiles].flatMap((file) => downFile(file, mounts, job)),
+    directories: directories.flatMap((directory) => downDirectory(ifNew(directory, DIRECTORY_MODE), mounts, job)),
+    files: [...files, ...lateFiles].flatMap((file) => downFile(ifNew(file, FILE_MODE), mounts, job)),
     // Spec 3 makes hard links last, and spec 2 goes by the list.
-    links: [...links.filter(({ hard }) => !hard), ...links.filter(({ hard }) => hard)].map((link) => downLink(link, mounts, job)),
+    links: [...links.filter(({ hard }) => !hard), ...links.filter(({ hard }) => hard)].map((link) => downLink(withTargetOwner(link, nodes, job), mounts, job)),
   }
 }

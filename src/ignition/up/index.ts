@@ -4,13 +4,11 @@ import { FILE_MODE } from '../config.js'
 import { encodeDataUrl } from '../data-url.js'
 import type { Job } from '../job.js'
 import { originOf, withOrigin } from '../origin.js'
-import { cleanPath, UNIT_DIRECTORY, unitPath } from '../paths.js'
+import { cleanPath, NETWORK_DIRECTORY, UNIT_DIRECTORY, unitPath } from '../paths.js'
 import { upDisk, upFilesystems } from './disks.js'
 import { upNodes } from './nodes.js'
 import { upUnits } from './units.js'
-import { upUsers } from './users.js'
-
-const NETWORK_DIRECTORY = '/etc/systemd/network'
+import { upGroup, upUsers } from './users.js'
 
 /** The files that spec 2 writes for units, in the order that it writes them. It skips those with no contents. */
 function unitFiles(directory: string, section: Config2['networkd']): { path: string; contents: string; entry: object }[] {
@@ -46,12 +44,12 @@ export function up({ networkd, ...config }: Config2, unsetFileMode: number | und
   return {
     ...config,
     ignition: upIgnition(ignition),
-    passwd: passwd && { ...passwd, users: upUsers(passwd.users ?? [], job) },
+    passwd: passwd && { ...passwd, users: upUsers(passwd.users ?? [], job), groups: passwd.groups?.map(upGroup) },
     storage: {
       ...storage,
       disks: storage.disks?.map(upDisk),
       raid: storage.raid?.map((raid) => ({ ...raid, devices: raid.devices?.map((device) => cleanPath(device)) })),
-      filesystems: upFilesystems(config, job),
+      filesystems: upFilesystems({ ...config, networkd }, job),
       ...tree.lists(),
     },
     systemd: systemd && { ...systemd, units: upUnits(systemd.units ?? [], job) },

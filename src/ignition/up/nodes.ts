@@ -30,9 +30,11 @@ function addDirectory(directory: Placed<Directory2>, tree: Tree, job: Job): void
   const earlier = tree.at(path)?.node
   const user = ownerOf(directory.user, ROOT, earlier?.user)
   const group = ownerOf(directory.group, ROOT, earlier?.group)
-  const [parent] = ancestors(path)
   const isLikeParents = mode === DIRECTORY_MODE && [user, group].every((owner) => !owner || owner.id === 0 || owner.name === 'root')
-  if (!earlier && !isLikeParents && parent && !tree.has(parent)) {
+  const unlisted = isLikeParents ? [] : ancestors(path).filter((parent) => !tree.has(parent))
+  if (tree.isEmptied(path)) {
+    for (const parent of unlisted.toReversed()) tree.put({ list: 'directories', node: { ...directory, path: parent, overwrite: undefined, user, group, mode } })
+  } else if (unlisted.length > 0) {
     job.dependsOnImage(originOf(directory), 'spec 2 gives missing parents this mode and owner, and spec 3 gives them 0755 and root; exact when the parents exist')
   }
   tree.put({ list: 'directories', node: { ...directory, overwrite: earlier?.overwrite || directory.overwrite, user, group, mode } })
@@ -52,10 +54,11 @@ function addFile({ append, ...file }: Placed<File2>, unsetMode: number | undefin
   const earlier = entry?.list === 'files' ? entry.node : undefined
   if (!earlier && tree.has(path)) return refuseCollision(file, job)
   if (earlier) job.changed(originOf(file), 'added to the append list of the earlier entry for this path')
+  const mode = file.mode ?? earlier?.mode ?? (tree.isEmptied(path) ? unsetMode : undefined)
   const fragments = earlier?.append ?? []
   fragments.push(contents)
   const owners = { user: ownerOf(file.user, earlier?.user, earlier?.user), group: ownerOf(file.group, earlier?.group, earlier?.group) }
-  tree.put({ list: 'files', node: { ...(earlier ?? { ...file, contents: undefined }), ...owners, mode: file.mode ?? earlier?.mode, append: fragments } })
+  tree.put({ list: 'files', node: { ...(earlier ?? { ...file, contents: undefined }), ...owners, mode, append: fragments } })
 }
 
 function addLink(link: Placed<Link2>, tree: Tree, job: Job): void {
@@ -80,6 +83,7 @@ function placed<Node extends Node2>(nodes: Node[] | undefined, mounts: Map<strin
     }
     const fromRoot = (path: string): string => cleanPath(base, cleanPath(path))
     const path = fromRoot(given.path)
+    if (given.path.endsWith('/') && path !== cleanPath(base)) job.dependsOnImage(originOf(given, 'path'), 'spec 2 follows a link at a path that ends in a slash, and spec 3 does not; exact when this path is not a link')
     const mount = mountOf(path, mounts)
     if (mount.length > cleanPath(base).length || (mounts.has(cleanPath(base)) && mounts.get(mount) !== filesystem)) {
       job.refuse(originOf(given, 'path'), `in spec 3 this would land on the filesystem mounted at ${mount}`, 'Name that filesystem, or change --fs-map.')

@@ -1,4 +1,5 @@
 import type { Directory3, File3, Link3 } from '../../../schemas/ignition3.js'
+import { addTo } from '../config.js'
 import type { Job } from '../job.js'
 import { originOf } from '../origin.js'
 import { ancestors, cleanPath } from '../paths.js'
@@ -9,8 +10,8 @@ export type Entry = { list: 'directories'; node: Directory3 } | { list: 'files';
 export class Tree {
   readonly #entries = new Map<string, Entry>()
   readonly #children = new Map<string, Set<string>>()
-  /** Hard links by their targets. */
-  readonly #hardLinks = new Map<string, Link3>()
+  /** Hard links by their targets, and by each directory above those. */
+  readonly #hardLinks = new Map<string, Link3[]>()
 
   constructor(private readonly job: Job) {}
 
@@ -23,6 +24,11 @@ export class Tree {
     return this.#entries.has(path) || this.#children.has(path)
   }
 
+  /** True below a directory that was overwritten, where nothing of the image is left. */
+  isEmptied(path: string): boolean {
+    return ancestors(path).some((parent) => this.at(parent)?.node.overwrite)
+  }
+
   put(entry: Entry): void {
     let child = entry.node.path
     this.#entries.set(child, entry)
@@ -30,24 +36,26 @@ export class Tree {
       this.#children.set(parent, (this.#children.get(parent) ?? new Set<string>()).add(child))
       child = parent
     }
-    if (entry.list === 'links' && entry.node.hard) this.#hardLinks.set(cleanPath(entry.node.target ?? ''), entry.node)
+    if (entry.list !== 'links' || !entry.node.hard) return
+    const target = cleanPath(entry.node.target ?? '')
+    for (const path of [target, ...ancestors(target)]) addTo(this.#hardLinks, path, entry.node)
   }
 
   /** Removes a path and everything below it, as overwriting does. */
   clear(path: string, replacement: object): void {
-    this.#refuseIfHardLinked(path)
+    this.#remove(path, replacement)
+    for (const link of this.#hardLinks.get(path)?.filter((made) => this.at(made.path)?.node === made) ?? []) {
+      this.job.refuse(originOf(link), 'the target of this hard link is replaced later, and spec 3 makes hard links last', 'Write the contents as a file.')
+    }
+    this.#hardLinks.delete(path)
+  }
+
+  #remove(path: string, replacement: object): void {
     const replaced = this.#entries.get(path)
     if (replaced) this.job.changed(originOf(replaced.node), `left out, since ${originOf(replacement).path.join('.')} replaces it`)
     this.#entries.delete(path)
-    for (const child of this.#children.get(path) ?? []) this.clear(child, replacement)
+    for (const child of this.#children.get(path) ?? []) this.#remove(child, replacement)
     this.#children.delete(path)
-  }
-
-  #refuseIfHardLinked(path: string): void {
-    const link = this.#hardLinks.get(path)
-    if (link && this.at(link.path)?.node === link) {
-      this.job.refuse(originOf(link), 'the target of this hard link is replaced later, and spec 3 makes hard links last', 'Write the contents as a file.')
-    }
   }
 
   lists(): { directories: Directory3[]; files: File3[]; links: Link3[] } {

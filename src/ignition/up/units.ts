@@ -1,30 +1,38 @@
 import type { Unit2 } from '../../../schemas/ignition2.js'
 import type { Unit3 } from '../../../schemas/ignition3.js'
+import { addTo } from '../config.js'
 import type { Job } from '../job.js'
-import { originOf } from '../origin.js'
+import { originOf, overlay } from '../origin.js'
 import { noteUnitDifferences } from '../unit-notes.js'
 
-function apply(earlier: Unit3 | undefined, { enable, ...unit }: Unit2, job: Job): Unit3 {
-  if (earlier) job.changed(originOf(unit), 'folded into the earlier entry for this unit')
-  const dropins = new Map(earlier?.dropins?.map((dropin) => [dropin.name, dropin]))
-  for (const dropin of unit.dropins ?? []) {
-    if (dropin.contents) dropins.set(dropin.name, dropin)
-    else job.changed(originOf(dropin), 'left out, since spec 2 skips an empty drop-in')
+/** One unit from all the entries with its name, which spec 2 applies in turn. */
+function fold(entries: Unit2[], job: Job): Unit3 {
+  const dropins = new Map<string, { name: string }>()
+  let folded: Unit3 | undefined
+  for (const { enable, ...unit } of entries) {
+    if (folded) job.changed(originOf(unit), 'folded into the earlier entry for this unit')
+    for (const dropin of unit.dropins ?? []) {
+      if (dropin.contents) dropins.set(dropin.name, dropin)
+      else job.changed(originOf(dropin), 'left out, since spec 2 skips an empty drop-in')
+    }
+    const given = {
+      ...unit,
+      contents: unit.contents || undefined,
+      // Each setting adds a preset line, and systemd takes the first.
+      enabled: folded?.enabled === undefined ? enable || unit.enabled : undefined,
+      // `mask: false` does nothing in spec 2, but unmasks in spec 3.
+      mask: unit.mask || undefined,
+    }
+    // Later contents replace the link that masks a unit.
+    folded = folded ? overlay(unit.contents ? { ...folded, mask: undefined } : folded, given) : given
   }
-  return {
-    ...unit,
-    contents: unit.contents || earlier?.contents,
-    dropins: [...dropins.values()],
-    // Each setting adds a preset line, and systemd takes the first.
-    enabled: earlier?.enabled ?? (enable || unit.enabled),
-    // Later contents replace the link that masks a unit. `mask: false` does nothing in spec 2, but unmasks in spec 3.
-    mask: unit.mask || (unit.contents ? undefined : earlier?.mask),
-  }
+  return { name: '', ...folded, dropins: [...dropins.values()] }
 }
 
 export function upUnits(units: Unit2[], job: Job): Unit3[] {
-  const byName = new Map<string, Unit3>()
-  for (const unit of units) byName.set(unit.name, apply(byName.get(unit.name), unit, job))
-  for (const unit of byName.values()) noteUnitDifferences(unit, job)
-  return [...byName.values()]
+  const byName = new Map<string, Unit2[]>()
+  for (const unit of units) addTo(byName, unit.name, unit)
+  const folded = [...byName.values()].map((entries) => fold(entries, job))
+  for (const unit of folded) noteUnitDifferences(unit, job)
+  return folded
 }

@@ -1,4 +1,4 @@
-import type { User2 } from '../../../schemas/ignition2.js'
+import type { Group2, User2 } from '../../../schemas/ignition2.js'
 import type { User3 } from '../../../schemas/ignition3.js'
 import type { Job } from '../job.js'
 import { originOf, overlay, withOrigin } from '../origin.js'
@@ -20,6 +20,9 @@ function accountOf({ create, ...given }: User2): User3 {
   }
 }
 
+/** Spec 2 locks a group's password with `*`, and recent spec 3 releases leave that to groupadd. */
+export const upGroup = (group: Group2): Group2 => ({ ...group, passwordHash: group.passwordHash || '*' })
+
 export function upUsers(users: User2[], job: Job): User3[] {
   const byName = new Map<string, User3>()
   for (const user of users.map(accountOf)) {
@@ -27,6 +30,10 @@ export function upUsers(users: User2[], job: Job): User3[] {
     if (!earlier) {
       byName.set(user.name, user)
       continue
+    }
+    // A new user brings a group of the same name, too late for an entry that is folded into an earlier one.
+    if (user.groups?.some((group) => group !== user.name && byName.has(group))) {
+      job.dependsOnImage(originOf(user), 'spec 3 adds these groups at the first entry for this user; exact when they exist by then')
     }
     // A later entry modifies the account, so the options for creating one no longer count.
     byName.set(user.name, overlay(earlier, { ...user, noCreateHome: undefined, noUserGroup: undefined, noLogInit: undefined, system: undefined }))

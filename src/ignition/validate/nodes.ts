@@ -5,7 +5,7 @@ import type { Job } from '../job.js'
 import { originOf } from '../origin.js'
 import { ancestors, cleanPath, UNIT_DIRECTORY, unitPath } from '../paths.js'
 import { checkResource } from './resources.js'
-import { checkPath } from './values.js'
+import { checkLength, checkPath, LONGEST_PATH } from './values.js'
 
 // Below 512 most such numbers are ordinary modes in decimal: 420 is 0644.
 const LOOKS_OCTAL = /^(400|440|444|500|5[45][045]|[67][0-7][0-7]|1777)$/
@@ -56,7 +56,7 @@ function validateNodes3(config: Config3, job: Job): void {
   for (const node of nodesOf(config.storage)) {
     checkNode(node, false, job)
     if (writtenByUnits.has(node.path)) job.invalid(originOf(node, 'path'), 'is also written by a systemd unit or drop-in', 'Keep one of them.')
-    if (linkPaths.size > 0 && ancestors(node.path).some((path) => linkPaths.has(path))) {
+    if (linkPaths.size > 0 && node.path.length <= LONGEST_PATH && ancestors(node.path).some((path) => linkPaths.has(path))) {
       job.invalid(originOf(node), 'lies below a link of the same config, which spec 3 forbids', 'Use the path that the link leads to.')
     }
   }
@@ -73,6 +73,7 @@ function validateNodes3(config: Config3, job: Job): void {
 }
 
 export function validateNodes(config: Config, job: Job): void {
+  for (const link of config.storage?.links ?? []) checkLength(link.target, LONGEST_PATH, originOf(link, 'target'), job)
   if (isConfig2(config)) validateNodes2(config, job)
   else validateNodes3(config, job)
 }

@@ -57,10 +57,12 @@ export function validateResources(config: Config, job: Job): void {
   const spec2 = isConfig2(config)
   const { security, proxy, version } = config.ignition
   const children = spec2 ? config.ignition.config?.append : config.ignition.config?.merge
+  const authorities = new Set(security?.tls?.certificateAuthorities)
   checkResource(config.ignition.config?.replace, spec2, job)
-  for (const resource of [...(children ?? []), ...(security?.tls?.certificateAuthorities ?? [])]) {
+  for (const resource of [...(children ?? []), ...authorities]) {
     checkResource(resource, spec2, job)
-    if (!resource.source && !spec2 && version !== '3.0.0') job.invalid(originOf(resource, 'source'), 'is missing')
+    const mayBeEmpty = spec2 || (version === '3.0.0' && !authorities.has(resource))
+    if (!resource.source && !mayBeEmpty) job.invalid(originOf(resource, 'source'), 'is missing')
   }
   if (spec2 || !proxy) return
   for (const key of ['httpProxy', 'httpsProxy'] as const) {

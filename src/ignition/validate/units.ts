@@ -2,6 +2,7 @@ import type { Unit2 } from '../../../schemas/ignition2.js'
 import { isConfig2, type Config } from '../config.js'
 import type { Job } from '../job.js'
 import { originOf } from '../origin.js'
+import { checkLength, LONGEST_PATH } from './values.js'
 
 const SYSTEMD_TYPES = ['service', 'socket', 'device', 'mount', 'automount', 'swap', 'target', 'path', 'timer', 'snapshot', 'slice', 'scope']
 const NETWORKD_TYPES = ['link', 'netdev', 'network']
@@ -11,22 +12,27 @@ const LONGEST_LINE = 2047
 function firstMalformedLine(lines: string[]): number | undefined {
   let inSection = false
   let continued = false
+  let openedAt: number | undefined
   for (const [index, whole] of lines.entries()) {
     // Before the first section, Ignition skips whatever is not a section or a comment.
-    const line: string = inSection ? whole.trimStart() : whole.replace(/^[^[#;]*/, '')
-    if (!continued && line.startsWith('[')) {
-      if (!/^\[[^\]]*\]\s*$/.test(line)) return index + 1
+    const line: string = inSection ? whole.replace(/^\p{White_Space}*/u, '') : whole.replace(/^[^[#;]*/, '')
+    if (openedAt || (!continued && line.startsWith('['))) {
+      // Ignition reads a section's name up to the next ], even on a later line.
+      const end = whole.indexOf(']', openedAt ? 0 : whole.indexOf('['))
+      if (end >= 0 && whole.slice(end + 1).trim()) return index + 1
+      openedAt = end < 0 ? openedAt ?? index + 1 : undefined
       inSection = true
     } else {
       if (!continued && !/^($|[#;]|[^\r=]*=)/.test(line)) return index + 1
       continued = (continued || line !== '') && whole.endsWith('\\')
     }
   }
-  return undefined
+  return openedAt
 }
 
 function checkUnitFile(file: { name: string; contents?: string }, types: string[], job: Job): void {
   if (!types.some((type) => file.name.endsWith(`.${type}`))) job.invalid(originOf(file, 'name'), `must end in .${types.join(', .')}`)
+  checkLength(file.name, LONGEST_PATH, originOf(file, 'name'), job)
   if (!file.contents) return
   const place = originOf(file, 'contents')
   const lines = file.contents.split('\n')
@@ -42,7 +48,7 @@ function checkUnitFile(file: { name: string; contents?: string }, types: string[
 function checkUnit(unit: Unit2, types: string[], job: Job): void {
   checkUnitFile(unit, types, job)
   for (const dropin of unit.dropins ?? []) checkUnitFile(dropin, ['conf'], job)
-  if ((unit.enabled || unit.enable) && unit.contents && !/^\s*\[Install\]/m.test(unit.contents)) {
+  if ((unit.enabled || unit.enable) && unit.contents && !/^[ \t]*\[Install\]/m.test(unit.contents)) {
     job.suspect(originOf(unit, 'contents'), 'has no [Install] section, so enabling the unit does nothing', 'Add one, with WantedBy=.')
   }
 }

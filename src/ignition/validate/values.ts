@@ -2,11 +2,15 @@ import type { Place } from '../../../schemas/finding.js'
 import type { Job } from '../job.js'
 import { cleanPath } from '../paths.js'
 
+/** Linux takes no longer path, so the boot would fail. It also bounds the work on a path's ancestors. */
+export const LONGEST_PATH = 4095
+
 /** Spec 3 wants a path clean as well as absolute. */
 export function checkPath(path: string | undefined, clean: boolean, place: Place, job: Job): void {
   if (!path) job.invalid(place, 'is missing', 'Give an absolute path.')
   else if (!path.startsWith('/')) job.invalid(place, 'must be an absolute path', 'Start it with /.')
   else if (clean && cleanPath(path) !== path) job.invalid(place, 'must be a clean path', 'Remove doubled and trailing slashes, . and .. from it.')
+  else checkLength(path, LONGEST_PATH, place, job)
 }
 
 export function checkLength(text: string | undefined, limit: number | undefined, place: Place, job: Job): void {
@@ -21,7 +25,7 @@ export function checkChoice(value: string | undefined, choices: string[], place:
 export function schemeOf(url: string): string | undefined {
   const [, scheme, authority, path = ''] = /^([a-z][a-z\d+.-]*):(?:\/\/([^/?#]*))?(\/[^?]*)?/i.exec(url) ?? []
   const host = authority?.slice(authority.lastIndexOf('@') + 1) ?? ''
-  const malformed = /[^ -~\u0080-\uffff]/.test(url) || /%(?![\da-f]{2})/i.test(path) || !/^(\[[^\]]*\]|[^ \\^`{|}:[]*)(:\d*)?$/.test(host)
+  const malformed = /[^ -~\u0080-\uffff]/.test(url) || /%(?![\da-f]{2})/i.test(`${authority}${path}`) || /%(?!25)[0-7]/.test(host) || !/^(\[[^\]]*\]|[^ \\^`{|}:[]*)(:\d*)?$/.test(host)
   return malformed ? undefined : scheme?.toLowerCase()
 }
 
