@@ -1,0 +1,48 @@
+import { EventEmitter, once } from 'node:events'
+import type { ServerResponse } from 'node:http'
+import { failure, type Failure } from '../src/render/failure.js'
+
+export const MOST_ANSWERS = 4096
+/** TLS keeps an encrypted copy of all that it is given, so it is given this much at a time. */
+const TLS_SLICE_BYTES = 32 * 1024
+
+const OVERLOADED = failure('overloaded', 'the server is sending as many configs as it can')
+const STOPPING = failure('not-ready', 'the server is stopping')
+
+function writeInSlices(response: ServerResponse, bytes: Buffer, start = 0): void {
+  const end = start + TLS_SLICE_BYTES
+  if (end >= bytes.length) response.end(bytes.subarray(start))
+  else response.write(bytes.subarray(start, end), (error) => void (error ?? writeInSlices(response, bytes, end)))
+}
+
+/**
+ * The answers that are under way. Ignition never retries a 200 that is cut short, so a request is either refused
+ * before its headers or sent to the end. Nobody queues behind a slow client: each one costs a slice of memory and no more.
+ */
+export class Outbox {
+  size = 0
+  draining = false
+  readonly #events = new EventEmitter()
+
+  constructor(private readonly capacity = MOST_ANSWERS) {}
+
+  /** Why no further answer may begin, if none may. */
+  get refusal(): Failure | undefined {
+    return this.draining ? STOPPING : this.size >= this.capacity ? OVERLOADED : undefined
+  }
+
+  send(response: ServerResponse, bytes: Buffer): void {
+    this.size++
+    response.once('close', () => {
+      if (--this.size === 0) this.#events.emit('empty')
+    })
+    if (response.socket && 'encrypted' in response.socket) writeInSlices(response, bytes)
+    else response.end(bytes)
+  }
+
+  /** Refuses new answers, and waits for those under way. */
+  async drain(): Promise<void> {
+    this.draining = true
+    if (this.size > 0) await once(this.#events, 'empty')
+  }
+}

@@ -1,0 +1,21 @@
+import { negotiate } from '@fastify/accept-negotiator'
+import type { FastifyPluginCallback } from 'fastify'
+import type { Report } from '../schemas/report.js'
+import { statusPage } from './status-page.js'
+
+const HEADERS = {
+  'vary': 'Accept',
+  'cache-control': 'no-store',
+  'x-content-type-options': 'nosniff',
+  'content-security-policy': 'default-src \'none\'; style-src \'unsafe-inline\'',
+}
+
+export const statusRoute: FastifyPluginCallback<{ report: () => Report }> = (app, { report }, done) => {
+  app.get('/status', (request, reply) => {
+    const wantsPage = negotiate(request.headers.accept?.toLowerCase() ?? '', ['application/json', 'text/html']) === 'text/html'
+    reply.headers(HEADERS)
+    if (wantsPage) reply.type('text/html; charset=utf-8').send(statusPage(report()))
+    else reply.type('application/json').send(`${JSON.stringify(report(), undefined, 2)}\n`)
+  })
+  done()
+}

@@ -1,0 +1,130 @@
+import { z } from 'zod'
+
+export const GROUP = 'machineconfiguration.openshift.io'
+export const API_VERSION = `${GROUP}/v1`
+export const OPERATOR_NAMESPACE = 'openshift-machine-config-operator'
+export const CONTROLLER_CONFIG_NAME = 'machine-config-controller'
+
+/** Labels and annotations of the Machine Config Operator. */
+export const KEYS = {
+  role: `${GROUP}/role`,
+  generated: `${GROUP}/generated-by-controller-version`,
+  preBuiltImage: `${GROUP}/pre-built-image`,
+  layeringEnabled: `${GROUP}/layering-enabled`,
+  currentConfig: `${GROUP}/currentConfig`,
+  desiredConfig: `${GROUP}/desiredConfig`,
+  firstPivotConfig: `${GROUP}/firstPivotConfig`,
+  currentImage: `${GROUP}/currentImage`,
+  desiredImage: `${GROUP}/desiredImage`,
+  state: `${GROUP}/state`,
+  reason: `${GROUP}/reason`,
+  hold: `${GROUP}/hold`,
+} as const
+
+const text = z.string().optional()
+const texts = z.array(z.string()).optional()
+const textMap = z.record(z.string(), z.string()).optional()
+const named = z.object({ name: text }).optional()
+const conditions = z.array(z.object({ type: z.string(), status: z.string() })).optional()
+// Go's decoder skips line breaks.
+const bytes = z.string().transform((base64) => base64.replace(/[\r\n]/g, '')).pipe(z.base64()).optional()
+
+export const metadata = z.object({
+  name: z.string().min(1),
+  labels: textMap,
+  annotations: textMap,
+  ownerReferences: z.array(z.object({ kind: text })).optional(),
+})
+
+export const labelSelector = z.strictObject({
+  matchLabels: textMap,
+  matchExpressions: z.array(z.strictObject({ key: z.string(), operator: z.enum(['In', 'NotIn', 'Exists', 'DoesNotExist']), values: texts })).optional(),
+})
+
+export const machineConfigSpec = z.object({
+  config: z.unknown().optional(),
+  kernelArguments: texts,
+  extensions: texts,
+  fips: z.boolean().optional(),
+  kernelType: text,
+  osImageURL: text,
+  baseOSExtensionsContainerImage: text,
+})
+export const machineConfig = z.object({ apiVersion: text, kind: text, metadata, spec: machineConfigSpec.optional() })
+
+/** It goes into URLs and file names. */
+export const poolName = z.string().regex(/^[a-z\d][\w.-]{0,252}$/i, 'must be letters, digits, dashes and dots')
+
+export const pool = z.object({
+  metadata: metadata.extend({ name: poolName }),
+  spec: z.object({
+    configuration: named,
+    machineConfigSelector: labelSelector.optional(),
+    nodeSelector: labelSelector.optional(),
+    paused: z.boolean().optional(),
+    maxUnavailable: z.union([z.int(), z.string()]).optional(),
+  }).optional(),
+  status: z.object({ configuration: named, updatedMachineCount: z.int().optional() }).optional(),
+})
+
+export const controllerConfig = z.object({
+  metadata,
+  spec: z.object({
+    kubeAPIServerServingCAData: bytes,
+    cloudProviderCAData: bytes,
+    baseOSContainerImage: text,
+    baseOSExtensionsContainerImage: text,
+  }).optional(),
+})
+
+export const machineOSConfig = z.object({
+  metadata,
+  spec: z.object({ machineConfigPool: named }),
+  status: z.object({ currentImagePullSpec: text }).optional(),
+})
+
+export const machineOSBuild = z.object({
+  spec: z.object({ machineOSConfig: named, machineConfig: named }),
+  status: z.object({ conditions }).optional(),
+})
+
+export const configMap = z.looseObject({ data: textMap, binaryData: textMap })
+export const service = z.object({ metadata, spec: z.object({ ports: z.array(z.object({ port: z.int() })).optional() }).optional() })
+export const route = z.object({ spec: z.object({ host: text }).optional() })
+
+export const node = z.object({
+  metadata: metadata.extend({
+    resourceVersion: z.string(),
+    creationTimestamp: text,
+    managedFields: z.array(z.object({ time: text, fieldsV1: z.unknown().optional() })).optional(),
+  }),
+  spec: z.object({ unschedulable: z.boolean().optional() }).optional(),
+  status: z.object({ conditions, nodeInfo: z.object({ kubeletVersion: text }).optional() }).optional(),
+})
+
+export const apiServer = z.object({
+  spec: z.object({
+    tlsSecurityProfile: z.object({ type: text, custom: z.object({ ciphers: texts, minTLSVersion: text }).optional() }).optional(),
+  }).optional(),
+})
+
+export const admissionReview = z.object({
+  request: z.object({
+    uid: z.string(),
+    operation: z.string(),
+    object: z.unknown().optional(),
+    oldObject: z.unknown().optional(),
+  }),
+})
+
+export type Metadata = z.infer<typeof metadata>
+export type LabelSelector = z.infer<typeof labelSelector>
+export type MachineConfig = z.infer<typeof machineConfig>
+export type MachineConfigSpec = z.infer<typeof machineConfigSpec>
+export type Pool = z.infer<typeof pool>
+export type ControllerConfig = z.infer<typeof controllerConfig>
+export type MachineOSConfig = z.infer<typeof machineOSConfig>
+export type MachineOSBuild = z.infer<typeof machineOSBuild>
+export type KubernetesNode = z.infer<typeof node>
+export type TlsProfile = NonNullable<z.infer<typeof apiServer>['spec']>['tlsSecurityProfile']
+export type AdmissionRequest = z.infer<typeof admissionReview>['request']

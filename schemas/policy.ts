@@ -1,0 +1,40 @@
+import semver from 'semver'
+import { z } from 'zod'
+import { READABLE_SPECS } from './spec.js'
+
+const UNITS = { s: 1000, m: 60_000, h: 3_600_000, d: 86_400_000 }
+
+/** Reads `90s`, `15m`, `2h` or `30d` as milliseconds. */
+export function parseDuration(text: string): number | undefined {
+  const [, count, unit] = /^(\d{1,6})([smhd])$/.exec(text) ?? []
+  return unit ? Number(count) * UNITS[unit as keyof typeof UNITS] : undefined
+}
+
+const DURATION = 'must be a whole number above 0 and a unit (s, m, h or d), such as 30d'
+const duration = z.string(DURATION).refine((text) => Boolean(parseDuration(text)), DURATION)
+
+const RANGE = 'must be a range of specs in quotes, such as "2.x" or "~3.2"'
+const range = z.string(RANGE).refine((text) => text.trim() !== '' && semver.validRange(text) !== null, { message: RANGE, abort: true })
+const knownRange = range.refine((text) => READABLE_SPECS.some((spec) => semver.satisfies(spec, text)), 'matches no spec')
+
+// Unquoted, YAML reads 4.20 as the number 4.2.
+const RELEASE = 'must be a release in quotes, such as "4.22"'
+const release = z.string(RELEASE).regex(/^\d+\.\d+(\.0)?$/, RELEASE)
+
+const retirement = z.strictObject({ serving: knownRange.optional(), machineConfigs: knownRange.optional(), in: release.optional() })
+  .refine((entry) => entry.serving !== undefined || entry.machineConfigs !== undefined, 'needs serving or machineConfigs')
+
+const listOf = <Item extends z.ZodType>(item: Item): z.ZodType<z.output<Item>[]> => z.array(item).nullish().transform((items) => items ?? [])
+
+export const policy = z.strictObject({
+  quietFor: duration.default('30d'),
+  retire: listOf(retirement),
+  requires: listOf(z.strictObject({ name: z.string().min(1), pool: z.string().min(1), specs: range })),
+  holdLimit: duration.default('24h'),
+  maxKubeletSkew: z.int().min(1).default(2),
+})
+
+export type Policy = z.output<typeof policy>
+export type Requirement = Policy['requires'][number]
+
+export const NO_POLICY: Policy = policy.parse({})

@@ -1,0 +1,95 @@
+import { Command } from 'commander'
+import { distinct, finding, isError, type Finding } from '../../../schemas/finding.js'
+import { NO_POLICY, type Policy } from '../../../schemas/policy.js'
+import { UserError } from '../../errors.js'
+import { assess } from '../../lifecycle/assess.js'
+import { inputFacts, NO_CLUSTER } from '../../lifecycle/facts.js'
+import { retiredUnder } from '../../lifecycle/monitor.js'
+import { loadPolicy } from '../../lifecycle/policy-file.js'
+import { hopsBetween, nameOf, parseRelease, type Release } from '../../lifecycle/release.js'
+import { configMapStore, fileStore } from '../../lifecycle/usage/stores.js'
+import { readUsage } from '../../lifecycle/usage/tracker.js'
+import { isFailure } from '../../render/failure.js'
+import { asTheOperatorJudges } from '../../render/machine-config.js'
+import { candidatesFor, Renderer } from '../../render/renderer.js'
+import { watchFleet } from '../../sources/cluster/fleet.js'
+import { isAuthored } from '../../sources/manifest.js'
+import { readContents } from '../../sources/read-file.js'
+import { selects } from '../../sources/selector.js'
+import { invalid, lifecycleOptions, strictOption, type LifecycleFlags } from '../flags.js'
+import { eventually, loadInputs, SILENT, withInputOptions, type InputFlags } from '../inputs.js'
+import { print, printJson, strictly } from '../output.js'
+import { reportText } from '../report-text.js'
+
+interface Flags extends InputFlags, LifecycleFlags {
+  to?: Release
+  json?: boolean
+  strict?: boolean
+}
+
+const MOST_HOPS = 100
+
+function checkUpgrade(from: Release | undefined, to: Release): void {
+  if (!from) throw new UserError('--to needs the running release as --payload-version, such as 4.20.3', 2)
+  const hops = hopsBetween(from, to)
+  if (hops < 0) throw new UserError(`--to ${nameOf(to)} is older than the running release, ${nameOf(from)}`, 2)
+  if (hops > MOST_HOPS) throw new UserError(`--to must be a release of major ${from.major}, at most ${MOST_HOPS} minors ahead`, 2)
+}
+
+async function readPolicy(file: string | undefined): Promise<Policy> {
+  if (file === undefined) return NO_POLICY
+  const { policy, errors } = loadPolicy(await readContents(file), file)
+  if (!policy) throw UserError.of(errors)
+  return policy
+}
+
+/** What a server does not trouble itself with: MachineConfigs that no pool uses, and the notes of translations. */
+function closerLook(renderer: Renderer): Finding[] {
+  const { snapshot } = renderer
+  if (!snapshot) return []
+  const { pools, machineConfigs } = snapshot
+  const strays = machineConfigs.filter(({ metadata, name }) => isAuthored(metadata) && pools.length > 0 && pools.every(({ value }) =>
+    value && !selects(value.spec?.machineConfigSelector, metadata.labels) && ![value.spec, value.status].some((part) => part?.configuration?.name === name)))
+  const translations = [...renderer.poolNames].flatMap((pool) => (['2.4.0', '3.6.0'] as const).map((spec) => renderer.translation(pool, candidatesFor(spec))))
+  return [
+    ...machineConfigs.flatMap((manifest) => renderer.read(manifest).findings),
+    ...translations.flatMap((translation) => (isFailure(translation) ? [] : translation.findings)),
+    ...strays.map(({ place }) => finding('warning', 'ignored-object', 'no pool selects it', place, 'Give it the role label of a pool.')),
+    ...(pools.length > 0 ? [] : [finding(machineConfigs.length > 0 ? 'warning' : 'error', 'missing-input', 'there is no MachineConfigPool, so nothing is served', undefined, 'Check the path, or add a pool.')]),
+  ].filter(({ severity }) => severity !== 'change')
+}
+
+async function check(flags: Flags): Promise<void> {
+  const { to, stateDir } = flags
+  const release = parseRelease(flags.payloadVersion)
+  if (to) checkUpgrade(release, to)
+  const policy = await readPolicy(flags.policy)
+  // A policy and a usage record can be checked by themselves.
+  const isAlone = flags.from === undefined && !flags.kubeconfig && stateDir !== undefined
+  const { renderer, api } = isAlone ? { renderer: new Renderer({ snapshot: () => undefined }), api: undefined } : await loadInputs(flags)
+  const store = stateDir === undefined ? api && configMapStore(api) : fileStore(stateDir)
+  const usage = await readUsage(store)
+  const inputs = inputFacts(renderer)
+  const assessed = assess({
+    ...inputs,
+    findings: distinct([...inputs.findings, ...closerLook(renderer)]).map(asTheOperatorJudges),
+    now: Date.now(),
+    release,
+    usage,
+    retired: retiredUnder(policy, usage.retired),
+    fleet: api ? await eventually(watchFleet(api, SILENT).fleet) : NO_CLUSTER,
+  }, policy, to)
+
+  const report = { ...assessed, findings: assessed.findings.map(strictly(flags.strict)) }
+  if (flags.json) printJson(report)
+  else print(reportText(report, store !== undefined))
+  if (report.findings.some(isError) || report.upgrade?.some(({ blockers }) => blockers.length > 0)) process.exitCode = 1
+}
+
+export const checkCommand = (): Command =>
+  lifecycleOptions().reduce((all, option) => all.addOption(option), withInputOptions(new Command('check')))
+    .description('show what can be served, what is wrong, and what blocks an upgrade')
+    .option('--to <release>', 'walk the upgrade to this release', (text) => parseRelease(text) ?? invalid('Give a release such as 4.24.'))
+    .option('--json', 'print the report as JSON')
+    .addOption(strictOption())
+    .action(check)

@@ -1,0 +1,76 @@
+import { Command } from 'commander'
+import { isMap, isSeq } from 'yaml'
+import { finding, type Finding } from '../../../schemas/finding.js'
+import { isObject } from '../../../schemas/json.js'
+import type { Spec } from '../../../schemas/spec.js'
+import { UserError } from '../../errors.js'
+import { Job, type FsMap } from '../../ignition/job.js'
+import { readConfig } from '../../ignition/read.js'
+import { translateConfig } from '../../ignition/translate.js'
+import { migrate } from '../../render/migrate.js'
+import { toMachineConfig } from '../../sources/manifest.js'
+import { judgeStranger, objectsIn } from '../../sources/manifest-file.js'
+import { readOrThrow } from '../../sources/read-file.js'
+import { readDocuments, type YamlDocument } from '../../sources/yaml.js'
+import { editedYaml, withEdit, type Edit } from '../../sources/yaml-edit.js'
+import { asSpec, fsMapOption, strictOption, type FsMapFlag } from '../flags.js'
+import { settle } from '../output.js'
+
+interface Outcome {
+  text: string
+  findings: Finding[]
+}
+
+const asJson = (value: unknown): string => `${JSON.stringify(value, undefined, 2)}\n`
+const isJson = ({ syntax: { contents } }: YamlDocument): boolean => (isMap(contents) || isSeq(contents)) && contents.flow === true
+
+function translateBare({ value, place }: YamlDocument, to: Spec, fsMap: FsMap): Outcome {
+  const job = new Job(fsMap)
+  const config = readConfig(value, place, job)
+  return { text: asJson(config && translateConfig(config, to, job)), findings: job.findings }
+}
+
+function translateManifests(documents: YamlDocument[], file: string, to: Spec, fsMap: FsMap): Outcome {
+  const findings: Finding[] = []
+  let count = 0
+  const texts = documents.map((document) => {
+    const edits = objectsIn(document.value, document.place).flatMap((located): Edit[] => {
+      if (located.object.kind !== 'MachineConfig') {
+        findings.push(...judgeStranger(located))
+        return []
+      }
+      count++
+      const manifest = toMachineConfig(located.object, located.place)
+      const migrated = Array.isArray(manifest) ? { config: undefined, findings: manifest } : migrate(manifest, to, fsMap)
+      findings.push(...migrated.findings)
+      return migrated.config ? [{ path: [...located.within, 'spec', 'config'], value: migrated.config }] : []
+    })
+    return documents.length === 1 && isJson(document) ? asJson(edits.reduce(withEdit, document.value)) : editedYaml(document, edits)
+  })
+  if (count === 0) {
+    const message = documents.length === 0 ? 'is empty' : 'holds neither one Ignition config nor a MachineConfig'
+    findings.push(finding('error', 'unreadable', message, { file, path: [] }, 'Give an Ignition config or MachineConfig YAML.'))
+  }
+  return { text: texts.join('---\n'), findings }
+}
+
+async function translateFile(path: string, flags: FsMapFlag & { to: Spec; strict?: boolean }): Promise<void> {
+  const { to, fsMap = new Map<string, string>() } = flags
+  if (path === '-' && process.stdin.isTTY) throw new UserError('give a FILE, or pipe a config to standard input', 2)
+  const file = path === '-' ? 'stdin' : path
+  const documents = readDocuments(await readOrThrow(file, path === '-' ? process.stdin : undefined), file)
+  if (!Array.isArray(documents)) return settle([documents])
+  const [first, second] = documents
+  const isBare = first && !second && isObject(first.value) && !['kind', 'apiVersion', 'variant'].some((key) => Object.hasOwn(first.value as object, key))
+  const { text, findings } = isBare ? translateBare(first, to, fsMap) : translateManifests(documents, file, to, fsMap)
+  settle(findings, flags.strict)
+  process.stdout.write(text)
+}
+
+export const translateCommand = (): Command => new Command('translate')
+  .description('translate an Ignition config or MachineConfig YAML to another spec')
+  .argument('[file]', 'the input, or - for standard input', '-')
+  .requiredOption('--to <version>', 'the spec to write', asSpec)
+  .addOption(fsMapOption())
+  .addOption(strictOption())
+  .action(translateFile)

@@ -1,0 +1,35 @@
+import type { Finding } from '../../schemas/finding.js'
+import type { Hop, Report } from '../../schemas/report.js'
+import { plural } from '../lifecycle/wording.js'
+import { table, worded } from './output.js'
+
+const CELLS = { served: 'yes', refused: 'no', broken: 'broken', retired: 'off' }
+
+const poolTable = ({ pools, capabilities }: Report): string =>
+  table([['POOL', ...capabilities.map(({ spec }) => spec.slice(0, -2))], ...pools.map(({ name, specs }) => [name, ...Object.values(specs).map((state) => CELLS[state])])])
+
+function nodeTable({ pools }: Report): string | false {
+  const rows = pools.flatMap(({ name, paused, nodes }) => (nodes ? [[name, paused ? 'yes' : 'no', nodes.total, nodes.updated, nodes.updating, nodes.degraded, nodes.held]] : []))
+  return rows.length > 0 && table([['POOL', 'PAUSED', 'NODES', 'UPDATED', 'UPDATING', 'DEGRADED', 'HELD'], ...rows])
+}
+
+function hopText({ release, blockers }: Hop): string {
+  const lines = blockers.map((found) => `  ${worded(found).replace(/^\w+/, 'blocker').replace('\n', '\n  ')}`)
+  return [`To ${release}: ${blockers.length > 0 ? plural(blockers.length, 'blocker') : 'clear'}`, ...lines].join('\n')
+}
+
+const count = (findings: Finding[], severity: Finding['severity']): string => plural(findings.filter((found) => found.severity === severity).length, severity)
+
+/** The report for a terminal. */
+export function reportText(report: Report, showUsage: boolean): string {
+  const { findings, upgrade, spec2 } = report
+  const blockers = new Set(upgrade?.flatMap((hop) => hop.blockers.map(({ message }) => message)))
+  return [
+    report.pools.length > 0 && poolTable(report),
+    nodeTable(report),
+    showUsage && `Can spec 2 be turned off? ${spec2.answer}: ${spec2.message}`,
+    findings.filter(({ message }) => !blockers.has(message)).map(worded).join('\n'),
+    upgrade && (upgrade.map(hopText).join('\n') || 'A patch release is never blocked.'),
+    [count(findings, 'error'), count(findings, 'warning'), ...(upgrade ? [plural(upgrade.flatMap((hop) => hop.blockers).length, 'blocker')] : [])].join(', '),
+  ].filter(Boolean).join('\n\n')
+}

@@ -1,0 +1,68 @@
+import semver from 'semver'
+import { parseDuration, type Policy, type Requirement } from '../../schemas/policy.js'
+import type { Capability } from '../../schemas/report.js'
+import { SPECS, specsIn, type ReadableSpec, type Spec } from '../../schemas/spec.js'
+import type { UsageEntry } from '../../schemas/usage.js'
+import type { Facts } from './facts.js'
+import { hopsBetween, parseRelease } from './release.js'
+
+type Basis = Pick<Facts, 'now' | 'release' | 'usage' | 'retired' | 'pools'>
+
+export interface Retirement {
+  /** Undefined for one that takes effect at once. */
+  release: string | undefined
+  /** Minor upgrades until then. Zero or less when it has come. */
+  hops: number
+}
+
+/** The earliest retirement of a spec in the policy. */
+export function retirementOf(kind: 'serving' | 'machineConfigs', spec: ReadableSpec, facts: Basis, policy: Policy): Retirement | undefined {
+  const rules = policy.retire.filter((rule) => rule[kind] !== undefined && semver.satisfies(spec, rule[kind]))
+  if (rules.some((rule) => rule.in === undefined)) return { release: undefined, hops: -Infinity }
+  const [release] = rules.map((rule) => rule.in ?? '').sort((a, b) => a.localeCompare(b, 'en', { numeric: true }))
+  return release === undefined ? undefined : { release, hops: hopsBetween(facts.release, parseRelease(release)) }
+}
+
+const quietSince = (facts: Basis, policy: Policy): number => facts.now - (parseDuration(policy.quietFor) ?? 0)
+
+export const isInUse = (entry: UsageEntry, facts: Basis, policy: Policy): boolean => entry.named && Date.parse(entry.last) > quietSince(facts, policy)
+
+/** Why a spec that was not seen may be in use all the same, if it may. */
+export function whySilenceIsUnknown(facts: Basis, policy: Policy): string | undefined {
+  const { problem, watchedSince = '' } = facts.usage
+  if (problem) return problem
+  return Date.parse(watchedSince) <= quietSince(facts, policy) ? undefined : `requests have been watched only since ${watchedSince}, which is less than quietFor (${policy.quietFor})`
+}
+
+/** The specs that would meet a requirement, retirement aside. Before the inputs are loaded, all in its range might. */
+export function providersOf({ pool, specs }: Requirement, facts: Basis): Spec[] {
+  const found = facts.pools?.find(({ name }) => name === pool)
+  return specsIn(specs).filter((spec) => !facts.pools || (found && !found.refusal(spec)))
+}
+
+/** What is enabled: everything, less what the policy has retired and nothing depends on. */
+export function capabilitiesOf(facts: Basis, policy: Policy): Capability[] {
+  const unknown = whySilenceIsUnknown(facts, policy)
+  const used = new Set(facts.usage.entries.filter((entry) => isInUse(entry, facts, policy)).map(({ spec }) => spec))
+  const retirements = new Map(SPECS.map((spec) => [spec, retirementOf('serving', spec, facts, policy)]))
+  const isDue = (spec: Spec): boolean => (retirements.get(spec)?.hops ?? Infinity) <= 0
+
+  const dependsOn = (spec: Spec) => (requirement: Requirement): boolean => {
+    if (!specsIn(requirement.specs).includes(spec)) return false
+    // A pool that is broken for now must not cost its dependent the spec for good.
+    const providers = providersOf(requirement, facts)
+    const ways = providers.length > 0 ? providers : specsIn(requirement.specs)
+    return ways.includes(spec) && ways.every(isDue)
+  }
+
+  return SPECS.map((spec): Capability => {
+    const retirement = retirements.get(spec)
+    const use = used.has(spec) ? 'InUse' : unknown ? 'Unknown' : 'Quiet'
+    const capability = { spec, use, retiresIn: retirement?.release } as const
+    if (facts.retired.includes(spec) || (retirement && !retirement.release)) return { ...capability, state: 'off' }
+    if (!isDue(spec)) return { ...capability, state: 'on' }
+    const dependent = policy.requires.find(dependsOn(spec))
+    const keptBecause = use === 'InUse' ? 'it is in use' : dependent ? `${dependent.name} requires it` : unknown && `its use is Unknown: ${unknown}`
+    return keptBecause ? { ...capability, state: 'implicit', keptBecause } : { ...capability, state: 'off' }
+  })
+}

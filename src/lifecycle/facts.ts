@@ -1,0 +1,69 @@
+import { distinct, isError, type Finding } from '../../schemas/finding.js'
+import type { MachineConfig, Pool } from '../../schemas/kubernetes.js'
+import type { ReadableSpec, Spec } from '../../schemas/spec.js'
+import { declaredSpec } from '../ignition/read.js'
+import { isFailure, type Failure } from '../render/failure.js'
+import { migrate } from '../render/migrate.js'
+import { candidatesFor, type Renderer } from '../render/renderer.js'
+import { isAuthored } from '../sources/manifest.js'
+import type { Fleet } from '../sources/node.js'
+import type { Manifest, Outage } from '../sources/snapshot.js'
+import type { Release } from './release.js'
+import type { Usage } from './usage/tracker.js'
+
+/** Every OpenShift since 4.7 reads it, and it has all of spec 2.4. */
+export const MIGRATION_SPEC: Spec = '3.2.0'
+
+export interface PoolFacts {
+  name: string
+  object: Pool | undefined
+  config: string | undefined
+  /** Why a client that names this spec gets no config, retirement aside. */
+  refusal: (spec: Spec) => Failure | undefined
+}
+
+export interface AuthoredMachineConfig {
+  manifest: Manifest<MachineConfig>
+  spec: ReadableSpec
+  /** What keeps it from being migrated. */
+  obstacles: () => Finding[]
+}
+
+export interface InputFacts {
+  /** Undefined while the inputs are not loaded. */
+  pools: PoolFacts[] | undefined
+  authored: AuthoredMachineConfig[]
+  findings: Finding[]
+}
+
+/** Everything that a report is made from, apart from the policy. */
+export interface Facts extends InputFacts {
+  now: number
+  release: Release | undefined
+  usage: Usage
+  /** The specs that have already gone off under this policy. */
+  retired: readonly Spec[]
+  fleet: Fleet
+  outage?: Outage
+}
+
+export const NO_CLUSTER: Fleet = { unknown: 'there is no cluster' }
+
+/** The facts of the renderer's present snapshot. The costly ones are worked out only when asked for. */
+export function inputFacts(renderer: Renderer): InputFacts {
+  const { snapshot } = renderer
+  const pools = snapshot && [...renderer.poolNames].map((name): PoolFacts => {
+    const config = renderer.config(name)
+    const refusal = (spec: Spec): Failure | undefined => {
+      const translation = renderer.translation(name, candidatesFor(spec))
+      return isFailure(translation) ? translation : undefined
+    }
+    return { name, object: snapshot.pools.find((pool) => pool.name === name)?.value, config: isFailure(config) ? undefined : config.name, refusal }
+  })
+  const authored = (snapshot?.machineConfigs ?? []).filter(({ metadata }) => isAuthored(metadata)).flatMap((manifest) => {
+    const spec = declaredSpec(manifest.value?.spec?.config)
+    let obstacles: Finding[] | undefined
+    return spec ? [{ manifest, spec, obstacles: () => (obstacles ??= distinct(migrate(manifest, MIGRATION_SPEC, renderer.fsMap).findings.filter(isError))) }] : []
+  })
+  return { pools, authored, findings: renderer.inputFindings() }
+}

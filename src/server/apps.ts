@@ -1,0 +1,67 @@
+import Fastify, { type FastifyError, type FastifyInstance, type FastifyReply, type onRequestHookHandler } from 'fastify'
+import type { Logger } from 'pino'
+import type { Registry } from 'prom-client'
+import { admissionRoute } from '../../routes/admission.js'
+import { configRoute, type ConfigRouteOptions } from '../../routes/config.js'
+import { guardHook, type Guard } from '../../routes/guard.js'
+import { healthRoutes } from '../../routes/health.js'
+import { metricsRoute } from '../../routes/metrics.js'
+import { sendProblem } from '../../routes/problem.js'
+import { statusRoute } from '../../routes/status.js'
+import type { AdmissionRequest } from '../../schemas/kubernetes.js'
+import { MIB } from '../../schemas/limits.js'
+import type { Report } from '../../schemas/report.js'
+import { traceOf } from '../errors.js'
+import type { Verdict } from '../lifecycle/admission.js'
+import { failure } from '../render/failure.js'
+
+// One app for each kind of port, so that no route can appear on the wrong one.
+
+export interface Basics {
+  log: Logger
+  isReady: () => boolean
+}
+
+/** An AdmissionReview holds the old object and the new. */
+const BODY_LIMIT_BYTES = 8 * MIB
+
+const onlyReads: onRequestHookHandler = ({ method }, reply, next) => {
+  if (method === 'GET' || method === 'HEAD') next()
+  else sendProblem(reply.header('allow', 'GET, HEAD'), failure('method-not-allowed', 'this port only answers GET and HEAD'))
+}
+
+function baseApp({ log, isReady }: Basics, hooks: onRequestHookHandler[], whatIsHere: () => string): FastifyInstance {
+  // Fastify's own messages quote the request.
+  const malformed = (reply: FastifyReply): void => sendProblem(reply, failure('bad-request', 'the URL or the body cannot be read'))
+  const app = Fastify({
+    routerOptions: { ignoreTrailingSlash: true, ignoreDuplicateSlashes: true, maxParamLength: 16 * 1024 },
+    bodyLimit: BODY_LIMIT_BYTES,
+    onProtoPoisoning: 'ignore',
+    onConstructorPoisoning: 'ignore',
+    frameworkErrors: (_error, _request, reply) => malformed(reply as FastifyReply),
+  })
+  for (const hook of hooks) app.addHook('onRequest', hook)
+  app.setNotFoundHandler((_request, reply) => sendProblem(reply, failure('not-found', whatIsHere())))
+  app.setErrorHandler((error: FastifyError, _request, reply) => {
+    if ((error.statusCode ?? 500) < 500) return malformed(reply)
+    log.error({ trace: traceOf(error) }, 'a request failed')
+    sendProblem(reply, failure('internal-error', 'the log has a trace'))
+  })
+  return app.register(healthRoutes, { isReady })
+}
+
+export function configApp(basics: Basics, options: ConfigRouteOptions, guard: Guard | undefined, metricsPort: () => number | undefined): FastifyInstance {
+  const whatIsHere = (): string =>
+    `this port serves /config/POOL; /metrics and /status are on the metrics port (${metricsPort() ?? 'not open: see --metrics-port'}), since OpenShift blocks this one inside the cluster`
+  return baseApp(basics, guard ? [guardHook(guard, options.observer), onlyReads] : [onlyReads], whatIsHere).register(configRoute, options)
+}
+
+export function metricsApp(basics: Basics, registry: Registry, report: () => Report, present: (report: Report) => void): FastifyInstance {
+  return baseApp(basics, [onlyReads], () => 'this port serves /metrics and /status, and never a config')
+    .register(metricsRoute, { registry, beforeScrape: () => present(report()) })
+    .register(statusRoute, { report })
+}
+
+export function admissionApp(basics: Basics, judge: (request: AdmissionRequest) => Verdict): FastifyInstance {
+  return baseApp(basics, [], () => 'this port takes POST /validate').register(admissionRoute, { judge })
+}

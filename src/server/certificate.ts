@@ -1,0 +1,60 @@
+import { createPrivateKey, X509Certificate } from 'node:crypto'
+import { createSecureContext, type SecureContextOptions } from 'node:tls'
+import type { Logger } from 'pino'
+import { describe } from '../../schemas/finding.js'
+import { UserError } from '../errors.js'
+import { FileSet } from '../sources/file-set.js'
+import type { Contents } from '../sources/read-file.js'
+import { decodeText } from '../sources/text.js'
+import type { TlsSettings } from './tls-settings.js'
+
+/** A serving certificate that follows its files. */
+export interface Certificate {
+  context: SecureContextOptions
+  /** Seconds since 1970. */
+  expiry: number
+  onChange: (listener: (context: SecureContextOptions) => void) => void
+  close: () => void
+}
+
+function attempt<T>(action: () => T, problem: string): T {
+  try {
+    return action()
+  } catch {
+    throw new UserError(problem)
+  }
+}
+
+function loadPair(files: ReadonlyMap<string, Contents>, certFile: string, keyFile: string, settings: TlsSettings): Pick<Certificate, 'context' | 'expiry'> {
+  const [cert = '', key = ''] = [certFile, keyFile].map((file) => {
+    const contents = files.get(file)
+    if (contents && !Buffer.isBuffer(contents)) throw new UserError(describe(contents))
+    return contents && decodeText(contents)
+  })
+  const leaf = attempt(() => new X509Certificate(cert), `${certFile} is not a PEM certificate`)
+  const privateKey = attempt(() => createPrivateKey(key), `${keyFile} is not an unencrypted PEM private key`)
+  if (!leaf.checkPrivateKey(privateKey)) throw new UserError(`${keyFile} is not the key of ${certFile}`)
+  const context = { ...settings, cert, key }
+  attempt(() => createSecureContext(context), `${certFile} cannot be used: its chain is damaged, or its key is too weak`)
+  return { context, expiry: Date.parse(leaf.validTo) / 1000 }
+}
+
+/** Fails if the pair is broken now. Later, a broken or half-written pair leaves the old one in use. */
+export async function watchCertificate(certFile: string, keyFile: string, settings: TlsSettings, log: Logger): Promise<Certificate> {
+  const listeners: Parameters<Certificate['onChange']>[0][] = []
+  const watched = await FileSet.of([certFile, keyFile], (files) => {
+    try {
+      Object.assign(certificate, loadPair(files, certFile, keyFile, settings))
+      for (const listener of listeners) listener(certificate.context)
+      log.info({ file: certFile }, 'the certificate was reloaded')
+    } catch (error) {
+      log.warn({ cause: (error as Error).message }, 'the certificate changed but cannot be used; keeping the old one')
+    }
+  })
+  const certificate: Certificate = {
+    ...loadPair(watched.files, certFile, keyFile, settings),
+    onChange: (listener) => void listeners.push(listener),
+    close: () => watched.close(),
+  }
+  return certificate
+}

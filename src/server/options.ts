@@ -1,0 +1,39 @@
+import type { Spec } from '../../schemas/spec.js'
+import type { FsMap } from '../ignition/job.js'
+import type { UsageStore } from '../lifecycle/usage/stores.js'
+import type { Api } from '../sources/cluster/api.js'
+import type { Source } from '../sources/snapshot.js'
+import type { Subnet } from './access.js'
+import type { TlsSettings } from './tls-settings.js'
+
+export const DEFAULT_METRICS_PORT = 9626
+
+export interface TlsPort {
+  port: number
+  cert: string
+  key: string
+}
+
+export interface ServerOptions {
+  source: Source
+  /** Given in cluster mode, for nodes and the ClusterOperator. */
+  api?: Api
+  usageStore?: UsageStore
+
+  /** Undefined for every address. */
+  bindAddress: string | undefined
+  insecurePort: number
+  metricsPort: number
+  secure?: TlsPort
+  admission?: TlsPort
+  tls: TlsSettings
+  allowedSubnets: Subnet[]
+  tokenFile?: string
+
+  defaultSpec: Spec
+  fsMap: FsMap
+  payloadVersion?: string
+  policyFile?: string
+  alertmanagerUrl?: URL
+  clusterOperator?: boolean
+}

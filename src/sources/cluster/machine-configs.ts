@@ -1,0 +1,56 @@
+import type { Finding } from '../../../schemas/finding.js'
+import { canonical } from '../../../schemas/json.js'
+import { metadata, type MachineConfig } from '../../../schemas/kubernetes.js'
+import { isAuthored, toMachineConfig } from '../manifest.js'
+import type { Manifest } from '../snapshot.js'
+import { machineConfigApi, type Api, type ApiObject } from './api.js'
+import type { Resource } from './mirror.js'
+
+const PATH = machineConfigApi('machineconfigs')
+const FETCHED_AT_ONCE = 8
+
+export interface Listing {
+  name: string
+  resourceVersion: string
+  authored: boolean
+}
+
+/** Clusters keep hundreds of old rendered configs, so only their names are watched. */
+export const LISTINGS: Resource<Listing> = {
+  path: PATH,
+  metadataOnly: true,
+  project: (object: ApiObject) => {
+    const meta = metadata.safeParse(canonical(object.metadata)).data
+    return { name: object.metadata.name, resourceVersion: object.metadata.resourceVersion, authored: meta !== undefined && isAuthored(meta) }
+  },
+}
+
+export const manifestsOf = <T>(results: (Manifest<T> | Finding[])[]): Manifest<T>[] => results.flatMap((result) => (Array.isArray(result) ? [] : [result]))
+
+/** The MachineConfigs that are needed, fetched by name. */
+export class HeldMachineConfigs {
+  readonly #held = new Map<string, { resourceVersion: string; result: Manifest<MachineConfig> | Finding[] }>()
+
+  constructor(private readonly api: Api) {}
+
+  get manifests(): Manifest<MachineConfig>[] {
+    return manifestsOf([...this.#held.values()].map(({ result }) => result))
+  }
+
+  /** Fetches what is new or changed and lets the rest go. If a fetch fails, what was held under that name stays. */
+  async hold(needed: Listing[]): Promise<void> {
+    const names = new Set(needed.map(({ name }) => name))
+    for (const name of this.#held.keys()) if (!names.has(name)) this.#held.delete(name)
+    const outdated = needed.filter(({ name, resourceVersion }) => this.#held.get(name)?.resourceVersion !== resourceVersion)
+    while (outdated.length > 0) {
+      const results = await Promise.allSettled(outdated.splice(0, FETCHED_AT_ONCE).map((listing) => this.#fetch(listing)))
+      for (const result of results) if (result.status === 'rejected') throw result.reason
+    }
+  }
+
+  async #fetch({ name, resourceVersion }: Listing): Promise<void> {
+    const object = await this.api.find(`${PATH}/${encodeURIComponent(name)}`)
+    if (object) this.#held.set(name, { resourceVersion, result: toMachineConfig(object, { path: [] }) })
+    else this.#held.delete(name)
+  }
+}

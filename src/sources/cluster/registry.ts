@@ -1,0 +1,39 @@
+import type { Logger } from 'pino'
+import { canonical } from '../../../schemas/json.js'
+import { route, service } from '../../../schemas/kubernetes.js'
+import { causeOf } from '../../errors.js'
+import { hasStatus, type Api, type ApiObject } from './api.js'
+
+const NAMESPACE = 'openshift-image-registry'
+
+function serviceHosts(object: ApiObject): string[] {
+  const { metadata, spec } = service.parse(canonical(object))
+  const names = [`${metadata.name}.${NAMESPACE}.svc`, `${metadata.name}.${NAMESPACE}.svc.cluster.local`]
+  return names.flatMap((name) => [name, ...(spec?.ports ?? []).map(({ port }) => `${name}:${port}`)])
+}
+
+const routeHosts = (object: ApiObject): string[] => [route.parse(canonical(object)).spec?.host ?? []].flat()
+
+/** The hosts of the cluster's own image registry. They are polled, since the stock role cannot watch them. */
+export class RegistryHosts {
+  hosts: string[] | undefined
+  #failing = false
+
+  constructor(private readonly api: Api, private readonly log: Logger) {}
+
+  async poll(): Promise<void> {
+    try {
+      const lists = await Promise.all([
+        this.api.list(`/api/v1/namespaces/${NAMESPACE}/services`, serviceHosts),
+        this.api.list(`/apis/route.openshift.io/v1/namespaces/${NAMESPACE}/routes`, routeHosts),
+      ])
+      this.hosts = lists.flatMap(({ items }) => [...items.values()].flat())
+      this.#failing = false
+    } catch (error) {
+      // While the API is merely down, what was last known stands.
+      if (hasStatus(error, 403, 404)) this.hosts = undefined
+      if (!this.#failing && !this.hosts) this.log.warn({ cause: causeOf(error) }, 'doing without: the registry hosts are unknown, so no layered image is served')
+      this.#failing = true
+    }
+  }
+}

@@ -1,0 +1,29 @@
+import type { Writable } from 'node:stream'
+import { pino, type Level, type Logger } from 'pino'
+
+const FLUSH_MS = 10
+const MOST_BUFFERED_BYTES = 1024 * 1024
+
+/** Writes lines in batches, and drops them when the reader is full or gone: serving never waits for a log. */
+export class LogSink {
+  dropped = 0
+  #lines: string[] = []
+
+  constructor(private readonly stream: Writable) {
+    stream.on('error', () => undefined)
+  }
+
+  write(line: string): void {
+    if (this.#lines.push(line) === 1) setTimeout(() => this.flush(), FLUSH_MS)
+  }
+
+  flush(): void {
+    const lines = this.#lines
+    this.#lines = []
+    if (!this.stream.writable || this.stream.writableLength > MOST_BUFFERED_BYTES) this.dropped += lines.length
+    else if (lines.length > 0) this.stream.write(lines.join(''))
+  }
+}
+
+export const createLog = (level: Level | 'silent', sink?: LogSink): Logger =>
+  pino({ level, base: undefined, timestamp: pino.stdTimeFunctions.isoTime }, sink)

@@ -1,0 +1,63 @@
+import type { Logger } from 'pino'
+import type { HttpCode } from '../../schemas/codes.js'
+import type { Spec } from '../../schemas/spec.js'
+import type { UsageTracker } from '../lifecycle/usage/tracker.js'
+import type { AlertPusher } from './alertmanager.js'
+import type { Metrics } from './metrics.js'
+
+/** What chose the spec. */
+export type Negotiation = 'accept' | 'query' | 'default'
+
+export interface Client {
+  address: string
+  agent: string
+}
+
+/** One request for a config, and what came of it. */
+export interface Exchange extends Client {
+  /** As the client wrote it. */
+  pool: string
+  poolExists: boolean
+  /** The spec that was served, else the one that was asked for. */
+  spec: Spec | undefined
+  negotiation: Negotiation
+  isSpec2: boolean
+  status: number
+  code: HttpCode | undefined
+}
+
+export interface RequestObserver {
+  /** Called as the answer begins. Returns what to call when it has ended. */
+  answered: (exchange: Exchange) => (seconds: number) => void
+  denied: (client: Client, code: HttpCode, status: number) => void
+}
+
+const LONGEST_POOL = 253
+
+/** Tells the log, the metrics, the usage record and Alertmanager of each request. */
+export function observeRequests(log: Logger, metrics: Metrics, usage: UsageTracker, alerts: AlertPusher | undefined): RequestObserver {
+  return {
+    answered({ address, agent, pool: asked, poolExists, spec, negotiation, isSpec2, status, code }) {
+      const pool = poolExists ? asked : 'unknown'
+      const labels = { pool, spec: spec ?? 'none', code: status }
+      const line = { address, agent, pool: asked.slice(0, LONGEST_POOL), spec, negotiation, status, code }
+      metrics.requests.inc(labels)
+      if (code === 'untranslatable') metrics.translationFailures.inc({ pool, spec })
+      if (spec && !code) usage.served(pool, spec, negotiation === 'accept', address, agent)
+      if (isSpec2) {
+        metrics.spec2.inc({ pool, negotiation })
+        metrics.lastSpec2.set({ pool, negotiation }, Date.now() / 1000)
+        alerts?.spec2Requested(pool, negotiation === 'accept')
+        log.warn(line, 'Ignition spec 2 requested')
+      } else {
+        log.info(line, 'config requested')
+      }
+      return (seconds) => metrics.duration.observe(labels, seconds)
+    },
+    denied(client, code, status) {
+      metrics.denied.inc({ reason: code })
+      metrics.lastDenied.set({ reason: code }, Date.now() / 1000)
+      log.warn({ ...client, status, code }, 'request denied')
+    },
+  }
+}

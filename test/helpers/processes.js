@@ -1,0 +1,41 @@
+import { spawn } from 'node:child_process'
+import { once } from 'node:events'
+import { createServer } from 'node:net'
+import { join } from 'node:path'
+import { ROOT } from './programs.js'
+
+export const MAIN = join(ROOT, 'dist/src/cli/main.js')
+
+const running = new Set()
+process.on('exit', () => running.forEach((child) => child.kill('SIGKILL')))
+
+/** Starts a program and gathers its output. No test may reach the cluster of whoever runs it. */
+export function launch(command, args, { env, input, ...options } = {}) {
+  const child = spawn(command, args, { ...options, env: { ...process.env, NODE_OPTIONS: '', KUBECONFIG: undefined, KUBERNETES_SERVICE_HOST: undefined, ...env } })
+  running.add(child)
+  const launched = { child, stdout: '', stderr: '' }
+  for (const name of ['stdout', 'stderr']) child[name]?.setEncoding('utf8').on('data', (text) => (launched[name] += text))
+  child.stdin?.on('error', () => undefined).end(input)
+  launched.ended = once(child, 'close').then(([code]) => {
+    running.delete(child)
+    return Object.assign(launched, { code })
+  })
+  launched.stop = (signal = 'SIGTERM') => {
+    child.kill(signal)
+    return launched.ended
+  }
+  return launched
+}
+
+export const launchCli = (args, options) => launch(process.execPath, [MAIN, ...args], options)
+
+/** Runs machine-config-server to its end: `{ code, stdout, stderr }`. */
+export const cli = (args, options) => launchCli(args, options).ended
+
+export async function freePort() {
+  const server = createServer().listen(0, '127.0.0.1')
+  await once(server, 'listening')
+  const { port } = server.address()
+  await once(server.close(), 'close')
+  return port
+}
