@@ -78,7 +78,10 @@ export const configRoute: FastifyPluginCallback<ConfigRouteOptions> = (app, { re
     method: ['GET', 'HEAD'],
     url: '/config/:pool',
     // A pipelined request waits for its turn. If the connection ends first, it is never begun and so never left open.
-    preHandler: (_request, reply, next) => void (reply.raw.socket ? next() : reply.raw.once('socket', () => process.nextTick(next))),
+    preHandler: (_request, reply, next) => {
+      if (reply.raw.socket) next()
+      else reply.raw.once('socket', () => process.nextTick(next))
+    },
     handler: serve,
   })
   done()

@@ -11,8 +11,10 @@ const STOPPING = failure('not-ready', 'the server is stopping')
 
 function writeInSlices(response: ServerResponse, bytes: Buffer, start = 0): void {
   const end = start + TLS_SLICE_BYTES
-  if (end >= bytes.length) response.end(bytes.subarray(start))
-  else response.write(bytes.subarray(start, end), (error) => void (error ?? writeInSlices(response, bytes, end)))
+  if (end >= bytes.length) return void response.end(bytes.subarray(start))
+  response.write(bytes.subarray(start, end), (error) => {
+    if (!error) writeInSlices(response, bytes, end)
+  })
 }
 
 /**

@@ -40,9 +40,9 @@ export interface ExtraFlags {
 export const nodeKubeconfigOption = (): Option => new Option('--bootstrap-kubeconfig <file>', 'the kubeconfig to give to nodes')
 
 export const registryCertificatesOption = (): Option => new Option('--bootstrap-certs <host=file>', 'a registry CA to give to nodes; FILE is relative to the directory (repeatable)')
-  .argParser((text, previous: [string, string][] = []) => {
+  .argParser((text, previous?: [string, string][]) => {
     const pair = asPair(text, 'HOST=FILE')
-    return pair[0].split('/').some((part) => ['', '.', '..'].includes(part)) ? invalid('HOST must be the name of a registry.') : [...previous, pair]
+    return pair[0].split('/').some((part) => ['', '.', '..'].includes(part)) ? invalid('HOST must be the name of a registry.') : [...(previous ?? []), pair]
   })
 
 export const tokenDirectoryOption = (): Option =>

@@ -46,7 +46,7 @@ export const withServingOptions = (command: Command, defaults: ListenerDefaults)
   new Option('--cert <file>', 'the serving certificate').default(defaults.cert),
   new Option('--key <file>', 'its private key').default(defaults.key),
   new Option('--tls-min-version <version>', 'VersionTLS10 to VersionTLS13 (default: VersionTLS12)'),
-  new Option('--tls-cipher-suites <names>', 'IANA names, separated by commas').argParser((text, previous: string[] = []) => [...previous, ...commaSeparated(text)]),
+  new Option('--tls-cipher-suites <names>', 'IANA names, separated by commas').argParser((text, previous?: string[]) => [...(previous ?? []), ...commaSeparated(text)]),
   new Option('--default-spec <version>', 'the spec for a request that names none').argParser(asSpec).default('2.2.0'),
   fsMapOption(),
   new Option('--allow-cidr <network>', 'serve only this network (repeatable)').argParser(asSubnets),

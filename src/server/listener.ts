@@ -64,6 +64,6 @@ export async function listen(app: FastifyInstance, host: string | undefined, por
   return {
     port: bound,
     url: `${certificate ? 'https' : 'http'}://${isIPv6(reachable) ? `[${reachable}]` : reachable}:${bound}`,
-    close: () => void server.close().closeAllConnections(),
+    close: () => server.close().closeAllConnections(),
   }
 }
