@@ -1,0 +1,88 @@
+# The operator reverts the stock ClusterRole, so these have a name and an account of their own.
+apiVersion: v1
+kind: ServiceAccount
+metadata:
+  name: machine-config-server-replacement
+  namespace: openshift-machine-config-operator
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: machine-config-server-replacement
+rules:
+  - apiGroups: [machineconfiguration.openshift.io]
+    resources: [machineconfigs]
+    verbs: [get, list, watch]
+  - apiGroups: [machineconfiguration.openshift.io]
+    resources: [machineconfigpools, controllerconfigs, machineosconfigs, machineosbuilds]
+    verbs: [list, watch]
+  # The hosts of the cluster's own registry. Its namespace may not exist, so a Role there would not always apply.
+  - apiGroups: [""]
+    resources: [services]
+    verbs: [list]
+  - apiGroups: [route.openshift.io]
+    resources: [routes]
+    verbs: [list]
+  # Holds and kubelet skew.
+  - apiGroups: [""]
+    resources: [nodes]
+    verbs: [list, watch]
+  # --cluster-operator. RBAC cannot limit create to a name.
+  - apiGroups: [config.openshift.io]
+    resources: [clusteroperators]
+    verbs: [create]
+  - apiGroups: [config.openshift.io]
+    resources: [clusteroperators, clusteroperators/status]
+    resourceNames: [machine-config-server]
+    verbs: [get, update]
+  - apiGroups: [security.openshift.io]
+    resources: [securitycontextconstraints]
+    resourceNames: [hostnetwork]
+    verbs: [use]
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRoleBinding
+metadata:
+  name: machine-config-server-replacement
+roleRef:
+  apiGroup: rbac.authorization.k8s.io
+  kind: ClusterRole
+  name: machine-config-server-replacement
+subjects:
+  - kind: ServiceAccount
+    name: machine-config-server-replacement
+    namespace: openshift-machine-config-operator
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+metadata:
+  name: machine-config-server-replacement
+  namespace: openshift-machine-config-operator
+rules:
+  # The API server's current CA.
+  - apiGroups: [""]
+    resources: [configmaps]
+    resourceNames: [kubeconfig-data]
+    verbs: [list, watch]
+  # The usage record. RBAC cannot limit create to a name.
+  - apiGroups: [""]
+    resources: [configmaps]
+    verbs: [create]
+  - apiGroups: [""]
+    resources: [configmaps]
+    resourceNames: [machine-config-server-usage]
+    verbs: [get, update]
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: RoleBinding
+metadata:
+  name: machine-config-server-replacement
+  namespace: openshift-machine-config-operator
+roleRef:
+  apiGroup: rbac.authorization.k8s.io
+  kind: Role
+  name: machine-config-server-replacement
+subjects:
+  - kind: ServiceAccount
+    name: machine-config-server-replacement
+    namespace: openshift-machine-config-operator

@@ -1,0 +1,89 @@
+import { GROUP } from './manifests.js'
+
+export const NAMESPACE = 'openshift-machine-config-operator'
+export const REGISTRY_NAMESPACE = 'openshift-image-registry'
+
+const RBAC = 'rbac.authorization.k8s.io'
+
+/** OpenShift's kinds. Their CRDs here accept anything, so that tests can store malformed objects. */
+export const CUSTOM_KINDS = {
+  MachineConfigPool: { group: GROUP, status: true },
+  MachineConfig: { group: GROUP },
+  ControllerConfig: { group: GROUP },
+  MachineOSConfig: { group: GROUP, status: true },
+  MachineOSBuild: { group: GROUP, status: true },
+  Route: { group: 'route.openshift.io', namespaced: true },
+  ClusterOperator: { group: 'config.openshift.io', status: true },
+  ServiceMonitor: { group: 'monitoring.coreos.com', namespaced: true },
+  PrometheusRule: { group: 'monitoring.coreos.com', namespaced: true },
+}
+
+export const KINDS = {
+  ...CUSTOM_KINDS,
+  Namespace: {},
+  Node: {},
+  ConfigMap: { namespaced: true },
+  Service: { namespaced: true },
+  ServiceAccount: { namespaced: true },
+  ClusterRole: { group: RBAC },
+  ClusterRoleBinding: { group: RBAC },
+  Role: { group: RBAC, namespaced: true },
+  RoleBinding: { group: RBAC, namespaced: true },
+  CustomResourceDefinition: { group: 'apiextensions.k8s.io' },
+  ValidatingWebhookConfiguration: { group: 'admissionregistration.k8s.io' },
+}
+
+const pluralOf = (kind) => `${kind.toLowerCase()}s`
+export const apiVersionOf = (kind) => (KINDS[kind].group ? `${KINDS[kind].group}/v1` : 'v1')
+
+export const pathOf = (kind, name, namespace = NAMESPACE) =>
+  [KINDS[kind].group ? '/apis' : '/api', apiVersionOf(kind), KINDS[kind].namespaced && `namespaces/${namespace}`, pluralOf(kind), name].filter(Boolean).join('/')
+
+export function definitionOf(kind) {
+  const { group, namespaced, status } = CUSTOM_KINDS[kind]
+  const schema = { openAPIV3Schema: { 'type': 'object', 'x-kubernetes-preserve-unknown-fields': true } }
+  return {
+    kind: 'CustomResourceDefinition',
+    metadata: { name: `${pluralOf(kind)}.${group}` },
+    spec: {
+      group,
+      scope: namespaced ? 'Namespaced' : 'Cluster',
+      names: { kind, plural: pluralOf(kind) },
+      versions: [{ name: 'v1', served: true, storage: true, schema, ...(status && { subresources: { status: {} } }) }],
+    },
+  }
+}
+
+const rule = (group, resources, verbs) => ({ apiGroups: [group], resources, verbs })
+
+/** What OpenShift lets the Go server read. */
+export const STOCK_RBAC = [
+  {
+    kind: 'ClusterRole',
+    metadata: { name: 'machine-config-server' },
+    rules: [
+      rule(GROUP, ['machineconfigs', 'machineconfigpools', 'controllerconfigs', 'machineosconfigs', 'machineosbuilds'], ['get', 'list', 'watch']),
+      rule('', ['configmaps'], ['get', 'list', 'watch']),
+      rule('', ['services'], ['get', 'list']),
+      rule('route.openshift.io', ['routes'], ['get', 'list']),
+    ],
+  },
+  {
+    kind: 'ClusterRoleBinding',
+    metadata: { name: 'machine-config-server' },
+    roleRef: { kind: 'ClusterRole', name: 'machine-config-server' },
+    subjects: [{ kind: 'ServiceAccount', name: 'machine-config-server', namespace: NAMESPACE }],
+  },
+]
+
+/** The annotations that a node's daemon keeps. */
+export const daemonAnnotations = (current, desired = current, state = 'Done') =>
+  ({ [`${GROUP}/currentConfig`]: current, [`${GROUP}/desiredConfig`]: desired, [`${GROUP}/state`]: state })
+
+/** A ready Node that runs `config`. `conditions` maps a type to its status. */
+export const node = (name, role, config, { kubelet = 'v1.34.0', labels, annotations, conditions, spec } = {}) => ({
+  kind: 'Node',
+  metadata: { name, labels: { [`node-role.kubernetes.io/${role}`]: '', ...labels }, annotations: { ...daemonAnnotations(config), ...annotations } },
+  spec,
+  status: { nodeInfo: { kubeletVersion: kubelet }, conditions: Object.entries({ Ready: 'True', ...conditions }).map(([type, status]) => ({ type, status })) },
+})
