@@ -19,7 +19,7 @@ function toAlert({ pool, byAccept, since, last }: Firing): object {
   return {
     labels: byAccept ? { alertname: 'MCSIgnitionSpec2Requested', severity: 'warning', pool } : { alertname: 'MCSIgnitionSpec2Fallback', severity: 'info', pool },
     annotations: {
-      summary: byAccept ? `A node asked for pool ${pool} in Ignition spec 2.` : `A client got pool ${pool} in Ignition spec 2 without naming it in Accept.`,
+      summary: byAccept ? `A node asked for pool ${pool} in Ignition spec 2.` : `A client asked for pool ${pool} in Ignition spec 2 without naming it in Accept.`,
       description: 'The server\'s log and its /status page name the client.',
     },
     startsAt: new Date(since).toISOString(),

@@ -18,6 +18,7 @@ export interface Readings {
 export class Metrics {
   readonly registry = new Registry()
   readonly requests = this.#counter('mcs_config_requests_total', 'Requests for a config.', ['pool', 'spec', 'code'])
+  readonly failures = this.#counter('mcs_config_failures_total', 'Requests that got no config, by error code.', ['pool', 'reason'])
   readonly duration = this.#histogram('mcs_config_request_duration_seconds', 'Time from a request for a config to its last byte.', ['pool', 'spec', 'code'])
   readonly renders = this.#histogram('mcs_render_duration_seconds', 'Time to render one pool in one spec. A repeat request renders nothing.', ['pool', 'spec'])
   readonly translationFailures = this.#counter('mcs_translation_failures_total', 'Requests refused because the config cannot be said in their spec.', ['pool', 'spec'])

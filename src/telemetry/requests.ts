@@ -42,6 +42,7 @@ export function observeRequests(log: Logger, metrics: Metrics, usage: UsageTrack
       const labels = { pool, spec: spec ?? 'none', code: status }
       const line = { address, agent, pool: asked.slice(0, LONGEST_POOL), spec, negotiation, status, code }
       metrics.requests.inc(labels)
+      if (code) metrics.failures.inc({ pool, reason: code })
       if (code === 'untranslatable') metrics.translationFailures.inc({ pool, spec })
       if (spec && !code) usage.served(pool, spec, negotiation === 'accept', address, agent)
       if (isSpec2) {
