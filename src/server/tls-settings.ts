@@ -51,7 +51,9 @@ export function tlsSettings(flags: TlsFlags, profile: TlsProfile, warn: (message
   const version = flags.minVersion || chosen?.minTLSVersion || INTERMEDIATE.minTLSVersion
   if (!VERSIONS.has(version)) warn(`unknown TLS version ${version}; using ${INTERMEDIATE.minTLSVersion}`)
   const minVersion = VERSIONS.get(version) ?? 'TLSv1.2'
-  const suites = usable(flags.cipherSuites?.length ? flags.cipherSuites : chosen?.ciphers, warn) ?? INTERMEDIATE.ciphers
+  // Modern has no suite for an older version that the flag lets in.
+  const ofProfile = profile?.type === 'Modern' && minVersion !== 'TLSv1.3' ? INTERMEDIATE.ciphers : chosen?.ciphers
+  const suites = usable(flags.cipherSuites?.length ? flags.cipherSuites : ofProfile, warn) ?? INTERMEDIATE.ciphers
   return {
     minVersion,
     ciphers: [

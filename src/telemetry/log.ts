@@ -20,8 +20,9 @@ export class LogSink {
   flush(): void {
     const lines = this.#lines
     this.#lines = []
-    if (!this.stream.writable || this.stream.writableLength > MOST_BUFFERED_BYTES) this.dropped += lines.length
-    else if (lines.length > 0) this.stream.write(lines.join(''))
+    const drop = (): unknown => (this.dropped += lines.length)
+    if (this.stream.writableLength > MOST_BUFFERED_BYTES) drop()
+    else if (lines.length > 0) this.stream.write(lines.join(''), (error) => error && drop())
   }
 }
 
