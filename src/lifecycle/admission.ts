@@ -10,6 +10,7 @@ import { translateConfig } from '../ignition/translate.js'
 import { asTheOperatorJudges } from '../render/machine-config.js'
 import { withoutKernelArguments } from '../render/pool-config.js'
 import type { Renderer } from '../render/renderer.js'
+import { manifestOf } from '../sources/cluster/objects.js'
 import { toMachineConfig } from '../sources/manifest.js'
 import { selects } from '../sources/selector.js'
 import type { Manifest } from '../sources/snapshot.js'
@@ -42,7 +43,7 @@ function warningsForNodes(manifest: Manifest<MachineConfig>, renderer: Renderer,
 export function judge({ operation, object, oldObject }: AdmissionRequest, renderer: Renderer, currentReport: () => Report): Verdict {
   const isUnchanged = operation === 'UPDATE' && isDeepStrictEqual(specPart(object), specPart(oldObject))
   if (!isObject(object) || operation === 'DELETE' || isUnchanged || (object.kind ?? 'MachineConfig') !== 'MachineConfig') return { denials: [], warnings: [] }
-  const manifest = toMachineConfig(object, { path: [] })
+  const manifest = manifestOf(toMachineConfig, object)
   if (Array.isArray(manifest)) return { denials: manifest.map(worded), warnings: [] }
 
   const report = currentReport()

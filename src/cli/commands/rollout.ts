@@ -7,7 +7,7 @@ import { UserError } from '../../errors.js'
 import { isSettled, membershipOf, targetOf } from '../../lifecycle/nodes.js'
 import { planRollout, whyNotRollOut, type Plan } from '../../lifecycle/rollout.js'
 import { plural, some } from '../../lifecycle/wording.js'
-import { ApiError, hasStatus, machineConfigApi, type Api } from '../../sources/cluster/api.js'
+import { ApiError, hasStatus, machineConfigApi, retryAfterOf, type Api } from '../../sources/cluster/api.js'
 import { annotate, listNodes, listPools } from '../../sources/cluster/nodes.js'
 import type { NodeFacts } from '../../sources/node.js'
 import { invalid, kubeconfigOption } from '../flags.js'
@@ -28,6 +28,8 @@ interface Reading {
 const SHORTEST_PAUSE_MS = 500
 /** A large cluster is read less often, so that the API server spends most of its time on others. */
 const PAUSE_PER_READ = 4
+/** An API server that is starting denies everything until it has read its roles. */
+const STARTING_MS = 30_000
 
 const names = (nodes: NodeFacts[]): string => some(nodes.map(({ name }) => name))
 
@@ -90,6 +92,7 @@ async function step(api: Api, pool: string, say: (line: string) => void): Promis
 
 async function follow(api: Api, pool: string): Promise<void> {
   let last: string | undefined
+  let downAt = -Infinity
   const once = (show: (line: string) => void) => (line: string): void => {
     if (line !== last) show(line)
     last = line
@@ -100,9 +103,11 @@ async function follow(api: Api, pool: string): Promise<void> {
       if (await step(api, pool, once(print))) return
     } catch (error) {
       // An API server that restarts in the hours of a rollout is waited for.
-      const isPassing = error instanceof ApiError && (error.status === undefined || error.status >= 500 || hasStatus(error, 410, 429))
-      if (!isPassing || last === undefined) throw error
+      if (!(error instanceof ApiError) || last === undefined) throw error
+      if (error.status === undefined || error.status >= 500 || hasStatus(error, 410, 429)) downAt = performance.now()
+      else if (!hasStatus(error, 403) || start - downAt > STARTING_MS) throw error
       once(warn)(`warning: ${error.message}; retrying`)
+      await sleep(retryAfterOf(error))
     }
     await sleep(Math.max(SHORTEST_PAUSE_MS, (performance.now() - start) * PAUSE_PER_READ))
   }

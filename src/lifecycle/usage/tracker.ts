@@ -85,8 +85,9 @@ export class UsageTracker {
     } catch (error) {
       const problem = `the usage record ${store.name} cannot be kept: ${causeOf(error)}`
       if (problem !== this.#problem) this.log.warn(problem)
+      // One denial may come from an API server that is starting.
+      else if (hasStatus(error, 403)) this.#forbiddenUntil = Date.now() + FORBIDDEN_RETRY_MS
       this.#problem = problem
-      if (hasStatus(error, 403)) this.#forbiddenUntil = Date.now() + FORBIDDEN_RETRY_MS
       for (const entry of this.#writing) addEntry(this.#seen, entry)
     }
     this.#writing = []

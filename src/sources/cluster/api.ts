@@ -1,13 +1,14 @@
 import http, { type IncomingMessage } from 'node:http'
 import https, { type RequestOptions } from 'node:https'
-import { delimiter } from 'node:path'
 import { createInterface } from 'node:readline'
 import { json } from 'node:stream/consumers'
 import type { KubeConfig } from '@kubernetes/client-node'
 import { API_VERSION } from '../../../schemas/kubernetes.js'
 import { causeOf, codeOf, UserError } from '../../errors.js'
+import { loadCredentials } from './credentials.js'
 
 const REQUEST_TIMEOUT_MS = 15_000
+const LONGEST_RETRY_AFTER_MS = 60_000
 const PAGE_SIZE = 50
 
 export const machineConfigApi = (resource: string): string => `/apis/${API_VERSION}/${resource}`
@@ -38,32 +39,7 @@ export class ApiError extends UserError {
 
 export const hasStatus = (error: unknown, ...statuses: number[]): boolean => error instanceof ApiError && statuses.includes(error.status ?? 0)
 
-/** `kubeconfig` is a path, or several as in KUBECONFIG. Without it, the pod's service account is used. */
-async function loadCredentials(kubeconfig: string | undefined): Promise<KubeConfig> {
-  if (!kubeconfig && !process.env.KUBERNETES_SERVICE_HOST) throw new UserError('this is not a pod of a cluster, so --kubeconfig is needed')
-  // It costs half a second and 65 MiB, so only those who use a cluster load it.
-  const { KubeConfig } = await import('@kubernetes/client-node')
-  const credentials = new KubeConfig()
-  if (!kubeconfig) credentials.loadFromCluster()
-  for (const file of kubeconfig?.split(delimiter).filter(Boolean) ?? []) {
-    const part = new KubeConfig()
-    try {
-      part.loadFromFile(file)
-    } catch (error) {
-      // The parser's own message quotes the file.
-      throw new UserError(`cannot read the kubeconfig ${file}: ${codeOf(error) ? causeOf(error) : 'it is not a valid kubeconfig'}`)
-    }
-    // Look-ups take the first entry of a name, as kubectl does.
-    credentials.loadFromOptions({
-      clusters: [...credentials.clusters, ...part.clusters],
-      users: [...credentials.users, ...part.users],
-      contexts: [...credentials.contexts, ...part.contexts],
-      currentContext: credentials.currentContext || part.currentContext,
-    })
-  }
-  if (!URL.canParse(credentials.getCurrentCluster()?.server ?? '')) throw new UserError(`the kubeconfig ${kubeconfig} has no current context with a server URL`)
-  return credentials
-}
+export const retryAfterOf = (error: unknown): number => (error instanceof ApiError ? Math.min(error.retryAfterMs, LONGEST_RETRY_AFTER_MS) : 0)
 
 /** The Kubernetes API, as JSON over the credentials and agent of the official client. */
 export class Api {

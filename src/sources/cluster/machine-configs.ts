@@ -5,6 +5,7 @@ import { isAuthored, toMachineConfig } from '../manifest.js'
 import type { Manifest } from '../snapshot.js'
 import { machineConfigApi, type Api, type ApiObject } from './api.js'
 import type { Resource } from './mirror.js'
+import { manifestOf, metadataOf } from './objects.js'
 
 const PATH = machineConfigApi('machineconfigs')
 const FETCHED_AT_ONCE = 8
@@ -20,7 +21,7 @@ export const LISTINGS: Resource<Listing> = {
   path: PATH,
   metadataOnly: true,
   project: (object: ApiObject) => {
-    const meta = metadata.safeParse(canonical(object.metadata)).data
+    const meta = metadata.safeParse(canonical(metadataOf(object))).data
     return { name: object.metadata.name, resourceVersion: object.metadata.resourceVersion, authored: meta !== undefined && isAuthored(meta) }
   },
 }
@@ -37,20 +38,24 @@ export class HeldMachineConfigs {
     return manifestsOf([...this.#held.values()].map(({ result }) => result))
   }
 
-  /** Fetches what is new or changed and lets the rest go. If a fetch fails, what was held under that name stays. */
+  has(name: string | undefined): boolean {
+    return name !== undefined && this.#held.has(name)
+  }
+
+  /** Fetches what is new or changed, and then lets the rest go. If a fetch fails, all that was held stays. */
   async hold(needed: Listing[]): Promise<void> {
-    const names = new Set(needed.map(({ name }) => name))
-    for (const name of this.#held.keys()) if (!names.has(name)) this.#held.delete(name)
     const outdated = needed.filter(({ name, resourceVersion }) => this.#held.get(name)?.resourceVersion !== resourceVersion)
     while (outdated.length > 0) {
       const results = await Promise.allSettled(outdated.splice(0, FETCHED_AT_ONCE).map((listing) => this.#fetch(listing)))
       for (const result of results) if (result.status === 'rejected') throw result.reason
     }
+    const names = new Set(needed.map(({ name }) => name))
+    for (const name of this.#held.keys()) if (!names.has(name)) this.#held.delete(name)
   }
 
   async #fetch({ name, resourceVersion }: Listing): Promise<void> {
     const object = await this.api.find(`${PATH}/${encodeURIComponent(name)}`)
-    if (object) this.#held.set(name, { resourceVersion, result: toMachineConfig(object, { path: [] }) })
+    if (object) this.#held.set(name, { resourceVersion, result: manifestOf(toMachineConfig, object) })
     else this.#held.delete(name)
   }
 }

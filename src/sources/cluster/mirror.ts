@@ -2,7 +2,7 @@ import { setTimeout as sleep } from 'node:timers/promises'
 import type { Logger } from 'pino'
 import { causeOf } from '../../errors.js'
 import type { Outage } from '../snapshot.js'
-import { ApiError, hasStatus, type Api, type ApiObject } from './api.js'
+import { ApiError, hasStatus, retryAfterOf, type Api, type ApiObject } from './api.js'
 
 export interface Timing {
   /** The server ends each watch after this long. One that outlives it by `graceMs` has stalled. */
@@ -10,12 +10,11 @@ export interface Timing {
   graceMs: number
   firstRetryMs: number
   longestRetryMs: number
-  /** How often something optional that is missing is looked for again. */
+  /** How long something optional must stay denied to be given up, and how often it is then looked for again. */
   absentRetryMs: number
 }
 
 export const TIMING: Timing = { watchSeconds: 20, graceMs: 5000, firstRetryMs: 200, longestRetryMs: 3000, absentRetryMs: 10_000 }
-const LONGEST_RETRY_AFTER_MS = 60_000
 /** A watch that ends sooner has failed, however politely. */
 const SHORTEST_WATCH_MS = 500
 
@@ -45,6 +44,7 @@ export class Mirror<T> {
   outage: Outage | undefined
   #closed = false
   #failures = 0
+  #deniedSince: number | undefined
   #lastLogged: string | undefined
 
   constructor(
@@ -73,7 +73,7 @@ export class Mirror<T> {
         phase = 'watch'
         while (!this.#closed) resourceVersion = await this.#watch(resourceVersion)
       } catch (error) {
-        await sleep(this.#recover(phase, error))
+        if (!this.#closed) await sleep(this.#recover(phase, error))
       }
     }
   }
@@ -82,14 +82,15 @@ export class Mirror<T> {
   #recover(phase: string, error: unknown): number {
     const { optional, path } = this.resource
     const cause = `${phase} failed: ${causeOf(error)}`
-    if (optional && phase === 'list' && hasStatus(error, 403, 404)) {
+    this.#deniedSince = phase === 'list' && hasStatus(error, 403, 404) ? this.#deniedSince ?? Date.now() : undefined
+    if (optional && this.#isAbsent()) {
       const isNew = this.absence === undefined
       if (isNew) this.log.warn({ resource: path, cause }, `doing without: ${optional}`)
       this.items = new Map()
       this.absence = causeOf(error)
       this.outage = undefined
       if (isNew) this.onChange()
-      return this.timing.absentRetryMs
+      return this.#backOff(this.timing.absentRetryMs)
     }
     // 410 only means that the server has forgotten our place.
     if (!hasStatus(error, 410)) {
@@ -97,15 +98,24 @@ export class Mirror<T> {
       if (cause !== this.#lastLogged) this.log.warn({ resource: path, cause }, 'the API failed; serving what was last known, and retrying')
       this.#lastLogged = cause
     }
-    const backOff = Math.min(this.timing.firstRetryMs * 2 ** this.#failures++, this.timing.longestRetryMs) * (0.75 + Math.random() / 4)
-    return Math.max(backOff, error instanceof ApiError ? Math.min(error.retryAfterMs, LONGEST_RETRY_AFTER_MS) : 0)
+    return Math.max(this.#backOff(this.timing.longestRetryMs), retryAfterOf(error))
+  }
+
+  /** An API server that is starting denies everything until it has read its roles, so what was there is not given up at once. */
+  #isAbsent(): boolean {
+    if (this.#deniedSince === undefined) return false
+    return !this.items || this.absence !== undefined || Date.now() - this.#deniedSince >= this.timing.absentRetryMs
+  }
+
+  #backOff(longestMs: number): number {
+    return Math.min(this.timing.firstRetryMs * 2 ** this.#failures++, longestMs) * (0.75 + Math.random() / 4)
   }
 
   async #list(): Promise<string> {
     const { path, project, query } = this.resource
     const { items, resourceVersion } = await this.api.list(path, project, { query, headers: this.resource.metadataOnly ? metadataOnly('PartialObjectMetadataList') : {} })
     this.items = items
-    this.absence = this.outage = undefined
+    this.absence = this.outage = this.#deniedSince = undefined
     this.onChange()
     return resourceVersion
   }

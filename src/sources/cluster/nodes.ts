@@ -3,6 +3,7 @@ import { UserError } from '../../errors.js'
 import { toPool } from '../manifest.js'
 import { toNodeFacts, type NodeFacts } from '../node.js'
 import { hasStatus, machineConfigApi, type Api } from './api.js'
+import { manifestOf } from './objects.js'
 
 // The calls of the commands that change nodes.
 
@@ -20,7 +21,7 @@ export const listNodes = async (api: Api): Promise<NodeFacts[]> => [...(await ap
 
 /** A pool that cannot be read might be the one that a node belongs to, so it is an error. */
 export async function listPools(api: Api): Promise<Pool[]> {
-  const { items } = await api.list(machineConfigApi('machineconfigpools'), (object) => toPool(object, { path: [] }))
+  const { items } = await api.list(machineConfigApi('machineconfigpools'), (object) => manifestOf(toPool, object))
   return [...items.values()].map((manifest) => {
     if (Array.isArray(manifest) || !manifest.value) throw UserError.of(Array.isArray(manifest) ? manifest : manifest.findings)
     return manifest.value

@@ -17,7 +17,8 @@ const routeHosts = (object: ApiObject): string[] => [route.parse(canonical(objec
 /** The hosts of the cluster's own image registry. They are polled, since the stock role cannot watch them. */
 export class RegistryHosts {
   hosts: string[] | undefined
-  #failing = false
+  #denied = false
+  #logged = false
 
   constructor(private readonly api: Api, private readonly log: Logger) {}
 
@@ -28,12 +29,15 @@ export class RegistryHosts {
         this.api.list(`/apis/route.openshift.io/v1/namespaces/${NAMESPACE}/routes`, routeHosts),
       ])
       this.hosts = lists.flatMap(({ items }) => [...items.values()].flat())
-      this.#failing = false
+      this.#denied = this.#logged = false
     } catch (error) {
-      // While the API is merely down, what was last known stands.
-      if (hasStatus(error, 403, 404)) this.hosts = undefined
-      if (!this.#failing && !this.hosts) this.log.warn({ cause: causeOf(error) }, 'doing without: the registry hosts are unknown, so no layered image is served')
-      this.#failing = true
+      // What was last known stands while the API is down, and through one denial, which is how a starting API server answers.
+      const denied = hasStatus(error, 403, 404)
+      if (denied && this.#denied) this.hosts = undefined
+      this.#denied = denied
+      if (this.hosts || this.#logged) return
+      this.log.warn({ cause: causeOf(error) }, 'doing without: the registry hosts are unknown, so no layered image is served')
+      this.#logged = true
     }
   }
 }

@@ -1,17 +1,15 @@
-import { setTimeout as sleep } from 'node:timers/promises'
 import type { Logger } from 'pino'
-import type { z } from 'zod'
-import { canonical } from '../../../schemas/json.js'
 import { configMap, CONTROLLER_CONFIG_NAME, machineOSBuild, machineOSConfig, OPERATOR_NAMESPACE } from '../../../schemas/kubernetes.js'
 import { causeOf } from '../../errors.js'
 import { every } from '../../every.js'
 import { FileSet } from '../file-set.js'
 import { toControllerConfig, toPool } from '../manifest.js'
 import { configNameOf, type Outage, type Snapshot, type Source } from '../snapshot.js'
-import { ApiError, machineConfigApi, type Api, type ApiObject } from './api.js'
+import { machineConfigApi, retryAfterOf, type Api } from './api.js'
 import { HeldMachineConfigs, LISTINGS, manifestsOf } from './machine-configs.js'
 import { Mirror, TIMING, type Resource } from './mirror.js'
 import { nodeKubeconfig, tokenFiles, type NodeAccess } from './node-kubeconfig.js'
+import { ifValid, manifestOf } from './objects.js'
 import { RegistryHosts } from './registry.js'
 
 const REGISTRY_POLL_MS = 5000
@@ -20,18 +18,13 @@ const NO_LAYERING = 'no layered image is served'
 
 const named = (name: string): Record<string, string> => ({ fieldSelector: `metadata.name=${name}` })
 
-/** A malformed optional object counts as absent. */
-const ifValid = <Schema extends z.ZodType>(schema: Schema) => (object: ApiObject): z.output<Schema>[] => {
-  const parsed = schema.safeParse(canonical(object))
-  return parsed.success ? [parsed.data] : []
-}
-
 /** The inputs as the Kubernetes API has them. Without `access`, configs get no kubeconfig. */
 export async function openCluster(api: Api, access: NodeAccess | undefined, log: Logger, timing = TIMING): Promise<Source> {
   const held = new HeldMachineConfigs(api)
   const registry = new RegistryHosts(api, log)
   let snapshot: Snapshot | undefined
   let fetchOutage: Outage | undefined
+  let fetchRetry: NodeJS.Timeout | undefined
   let dirty = false
   let building = false
   let registryIsDue = false
@@ -56,9 +49,9 @@ export async function openCluster(api: Api, access: NodeAccess | undefined, log:
   const mirror = <T>(resource: Resource<T>, onChange = changed): Mirror<T> => new Mirror(api, resource, onChange, log, timing)
   const tokens = await FileSet.of(access ? tokenFiles(access) : [], changed)
   const mirrors = {
-    pools: mirror({ path: machineConfigApi('machineconfigpools'), project: (object) => toPool(object, { path: [] }) }),
+    pools: mirror({ path: machineConfigApi('machineconfigpools'), project: (object) => manifestOf(toPool, object) }),
     listings: mirror(LISTINGS),
-    controllers: mirror({ path: machineConfigApi('controllerconfigs'), query: named(CONTROLLER_CONFIG_NAME), project: (object) => toControllerConfig(object, { path: [] }) }),
+    controllers: mirror({ path: machineConfigApi('controllerconfigs'), query: named(CONTROLLER_CONFIG_NAME), project: (object) => manifestOf(toControllerConfig, object) }),
     kubeconfigData: mirror({
       path: `/api/v1/namespaces/${OPERATOR_NAMESPACE}/configmaps`,
       query: named('kubeconfig-data'),
@@ -79,9 +72,14 @@ export async function openCluster(api: Api, access: NodeAccess | undefined, log:
     } catch (error) {
       if (!fetchOutage) log.warn({ cause: causeOf(error) }, 'cannot fetch a MachineConfig; retrying')
       fetchOutage = { since: fetchOutage?.since ?? Date.now(), cause: causeOf(error) }
-      void sleep(Math.max(FETCH_RETRY_MS, error instanceof ApiError ? error.retryAfterMs : 0)).then(changed)
+      clearTimeout(fetchRetry)
+      fetchRetry = setTimeout(changed, Math.max(FETCH_RETRY_MS, retryAfterOf(error)))
     }
   }
+
+  /** A pool whose new config could not be fetched is served as it last was. */
+  const withHeldConfig = (pool: Snapshot['pools'][number]): typeof pool =>
+    (!pool.value || held.has(configNameOf(pool.value, 'cluster')) ? pool : snapshot?.pools.find(({ name }) => name === pool.name) ?? pool)
 
   async function build(): Promise<void> {
     if (all.some(({ items }) => !items)) return
@@ -96,7 +94,7 @@ export async function openCluster(api: Api, access: NodeAccess | undefined, log:
     if (fetchOutage && !snapshot) return
     snapshot = {
       mode: 'cluster',
-      pools,
+      pools: fetchOutage ? pools.map(withHeldConfig) : pools,
       machineConfigs: held.manifests,
       controllerConfig: manifestsOf(mirrors.controllers.values)[0],
       ...(access ? nodeKubeconfig(access, tokens.files, mirrors.kubeconfigData.values[0]) : { nodeFiles: [], nodeFileErrors: [] }),
@@ -115,6 +113,7 @@ export async function openCluster(api: Api, access: NodeAccess | undefined, log:
     outage: () => [fetchOutage, ...all.map(({ outage }) => outage)].flatMap((outage) => outage ?? []).toSorted((a, b) => a.since - b.since)[0],
     close: () => {
       stopPolling()
+      clearTimeout(fetchRetry)
       for (const part of [tokens, ...all]) part.close()
     },
   }
