@@ -9,12 +9,13 @@ import { directory, write } from './files.js'
 import { apiVersionOf, CUSTOM_KINDS, definitionOf, KINDS, NAMESPACE, pathOf, REGISTRY_NAMESPACE, STOCK_RBAC } from './kubernetes-objects.js'
 import { base64 } from './manifests.js'
 import { freePort, launch } from './processes.js'
-import { program, ROOT } from './programs.js'
-import { request } from './server.js'
+import { needs, program, ROOT } from './programs.js'
+import { request, startServer } from './server.js'
 import { until } from './wait.js'
 
 export const KUBERNETES = ['etcd', 'kube-apiserver', 'kubectl']
 export const API_SERVER_URL = 'https://api-int.example.test:6443'
+const TEST_LIMIT_MS = 300_000
 
 /** `stock` has the Go server's role, `ours` the one in deploy/, and `nobody` none. */
 const USERS = {
@@ -97,6 +98,8 @@ export async function startKubernetes({ kinds = Object.keys(CUSTOM_KINDS) } = {}
     await client.create(...more.map(definitionOf))
     for (const kind of more) await until(() => client.get(kind), `${kind} to be served`)
   }
+  /** The command line of a server that runs as this user. */
+  const startArgs = (user) => ['start', `--kubeconfig=${kubeconfigs[user]}`, `--apiserver-url=${API_SERVER_URL}`, `--bootstrap-token-dir=${at('bootstrap-token')}`, ...tls.flags]
 
   await startApiServer()
   await client.create(...[NAMESPACE, REGISTRY_NAMESPACE].map((name) => ({ kind: 'Namespace', metadata: { name } })))
@@ -111,8 +114,13 @@ export async function startKubernetes({ kinds = Object.keys(CUSTOM_KINDS) } = {}
     kubeconfigs,
     tokenDirectory: at('bootstrap-token'),
     define,
-    /** The command line of a server that runs as this user. */
-    startArgs: (user) => ['start', `--kubeconfig=${kubeconfigs[user]}`, `--apiserver-url=${API_SERVER_URL}`, `--bootstrap-token-dir=${at('bootstrap-token')}`, ...tls.flags],
+    startArgs,
+    /** Starts a server as this user for the length of a test, and waits until it is ready. */
+    async serve(t, user, ...args) {
+      const server = await startServer(t, [...startArgs(user), ...args])
+      await server.ready()
+      return server
+    },
     kubectl: (args, options) => launch(program('kubectl'), [`--kubeconfig=${kubeconfigs.admin}`, `--cache-dir=${at('cache')}`, ...args], options).ended,
     /** The audit events of a user's calls so far, with `verb`, `requestURI`, `userAgent` and `objectRef`. */
     callsOf: (user) => readFileSync(at('audit.log'), 'utf8').split('\n').slice(0, -1).map((line) => JSON.parse(line)).filter((event) => event.user.username === USERS[user]),
@@ -120,4 +128,14 @@ export async function startKubernetes({ kinds = Object.keys(CUSTOM_KINDS) } = {}
     startApiServer,
     stop: () => Promise.all([apiServer.stop('SIGKILL'), etcd.stop('SIGKILL')]),
   }
+}
+
+/** A tap test that has a cluster of its own, or is skipped for want of the programs. */
+export function testWithCluster(t, name, body, options) {
+  t.setTimeout(TEST_LIMIT_MS)
+  return t.test(name, { ...needs(...KUBERNETES), timeout: TEST_LIMIT_MS }, async (t) => {
+    const cluster = await startKubernetes(options)
+    t.teardown(cluster.stop)
+    await body(t, cluster)
+  })
 }
