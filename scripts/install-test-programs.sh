@@ -21,6 +21,8 @@ if [ ! -d "$tools/debian" ]; then
   mv "$downloads/root" "$tools/debian"
   rm -rf "$downloads"
 fi
+# Debian's Alertmanager reads its templates from a fixed path.
+[ -e /usr/share/prometheus/alertmanager/default.tmpl ] || install -D -m 644 -t /usr/share/prometheus/alertmanager "$tools"/debian/usr/share/prometheus/alertmanager/*.tmpl
 [ -x "$tools/conda/bin/kubectl" ] || micromamba create -y -q -p "$tools/conda" -c conda-forge 'kubernetes-server=1.34' 'kubernetes-client=1.34'
 
 cd "$tools/bin"

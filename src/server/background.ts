@@ -66,7 +66,7 @@ export async function startBackground(options: ServerOptions, renderer: Renderer
   const stops = [
     repeat(REFRESH_MS, () => monitor.refresh()),
     usageStore && repeat(usageStore.syncEveryMs, () => usage.sync()),
-    alerts && repeat(PUSH_MS, () => alerts.push()),
+    alerts && repeat(PUSH_MS, () => alerts.pushIfDue()),
     publisher && repeat(PUBLISH_MS, () => isLoaded() && publisher.publish(() => monitor.report())),
     () => policies.close(),
     nodes?.close,

@@ -1,3 +1,4 @@
+import { unescape } from 'node:querystring'
 import type { Logger } from 'pino'
 import { causeOf } from '../errors.js'
 
@@ -32,27 +33,34 @@ export class AlertPusher {
   readonly #firing = new Map<string, Firing>()
   readonly #url: URL
   readonly #headers: Record<string, string> = { 'content-type': 'application/json' }
+  #hasNews = false
   #dueAt = Infinity
   #failures = 0
 
   constructor(base: URL, private readonly log: Logger) {
     this.#url = new URL(`${base.origin}${base.pathname.replace(/(\/api\/v2\/alerts)?\/*$/, '')}/api/v2/alerts`)
     // fetch refuses credentials in a URL.
-    if (base.username) this.#headers.authorization = `Basic ${Buffer.from(decodeURIComponent(`${base.username}:${base.password}`)).toString('base64')}`
+    if (base.username) this.#headers.authorization = `Basic ${Buffer.from(unescape(`${base.username}:${base.password}`)).toString('base64')}`
   }
 
   spec2Requested(pool: string, byAccept: boolean): void {
     const key = `${pool} ${byAccept}`
     const now = Date.now()
     this.#firing.set(key, { pool, byAccept, since: this.#firing.get(key)?.since ?? now, last: now })
-    if (this.#failures === 0) this.#dueAt = 0
+    this.#hasNews = true
   }
 
-  /** Sends every firing alert in one batch, if that is due. */
+  /** Sends if there is news, or if a repeat or a retry is due. News does not cut a back-off short. */
+  async pushIfDue(): Promise<void> {
+    if (Date.now() >= this.#dueAt || (this.#hasNews && this.#failures === 0)) await this.push()
+  }
+
+  /** Sends every firing alert in one batch. */
   async push(): Promise<void> {
     const now = Date.now()
     for (const [key, { last }] of this.#firing) if (now - last > FIRES_FOR_MS) this.#firing.delete(key)
-    if (this.#firing.size === 0 || now < this.#dueAt) return
+    if (this.#firing.size === 0) return
+    this.#hasNews = false
     this.#dueAt = now + RESEND_MS
     try {
       const body = JSON.stringify([...this.#firing.values()].map(toAlert))

@@ -1,0 +1,76 @@
+import { once } from 'node:events'
+import { createServer } from 'node:http'
+import { json } from 'node:stream/consumers'
+import t from 'tap'
+import { AlertPusher } from '../../dist/src/telemetry/alertmanager.js'
+import { createLog } from '../../dist/src/telemetry/log.js'
+import { directory, EXAMPLES, file } from '../helpers/files.js'
+import { freePort, launch } from '../helpers/processes.js'
+import { needs, program } from '../helpers/programs.js'
+import { NEW_NODE, OLD_NODE, request, startServer } from '../helpers/server.js'
+import { until } from '../helpers/wait.js'
+
+/** Keeps each push unanswered until the test answers it. */
+async function standIn(t) {
+  const pushes = []
+  const server = createServer(async (incoming, response) => {
+    const pools = (await json(incoming)).map(({ labels }) => labels.pool)
+    pushes.push({ url: incoming.url, headers: incoming.headers, pools, answer: (status) => response.writeHead(status).end() })
+  })
+  await once(server.listen(0, '127.0.0.1'), 'listening')
+  t.teardown(() => server.close().closeAllConnections())
+  return { pushes, host: `127.0.0.1:${server.address().port}`, push: (index) => until(() => pushes[index]) }
+}
+
+t.test('a real Alertmanager that starts late gets the alerts', needs('prometheus-alertmanager'), async (t) => {
+  const host = `127.0.0.1:${await freePort()}`
+  const server = await startServer(t, ['serve', EXAMPLES, `--alertmanager-url=http://${host}`])
+  for (const [pool, headers] of [['worker', OLD_NODE], ['worker', OLD_NODE], ['master', NEW_NODE], ['infra', {}]]) await server.get(`/config/${pool}`, headers)
+  await until(() => server.stderr.includes('cannot send alerts'))
+
+  const config = file('alertmanager.yaml', { route: { receiver: 'nobody' }, receivers: [{ name: 'nobody' }] })
+  const alertmanager = launch(program('prometheus-alertmanager'), [`--config.file=${config}`, `--storage.path=${directory()}`, `--web.listen-address=${host}`, '--cluster.listen-address='])
+  t.teardown(() => alertmanager.stop('SIGKILL'))
+  const alerts = async () => (await request(`http://${host}/api/v2/alerts`)).json.sort((a, b) => a.labels.pool.localeCompare(b.labels.pool))
+  await until(async () => (await alerts()).length >= 2)
+  const [fallback, requested, another] = await alerts()
+  t.same(fallback.labels, { alertname: 'MCSIgnitionSpec2Fallback', severity: 'info', pool: 'infra' })
+  t.same(requested.labels, { alertname: 'MCSIgnitionSpec2Requested', severity: 'warning', pool: 'worker' })
+  t.equal(another, undefined)
+  t.equal(Date.parse(fallback.endsAt) - Date.parse(fallback.startsAt), 3_600_000)
+
+  await server.get('/config/made-up', OLD_NODE)
+  t.equal((await server.stop()).code, 0)
+  t.same((await alerts()).map(({ labels }) => labels.pool), ['infra', 'unknown', 'worker'], 'the last request before SIGTERM is sent too')
+})
+
+t.test('no answer waits for an Alertmanager that hangs, and what came meanwhile is one batch', async (t) => {
+  const { host, push } = await standIn(t)
+  const server = await startServer(t, ['serve', EXAMPLES, `--alertmanager-url=http://admin:100%secret@${host}/prefix/`])
+  await server.get('/config/worker', OLD_NODE)
+  const hanging = await push(0)
+  t.equal(hanging.url, '/prefix/api/v2/alerts')
+  t.equal(hanging.headers.authorization, `Basic ${btoa('admin:100%secret')}`)
+  for (const pool of ['master', 'infra', 'master', 'worker']) t.equal((await server.get(`/config/${pool}`, OLD_NODE)).status, 200)
+  hanging.answer(500)
+  t.same((await push(1)).pools, ['worker', 'master', 'infra'])
+  await until(() => server.stderr.includes('cannot send alerts'))
+  t.notMatch(server.stderr, 'secret')
+})
+
+t.test('a request that comes during a retry is sent right after it', async (t) => {
+  const { host, push, pushes } = await standIn(t)
+  const pusher = new AlertPusher(new URL(`http://${host}`), createLog('silent'))
+  const answered = async (sending, index, status, meanwhile) => {
+    const { answer } = await push(index)
+    meanwhile?.()
+    answer(status)
+    await sending
+  }
+  pusher.spec2Requested('worker', true)
+  await answered(pusher.pushIfDue(), 0, 503)
+  await answered(pusher.push(), 1, 200, () => pusher.spec2Requested('infra', true))
+  await answered(pusher.pushIfDue(), 2, 200)
+  await pusher.pushIfDue()
+  t.same(pushes.map(({ pools }) => pools), [['worker'], ['worker'], ['worker', 'infra']])
+})
