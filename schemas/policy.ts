@@ -1,6 +1,6 @@
 import semver from 'semver'
 import { z } from 'zod'
-import { READABLE_SPECS } from './spec.js'
+import { READABLE_SPECS, SPECS } from './spec.js'
 
 const UNITS = { s: 1000, m: 60_000, h: 3_600_000, d: 86_400_000 }
 
@@ -15,13 +15,13 @@ const duration = z.string(DURATION).refine((text) => Boolean(parseDuration(text)
 
 const RANGE = 'must be a range of specs in quotes, such as "2.x" or "~3.2"'
 const range = z.string(RANGE).refine((text) => text.trim() !== '' && semver.validRange(text) !== null, { message: RANGE, abort: true })
-const knownRange = range.refine((text) => READABLE_SPECS.some((spec) => semver.satisfies(spec, text)), 'matches no spec')
+const rangeOf = (specs: readonly string[]): typeof range => range.refine((text) => specs.some((spec) => semver.satisfies(spec, text)), `matches none of ${specs.join(', ')}`)
 
 // Unquoted, YAML reads 4.20 as the number 4.2.
 const RELEASE = 'must be a release in quotes, such as "4.22"'
 const release = z.string(RELEASE).regex(/^\d+\.\d+(\.0)?$/, RELEASE)
 
-const retirement = z.strictObject({ serving: knownRange.optional(), machineConfigs: knownRange.optional(), in: release.optional() })
+const retirement = z.strictObject({ serving: rangeOf(SPECS).optional(), machineConfigs: rangeOf(READABLE_SPECS).optional(), in: release.optional() })
   .refine((entry) => entry.serving !== undefined || entry.machineConfigs !== undefined, 'needs serving or machineConfigs')
 
 const listOf = <Item extends z.ZodType>(item: Item): z.ZodType<z.output<Item>[]> => z.array(item).nullish().transform((items) => items ?? [])

@@ -1,4 +1,4 @@
-import type { Finding } from '../../schemas/finding.js'
+import { isError, type Finding } from '../../schemas/finding.js'
 import type { Hop, Report } from '../../schemas/report.js'
 import { plural } from '../lifecycle/wording.js'
 import { table, worded } from './output.js'
@@ -24,12 +24,14 @@ const count = (findings: Finding[], severity: Finding['severity']): string => pl
 export function reportText(report: Report, showUsage: boolean): string {
   const { findings, upgrade, spec2 } = report
   const blockers = new Set(upgrade?.flatMap((hop) => hop.blockers.map(({ message }) => message)))
+  const others = findings.filter((found) => isError(found) || !blockers.has(found.message))
+  const hasInputs = report.conditions.some(({ type, status }) => type === 'Available' && status === 'True')
   return [
-    report.pools.length > 0 && poolTable(report),
+    hasInputs ? report.pools.length > 0 && poolTable(report) : 'Pools and MachineConfigs are not checked: give --from or --kubeconfig for that.',
     nodeTable(report),
     showUsage && `Can spec 2 be turned off? ${spec2.answer}: ${spec2.message}`,
-    findings.filter(({ message }) => !blockers.has(message)).map(worded).join('\n'),
+    others.map(worded).join('\n'),
     upgrade && (upgrade.map(hopText).join('\n') || 'A patch release is never blocked.'),
-    [count(findings, 'error'), count(findings, 'warning'), ...(upgrade ? [plural(upgrade.flatMap((hop) => hop.blockers).length, 'blocker')] : [])].join(', '),
+    [count(others, 'error'), count(others, 'warning'), ...(upgrade ? [plural(upgrade.flatMap((hop) => hop.blockers).length, 'blocker')] : [])].join(', '),
   ].filter(Boolean).join('\n\n')
 }

@@ -25,7 +25,13 @@ export function retirementOf(kind: 'serving' | 'machineConfigs', spec: ReadableS
 
 const quietSince = (facts: Basis, policy: Policy): number => facts.now - (parseDuration(policy.quietFor) ?? 0)
 
-export const isInUse = (entry: UsageEntry, facts: Basis, policy: Policy): boolean => entry.named && Date.parse(entry.last) > quietSince(facts, policy)
+export const isRecent = ({ last }: { last: string }, facts: Basis, policy: Policy): boolean => Date.parse(last) > quietSince(facts, policy)
+
+export const isInUse = (entry: UsageEntry, facts: Basis, policy: Policy): boolean => entry.named && isRecent(entry, facts, policy)
+
+/** The entries that are in use, without the clients that have since gone quiet. */
+export const usesOf = (facts: Basis, policy: Policy): UsageEntry[] => facts.usage.entries.filter((entry) => isInUse(entry, facts, policy))
+  .map((entry) => ({ ...entry, clients: entry.clients.filter((client) => isRecent(client, facts, policy)) }))
 
 /** Why a spec that was not seen may be in use all the same, if it may. */
 export function whySilenceIsUnknown(facts: Basis, policy: Policy): string | undefined {
@@ -40,18 +46,22 @@ export function providersOf({ pool, specs }: Requirement, facts: Basis): Spec[] 
   return specsIn(specs).filter((spec) => !facts.pools || (found && !found.refusal(spec)))
 }
 
+/** The specs that a dependent counts on. A pool that is broken for now must not cost it one for good. */
+export function waysToMeet(requirement: Requirement, facts: Basis): Spec[] {
+  const providers = providersOf(requirement, facts)
+  return providers.length > 0 ? providers : specsIn(requirement.specs)
+}
+
 /** What is enabled: everything, less what the policy has retired and nothing depends on. */
 export function capabilitiesOf(facts: Basis, policy: Policy): Capability[] {
   const unknown = whySilenceIsUnknown(facts, policy)
-  const used = new Set(facts.usage.entries.filter((entry) => isInUse(entry, facts, policy)).map(({ spec }) => spec))
+  const used = new Set(usesOf(facts, policy).map(({ spec }) => spec))
   const retirements = new Map(SPECS.map((spec) => [spec, retirementOf('serving', spec, facts, policy)]))
   const isDue = (spec: Spec): boolean => (retirements.get(spec)?.hops ?? Infinity) <= 0
 
   const dependsOn = (spec: Spec) => (requirement: Requirement): boolean => {
     if (!specsIn(requirement.specs).includes(spec)) return false
-    // A pool that is broken for now must not cost its dependent the spec for good.
-    const providers = providersOf(requirement, facts)
-    const ways = providers.length > 0 ? providers : specsIn(requirement.specs)
+    const ways = waysToMeet(requirement, facts)
     return ways.includes(spec) && ways.every(isDue)
   }
 

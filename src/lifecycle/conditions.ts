@@ -2,7 +2,7 @@ import { describe, isError, type Finding } from '../../schemas/finding.js'
 import type { Policy } from '../../schemas/policy.js'
 import type { Capability, Condition, PoolReport, Report } from '../../schemas/report.js'
 import { isSpec2 } from '../../schemas/spec.js'
-import { isInUse, providersOf, whySilenceIsUnknown } from './capabilities.js'
+import { isRecent, usesOf, waysToMeet, whySilenceIsUnknown } from './capabilities.js'
 import type { Facts } from './facts.js'
 import { some, whoUses } from './wording.js'
 
@@ -45,7 +45,7 @@ export function implicitlyEnabled(findings: Finding[]): Condition {
 }
 
 export function spec2InUse(facts: Facts, policy: Policy): Condition {
-  const users = facts.usage.entries.filter((entry) => isSpec2(entry.spec) && isInUse(entry, facts, policy))
+  const users = usesOf(facts, policy).filter(({ spec }) => isSpec2(spec))
   if (users.length > 0) return condition('Spec2InUse', 'True', 'Requested', users.slice(0, MOST_DESCRIBED).map(whoUses).join('; '))
   const unknown = whySilenceIsUnknown(facts, policy)
   return unknown
@@ -67,9 +67,11 @@ export function spec2Verdict(facts: Facts, policy: Policy, capabilities: Capabil
   const { status, message } = spec2InUse(facts, policy)
   if (status === 'True') return { answer: 'no', message }
   const dependents = policy.requires.filter((requirement) => {
-    const providers = providersOf(requirement, facts)
-    return providers.length > 0 && providers.every(isSpec2)
+    const ways = waysToMeet(requirement, facts)
+    return ways.length > 0 && ways.every(isSpec2)
   })
   if (dependents.length > 0) return { answer: 'no', message: `only spec 2 meets the requirement of ${some(dependents.map(({ name }) => name))}` }
-  return { answer: status === 'False' ? 'yes' : 'unknown', message }
+  const others = facts.usage.entries.filter((entry) => isSpec2(entry.spec) && isRecent(entry, facts, policy)).map(({ pool }) => pool)
+  const caveat = others.length > 0 ? `; clients that did not name it in Accept, such as scripts, still got it for ${some([...new Set(others)])}` : ''
+  return { answer: status === 'False' ? 'yes' : 'unknown', message: message + caveat }
 }

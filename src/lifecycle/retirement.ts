@@ -2,7 +2,8 @@ import { below, describe, finding, type Finding } from '../../schemas/finding.js
 import type { Policy } from '../../schemas/policy.js'
 import type { Capability, Spec2MachineConfig } from '../../schemas/report.js'
 import { isSpec2, type Spec } from '../../schemas/spec.js'
-import { isInUse, providersOf, retirementOf, whySilenceIsUnknown } from './capabilities.js'
+import type { UsageEntry } from '../../schemas/usage.js'
+import { providersOf, retirementOf, usesOf, whySilenceIsUnknown } from './capabilities.js'
 import { MIGRATION_SPEC, type AuthoredMachineConfig, type Facts } from './facts.js'
 import { nameOf } from './release.js'
 import { whoUses } from './wording.js'
@@ -10,6 +11,9 @@ import { whoUses } from './wording.js'
 // Findings about specs that retire: who uses them, and who needs them.
 
 const isOff = (spec: Spec, capabilities: Capability[]): boolean => capabilities.some((capability) => capability.spec === spec && capability.state === 'off')
+
+const stillUsed = (facts: Facts, policy: Policy, capabilities: Capability[]): UsageEntry[] =>
+  usesOf(facts, policy).filter(({ spec }) => !isOff(spec, capabilities))
 
 function migrationCommand({ manifest }: AuthoredMachineConfig): string {
   const translate = `machine-config-server translate --to ${MIGRATION_SPEC}`
@@ -28,6 +32,9 @@ export function unmetRequirements(hop: number, facts: Facts, policy: Policy, cap
     return isOff(spec, capabilities) ? 0 : hops > 0 ? hops : Infinity
   }
   return policy.requires.filter((requirement) => Math.max(0, ...providersOf(requirement, facts).map(lastsFor)) === hop).map(({ name, pool, specs }) => {
+    if (facts.pools?.every((known) => known.name !== pool)) {
+      return { ...finding('error', 'requirement-unmet', `${name} requires pool ${pool}, and there is no such pool`, undefined, 'Correct the requires entry, or create the pool.'), pool }
+    }
     const when = hop > 0 && facts.release ? `from ${nameOf(facts.release, hop)} on, ` : ''
     return { ...finding(hop === 0 ? 'error' : 'warning', 'requirement-unmet', `${name} requires pool ${pool} in a spec of ${specs}, and ${when}none is served`), pool }
   })
@@ -35,7 +42,7 @@ export function unmetRequirements(hop: number, facts: Facts, policy: Policy, cap
 
 /** What is in use and retires after exactly `hop` minor upgrades. */
 export function retiringAt(hop: number, facts: Facts, policy: Policy, capabilities: Capability[]): Finding[] {
-  const served = facts.usage.entries.filter((entry) => isInUse(entry, facts, policy) && !isOff(entry.spec, capabilities)).flatMap((entry) => {
+  const served = stillUsed(facts, policy, capabilities).flatMap((entry) => {
     const retirement = retirementOf('serving', entry.spec, facts, policy)
     if (retirement?.hops !== hop) return []
     return [{ ...finding('warning', 'retiring-in-use', `${whoUses(entry)}, and that spec retires in ${retirement.release}`), pool: entry.pool, spec: entry.spec }]
@@ -65,8 +72,8 @@ function machineConfigFindings(authored: AuthoredMachineConfig, facts: Facts, po
     : [finding(obstacle ? 'warning' : 'note', 'spec2-machineconfig', `is written in spec ${spec} and ${verdict}`, versionPlace(authored), remedy)]
 }
 
-function unservableInUse(facts: Facts, policy: Policy): Finding[] {
-  return facts.usage.entries.filter((entry) => isInUse(entry, facts, policy)).flatMap((entry) => {
+function unservableInUse(facts: Facts, policy: Policy, capabilities: Capability[]): Finding[] {
+  return stillUsed(facts, policy, capabilities).flatMap((entry) => {
     const refusal = facts.pools?.find(({ name }) => name === entry.pool)?.refusal(entry.spec)
     if (refusal?.code !== 'untranslatable') return []
     return [{ ...finding('error', 'unservable-in-use', `${whoUses(entry)}, but cannot be served in it: ${refusal.detail}`), pool: entry.pool, spec: entry.spec }]
@@ -80,11 +87,11 @@ export function presentFindings(facts: Facts, policy: Policy, capabilities: Capa
   const unreachable = scheduled.filter((rule) => !facts.release || Number.parseInt(rule.in ?? '') > facts.release.major)
   return [
     ...unmetRequirements(0, facts, policy, capabilities),
-    ...unservableInUse(facts, policy),
+    ...unservableInUse(facts, policy, capabilities),
     ...facts.authored.flatMap((authored) => machineConfigFindings(authored, facts, policy)),
     ...capabilities.filter(({ state }) => state === 'implicit').map(({ spec, retiresIn, keptBecause }) =>
       ({ ...finding('warning', 'implicitly-enabled', `spec ${spec} retired in ${retiresIn}, but stays on because ${keptBecause}`), spec })),
-    ...(unknown && scheduled.length > 0 ? [finding('note', 'usage-unknown', `the use of specs that were not seen is Unknown, so they are neither retired by release nor block an upgrade: ${unknown}`)] : []),
+    ...(unknown && scheduled.some((rule) => rule.serving) ? [finding('note', 'usage-unknown', `the use of specs that were not seen is Unknown, so they are neither retired by release nor block an upgrade: ${unknown}`)] : []),
     ...unreachable.map((rule) => facts.release
       ? finding('note', 'release-unknown', `${rule.in} is of a later major, so the upgrades until then cannot be counted`, undefined, 'Retire it in the last minor of this major.')
       : finding('warning', 'release-unknown', `the running release is not known, so nothing is retired in ${rule.in} and no upgrade is blocked`)),
