@@ -13,10 +13,10 @@ import { until } from '../helpers/wait.js'
 /** Keeps each push unanswered until the test answers it. */
 async function standIn(t) {
   const pushes = []
-  const server = createServer(async (incoming, response) => {
-    const pools = (await json(incoming)).map(({ labels }) => labels.pool)
+  const server = createServer((incoming, response) => void json(incoming).then((alerts) => {
+    const pools = alerts.map(({ labels }) => labels.pool)
     pushes.push({ url: incoming.url, headers: incoming.headers, pools, answer: (status) => response.writeHead(status).end() })
-  })
+  }))
   await once(server.listen(0, '127.0.0.1'), 'listening')
   t.teardown(() => server.close().closeAllConnections())
   return { pushes, host: `127.0.0.1:${server.address().port}`, push: (index) => until(() => pushes[index]) }
@@ -25,7 +25,7 @@ async function standIn(t) {
 t.test('a real Alertmanager that starts late gets the alerts', needs('prometheus-alertmanager'), async (t) => {
   const host = `127.0.0.1:${await freePort()}`
   const server = await startServer(t, ['serve', EXAMPLES, `--alertmanager-url=http://${host}`])
-  for (const [pool, headers] of [['worker', OLD_NODE], ['worker', OLD_NODE], ['master', NEW_NODE], ['infra', {}]]) await server.get(`/config/${pool}`, headers)
+  for (const [pool, headers] of Object.entries({ worker: OLD_NODE, master: NEW_NODE, infra: {} })) await server.get(`/config/${pool}`, headers)
   await until(() => server.stderr.includes('cannot send alerts'))
 
   const config = file('alertmanager.yaml', { route: { receiver: 'nobody' }, receivers: [{ name: 'nobody' }] })

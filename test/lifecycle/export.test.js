@@ -8,7 +8,7 @@ import { cli } from '../helpers/processes.js'
 import { accepting, startServer } from '../helpers/server.js'
 
 const WITH_LUKS = directory({ 'luks.yaml': machineConfig('70-luks', 'infra', LUKS) }, EXAMPLES)
-const exportTo = (out, specs, from = WITH_LUKS, ...more) => cli(['export', '--from', from, '--specs', specs, '--out', out, ...more])
+const exportTo = (out, specs, from = WITH_LUKS, flag) => cli(['export', '--from', from, '--specs', specs, '--out', out].concat(flag ?? []))
 const sha256 = (bytes) => createHash('sha256').update(bytes).digest('hex')
 const filesIn = (out) => readdirSync(out, { recursive: true }).filter((path) => statSync(join(out, path)).isFile()).sort((a, b) => a.localeCompare(b))
 
@@ -20,7 +20,7 @@ t.test('export writes what the server answers, for its owner only, with an index
   const index = JSON.parse(read('index.json'))
   t.same([index.version, ...index.files.map(({ path }) => path)], [1, ...configs])
   t.equal(read('SHA256SUMS').toString(), [...configs, 'index.json'].map((path) => `${sha256(read(path))}  ${path}\n`).join(''))
-  for (const path of ['', ...readdirSync(out, { recursive: true })]) t.equal(statSync(join(out, path)).mode & 0o077, 0, `./${path} is private`)
+  for (const path of ['', ...readdirSync(out, { recursive: true })]) t.equal(statSync(join(out, path)).mode & 0o077, 0, `./${String(path)} is private`)
 
   const server = await startServer(t, ['serve', WITH_LUKS])
   for (const entry of index.files) {
@@ -39,7 +39,7 @@ t.test('a second export removes what the first wrote, and nothing else', async (
 
 t.test('a failed export writes nothing', async (t) => {
   const adding = (object) => directory({ 'added.yaml': object }, EXAMPLES)
-  for (const [args, code, stderr] of [
+  for (const [[specs, from, flag], code, stderr] of [
     [['4.x'], 2, 'matches no spec'],
     [['2.2', WITH_LUKS, '--strict'], 1, 'pool infra'],
     [['2.2', directory({ 'pool.yaml': pool('infra'), 'luks.yaml': machineConfig('70-luks', 'infra', LUKS) })], 1, 'no pool can be served'],
@@ -49,7 +49,7 @@ t.test('a failed export writes nothing', async (t) => {
     [['3.x', adding(pool('../escape'))], 1, 'name'],
   ]) {
     const out = join(directory(), 'site')
-    t.match(await exportTo(out, ...args), { code, stdout: /^$/, stderr }, stderr)
+    t.match(await exportTo(out, specs, from, flag), { code, stdout: /^$/, stderr }, stderr)
     t.notOk(existsSync(out))
   }
   t.match(await exportTo(file('taken', ''), '3.4'), { code: 1, stderr: /^[^\n]*cannot write to [^\n]*\n$/ })
