@@ -10,4 +10,6 @@ export const LIMITS = {
   unpackedBytes: 32 * MIB,
   /** Inline configs within inline configs. */
   childDepth: 10,
+  /** Each one that is joined copies the lists of its parent. */
+  inlineChildren: 1000,
 } as const

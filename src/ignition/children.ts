@@ -10,9 +10,6 @@ import { readJsonConfig } from './read.js'
 
 // Child configs: those that `ignition.config` merges, appends or puts in the parent's place.
 
-/** Each join walks all that was joined before it, so their number is limited. */
-const MOST_JOINS = 1000
-
 const childrenOf = (config: Config): Resource[] => (isConfig2(config) ? config.ignition.config?.append : config.ignition.config?.merge) ?? []
 
 function withChildren<C extends Config>(config: C, children: Resource[], replace?: Resource): C {
@@ -61,8 +58,8 @@ export function joinInlineChildren(config: Config, job: Job): Config {
   let joined = config
   let waiting = childrenOf(config)
   for (let next = waiting[0]; next && isDataUrl(next.source); next = waiting[0]) {
-    if (++job.joinedChildren > MOST_JOINS) {
-      job.add('error', 'too-large', originOf(next), `there are more inline configs than the limit of ${MOST_JOINS}`, 'Merge them into fewer configs.')
+    if (++job.joinedChildren > LIMITS.inlineChildren) {
+      job.add('error', 'too-large', originOf(next), `there are more inline configs than the limit of ${LIMITS.inlineChildren}`, 'Merge them into fewer configs.')
       return withChildren(joined, [])
     }
     waiting = waiting.slice(1)

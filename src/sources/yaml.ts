@@ -60,6 +60,8 @@ function checkSyntax(syntax: Document): void {
         const offset = isNode(key) ? key.range?.[0] : undefined
         if (isMap(key) || isSeq(key)) throw new Refusal('unreadable', 'has a mapping or list as a key, as an unfilled {{template}} does', offset)
         if (!isScalar(key) || typeof key.value === 'symbol') continue
+        // YAML would take the comment and the key after it as one key.
+        if (map.flow && key.type === 'PLAIN' && /^\/[/*]/.test(String(key.value))) throw new Refusal('unreadable', 'has a comment, which JSON does not allow', offset, 'Remove the comment.')
         if (keys.has(String(key.value))) throw new Refusal('unreadable', 'has a duplicate key in one mapping', offset, 'Keep one of them, or put --- between two objects.')
         keys.add(String(key.value))
       }

@@ -18,7 +18,7 @@ t.test('networks match IPv4, IPv6 and mapped addresses', async (t) => {
   ]
   for (const [network, allowed, denied] of rows) {
     const { guard } = await openAccess([parseSubnet(network)])
-    t.same([...allowed, ...denied].filter((address) => !guard(address)), allowed, network)
+    t.same([allowed, denied].flat().filter((address) => !guard(address)), allowed, network)
   }
   for (const bad of ['', '10.0.0.0/', '10.0.0/8', '10.0.0.0/33', 'fd00::/129', 'example.test/8', '10.0.0.0/8/8']) t.equal(parseSubnet(bad), undefined, bad)
 })

@@ -50,9 +50,8 @@ const BROKEN_FILES = [`a: "${SECRET}`, `a: ${SECRET}: b`, `a: *${SECRET}`, `a: !
 
 t.test('a secret in any input reaches no log, error, metric, alert, record or status page', async (t) => {
   const said = []
-  const alertmanager = createServer(async (incoming, response) => {
-    said.push(await text(incoming))
-    response.end()
+  const alertmanager = createServer((incoming, response) => {
+    text(incoming).then((body) => said.push(body)).finally(() => response.end())
   }).listen(0, '127.0.0.1')
   await once(alertmanager, 'listening')
   t.teardown(() => alertmanager.close())

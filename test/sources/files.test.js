@@ -105,6 +105,7 @@ t.test('a mistake is named by file, line and field', async (t) => {
     ['data:,hello', '*nowhere', { message: /alias/ }],
   ]
   for (const [from, to, expected] of rows) t.match(await edited(from, to), { code: 'invalid-input', findings: [{ file: /motd\.yaml$/, ...expected }] }, to || `no ${from}`)
+  t.match(await withConfig(JSON.stringify(OBJECT).replace('"storage"', '\n// the files\n"storage"')), { detail: /motd\.yaml:2: has a comment/ })
   t.match(await withConfig(Buffer.from(CLEAN, 'latin1')), { detail: /motd\.yaml: is not UTF-8/ })
   t.match(await withConfig(CLEAN, { 'z/copy.yaml': CLEAN }), { detail: /motd\.yaml and in .*copy\.yaml/, findings: [{ code: 'duplicate-name' }] })
 })
@@ -114,6 +115,7 @@ t.test('what is odd but valid is served as written, with a warning', async (t) =
     ['mode: 420', 'mode: 644', { message: /\/etc\/motd gets mode 01204; 0644/ }],
     ['    storage:', '    filesystems: [{device: /dev/vdb}]\n    storage:', { path: 'spec.config.filesystems', remedy: /storage\.filesystems/ }],
     ['source: data:,hello', 'inline: hello', { path: /contents\.inline$/, remedy: /Butane/ }],
+    ['    storage:', '    passwd: {users: [{shell: /bin/sh}]}\n    storage:', { path: 'spec.config.passwd.users.0.name' }],
     ['spec:\n', 'spec:\n  kernelArgs: [nosmt]\n', { path: 'spec.kernelArgs' }],
     ['data:,hello', 'https://files.example.test/motd', { code: 'operator-rejects' }],
   ]

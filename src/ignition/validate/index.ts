@@ -46,6 +46,9 @@ export function validate(config: Config, job: Job): void {
   validateDisks(config, job)
   validateNodes(config, job)
   validateUnits(config, job)
+  for (const entry of [...(config.passwd?.users ?? []), ...(config.passwd?.groups ?? [])]) {
+    if (!entry.name) job.suspect(originOf(entry, 'name'), 'is missing, so the boot will fail', 'Give a name, such as core.')
+  }
   if (isConfig2(config)) {
     validateUsers2(config, job)
   } else {
