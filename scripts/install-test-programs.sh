@@ -11,7 +11,7 @@ if ! command -v micromamba >/dev/null; then
 fi
 
 apt-get update -qq
-DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends bubblewrap chromium fonts-dejavu-core wrk >/dev/null
+DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends bubblewrap chromium curl fonts-dejavu-core wrk >/dev/null
 
 if [ ! -d "$tools/debian" ]; then
   downloads=$(mktemp -d)

@@ -65,7 +65,7 @@ async function check(flags: Flags): Promise<void> {
   if (to) checkUpgrade(release, to)
   const policy = await readPolicy(flags.policy)
   // A policy and a usage record can be checked by themselves.
-  const isAlone = flags.from === undefined && !flags.kubeconfig && stateDir !== undefined
+  const isAlone = flags.from === undefined && !flags.kubeconfig && (stateDir ?? flags.policy) !== undefined
   const { renderer, api } = isAlone ? { renderer: new Renderer({ snapshot: () => undefined }), api: undefined } : await loadInputs(flags)
   const store = stateDir === undefined ? api && configMapStore(api) : fileStore(stateDir)
   const usage = await readUsage(store)
