@@ -19,15 +19,15 @@ const names = (nodes) => nodes.map(({ name }) => name).join('')
 
 t.test('which pool a node belongs to', async (t) => {
   const pools = [pool('worker'), pool('infra'), pool('gpu'), pool('master'), pool('empty', { nodeSelector: {} })]
-  for (const [roles, expected, more] of [
+  for (const [roles, expected, os = 'linux'] of [
     [['worker'], 'worker'],
     [['worker', 'infra'], 'infra'],
     [['worker', 'infra', 'gpu', 'master'], 'master'],
     [['worker', 'infra', 'gpu'], undefined],
     [[], undefined],
-    [['worker'], undefined, { 'kubernetes.io/os': 'windows' }],
+    [['worker'], undefined, 'windows'],
   ]) {
-    const labels = { ...Object.fromEntries(roles.map((role) => [`node-role.kubernetes.io/${role}`, ''])), ...more }
+    const labels = { ...Object.fromEntries(roles.map((role) => [`node-role.kubernetes.io/${role}`, ''])), 'kubernetes.io/os': os }
     t.equal(membershipOf(facts('a', {}, { labels }), pools).pool?.metadata.name, expected, Object.keys(labels).join())
   }
 })

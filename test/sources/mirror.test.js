@@ -66,7 +66,7 @@ for (const [fault, answers, cause, timing] of [
   ['403 from an API server that is starting', [status(410), status(403), status(403)], /403/],
 ]) {
   t.test(`after ${fault} it lists again, and keeps what it had until then`, async (t) => {
-    const { mirror, seen, logged } = await play(t, [list(['a']), ...answers, list(['b'])], { timing, optional: 'nothing' })
+    const { mirror, seen, logged } = await play(t, [list(['a']), answers, list(['b'])].flat(), { timing, optional: 'nothing' })
     t.same(seen, ['a', 'b'])
     t.equal(mirror.outage, undefined)
     t.same(logged.map((entry) => cause?.test(entry.cause)), cause ? [true] : [])
