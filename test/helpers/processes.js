@@ -2,16 +2,18 @@ import { spawn } from 'node:child_process'
 import { once } from 'node:events'
 import { createServer } from 'node:net'
 import { join } from 'node:path'
+import { directory } from './files.js'
 import { ROOT } from './programs.js'
 
 export const MAIN = join(ROOT, 'dist/src/cli/main.js')
 
+const HOME = directory()
 const running = new Set()
 process.on('exit', () => running.forEach((child) => child.kill('SIGKILL')))
 
 /** Starts a program and gathers its output. No test may reach the cluster of whoever runs it. */
 export function launch(command, args, { env, input, ...options } = {}) {
-  const child = spawn(command, args, { ...options, env: { ...process.env, NODE_OPTIONS: '', KUBECONFIG: undefined, KUBERNETES_SERVICE_HOST: undefined, ...env } })
+  const child = spawn(command, args, { ...options, env: { ...process.env, NODE_OPTIONS: '', HOME, KUBECONFIG: undefined, KUBERNETES_SERVICE_HOST: undefined, ...env } })
   running.add(child)
   const launched = { child, stdout: '', stderr: '' }
   for (const name of ['stdout', 'stderr']) child[name]?.setEncoding('utf8').on('data', (text) => (launched[name] += text))

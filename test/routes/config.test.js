@@ -31,7 +31,7 @@ t.test('answers', async (t) => {
       t.equal(json.ignition.version, spec.startsWith('2') ? '2.2.0' : spec)
       t.match(textOf(json, '/etc/chrony.conf'), /^pool ntp/)
       t.has(headers, { 'content-type': 'application/json', 'content-length': String(bytes.length) })
-      t.equal(/^299 /.test(headers.warning ?? ''), spec.startsWith('2'))
+      t.equal((headers.warning ?? '').startsWith('299 '), spec.startsWith('2'))
       t.notMatch(bytes.toString(), /:null/)
     }
     t.equal((await server.get('/config/disks', accepting('2.4.0'))).json.ignition.version, '2.3.0', 'the lowest that the config needs')

@@ -1,6 +1,7 @@
 import { copyFile, mkdir, readFile, rename, writeFile } from 'node:fs/promises'
 import { join } from 'node:path'
 import { configMap, OPERATOR_NAMESPACE } from '../../../schemas/kubernetes.js'
+import { sha256 } from '../../digest.js'
 import { codeOf } from '../../errors.js'
 import type { Api } from '../../sources/cluster/api.js'
 
@@ -21,20 +22,24 @@ export interface UsageStore {
 const RECORD = 'usage.json'
 const CONFIG_MAP = 'machine-config-server-usage'
 
-const asideName = (): string => `${RECORD}.damaged-${new Date().toISOString().replace(/[-:]/g, '')}`
+/** Named by its text, so that a write that is retried makes no second copy. */
+const asideName = (text: string | undefined): string => `${RECORD}.damaged-${sha256(text ?? '').slice(0, 8)}`
 
 export function fileStore(directory: string): UsageStore {
   const file = join(directory, RECORD)
-  const replace: Stored['replace'] = async (text, keepAside) => {
-    await mkdir(directory, { recursive: true, mode: 0o700 })
-    if (keepAside) await copyFile(file, join(directory, asideName()))
-    await writeFile(`${file}.new`, text, { mode: 0o600, flush: true })
-    await rename(`${file}.new`, file)
+  const read = async (): Promise<Stored> => {
+    const text = await readFile(file, 'utf8').catch((error: unknown): undefined => {
+      if (codeOf(error) !== 'ENOENT') throw error
+    })
+    const replace: Stored['replace'] = async (next, keepAside) => {
+      await mkdir(directory, { recursive: true, mode: 0o700 })
+      if (keepAside) await copyFile(file, join(directory, asideName(text)))
+      await writeFile(`${file}.new`, next, { mode: 0o600, flush: true })
+      await rename(`${file}.new`, file)
+    }
+    return { text, replace }
   }
-  const absent = (error: unknown): undefined => {
-    if (codeOf(error) !== 'ENOENT') throw error
-  }
-  return { name: file, syncEveryMs: 500, read: async () => ({ text: await readFile(file, 'utf8').catch(absent), replace }) }
+  return { name: file, syncEveryMs: 500, read }
 }
 
 export function configMapStore(api: Api): UsageStore {
@@ -46,7 +51,7 @@ export function configMapStore(api: Api): UsageStore {
     const text = data?.[RECORD]
     const replace: Stored['replace'] = async (next, keepAside) => {
       const base = found ?? { apiVersion: 'v1', kind: 'ConfigMap', metadata: { name: CONFIG_MAP } }
-      const body = { ...base, data: { ...data, ...(keepAside && { [asideName()]: text }), [RECORD]: next } }
+      const body = { ...base, data: { ...data, ...(keepAside && { [asideName(text)]: text }), [RECORD]: next } }
       await api.call(found ? 'PUT' : 'POST', found ? path : collection, { body })
     }
     return { text, replace }
