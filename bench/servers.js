@@ -17,12 +17,14 @@ export const stopAll = () => Promise.all(started.splice(0).map((server) => serve
 /** The log goes to a file, so that it is really written and costs the benchmark's own process nothing. */
 async function start(command, argsFor, readyPath = '/healthz') {
   const [port, tlsPort, metricsPort] = [await freePort(), await freePort(), await freePort()]
-  const log = openSync(file('log', ''), 'w')
+  const logFile = file('log', '')
+  const log = openSync(logFile, 'w')
   const server = launch(command, argsFor(port, tlsPort, metricsPort), { stdio: ['ignore', log, log] })
   started.push(server)
   const mebibytes = (field) => Number(new RegExp(`${field}:\\s+(\\d+)`).exec(readFileSync(`/proc/${server.child.pid}/status`, 'utf8'))[1]) / 1024
   const url = `http://127.0.0.1:${port}`
-  await until(async () => (await request(`${url}${readyPath}`)).status === 200, `${command} to start`)
+  await until(async () => 'code' in server || (await request(`${url}${readyPath}`)).status === 200, `${command} to start`)
+  if ('code' in server) throw new Error(`${command} ended with ${server.code}:\n${readFileSync(logFile, 'utf8')}`)
   return { url, tlsPort, metricsUrl: `http://127.0.0.1:${metricsPort}`, stop: server.stop, resident: () => mebibytes('VmRSS'), peak: () => mebibytes('VmHWM') }
 }
 

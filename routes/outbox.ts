@@ -4,10 +4,12 @@ import { failure, type Failure } from '../src/render/failure.js'
 
 export const MOST_ANSWERS = 4096
 /** TLS keeps an encrypted copy of all that it is given, so it is given this much at a time. */
-const TLS_SLICE_BYTES = 32 * 1024
+const TLS_SLICE_BYTES = 16 * 1024
 
 const OVERLOADED = failure('overloaded', 'the server is sending as many configs as it can')
 const STOPPING = failure('not-ready', 'the server is stopping')
+
+const writeWhole = (response: ServerResponse, bytes: Buffer): unknown => response.end(bytes)
 
 function writeInSlices(response: ServerResponse, bytes: Buffer, start = 0): void {
   const end = start + TLS_SLICE_BYTES
@@ -38,8 +40,8 @@ export class Outbox {
     response.once('close', () => {
       if (--this.size === 0) this.#events.emit('empty')
     })
-    if (response.socket && 'encrypted' in response.socket) writeInSlices(response, bytes)
-    else response.end(bytes)
+    // Copying a body empties the processor's cache, so the requests that have come are all handled before any is written.
+    setImmediate(response.socket && 'encrypted' in response.socket ? writeInSlices : writeWhole, response, bytes)
   }
 
   /** Refuses new answers, and waits for those under way. */

@@ -1,5 +1,6 @@
 import type { Writable } from 'node:stream'
 import { pino, type Level, type Logger } from 'pino'
+import { remember } from '../remember.js'
 
 const FLUSH_MS = 10
 const MOST_BUFFERED_BYTES = 1024 * 1024
@@ -26,5 +27,8 @@ export class LogSink {
   }
 }
 
+/** Formatting a date is the dearest part of a line, and under load many lines share a millisecond. */
+const timeField = remember((now: number) => `,"time":"${new Date(now).toISOString()}"`)
+
 export const createLog = (level: Level | 'silent', sink?: LogSink): Logger =>
-  pino({ level, base: undefined, timestamp: pino.stdTimeFunctions.isoTime }, sink)
+  pino({ level, base: undefined, timestamp: () => timeField(Date.now()) }, sink)

@@ -34,10 +34,15 @@ export const launchCli = (args, options) => launch(process.execPath, [MAIN, ...a
 /** Runs machine-config-server to its end: `{ code, stdout, stderr }`. */
 export const cli = (args, options) => launchCli(args, options).ended
 
+const handedOut = new Set()
+
+/** The kernel may offer a port again that was handed out here but is not bound yet. */
 export async function freePort() {
   const server = createServer().listen(0, '127.0.0.1')
   await once(server, 'listening')
   const { port } = server.address()
   await once(server.close(), 'close')
+  if (handedOut.has(port)) return freePort()
+  handedOut.add(port)
   return port
 }

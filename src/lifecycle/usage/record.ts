@@ -9,11 +9,11 @@ export const LONGEST_AGENT = 120
 /** After a longer break another server may have been answering, so the watch starts anew. */
 export const LONGEST_BREAK_MS = 3_600_000
 
-export const keyOf = ({ pool, spec, named }: UsageEntry): string => `${pool} ${spec} ${named}`
+export const keyOf = ({ pool, spec, named }: Pick<UsageEntry, 'pool' | 'spec' | 'named'>): string => `${pool} ${spec} ${named}`
 const newestFirst = (a: { last: string }, b: { last: string }): number => (a.last === b.last ? 0 : a.last < b.last ? 1 : -1)
 const later = (a: string, b: string): string => (a > b ? a : b)
 
-export function addEntry(entries: Map<string, UsageEntry>, added: UsageEntry): void {
+function addEntry(entries: Map<string, UsageEntry>, added: UsageEntry): void {
   const key = keyOf(added)
   const known = entries.get(key)
   if (!known) return void entries.set(key, added)

@@ -4,8 +4,9 @@ import type { Spec } from '../../../schemas/spec.js'
 import type { Retired, UsageEntry, UsageRecord } from '../../../schemas/usage.js'
 import { causeOf } from '../../errors.js'
 import { hasStatus } from '../../sources/cluster/api.js'
-import { addEntry, addToRecord, LONGEST_AGENT, newRecord, parseRecord, sumEntries, wasBrokenOff } from './record.js'
+import { addToRecord, newRecord, parseRecord, sumEntries, wasBrokenOff } from './record.js'
 import type { UsageStore } from './stores.js'
+import { Tally } from './tally.js'
 
 /** What is known of past requests. */
 export interface Usage {
@@ -40,8 +41,9 @@ export async function readUsage(store: UsageStore | undefined): Promise<Usage> {
 /** Counts requests in memory, and adds them to the stored record when asked to sync. */
 export class UsageTracker {
   #record: UsageRecord | undefined
-  #seen = new Map<string, UsageEntry>()
-  #writing: UsageEntry[] = []
+  #tally = new Tally()
+  /** Taken from the tally, and kept until a write succeeds. */
+  #unwritten: UsageEntry[] = []
   #retired: Retired | undefined
   #problem: string | undefined
   #forbiddenUntil = 0
@@ -55,13 +57,12 @@ export class UsageTracker {
   }
 
   get usage(): Usage {
-    const entries = sumEntries([...(this.#record?.entries ?? []), ...this.#writing, ...this.#seen.values()])
+    const entries = sumEntries([...(this.#record?.entries ?? []), ...this.#unwritten, ...this.#tally.entries])
     return { entries, watchedSince: this.#record?.watchedSince, problem: this.#problem, retired: this.#record?.retired }
   }
 
   served(pool: string, spec: Spec, named: boolean, address: string, agent: string): void {
-    const now = new Date().toISOString()
-    addEntry(this.#seen, { pool, spec, named, first: now, last: now, count: 1, clients: [{ address, agent: agent.slice(0, LONGEST_AGENT), last: now }] })
+    this.#tally.add(pool, spec, named, address, agent)
   }
 
   /** Stores which specs are off under this policy, so that a restart does not turn them on. */
@@ -77,8 +78,8 @@ export class UsageTracker {
   }
 
   async #sync(store: UsageStore): Promise<void> {
-    this.#writing = [...this.#seen.values()]
-    this.#seen = new Map()
+    this.#unwritten = sumEntries([...this.#unwritten, ...this.#tally.entries])
+    this.#tally = new Tally()
     try {
       await this.#exchangeWithRetries(store)
       this.#problem = undefined
@@ -88,9 +89,7 @@ export class UsageTracker {
       // One denial may come from an API server that is starting.
       else if (hasStatus(error, 403)) this.#forbiddenUntil = Date.now() + FORBIDDEN_RETRY_MS
       this.#problem = problem
-      for (const entry of this.#writing) addEntry(this.#seen, entry)
     }
-    this.#writing = []
     this.opened = true
   }
 
@@ -112,17 +111,17 @@ export class UsageTracker {
     const retired = this.#retired
     const isSound = typeof found === 'object'
     if (isSound) this.#record = found
-    const isQuiet = this.#writing.length === 0 && !retired && this.#problem === undefined
+    const isQuiet = this.#unwritten.length === 0 && !retired && this.#problem === undefined
     if (isSound && isQuiet && Date.now() - Date.parse(found.watchedUntil) < HEARTBEAT_MS) return
 
     const now = new Date().toISOString()
     // What this server remembers of a lost record is kept, but others' last entries may be gone, so the watch starts anew.
     const base = isSound ? found : { ...newRecord(now), ...this.#record, watchedSince: now }
-    const next = addToRecord(base, this.#writing, retired, now)
+    const next = addToRecord(base, this.#unwritten, retired, now)
     await replace(`${JSON.stringify(next)}\n`, found === 'damaged')
     if (found === 'damaged') this.log.warn(`the usage record ${store.name} was damaged; it is kept aside, and a new one is begun`)
     this.#record = next
-    this.#writing = []
+    this.#unwritten = []
     if (this.#retired === retired) this.#retired = undefined
   }
 }
