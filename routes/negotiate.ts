@@ -36,7 +36,7 @@ function entriesOf(accept: string): Entry[] {
 }
 
 /** A client reads the older minors of its major, so one that is newer than we are gets our newest. */
-export function specFor(version: string): Spec | undefined {
+function specFor(version: string): Spec | undefined {
   const [major, minor] = minorOf(version)?.split('.').map(Number) ?? []
   return SPECS.findLast((spec) => Number.parseInt(spec) === major && Number(spec.split('.')[1]) <= Number(minor))
 }

@@ -2,7 +2,7 @@ import { EventEmitter, once } from 'node:events'
 import type { ServerResponse } from 'node:http'
 import { failure, type Failure } from '../src/render/failure.js'
 
-export const MOST_ANSWERS = 4096
+const MOST_ANSWERS = 4096
 /** TLS keeps an encrypted copy of all that it is given, so it is given this much at a time. */
 const TLS_SLICE_BYTES = 16 * 1024
 

@@ -1,5 +1,6 @@
 import type { FastifyReply, FastifyRequest } from 'fastify'
 import { CODES, type HttpCode } from '../schemas/codes.js'
+import { prettyJson } from '../schemas/json.js'
 import type { Failure } from '../src/render/failure.js'
 import type { Client } from '../src/telemetry/requests.js'
 
@@ -16,7 +17,7 @@ export const statusOf = (code: HttpCode, agent = ''): number =>
 /** RFC 9457 problem details. */
 export function problemBody({ code, detail, remedy, findings }: Failure, status: number): string {
   const problem = { type: `urn:machine-config-server:${code}`, title: CODES[code].title, status, code, detail, cause: detail, remedy }
-  return `${JSON.stringify({ ...problem, findings: findings.length > 0 ? findings.slice(0, MOST_FINDINGS) : undefined }, undefined, 2)}\n`
+  return prettyJson({ ...problem, findings: findings.length > 0 ? findings.slice(0, MOST_FINDINGS) : undefined })
 }
 
 export function sendProblem(reply: FastifyReply, problem: Failure, status = statusOf(problem.code)): void {

@@ -1,5 +1,6 @@
 import { negotiate } from '@fastify/accept-negotiator'
 import type { FastifyPluginCallback } from 'fastify'
+import { prettyJson } from '../schemas/json.js'
 import type { Report } from '../schemas/report.js'
 import { statusPage } from './status-page.js'
 
@@ -15,7 +16,7 @@ export const statusRoute: FastifyPluginCallback<{ report: () => Report }> = (app
     const wantsPage = negotiate(request.headers.accept?.toLowerCase() ?? '', ['application/json', 'text/html']) === 'text/html'
     reply.headers(HEADERS)
     if (wantsPage) reply.type('text/html; charset=utf-8').send(statusPage(report()))
-    else reply.type('application/json').send(`${JSON.stringify(report(), undefined, 2)}\n`)
+    else reply.type('application/json').send(prettyJson(report()))
   })
   done()
 }

@@ -3,6 +3,8 @@ export type JsonObject = Record<string, unknown>
 export const isObject = (value: unknown): value is JsonObject =>
   typeof value === 'object' && value !== null && !Array.isArray(value)
 
+export const prettyJson = (value: unknown): string => `${JSON.stringify(value, undefined, 2)}\n`
+
 const byKey = ([a]: [string, unknown], [b]: [string, unknown]): number => (a < b ? -1 : 1)
 
 /** Sorts keys and leaves out nulls, so that equal objects give equal JSON however they were saved. */

@@ -36,7 +36,7 @@ export const metadata = z.object({
   ownerReferences: z.array(z.object({ kind: text })).optional(),
 })
 
-export const labelSelector = z.strictObject({
+const labelSelector = z.strictObject({
   matchLabels: textMap,
   matchExpressions: z.array(z.strictObject({ key: z.string(), operator: z.enum(['In', 'NotIn', 'Exists', 'DoesNotExist']), values: texts })).optional(),
 })

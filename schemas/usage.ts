@@ -6,7 +6,7 @@ export const USAGE_FORMAT = 1
 
 const time = z.iso.datetime({ precision: 3 })
 
-export const usageEntry = z.object({
+const usageEntry = z.object({
   pool: z.string(),
   spec: z.enum(SPECS),
   /** Whether the Accept header named the spec. Only those requests count as use. */

@@ -1,8 +1,10 @@
-import { InvalidArgumentError, Option } from 'commander'
+import { InvalidArgumentError, Option, type Command } from 'commander'
 import { specNamed, SPECS, type Spec } from '../../schemas/spec.js'
 import type { FsMap } from '../ignition/job.js'
 
 // Parsers and options that several commands share.
+
+export const withOptions = (command: Command, options: Option[]): Command => options.reduce((all, option) => all.addOption(option), command)
 
 export function invalid(message: string): never {
   throw new InvalidArgumentError(message)

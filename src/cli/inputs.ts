@@ -10,7 +10,7 @@ import { openCluster } from '../sources/cluster/source.js'
 import { openDirectory } from '../sources/directory.js'
 import { extrasOf, type Extras } from '../sources/files.js'
 import { createLog } from '../telemetry/log.js'
-import { apiServerUrlOption, fsMapOption, kubeconfigOption, nodeKubeconfigOption, registryCertificatesOption, tokenDirectoryOption, type ExtraFlags, type FsMapFlag } from './flags.js'
+import { apiServerUrlOption, fsMapOption, kubeconfigOption, nodeKubeconfigOption, registryCertificatesOption, tokenDirectoryOption, withOptions, type ExtraFlags, type FsMapFlag } from './flags.js'
 
 // The inputs of commands that read them once.
 
@@ -25,7 +25,7 @@ const POLL_MS = 20
 
 export const SILENT = createLog('silent')
 
-export const withInputOptions = (command: Command): Command => [
+export const withInputOptions = (command: Command): Command => withOptions(command, [
   new Option('--from <dir>', 'a directory of manifests'),
   nodeKubeconfigOption(),
   registryCertificatesOption(),
@@ -33,7 +33,7 @@ export const withInputOptions = (command: Command): Command => [
   apiServerUrlOption(),
   tokenDirectoryOption(),
   fsMapOption(),
-].reduce((all, option) => all.addOption(option), command).hook('preAction', () => {
+]).hook('preAction', () => {
   if (command.getOptionValue('from') !== undefined && command.getOptionValueSource('kubeconfig') === 'cli') {
     throw new UserError('give either --from or --kubeconfig; the kubeconfig for nodes is --bootstrap-kubeconfig', 2)
   }

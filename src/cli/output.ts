@@ -1,4 +1,5 @@
-import { describe, distinct, type Finding } from '../../schemas/finding.js'
+import { describe, distinct, isError, type Finding } from '../../schemas/finding.js'
+import { prettyJson } from '../../schemas/json.js'
 import { UserError } from '../errors.js'
 
 /** Names and paths come from users and clients, and must not steer the terminal. */
@@ -6,7 +7,7 @@ export const printable = (text: string): string => text.replace(/[^\P{Cc}\n]/gu,
 
 export const print = (text: string): void => void process.stdout.write(`${printable(text)}\n`)
 export const warn = (text: string): void => void process.stderr.write(`${printable(text)}\n`)
-export const printJson = (value: unknown): void => void process.stdout.write(`${JSON.stringify(value, undefined, 2)}\n`)
+export const printJson = (value: unknown): void => void process.stdout.write(prettyJson(value))
 
 export const worded = (found: Finding): string => `${found.severity}: ${describe(found).replaceAll('\n', '\\n')}\n  ${found.remedy}`
 
@@ -22,5 +23,5 @@ export const strictly = (strict: boolean | undefined) => (found: Finding): Findi
 export function settle(findings: Finding[], strict?: boolean): void {
   const shown = distinct(findings).filter(({ severity }) => severity !== 'change').map(strictly(strict))
   for (const found of shown) warn(worded(found))
-  if (shown.some(({ severity }) => severity === 'error')) throw new UserError('')
+  if (shown.some(isError)) throw new UserError('')
 }

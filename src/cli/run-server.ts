@@ -2,7 +2,7 @@ import { constants, openSync, writeFileSync } from 'node:fs'
 import type { Logger } from 'pino'
 import type { TlsProfile } from '../../schemas/kubernetes.js'
 import { UserError } from '../errors.js'
-import { configMapStore, fileStore } from '../lifecycle/usage/stores.js'
+import { usageStoreFor } from '../lifecycle/usage/stores.js'
 import type { Server } from '../server/server.js'
 import { tlsSettings } from '../server/tls-settings.js'
 import type { Api } from '../sources/cluster/api.js'
@@ -46,7 +46,7 @@ async function start(flags: ServingFlags, mode: Mode, log: Logger, sink: LogSink
     ...flags,
     source: mode.source,
     api: mode.api,
-    usageStore: stateDir === undefined ? mode.api && configMapStore(mode.api) : fileStore(stateDir),
+    usageStore: usageStoreFor(stateDir, mode.api),
     bindAddress: flags.bindAddress,
     secure: cert === undefined || key === undefined ? undefined : { port: flags.securePort, cert, key },
     admission: admissionPort === undefined ? undefined : { port: admissionPort, cert: flags.admissionCert, key: flags.admissionKey },

@@ -3,7 +3,7 @@ import type { Level } from 'pino'
 import type { Spec } from '../../schemas/spec.js'
 import { parseSubnet, type Subnet } from '../server/access.js'
 import { DEFAULT_METRICS_PORT } from '../server/options.js'
-import { asHttpUrl, asPort, asSpec, fsMapOption, invalid, lifecycleOptions, type FsMapFlag, type LifecycleFlags } from './flags.js'
+import { asHttpUrl, asPort, asSpec, fsMapOption, invalid, lifecycleOptions, withOptions, type FsMapFlag, type LifecycleFlags } from './flags.js'
 
 export interface ServingFlags extends FsMapFlag, LifecycleFlags {
   securePort: number
@@ -37,7 +37,7 @@ const commaSeparated = (text: string): string[] => text.split(',').map((item) =>
 const asSubnets = (text: string, previous: Subnet[] = []): Subnet[] =>
   [...previous, ...text.split(',').map((item) => parseSubnet(item) ?? invalid('Give a network such as 10.0.0.0/16 or fd00::/8.'))]
 
-export const withServingOptions = (command: Command, defaults: ListenerDefaults): Command => [
+export const withServingOptions = (command: Command, defaults: ListenerDefaults): Command => withOptions(command, [
   new Option('--secure-port <port>', 'the TLS port for configs').argParser(asPort).default(22623),
   new Option('--insecure-port <port>', 'the plain port for configs').argParser(asPort).default(22624),
   new Option('--metrics-port <port>', 'the port for /metrics and /status').argParser(asPort).default(DEFAULT_METRICS_PORT),
@@ -61,4 +61,4 @@ export const withServingOptions = (command: Command, defaults: ListenerDefaults)
   // The Go server's logger has these. Ours has no use for them.
   new Option('--vmodule <spec>').hideHelp(),
   new Option('--log-flush-frequency <duration>').hideHelp(),
-].reduce((all, option) => all.addOption(option), command)
+])

@@ -1,7 +1,7 @@
 import { account } from '../../schemas/ignition-shared.js'
 import { isObject } from '../../schemas/json.js'
 import { isOlder, sameMajor, type ReadableSpec } from '../../schemas/spec.js'
-import { isBlank } from './config.js'
+import { addTo, isBlank } from './config.js'
 
 /** A field, or one kind of value in a field, that only some specs have. */
 export interface Feature {
@@ -71,9 +71,7 @@ const FEATURES: Feature[] = [
 export const SPECIAL_BITS_SINCE: ReadableSpec = '3.6.0'
 
 const BY_FIELD = new Map<string, Feature[]>()
-for (const feature of FEATURES) {
-  for (const field of feature.fields) BY_FIELD.set(field, [...(BY_FIELD.get(field) ?? []), feature])
-}
+for (const feature of FEATURES) for (const field of feature.fields) addTo(BY_FIELD, field, feature)
 
 const has = (spec: ReadableSpec, { since }: Feature): boolean => since.some((first) => sameMajor(first, spec) && !isOlder(spec, first))
 

@@ -1,4 +1,5 @@
 import { gzipSync } from 'node:zlib'
+import { prettyJson } from '../../schemas/json.js'
 import type { Spec } from '../../schemas/spec.js'
 import { sha256 } from '../digest.js'
 import type { Config } from '../ignition/config.js'
@@ -21,7 +22,7 @@ export class Answer {
   }
 
   #make(pretty: boolean, gzip: boolean): Body {
-    const bytes = gzip ? gzipSync(this.body(pretty).bytes) : Buffer.from(pretty ? `${JSON.stringify(this.config, undefined, 2)}\n` : JSON.stringify(this.config))
+    const bytes = gzip ? gzipSync(this.body(pretty).bytes) : Buffer.from(pretty ? prettyJson(this.config) : JSON.stringify(this.config))
     return { bytes, etag: `"${sha256(bytes).slice(0, 32)}"` }
   }
 }

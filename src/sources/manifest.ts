@@ -56,7 +56,7 @@ export const toPool = (raw: JsonObject, at: Place): Manifest<Pool> | Finding[] =
 export const toControllerConfig = (raw: JsonObject, at: Place): Manifest<ControllerConfig> | Finding[] =>
   toManifest('ControllerConfig', controllerConfig, tidy(raw), at)
 
-export const isRendered = ({ name, ownerReferences }: Metadata): boolean =>
+const isRendered = ({ name, ownerReferences }: Metadata): boolean =>
   name.startsWith('rendered-') || (ownerReferences ?? []).some(({ kind }) => kind === 'MachineConfigPool')
 
 export const isGenerated = ({ annotations }: Metadata): boolean => Boolean(annotations?.[KEYS.generated])

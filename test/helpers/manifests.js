@@ -3,7 +3,7 @@ export const ROLE = `${GROUP}/role`
 
 const object = (kind, metadata, rest) => ({ apiVersion: `${GROUP}/v1`, kind, metadata, ...rest })
 
-export const dataUrl = (text) => `data:,${encodeURIComponent(text)}`
+const dataUrl = (text) => `data:,${encodeURIComponent(text)}`
 export const textFile = (path, text, more) => ({ path, mode: 0o644, contents: { source: dataUrl(text) }, ...more })
 export const ignition = (version, sections) => ({ ignition: { version }, ...sections })
 export const withFiles = (...files) => ignition('3.2.0', { storage: { files } })

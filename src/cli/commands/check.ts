@@ -7,7 +7,7 @@ import { inputFacts, NO_CLUSTER } from '../../lifecycle/facts.js'
 import { retiredUnder } from '../../lifecycle/monitor.js'
 import { loadPolicy } from '../../lifecycle/policy-file.js'
 import { hopsBetween, nameOf, parseRelease, type Release } from '../../lifecycle/release.js'
-import { configMapStore, fileStore } from '../../lifecycle/usage/stores.js'
+import { usageStoreFor } from '../../lifecycle/usage/stores.js'
 import { readUsage } from '../../lifecycle/usage/tracker.js'
 import { isFailure } from '../../render/failure.js'
 import { asTheOperatorJudges } from '../../render/machine-config.js'
@@ -16,7 +16,7 @@ import { watchFleet } from '../../sources/cluster/fleet.js'
 import { isAuthored } from '../../sources/manifest.js'
 import { readContents } from '../../sources/read-file.js'
 import { selects } from '../../sources/selector.js'
-import { invalid, lifecycleOptions, strictOption, type LifecycleFlags } from '../flags.js'
+import { invalid, lifecycleOptions, strictOption, withOptions, type LifecycleFlags } from '../flags.js'
 import { eventually, loadInputs, SILENT, withInputOptions, type InputFlags } from '../inputs.js'
 import { print, printJson, strictly } from '../output.js'
 import { reportText } from '../report-text.js'
@@ -67,7 +67,7 @@ async function check(flags: Flags): Promise<void> {
   // A policy and a usage record can be checked by themselves.
   const isAlone = flags.from === undefined && !flags.kubeconfig && (stateDir ?? flags.policy) !== undefined
   const { renderer, api } = isAlone ? { renderer: new Renderer({ snapshot: () => undefined }), api: undefined } : await loadInputs(flags)
-  const store = stateDir === undefined ? api && configMapStore(api) : fileStore(stateDir)
+  const store = usageStoreFor(stateDir, api)
   const usage = await readUsage(store)
   const inputs = inputFacts(renderer)
   const assessed = assess({
@@ -87,7 +87,7 @@ async function check(flags: Flags): Promise<void> {
 }
 
 export const checkCommand = (): Command =>
-  lifecycleOptions().reduce((all, option) => all.addOption(option), withInputOptions(new Command('check')))
+  withOptions(withInputOptions(new Command('check')), lifecycleOptions())
     .description('show what can be served, what is wrong, and what blocks an upgrade')
     .option('--to <release>', 'walk the upgrade to this release', (text) => parseRelease(text) ?? invalid('Give a release such as 4.24.'))
     .option('--json', 'print the report as JSON')

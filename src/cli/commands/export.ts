@@ -3,6 +3,7 @@ import { dirname, join } from 'node:path'
 import { Command } from 'commander'
 import { z } from 'zod'
 import { finding, isError, type Finding } from '../../../schemas/finding.js'
+import { prettyJson } from '../../../schemas/json.js'
 import { specsIn, type Spec } from '../../../schemas/spec.js'
 import { sha256 } from '../../digest.js'
 import { causeOf, UserError } from '../../errors.js'
@@ -61,7 +62,7 @@ async function write(out: string, exported: Exported[]): Promise<void> {
   const files = exported.map(({ bytes, ...file }) => ({ ...file, size: bytes.length, sha256: sha256(bytes) }))
   // A node must not boot from what an earlier export left behind.
   for (const { path } of earlier) if (!files.some((file) => file.path === path)) await rm(join(out, path), { force: true })
-  const index = `${JSON.stringify({ version: INDEX_FORMAT, files }, undefined, 2)}\n`
+  const index = prettyJson({ version: INDEX_FORMAT, files })
   await writePrivate(join(out, INDEX), index)
   await writePrivate(join(out, CHECKSUMS), [...files, { path: INDEX, sha256: sha256(index) }].map((file) => `${file.sha256}  ${file.path}\n`).join(''))
 }

@@ -1,7 +1,7 @@
 import { Command } from 'commander'
 import { isMap, isSeq } from 'yaml'
 import { finding, type Finding } from '../../../schemas/finding.js'
-import { isObject } from '../../../schemas/json.js'
+import { isObject, prettyJson } from '../../../schemas/json.js'
 import type { Spec } from '../../../schemas/spec.js'
 import { UserError } from '../../errors.js'
 import { Job, type FsMap } from '../../ignition/job.js'
@@ -21,13 +21,12 @@ interface Outcome {
   findings: Finding[]
 }
 
-const asJson = (value: unknown): string => `${JSON.stringify(value, undefined, 2)}\n`
 const isJson = ({ syntax: { contents } }: YamlDocument): boolean => (isMap(contents) || isSeq(contents)) && contents.flow === true
 
 function translateBare({ value, place }: YamlDocument, to: Spec, fsMap: FsMap): Outcome {
   const job = new Job(fsMap)
   const config = readConfig(value, place, job)
-  return { text: asJson(config && translateConfig(config, to, job)), findings: job.findings }
+  return { text: prettyJson(config && translateConfig(config, to, job)), findings: job.findings }
 }
 
 function translateManifests(documents: YamlDocument[], file: string, to: Spec, fsMap: FsMap): Outcome {
@@ -45,7 +44,7 @@ function translateManifests(documents: YamlDocument[], file: string, to: Spec, f
       findings.push(...migrated.findings)
       return migrated.config ? [{ path: [...located.within, 'spec', 'config'], value: migrated.config }] : []
     })
-    return documents.length === 1 && isJson(document) ? asJson(edits.reduce(withEdit, document.value)) : editedYaml(document, edits)
+    return documents.length === 1 && isJson(document) ? prettyJson(edits.reduce(withEdit, document.value)) : editedYaml(document, edits)
   })
   if (count === 0) {
     const message = documents.length === 0 ? 'is empty' : 'holds neither one Ignition config nor a MachineConfig'

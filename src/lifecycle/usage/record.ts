@@ -7,7 +7,7 @@ export const MOST_CLIENTS = 5
 export const LONGEST_AGENT = 120
 
 /** After a longer break another server may have been answering, so the watch starts anew. */
-export const LONGEST_BREAK_MS = 3_600_000
+const LONGEST_BREAK_MS = 3_600_000
 
 export const keyOf = ({ pool, spec, named }: Pick<UsageEntry, 'pool' | 'spec' | 'named'>): string => `${pool} ${spec} ${named}`
 const newestFirst = (a: { last: string }, b: { last: string }): number => (a.last === b.last ? 0 : a.last < b.last ? 1 : -1)

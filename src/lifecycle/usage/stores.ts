@@ -42,7 +42,7 @@ export function fileStore(directory: string): UsageStore {
   return { name: file, syncEveryMs: 500, read }
 }
 
-export function configMapStore(api: Api): UsageStore {
+function configMapStore(api: Api): UsageStore {
   const collection = `/api/v1/namespaces/${OPERATOR_NAMESPACE}/configmaps`
   const path = `${collection}/${CONFIG_MAP}`
   const read = async (): Promise<Stored> => {
@@ -58,3 +58,7 @@ export function configMapStore(api: Api): UsageStore {
   }
   return { name: `ConfigMap ${OPERATOR_NAMESPACE}/${CONFIG_MAP}`, syncEveryMs: 3000, read }
 }
+
+/** A state directory wins over the cluster. With neither, no record is kept. */
+export const usageStoreFor = (stateDir: string | undefined, api: Api | undefined): UsageStore | undefined =>
+  (stateDir === undefined ? api && configMapStore(api) : fileStore(stateDir))
