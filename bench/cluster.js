@@ -36,14 +36,15 @@ async function createAll(kubernetes, count, objectAt) {
   for (let start = 0; start < count; start += AT_ONCE) await Promise.all(Array.from({ length: AT_ONCE }, (_, offset) => kubernetes.create(objectAt(start + offset))))
 }
 
-/** Memory after a few requests, a scrape and a rest. */
-async function steadyMemory(servers) {
+/** Memory after a few requests, a scrape and a rest, and the processor time of that rest. */
+async function atRest(servers) {
   for (const { url, metricsUrl } of servers) {
     for (let count = 0; count < 10; count++) await until(async () => (await request(`${url}/config/master`, SPEC_3)).status === 200)
-    await request(`${metricsUrl}/metrics`).catch(() => 'The Go server has no metrics.')
+    await request(`${metricsUrl}/metrics`)
   }
+  const before = servers.map((server) => server.cpuMs())
   await sleep(SETTLE_MS)
-  return servers.map((server) => server.resident())
+  return servers.map((server, index) => ({ memory: server.resident(), millicores: (1000 * (server.cpuMs() - before[index])) / SETTLE_MS }))
 }
 
 async function withOldConfigs(report, kubernetes, go) {
@@ -52,7 +53,7 @@ async function withOldConfigs(report, kubernetes, go) {
   // The Go server reads the token from a fixed path, so without that it can start but not answer.
   const theirs = go && (await startGo(go, args.filter((arg) => !arg.startsWith('--bootstrap-token-dir'))))
   const ours = await startOurs(args)
-  const [memory] = await steadyMemory([ours])
+  const [{ memory }] = await atRest([ours])
   const limit = theirs ? theirs.resident() : GO_MEBIBYTES
   report.goal(`with ${OLD_CONFIGS} old configs, steady memory below Go's`, `${memory.toFixed(0)} against ${limit.toFixed(0)} MiB${theirs ? '' : ' (not measured in this run)'}`, memory < limit)
   for (const server of [ours, theirs]) await server?.stop('SIGKILL')
@@ -63,7 +64,8 @@ async function withNodes(report, kubernetes) {
   await createAll(kubernetes, NODES, node)
   const servers = [await startOurs(kubernetes.startArgs('stock')), await startOurs(kubernetes.startArgs('ours'))]
   await until(async () => (await request(`${servers[1].metricsUrl}/status`)).json.pools.some(({ nodes }) => nodes?.total === NODES))
-  const [without, including] = await steadyMemory(servers)
+  const [{ memory: without }, { memory: including, millicores }] = await atRest(servers)
+  report.figure('processor time at rest, under the role in deploy/', `${millicores.toFixed(0)} millicores`)
   report.goal(`${NODES} nodes add less than 30 MiB`, `${without.toFixed(0)} to ${including.toFixed(0)} MiB`, including - without < 30)
   const [before, after] = await ratesOf(servers)
   report.goal('and leave the request rate as it was, within a tenth', `${before.toFixed(0)} to ${after.toFixed(0)} a second`, after >= 0.9 * before)

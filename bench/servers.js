@@ -22,10 +22,12 @@ async function start(command, argsFor, readyPath = '/healthz') {
   const server = launch(command, argsFor(port, tlsPort, metricsPort), { stdio: ['ignore', log, log] })
   started.push(server)
   const mebibytes = (field) => Number(new RegExp(`${field}:\\s+(\\d+)`).exec(readFileSync(`/proc/${server.child.pid}/status`, 'utf8'))[1]) / 1024
+  // User and system time, in ticks of 10 ms.
+  const cpuMs = () => 10 * readFileSync(`/proc/${server.child.pid}/stat`, 'utf8').split(') ').at(-1).split(' ').slice(11, 13).reduce((sum, ticks) => sum + Number(ticks), 0)
   const url = `http://127.0.0.1:${port}`
   await until(async () => 'code' in server || (await request(`${url}${readyPath}`)).status === 200, `${command} to start`)
   if ('code' in server) throw new Error(`${command} ended with ${server.code}:\n${readFileSync(logFile, 'utf8')}`)
-  return { url, tlsPort, metricsUrl: `http://127.0.0.1:${metricsPort}`, stop: server.stop, resident: () => mebibytes('VmRSS'), peak: () => mebibytes('VmHWM') }
+  return { url, tlsPort, metricsUrl: `http://127.0.0.1:${metricsPort}`, stop: server.stop, cpuMs, resident: () => mebibytes('VmRSS'), peak: () => mebibytes('VmHWM') }
 }
 
 const ports = (port, tlsPort) => [`--insecure-port=${port}`, `--secure-port=${tlsPort}`]

@@ -53,10 +53,11 @@ spec:
             httpGet: {path: /readyz, port: metrics}
             periodSeconds: 5
             timeoutSeconds: 5
+          # Measured at rest. See docs/performance.md.
           resources:
             requests:
-              cpu: 20m
-              memory: 160Mi
+              cpu: 25m
+              memory: 128Mi
           securityContext:
             runAsNonRoot: true
             readOnlyRootFilesystem: true
