@@ -9,7 +9,7 @@ const NEXT_STEPS = {
   yes: html`Add <code>retire: [{serving: 2.x}]</code> to the policy file (<code>--policy</code>).`,
   no: html`Update the boot image of these clients. For a dependent, update it and its <code>requires</code> entry.`,
   unknown: html`Keep the usage record, and look again when it covers <code>quietFor</code>.`,
-  off: html`A node that still asks for it waits, and shows in the log and the alerts. A change of policy turns it on again.`,
+  off: html`A node that still asks for it waits, and shows under Findings, in the log and in the alerts. A change of policy turns it on again.`,
 }
 const USES = { InUse: 'in use', Quiet: 'quiet', Unknown: 'unknown' }
 

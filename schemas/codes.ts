@@ -44,6 +44,7 @@ export const CODES = {
   'implicitly-enabled': { title: 'A spec is past its retirement but still on', remedy: 'Remove what depends on it. It then turns off by itself.' },
   'requirement-unmet': { title: 'A dependent cannot be served', remedy: 'Update the dependent and its requires entry, or keep a spec that it reads.' },
   'unservable-in-use': { title: 'A pool cannot be served in a spec that is in use', remedy: 'Remove the field that is named, or update the boot image.' },
+  'client-refused': { title: 'A client was refused its spec, and may be waiting to boot', remedy: 'Update its boot image, or let the pool be served in that spec. A node retries by itself.' },
   'spec2-machineconfig': { title: 'A MachineConfig is written in spec 2', remedy: 'Migrate it with `translate --to 3.2`.' },
   'retired-machineconfig': { title: 'A MachineConfig is written in a retired spec', remedy: 'Migrate it with `translate`.' },
   'nodes-unknown': { title: 'Nodes cannot be read', remedy: 'Let the role list and watch nodes, as the one in deploy/ does.' },

@@ -8,6 +8,8 @@ import { hopsBetween, parseRelease } from './release.js'
 
 type Basis = Pick<Facts, 'now' | 'release' | 'usage' | 'retired' | 'pools'>
 
+const HOUR_MS = 3_600_000
+
 export interface Retirement {
   /** Undefined for one that takes effect at once. */
   release: string | undefined
@@ -32,6 +34,10 @@ export const isInUse = (entry: UsageEntry, facts: Basis, policy: Policy): boolea
 /** The entries that are in use, without the clients that have since gone quiet. */
 export const usesOf = (facts: Basis, policy: Policy): UsageEntry[] => facts.usage.entries.filter((entry) => isInUse(entry, facts, policy))
   .map((entry) => ({ ...entry, clients: entry.clients.filter((client) => isRecent(client, facts, policy)) }))
+
+/** Who was refused a spec in the last hour, and so may be waiting to boot. */
+export const refusalsOf = ({ usage, now }: Basis): UsageEntry[] => (usage.refused ?? [])
+  .map((entry) => ({ ...entry, clients: entry.clients.filter(({ last }) => now - Date.parse(last) < HOUR_MS) })).filter(({ clients }) => clients.length > 0)
 
 /** Why a spec that was not seen may be in use all the same, if it may. */
 export function whySilenceIsUnknown(facts: Basis, policy: Policy): string | undefined {

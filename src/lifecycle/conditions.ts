@@ -2,9 +2,9 @@ import { describe, isError, type Finding } from '../../schemas/finding.js'
 import type { Policy } from '../../schemas/policy.js'
 import type { Capability, Condition, PoolReport, Report } from '../../schemas/report.js'
 import { isSpec2 } from '../../schemas/spec.js'
-import { isRecent, usesOf, waysToMeet, whySilenceIsUnknown } from './capabilities.js'
+import { isRecent, refusalsOf, usesOf, waysToMeet, whySilenceIsUnknown } from './capabilities.js'
 import type { Facts } from './facts.js'
-import { some, whoUses } from './wording.js'
+import { some, whoUses, whoWasRefused } from './wording.js'
 
 const MOST_DESCRIBED = 10
 const BLOCKER_REASONS: Partial<Record<Finding['code'], string>> = {
@@ -49,8 +49,8 @@ export function spec2InUse(facts: Facts, policy: Policy): Condition {
   if (users.length > 0) return condition('Spec2InUse', 'True', 'Requested', users.slice(0, MOST_DESCRIBED).map(whoUses).join('; '))
   const unknown = whySilenceIsUnknown(facts, policy)
   return unknown
-    ? condition('Spec2InUse', 'Unknown', 'NotWatched', `no node has been seen to ask for spec 2, but ${unknown}`)
-    : condition('Spec2InUse', 'False', 'Quiet', `no node has asked for spec 2 for ${policy.quietFor}`)
+    ? condition('Spec2InUse', 'Unknown', 'NotWatched', `no node is known to have been served spec 2, but ${unknown}`)
+    : condition('Spec2InUse', 'False', 'Quiet', `no node has been served spec 2 for ${policy.quietFor}`)
 }
 
 export function nodesUpdated({ fleet }: Facts, pools: PoolReport[]): Condition {
@@ -72,6 +72,9 @@ export function spec2Verdict(facts: Facts, policy: Policy, capabilities: Capabil
   })
   if (dependents.length > 0) return { answer: 'no', message: `only spec 2 meets the requirement of ${some(dependents.map(({ name }) => name))}` }
   const others = facts.usage.entries.filter((entry) => isSpec2(entry.spec) && isRecent(entry, facts, policy)).map(({ pool }) => pool)
-  const caveat = others.length > 0 ? `; clients that did not name it in Accept, such as scripts, still got it for ${some([...new Set(others)])}` : ''
-  return { answer: status === 'False' ? 'yes' : 'unknown', message: message + caveat }
+  const caveats = [
+    ...(others.length > 0 ? [`clients that did not name it in Accept, such as scripts, still got it for ${some([...new Set(others)])}`] : []),
+    ...refusalsOf(facts).filter(({ spec }) => isSpec2(spec)).slice(0, MOST_DESCRIBED).map(whoWasRefused),
+  ]
+  return { answer: status === 'False' ? 'yes' : 'unknown', message: [message, ...caveats].join('; ') }
 }

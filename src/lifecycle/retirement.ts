@@ -3,10 +3,10 @@ import type { Policy } from '../../schemas/policy.js'
 import type { Capability, Spec2MachineConfig } from '../../schemas/report.js'
 import { isSpec2, type Spec } from '../../schemas/spec.js'
 import type { UsageEntry } from '../../schemas/usage.js'
-import { providersOf, retirementOf, usesOf, whySilenceIsUnknown } from './capabilities.js'
+import { providersOf, refusalsOf, retirementOf, usesOf, whySilenceIsUnknown } from './capabilities.js'
 import { MIGRATION_SPEC, type AuthoredMachineConfig, type Facts } from './facts.js'
 import { nameOf } from './release.js'
-import { whoUses } from './wording.js'
+import { whoUses, whoWasRefused } from './wording.js'
 
 // Findings about specs that retire: who uses them, and who needs them.
 
@@ -80,6 +80,14 @@ function unservableInUse(facts: Facts, policy: Policy, capabilities: Capability[
   })
 }
 
+/** A client that would now be served is no longer waiting. */
+function refusedClients(facts: Facts, capabilities: Capability[]): Finding[] {
+  return refusalsOf(facts).flatMap((entry) => {
+    const cause = isOff(entry.spec, capabilities) ? 'the policy has retired it' : facts.pools?.find(({ name }) => name === entry.pool)?.refusal(entry.spec)?.detail
+    return cause ? [{ ...finding('warning', 'client-refused', `${whoWasRefused(entry)}: ${cause}`), pool: entry.pool, spec: entry.spec }] : []
+  })
+}
+
 /** How things stand in the running release. */
 export function presentFindings(facts: Facts, policy: Policy, capabilities: Capability[]): Finding[] {
   const unknown = whySilenceIsUnknown(facts, policy)
@@ -88,6 +96,7 @@ export function presentFindings(facts: Facts, policy: Policy, capabilities: Capa
   return [
     ...unmetRequirements(0, facts, policy, capabilities),
     ...unservableInUse(facts, policy, capabilities),
+    ...refusedClients(facts, capabilities),
     ...facts.authored.flatMap((authored) => machineConfigFindings(authored, facts, policy)),
     ...capabilities.filter(({ state }) => state === 'implicit').map(({ spec, retiresIn, keptBecause }) =>
       ({ ...finding('warning', 'implicitly-enabled', `spec ${spec} retired in ${retiresIn}, but stays on because ${keptBecause}`), spec })),

@@ -9,7 +9,8 @@ export function some(names: string[]): string {
 
 export const plural = (count: number, noun: string): string => `${count} ${noun}${count === 1 ? '' : 's'}`
 
-export function whoUses({ pool, spec, clients }: UsageEntry): string {
-  const named = clients.map(({ address, agent }) => `${address} (${agent || 'no agent'})`).sort()
-  return `pool ${pool} is fetched in spec ${spec} by ${some(named)}`
-}
+const clientsOf = ({ clients }: UsageEntry): string => some(clients.map(({ address, agent }) => `${address} (${agent || 'no agent'})`).sort())
+
+export const whoUses = (entry: UsageEntry): string => `pool ${entry.pool} is fetched in spec ${entry.spec} by ${clientsOf(entry)}`
+
+export const whoWasRefused = (entry: UsageEntry): string => `in the last hour, pool ${entry.pool} was refused in spec ${entry.spec} to ${clientsOf(entry)}`

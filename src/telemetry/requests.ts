@@ -45,6 +45,7 @@ export function observeRequests(log: Logger, metrics: Metrics, usage: UsageTrack
       if (code) metrics.failures.inc({ pool, reason: code })
       if (code === 'untranslatable') metrics.translationFailures.inc({ pool, spec })
       if (spec && !code) usage.served(pool, spec, negotiation === 'accept', address, agent)
+      if (spec && poolExists && negotiation === 'accept' && (code === 'untranslatable' || code === 'spec-retired')) usage.refused(pool, spec, address, agent)
       if (isSpec2) {
         metrics.spec2.inc({ pool, negotiation })
         metrics.lastSpec2.set({ pool, negotiation }, Date.now() / 1000)

@@ -62,6 +62,7 @@ t.test('a spec goes off once it is quiet, and stays off until the policy changes
   t.equal(sample(metrics, 'mcs_config_failures_total', { reason: 'spec-retired' }), 3)
   t.equal(sample(metrics, 'mcs_spec_enabled', { spec: '2.2.0' }), 0)
   t.match(await first.status(), { spec2: { answer: 'off' }, usage: { entries: [{ spec: '2.2.0', count: 1 }] } }, 'but are not use')
+  t.match((await first.status()).findings.find(({ code }) => code === 'client-refused'), { pool: 'worker', message: /127\.0\.0\.1 \(Ignition\/0\.33\.0\).*retired/ })
   await first.stop()
 
   // After a long break use is Unknown, which would keep on a spec that had not gone off.
@@ -137,4 +138,15 @@ t.test('a change that strands nodes or cannot be migrated shows in the metrics t
   t.equal(await server.metric('mcs_findings', { code: 'requirement-unmet', level: 'error', pool: 'worker' }), 1)
   t.equal(await server.metric('mcs_findings', { code: 'retired-machineconfig' }), 2)
   t.equal(await server.metric('mcs_pool_spec_servable', { pool: 'worker', spec: '2.2.0' }), 0)
+})
+
+t.test('a node that was never served, and waits, is named although it is not use', async (t) => {
+  const from = directory({ 'luks.yaml': machineConfig('70-luks', 'worker', LUKS) }, EXAMPLES)
+  const server = await serve(t, ['--state-dir', directory()], from)
+  for (const path of [WORKER, '/config/nope', `${WORKER}?spec=3.0`]) await server.get(path, OLD_NODE)
+  const refusals = async () => (await server.status()).findings.filter(({ code }) => code === 'client-refused')
+  t.match(await refusals(), { length: 1, 0: { pool: 'worker', spec: '2.2.0', message: /127\.0\.0\.1 \(Ignition\/0\.33\.0\).*storage\.luks/ } })
+  t.match(await server.status(), { spec2: { message: /pool worker was refused in spec 2\.2\.0 to 127\.0\.0\.1/ }, usage: { entries: { length: 0 } } })
+  rmSync(join(from, 'luks.yaml'))
+  t.ok(await until(async () => (await refusals()).length === 0), 'it no longer waits once the pool can be served')
 })

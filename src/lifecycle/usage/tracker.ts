@@ -16,6 +16,8 @@ export interface Usage {
   /** Why silence proves nothing. */
   problem?: string
   retired?: Retired
+  /** Requests that named a spec and were refused it. They are not use, so only this process knows of them. */
+  refused?: UsageEntry[]
 }
 
 const HEARTBEAT_MS = 300_000
@@ -42,6 +44,7 @@ export async function readUsage(store: UsageStore | undefined): Promise<Usage> {
 export class UsageTracker {
   #record: UsageRecord | undefined
   #tally = new Tally()
+  readonly #refused = new Tally()
   /** Taken from the tally, and kept until a write succeeds. */
   #unwritten: UsageEntry[] = []
   #retired: Retired | undefined
@@ -58,11 +61,15 @@ export class UsageTracker {
 
   get usage(): Usage {
     const entries = sumEntries([...(this.#record?.entries ?? []), ...this.#unwritten, ...this.#tally.entries])
-    return { entries, watchedSince: this.#record?.watchedSince, problem: this.#problem, retired: this.#record?.retired }
+    return { entries, watchedSince: this.#record?.watchedSince, problem: this.#problem, retired: this.#record?.retired, refused: this.#refused.entries }
   }
 
   served(pool: string, spec: Spec, named: boolean, address: string, agent: string): void {
     this.#tally.add(pool, spec, named, address, agent)
+  }
+
+  refused(pool: string, spec: Spec, address: string, agent: string): void {
+    this.#refused.add(pool, spec, true, address, agent)
   }
 
   /** Stores which specs are off under this policy, so that a restart does not turn them on. */
