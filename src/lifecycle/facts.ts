@@ -1,4 +1,4 @@
-import { distinct, isError, type Finding } from '../../schemas/finding.js'
+import { distinct, finding, isError, type Finding } from '../../schemas/finding.js'
 import type { MachineConfig, Pool } from '../../schemas/kubernetes.js'
 import type { ReadableSpec, Spec } from '../../schemas/spec.js'
 import { declaredSpec } from '../ignition/read.js'
@@ -7,7 +7,8 @@ import { migrate } from '../render/migrate.js'
 import { candidatesFor, type Renderer } from '../render/renderer.js'
 import { isAuthored } from '../sources/manifest.js'
 import type { Fleet } from '../sources/node.js'
-import type { Manifest, Outage } from '../sources/snapshot.js'
+import { selects } from '../sources/selector.js'
+import type { Manifest, Outage, Snapshot } from '../sources/snapshot.js'
 import type { Release } from './release.js'
 import type { Usage } from './usage/tracker.js'
 
@@ -49,6 +50,13 @@ export interface Facts extends InputFacts {
 
 export const NO_CLUSTER: Fleet = { unknown: 'there is no cluster' }
 
+/** A slip in a role label leaves a MachineConfig out of every config, and nothing else would say so. */
+function strays({ pools, machineConfigs }: Snapshot): Finding[] {
+  const isStray = ({ metadata, name }: Manifest<MachineConfig>): boolean => isAuthored(metadata) && pools.length > 0 && pools.every(({ value }) =>
+    value && !selects(value.spec?.machineConfigSelector, metadata.labels) && ![value.spec, value.status].some((part) => part?.configuration?.name === name))
+  return machineConfigs.filter(isStray).map(({ place }) => finding('warning', 'ignored-object', 'no pool selects it', place, 'Give it the role label of a pool.'))
+}
+
 /** The facts of the renderer's present snapshot. The costly ones are worked out only when asked for. */
 export function inputFacts(renderer: Renderer): InputFacts {
   const { snapshot } = renderer
@@ -65,5 +73,5 @@ export function inputFacts(renderer: Renderer): InputFacts {
     let obstacles: Finding[] | undefined
     return spec ? [{ manifest, spec, obstacles: () => (obstacles ??= distinct(migrate(manifest, MIGRATION_SPEC, renderer.fsMap).findings.filter(isError))) }] : []
   })
-  return { pools, authored, findings: renderer.inputFindings() }
+  return { pools, authored, findings: [...renderer.inputFindings(), ...(snapshot ? strays(snapshot) : [])] }
 }

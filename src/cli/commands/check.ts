@@ -13,9 +13,7 @@ import { isFailure } from '../../render/failure.js'
 import { asTheOperatorJudges } from '../../render/machine-config.js'
 import { candidatesFor, Renderer } from '../../render/renderer.js'
 import { watchFleet } from '../../sources/cluster/fleet.js'
-import { isAuthored } from '../../sources/manifest.js'
 import { readContents } from '../../sources/read-file.js'
-import { selects } from '../../sources/selector.js'
 import { invalid, lifecycleOptions, strictOption, withOptions, type LifecycleFlags } from '../flags.js'
 import { eventually, loadInputs, SILENT, withInputOptions, type InputFlags } from '../inputs.js'
 import { print, printJson, strictly } from '../output.js'
@@ -43,19 +41,16 @@ async function readPolicy(file: string | undefined): Promise<Policy> {
   return policy
 }
 
-/** What a server does not trouble itself with: MachineConfigs that no pool uses, and the notes of translations. */
+/** What a server does not trouble itself with: the fields of MachineConfigs that no pool uses, and the notes of translations. */
 function closerLook(renderer: Renderer): Finding[] {
   const { snapshot } = renderer
   if (!snapshot) return []
   const { pools, machineConfigs } = snapshot
-  const strays = machineConfigs.filter(({ metadata, name }) => isAuthored(metadata) && pools.length > 0 && pools.every(({ value }) =>
-    value && !selects(value.spec?.machineConfigSelector, metadata.labels) && ![value.spec, value.status].some((part) => part?.configuration?.name === name)))
   const translations = [...renderer.poolNames].flatMap((pool) => (['2.4.0', '3.6.0'] as const).map((spec) => renderer.translation(pool, candidatesFor(spec))))
   return [
     ...machineConfigs.flatMap((manifest) => renderer.read(manifest).findings),
     ...translations.flatMap((translation) => (isFailure(translation) ? [] : translation.findings)),
-    ...strays.map(({ place }) => finding('warning', 'ignored-object', 'no pool selects it', place, 'Give it the role label of a pool.')),
-    ...(pools.length > 0 ? [] : [finding(machineConfigs.length > 0 ? 'warning' : 'error', 'missing-input', 'there is no MachineConfigPool, so nothing is served', undefined, 'Check the path, or add a pool.')]),
+    ...(pools.length > 0 ? [] : [finding(machineConfigs.length > 0 ? 'warning' : 'error', 'missing-input', 'there is no MachineConfigPool, so nothing is served', undefined, 'Check the path, or add a pool such as examples/pools/worker.yaml.')]),
   ].filter(({ severity }) => severity !== 'change')
 }
 
