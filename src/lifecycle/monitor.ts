@@ -21,6 +21,7 @@ export interface Surroundings {
   usage: UsageTracker
   release: Release | undefined
   policyFile: () => PolicyFile | undefined
+  tokenErrors: () => Finding[]
   fleet: () => Fleet
   outage: () => Outage | undefined
   log: Logger
@@ -43,9 +44,9 @@ export class Monitor {
     return this.around.policyFile()?.policy ?? NO_POLICY
   }
 
-  /** Errors and warnings in the inputs and the policy file. */
+  /** Errors and warnings in the inputs, the policy file and the token file. */
   get inputFindings(): Finding[] {
-    return [...this.#inputs(this.around.renderer.snapshot).findings, ...(this.around.policyFile()?.errors ?? [])]
+    return [...this.#inputs(this.around.renderer.snapshot).findings, ...(this.around.policyFile()?.errors ?? []), ...this.around.tokenErrors()]
   }
 
   report(): Report {

@@ -2,7 +2,7 @@ import { createHash, timingSafeEqual } from 'node:crypto'
 import { BlockList, isIP, isIPv6 } from 'node:net'
 import type { Logger } from 'pino'
 import type { Guard } from '../../routes/guard.js'
-import { describe } from '../../schemas/finding.js'
+import type { Finding } from '../../schemas/finding.js'
 import { failure } from '../render/failure.js'
 import { FileSet } from '../sources/file-set.js'
 import { parseTokens } from '../sources/tokens.js'
@@ -10,6 +10,13 @@ import { parseTokens } from '../sources/tokens.js'
 export interface Subnet {
   address: string
   prefix: number
+}
+
+export interface Access {
+  guard: Guard | undefined
+  /** Why the token file lets nobody in. */
+  errors: () => Finding[]
+  close: () => void
 }
 
 const ADDRESS_DENIED = failure('address-denied', 'the address of this connection is not in an allowed network')
@@ -35,29 +42,30 @@ function addressGuard(subnets: Subnet[]): Guard {
   return (address) => (allowed.check(address.replace(/%.*/, ''), familyOf(address)) ? undefined : ADDRESS_DENIED)
 }
 
-async function tokenGuard(file: string, log: Logger): Promise<{ guard: Guard; close: () => void }> {
-  const watched = await FileSet.open<Buffer[]>(() => [file], (contents) => {
+async function tokenGuard(file: string, log: Logger): Promise<Access & { guard: Guard }> {
+  const watched = await FileSet.open<{ known: Buffer[]; errors: Finding[] }>(() => [file], (contents) => {
     const tokens = parseTokens(contents, file)
-    if (Array.isArray(tokens)) log.info({ file, count: tokens.length }, 'the tokens were loaded')
-    else log.error({ remedy: tokens.remedy }, `${describe(tokens)}; nobody is let in`)
-    return Array.isArray(tokens) ? tokens.map(fingerprint) : []
+    if (!Array.isArray(tokens)) return { known: [], errors: [{ ...tokens, message: `${tokens.message}; nobody is let in` }] }
+    log.info({ file, count: tokens.length }, 'the tokens were loaded')
+    return { known: tokens.map(fingerprint), errors: [] }
   })
   const guard: Guard = (_address, authorization) => {
     const token = /^Bearer +(\S.*)$/i.exec(authorization ?? '')?.[1]
     if (token === undefined) return TOKEN_MISSING
     const given = fingerprint(token)
     // Every token is compared, so the time does not say which one matched.
-    return watched.files.get(file)?.filter((known) => timingSafeEqual(known, given)).length ? undefined : TOKEN_UNKNOWN
+    return watched.files.get(file)?.known.filter((known) => timingSafeEqual(known, given)).length ? undefined : TOKEN_UNKNOWN
   }
-  return { guard, close: () => watched.close() }
+  return { guard, errors: () => watched.files.get(file)?.errors ?? [], close: () => watched.close() }
 }
 
 /** The guards that were asked for, as one. A client must pass both. */
-export async function openAccess(subnets: Subnet[], tokenFile: string | undefined, log: Logger): Promise<{ guard: Guard | undefined; close: () => void }> {
+export async function openAccess(subnets: Subnet[], tokenFile: string | undefined, log: Logger): Promise<Access> {
   const byAddress = subnets.length > 0 ? addressGuard(subnets) : undefined
   const byToken = tokenFile === undefined ? undefined : await tokenGuard(tokenFile, log)
   return {
     guard: byAddress || byToken ? (address, authorization) => byAddress?.(address, authorization) ?? byToken?.guard(address, authorization) : undefined,
+    errors: () => byToken?.errors() ?? [],
     close: () => byToken?.close(),
   }
 }

@@ -12,6 +12,7 @@ import { watchFleet } from '../sources/cluster/fleet.js'
 import { FileSet } from '../sources/file-set.js'
 import { AlertPusher } from '../telemetry/alertmanager.js'
 import { ClusterOperatorPublisher } from '../telemetry/cluster-operator.js'
+import type { Access } from './access.js'
 import type { ServerOptions } from './options.js'
 
 const REFRESH_MS = 200
@@ -29,7 +30,7 @@ export interface Background {
 }
 
 /** Starts everything that runs beside the requests and never delays one. */
-export async function startBackground(options: ServerOptions, renderer: Renderer, log: Logger): Promise<Background> {
+export async function startBackground(options: ServerOptions, renderer: Renderer, access: Access, log: Logger): Promise<Background> {
   const { api, source, usageStore, policyFile, alertmanagerUrl, payloadVersion } = options
   const policies = await FileSet.open<PolicyFile>(() => (policyFile === undefined ? [] : [policyFile]), loadPolicy)
   const currentPolicy = (): PolicyFile | undefined => policies.files.get(policyFile ?? '')
@@ -44,6 +45,7 @@ export async function startBackground(options: ServerOptions, renderer: Renderer
     log,
     release: parseRelease(payloadVersion),
     policyFile: currentPolicy,
+    tokenErrors: access.errors,
     fleet: () => (nodes ? nodes.fleet() ?? { unknown: 'they are not loaded yet' } : NO_CLUSTER),
     outage: source.outage,
   })

@@ -30,7 +30,7 @@ export async function startServer(options: ServerOptions, log: Logger, sink?: Lo
   const access = await openAccess(options.allowedSubnets, options.tokenFile, log)
   const metrics = new Metrics(options.payloadVersion ?? '')
   const renderer = new Renderer(source, options.fsMap, (pool, spec, seconds) => metrics.renders.observe({ pool, spec }, seconds))
-  const background = await startBackground(options, renderer, log)
+  const background = await startBackground(options, renderer, access, log)
   const { monitor, usage } = background
   const outbox = new Outbox()
   const basics = { log, isReady: () => renderer.snapshot !== undefined && usage.opened && !outbox.draining }

@@ -37,7 +37,7 @@ export class Metrics {
 
   read(readings: Readings): void {
     const track = (name: string, help: string, read: () => number): Gauge => this.gauge(name, help, [], (gauge) => gauge.set(read()))
-    track('mcs_input_errors', 'Errors that the inputs and the policy have now.', readings.inputErrors)
+    track('mcs_input_errors', 'Errors that the inputs, the policy and the token file have now.', readings.inputErrors)
     track('mcs_inputs_stale_seconds', 'How long the API has been failing. 0 while the inputs are current.', readings.staleSeconds)
     track('mcs_ready', '1 while /readyz answers 200.', () => Number(readings.ready()))
     track('mcs_answers_in_flight', 'Configs that are being sent.', readings.answersUnderWay)
