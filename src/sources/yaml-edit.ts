@@ -1,5 +1,5 @@
 import { isDeepStrictEqual } from 'node:util'
-import { isMap, isScalar, isSeq, type Document } from 'yaml'
+import { isMap, isScalar, isSeq, type Document, type ToStringOptions } from 'yaml'
 import type { Path } from '../../schemas/finding.js'
 import { isObject } from '../../schemas/json.js'
 import { readDocument, type YamlDocument } from './yaml.js'
@@ -13,9 +13,20 @@ export interface Edit {
 /** List entries are matched by these, since translation adds, drops and moves entries. */
 const NAMING_KEYS = ['path', 'name']
 
+/** The fields that the two majors name differently, in place. */
+const RENAMED = new Map([['enable', 'enabled'], ['append', 'merge'], ['merge', 'append']])
+
+/** The layout that the admin's file has: `oc` does not indent a list under its key. */
+const styleOf = (text: string): ToStringOptions =>
+  ({ ...WRITING, indentSeq: !/^( *)\w+:\r?\n\1- /m.test(text), flowCollectionPadding: /: [[{] \S/.test(text) })
+
 /** A node for `value` that keeps the comments, order and spelling of `node` wherever the two agree. */
 function updated(syntax: Document, node: unknown, value: unknown): unknown {
   if (isMap(node) && isObject(value)) {
+    for (const { key } of node.items) {
+      const renamed = isScalar(key) && !Object.hasOwn(value, String(key.value)) && RENAMED.get(String(key.value))
+      if (renamed && !node.has(renamed)) key.value = renamed
+    }
     node.items = node.items.filter(({ key }) => isScalar(key) && Object.hasOwn(value, String(key.value)))
     for (const [key, field] of Object.entries(value)) node.set(key, updated(syntax, node.get(key, true), field))
     return node
@@ -43,12 +54,12 @@ export function withEdit(whole: unknown, { path: [key, ...rest], value }: Edit):
 }
 
 /** The document as YAML, with these edits and everything else as the admin wrote it. */
-export function editedYaml({ syntax, value }: YamlDocument, edits: Edit[]): string {
+export function editedYaml({ syntax, value, text: original }: YamlDocument, edits: Edit[]): string {
   const expected = edits.reduce(withEdit, value)
   try {
     for (const edit of edits) syntax.setIn(edit.path, updated(syntax, syntax.getIn(edit.path, true), edit.value))
     if (syntax.directives) syntax.directives.docStart = null
-    const text = syntax.toString(WRITING)
+    const text = syntax.toString(styleOf(original))
     const again = readDocument(Buffer.from(text), '')
     if ('syntax' in again && isDeepStrictEqual(again.value, expected)) return text
   } catch {

@@ -10,6 +10,8 @@ export interface YamlDocument {
   value: unknown
   place: Place
   syntax: Document
+  /** Of the whole file. */
+  text: string
 }
 
 // The parser's own messages quote the text, which may be secret.
@@ -113,7 +115,7 @@ export function readDocuments(bytes: Buffer, file: string): YamlDocument[] | Fin
       checkSyntax(syntax)
       const value = valueOf(syntax)
       checkExpansion(value, 0, budget)
-      if (value !== null) documents.push({ value, syntax, place: { file, path: [], lineOf: (path) => lineAt(offsetOf(syntax, path)) } })
+      if (value !== null) documents.push({ value, syntax, text, place: { file, path: [], lineOf: (path) => lineAt(offsetOf(syntax, path)) } })
     }
     return documents
   } catch (error) {

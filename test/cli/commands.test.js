@@ -64,6 +64,10 @@ t.test('translate keeps the rest of a manifest', async (t) => {
   const expected = original.replace('2.2.0', '3.2.0').replace('filesystem: root\n          ', '').replace('enable:', 'enabled:').replace('    systemd:', '          overwrite: true\n    systemd:')
   t.equal(stdout, `${expected}---\n${other}`)
 
+  const asOcWrites = 'kind: MachineConfig\nmetadata:\n  name: a\nspec:\n  extensions: [usbguard]\n  config:\n    ignition:\n      version: 2.2.0\n' +
+    '    systemd:\n      units:\n      - name: a.service\n        enable: true # on at boot\n        contents: |\n          [Install]\n          WantedBy=multi-user.target\n'
+  t.equal((await translate('3.2', asOcWrites)).stdout, asOcWrites.replace('2.2.0', '3.2.0').replace('enable:', 'enabled:'), 'in its own layout')
+
   const shared = 'kind: List\nitems:\n- {kind: MachineConfig, metadata: {name: a}, spec: &spec {config: {ignition: {version: 2.2.0}}}}\n- {kind: MachineConfig, metadata: {name: b}, spec: *spec}\n'
   t.same(parse((await translate('3.2', shared)).stdout).items.map(({ spec }) => spec.config), [ignition('3.2.0'), ignition('3.2.0')], 'through aliases')
 
