@@ -75,7 +75,7 @@ groups:
         labels:
           severity: warning
         annotations:
-          summary: An input or the policy file is broken.
+          summary: An input, the policy file or the token file is broken.
           description: Pools that depend on a broken input are not served. The /status page names it.
           runbook: docs/runbook.md#mcsinputerrors
       - alert: MCSCertificateExpiring
