@@ -1,7 +1,7 @@
 import { below, type Finding } from '../../schemas/finding.js'
 import type { Config2, Unit2, User2 } from '../../schemas/ignition2.js'
 import type { Config3 } from '../../schemas/ignition3.js'
-import type { MachineConfig } from '../../schemas/kubernetes.js'
+import { API_VERSION, type MachineConfig } from '../../schemas/kubernetes.js'
 import { isOlder, type ReadableSpec, type Spec } from '../../schemas/spec.js'
 import { FILE_MODE, isBlank, isConfig2, octal, specOf, type Config } from '../ignition/config.js'
 import { isDataUrl } from '../ignition/data-url.js'
@@ -16,6 +16,7 @@ import type { Manifest } from '../sources/snapshot.js'
 /** The newest spec that the operator and its daemon read. */
 export const DAEMON_SPEC: Spec = '3.5.0'
 const KERNEL_TYPES = ['', 'default', 'realtime', '64k-pages']
+const OBJECT_NAME = /^(?=.{1,253}$)[a-z\d]([a-z\d-]*[a-z\d])?(\.[a-z\d]([a-z\d-]*[a-z\d])?)*$/
 
 export interface Reading {
   /** In the translator's model. Undefined when there are errors. */
@@ -70,6 +71,14 @@ export function noteWhatTheOperatorRejects(config: Config, spec: ReadableSpec, j
   }
 }
 
+/** The same for the fields around the config. */
+function noteWhatAClusterRejects({ name, value, place }: Manifest<MachineConfig>, job: Job): void {
+  const reject = (path: string[], message: string, remedy: string): void => job.add('warning', 'operator-rejects', below(place, ...path), message, remedy)
+  if (value && value.apiVersion !== API_VERSION) reject(['apiVersion'], 'a cluster has no MachineConfigs of this version', `Write ${API_VERSION}.`)
+  if (!OBJECT_NAME.test(name)) reject(['metadata', 'name'], 'a cluster rejects this name', 'Use lower-case letters and digits, with dashes and dots between them.')
+  if (!KERNEL_TYPES.includes(value?.spec?.kernelType ?? '')) reject(['spec', 'kernelType'], 'the operator does not know this kernel type', `Use one of ${KERNEL_TYPES.slice(1).join(', ')}.`)
+}
+
 /** The config of a MachineConfig in its own spec, with repeats settled as the daemon settles them. Undefined if it is invalid or absent. */
 export function readDaemonConfig({ value, place, findings }: Manifest<MachineConfig>, job: Job): Config | undefined {
   job.findings.push(...findings)
@@ -83,9 +92,7 @@ export function readMachineConfig(manifest: Manifest<MachineConfig>, fsMap: FsMa
   const job = new Job(fsMap)
   const config = readDaemonConfig(manifest, job) ?? { ignition: { version: DAEMON_SPEC } }
   noteWhatTheOperatorRejects(config, specOf(config), job)
-  if (!KERNEL_TYPES.includes(manifest.value?.spec?.kernelType ?? '')) {
-    job.add('warning', 'operator-rejects', below(manifest.place, 'spec', 'kernelType'), 'the operator does not know this kernel type', `Use one of ${KERNEL_TYPES.slice(1).join(', ')}.`)
-  }
+  noteWhatAClusterRejects(manifest, job)
   const model = isConfig2(config) ? toModel(config, undefined, job) : config
   return { model: job.errorCount === 0 ? model : undefined, findings: job.findings }
 }
