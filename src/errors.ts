@@ -7,7 +7,7 @@ export class UserError extends Error {
   }
 
   static of(findings: Finding[]): UserError {
-    return new UserError(findings.map((found) => `${describe(found)}\n  ${found.remedy}`).join('\n'))
+    return new UserError(findings.map((found) => `${describe(found)}\n  ${found.remedy}`).join('\nerror: '))
   }
 }
 
@@ -16,7 +16,7 @@ const SYSTEM_ERRORS: Record<string, string> = {
   EACCES: 'permission denied',
   EPERM: 'permission denied',
   EISDIR: 'it is a directory',
-  ENOTDIR: 'a part of the path is not a directory',
+  ENOTDIR: 'the path has a file where a directory must be',
   EEXIST: 'a file is in the way',
   ELOOP: 'its symbolic links form a loop',
   EROFS: 'the file system is read-only',

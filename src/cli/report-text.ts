@@ -4,6 +4,7 @@ import { plural } from '../lifecycle/wording.js'
 import { table, worded } from './output.js'
 
 const CELLS = { served: 'yes', refused: 'no', broken: 'broken', retired: 'off' }
+const ANSWERS = { yes: 'Yes', no: 'Not yet', unknown: 'It is not known', off: 'It is off' }
 
 const poolTable = ({ pools, capabilities }: Report): string =>
   table([['POOL', ...capabilities.map(({ spec }) => spec.slice(0, -2))], ...pools.map(({ name, specs }) => [name, ...Object.values(specs).map((state) => CELLS[state])])])
@@ -18,10 +19,13 @@ function hopText({ release, blockers }: Hop): string {
   return [`To ${release}: ${blockers.length > 0 ? plural(blockers.length, 'blocker') : 'clear'}`, ...lines].join('\n')
 }
 
+const upgradeText = (hops: Hop[], hasPolicy: boolean): string =>
+  (hops.length > 0 ? [...(hasPolicy ? [] : ['No --policy is given, so nothing retires.']), ...hops.map(hopText)].join('\n') : 'A patch release is never blocked.')
+
 const count = (findings: Finding[], severity: Finding['severity']): string => plural(findings.filter((found) => found.severity === severity).length, severity)
 
 /** The report for a terminal. */
-export function reportText(report: Report, showUsage: boolean): string {
+export function reportText(report: Report, given: { record: boolean; policy: boolean }): string {
   const { findings, upgrade, spec2 } = report
   const blockers = new Set(upgrade?.flatMap((hop) => hop.blockers.map(({ message }) => message)))
   const others = findings.filter((found) => isError(found) || !blockers.has(found.message))
@@ -29,9 +33,9 @@ export function reportText(report: Report, showUsage: boolean): string {
   return [
     hasInputs ? report.pools.length > 0 && poolTable(report) : 'Pools and MachineConfigs are not checked: give --from or --kubeconfig for that.',
     nodeTable(report),
-    showUsage && `Can spec 2 be turned off? ${spec2.answer}: ${spec2.message}`,
+    given.record && `Can spec 2 be turned off? ${ANSWERS[spec2.answer]}: ${spec2.message}`,
     others.map(worded).join('\n'),
-    upgrade && (upgrade.map(hopText).join('\n') || 'A patch release is never blocked.'),
+    upgrade && upgradeText(upgrade, given.policy),
     [count(others, 'error'), count(others, 'warning'), ...(upgrade ? [plural(upgrade.flatMap((hop) => hop.blockers).length, 'blocker')] : [])].join(', '),
   ].filter(Boolean).join('\n\n')
 }

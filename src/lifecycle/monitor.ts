@@ -64,8 +64,10 @@ export class Monitor {
     this.#retired = retired
     const enabled = capabilities.filter(({ state }) => state !== 'off').map(({ spec }) => spec)
     if (enabled.join() === this.enabled.join()) return
+    const turnedOff = this.enabled.filter((spec) => !enabled.includes(spec))
+    const turnedOn = enabled.filter((spec) => !this.enabled.includes(spec))
     this.enabled = enabled
-    this.around.log.warn({ enabled }, 'the policy changed which specs are served')
+    this.around.log.warn({ turnedOff, turnedOn, enabled }, 'the specs that are served have changed')
   }
 
   #facts(): Omit<Facts, 'fleet'> {

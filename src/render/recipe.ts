@@ -47,11 +47,15 @@ function unknownPool(snapshot: Snapshot): Failure {
 }
 
 function whatIsMissing(snapshot: Snapshot, pool: Manifest<Pool>, rendered: string | undefined, parts: unknown[]): Finding[] {
-  const messages: string[] = []
-  if (rendered && parts.length === 0) messages.push(`its rendered config, MachineConfig ${rendered}, does not exist`)
-  else if (parts.length === 0) messages.push(snapshot.mode === 'directory' ? 'its machineConfigSelector matches no MachineConfig' : 'it names no rendered config yet')
-  if (!snapshot.controllerConfig && snapshot.mode !== 'directory') messages.push(`ControllerConfig ${CONTROLLER_CONFIG_NAME} does not exist`)
-  return [...messages.map((message) => finding('error', 'missing-input', message, pool.place)), ...snapshot.nodeFileErrors]
+  const missing = (message: string, remedy?: string): Finding => finding('error', 'missing-input', message, pool.place, remedy)
+  const whyNoParts = rendered ? missing(`its rendered config, MachineConfig ${rendered}, does not exist`)
+    : snapshot.mode === 'directory' ? missing('its machineConfigSelector matches no MachineConfig', 'Add a MachineConfig with the labels that it selects, or remove the pool.')
+      : missing('it names no rendered config yet')
+  return [
+    ...(parts.length === 0 ? [whyNoParts] : []),
+    ...(!snapshot.controllerConfig && snapshot.mode !== 'directory' ? [missing(`ControllerConfig ${CONTROLLER_CONFIG_NAME} does not exist`)] : []),
+    ...snapshot.nodeFileErrors,
+  ]
 }
 
 /** Picks a pool's inputs from a snapshot. */

@@ -18,7 +18,7 @@ export interface YamlDocument {
 const SYNTAX_ERRORS: Partial<Record<ErrorCode, string>> = {
   BAD_INDENT: 'the indentation is wrong, or a bracket is not closed',
   TAB_AS_INDENT: 'a tab is used to indent',
-  MISSING_CHAR: 'a quote, bracket, comma, colon or dash is missing',
+  MISSING_CHAR: 'the indentation is wrong, or a quote, bracket, comma, colon or dash is missing',
   BAD_DQ_ESCAPE: 'a backslash escape is not valid',
   BLOCK_AS_IMPLICIT_KEY: 'the indentation is wrong, or a value with ": " in it needs quotes',
   MULTILINE_IMPLICIT_KEY: 'a key has no colon and space after it',

@@ -129,6 +129,9 @@ t.test('check', async (t) => {
   t.match(await check(withWorker(withFiles(textFile('/a', '', { mode: 644 })))), { code: 1, stdout: /error: .*mode.*\n.*mode: 0644/ })
   t.match(await check(withWorker(withFiles(textFile('a', ''), textFile('b', '')))), { code: 1, stdout: /broken[^]*2 errors/ })
   t.match(await check(directory({ 'a.json': machineConfig('stray', 'workr') }, EXAMPLES)), { code: 0, stdout: /stray: no pool selects it/ })
+  const misnamed = { ...machineConfig('99_Worker_SSH', 'worker'), apiVersion: 'machineconfiguration.openshift.com/v1' }
+  t.match(await check(directory({ 'a.json': misnamed }, EXAMPLES)), { code: 1, stdout: /error: .*apiVersion.*\n.*\nerror: .*metadata\.name/ })
+  t.match(await check(EXAMPLES, '--payload-version=4.20.3', '--to=4.21'), { code: 0, stdout: /No --policy is given, so nothing retires\.\nTo 4\.21: clear/ })
   t.match(await check(directory()), { code: 1, stdout: /no MachineConfigPool/ })
 })
 

@@ -154,5 +154,5 @@ t.test('a node that was never served, and waits, is named although it is not use
 t.test('a server tells of a MachineConfig that no pool selects', async (t) => {
   const server = await serve(t, [], directory({ 'ssh.yaml': machineConfig('99-ssh', 'wroker') }, EXAMPLES))
   t.match((await server.status()).findings[0], { severity: 'warning', object: 'MachineConfig 99-ssh', message: 'no pool selects it' })
-  t.match(server.log().find(({ code }) => code === 'ignored-object'), { level: 'warn', msg: /ssh\.yaml.*no pool selects it/ })
+  t.match(server.log().find(({ code }) => code === 'ignored-object'), { level: 40, msg: /ssh\.yaml.*no pool selects it/ })
 })

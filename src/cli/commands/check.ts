@@ -77,7 +77,7 @@ async function check(flags: Flags): Promise<void> {
 
   const report = { ...assessed, findings: assessed.findings.map(strictly(flags.strict)) }
   if (flags.json) printJson(report)
-  else print(reportText(report, store !== undefined))
+  else print(reportText(report, { record: store !== undefined, policy: flags.policy !== undefined }))
   if (report.findings.some(isError) || report.upgrade?.some(({ blockers }) => blockers.length > 0)) process.exitCode = 1
 }
 

@@ -78,7 +78,7 @@ async function exportPools(flags: Flags): Promise<void> {
 
 export const exportCommand = (): Command =>
   withInputOptions(new Command('export').description('write every pool as static files, for a disconnected site'))
-    .requiredOption('--specs <range>', 'a semver range, such as "2.2 || >=3.2"', (text) => (specsIn(text).length > 0 ? specsIn(text) : invalid('The range matches no spec.')))
+    .requiredOption('--specs <range>', 'a semver range, such as "2.2 || >=3.2"', (text) => (specsIn(text).length > 0 ? specsIn(text) : invalid('The range matches no spec. Join several with ||, as in "2.2 || 3.4".')))
     .requiredOption('--out <dir>', 'where to write')
     .addOption(strictOption())
     .action(exportPools)

@@ -15,15 +15,17 @@ import { withServingOptions, type ServingFlags } from '../serving-flags.js'
 
 const GO_DEFAULTS = { cert: '/etc/ssl/mcs/tls.crt', key: '/etc/ssl/mcs/tls.key' }
 
-function printWelcome(source: Source, { insecure, secure, metrics }: Server['urls']): void {
+function printWelcome(source: Source, { insecure, secure, metrics }: Server['urls'], needsToken: boolean): void {
   const pools = [...new Set(source.snapshot()?.pools.map(({ name }) => name))].sort()
   const example = pools.includes('worker') ? 'worker' : pools[0] ?? 'POOL'
   print(table([
     ...pools.flatMap((pool) => [insecure, secure].flatMap((url) => (url ? [[pool, `${url}/config/${pool}`]] : []))),
     ...(pools.length === 0 ? [['No pools yet:', 'add a MachineConfigPool to the directory.']] : []),
+    ...(secure ? [] : [['TLS', 'off without --cert and --key']]),
     ...(metrics ? [['metrics', `${metrics}/metrics`], ['status', `${metrics}/status`]] : []),
   ]))
-  print(`\nTry:\n  curl -H 'Accept: application/vnd.coreos.ignition+json; version=3.4.0' '${insecure}/config/${example}?pretty'\n`)
+  const token = needsToken ? ' -H "Authorization: Bearer $TOKEN"' : ''
+  print(`\nTry:\n  curl${token} -H 'Accept: application/vnd.coreos.ignition+json; version=3.4.0' '${insecure}/config/${example}?pretty'\n`)
 }
 
 export const serveCommand = (): Command =>
@@ -32,7 +34,7 @@ export const serveCommand = (): Command =>
     .addOption(registryCertificatesOption())
     .action((directory: string, flags: ServingFlags & ExtraFlags) => runServer(flags, async () => {
       const source = await openDirectory(directory, extrasFrom(directory, flags))
-      return { source, onListening: (urls) => printWelcome(source, urls) }
+      return { source, onListening: (urls) => printWelcome(source, urls, flags.tokenFile !== undefined) }
     }))
 
 export const bootstrapCommand = (): Command =>
