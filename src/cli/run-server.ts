@@ -1,4 +1,5 @@
 import { constants, openSync, writeFileSync } from 'node:fs'
+import { setFlagsFromString } from 'node:v8'
 import type { Logger } from 'pino'
 import type { TlsProfile } from '../../schemas/kubernetes.js'
 import { UserError } from '../errors.js'
@@ -60,6 +61,8 @@ async function start(flags: ServingFlags, mode: Mode, log: Logger, sink: LogSink
 /** Serves until it is told to stop. */
 export async function runServer(flags: ServingFlags, open: (log: Logger) => Promise<Mode>): Promise<void> {
   if ((flags.cert === undefined) !== (flags.key === undefined)) throw new UserError('--cert and --key go together', 2)
+  // V8 would let the heap grow fourfold between collections, and a boot storm fills that with closed connections.
+  setFlagsFromString('--heap-growing-percent=30')
   const sink = new LogSink(process.stderr)
   const log = createLog(flags.logLevel ?? ((flags.v ?? 0) >= DEBUG_VERBOSITY ? 'debug' : 'info'), sink)
   const signalled = stopSignal()
