@@ -56,7 +56,7 @@ spec:
           # Measured at rest. See docs/performance.md.
           resources:
             requests:
-              cpu: 25m
+              cpu: 30m
               memory: 128Mi
           securityContext:
             runAsNonRoot: true
