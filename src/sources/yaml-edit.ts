@@ -2,6 +2,7 @@ import { isDeepStrictEqual } from 'node:util'
 import { isMap, isScalar, isSeq, type Document, type ToStringOptions } from 'yaml'
 import type { Path } from '../../schemas/finding.js'
 import { isObject } from '../../schemas/json.js'
+import { remember } from '../remember.js'
 import { readDocument, type YamlDocument } from './yaml.js'
 import { toYaml, WRITING } from './yaml-dialect.js'
 
@@ -16,9 +17,9 @@ const NAMING_KEYS = ['path', 'name']
 /** The fields that the two majors name differently, in place. */
 const RENAMED = new Map([['enable', 'enabled'], ['append', 'merge'], ['merge', 'append']])
 
-/** The layout that the admin's file has: `oc` does not indent a list under its key. */
-const styleOf = (text: string): ToStringOptions =>
-  ({ ...WRITING, indentSeq: !/^( *)\w+:\r?\n\1- /m.test(text), flowCollectionPadding: /: [[{] \S/.test(text) })
+/** The layout that the admin's file has: `oc` does not indent a list under its key. All its documents share one scan. */
+const styleOf = remember((text: string): ToStringOptions =>
+  ({ ...WRITING, indentSeq: !/^( *)\w+:\r?\n\1- /m.test(text), flowCollectionPadding: /: [[{] \S/.test(text) }))
 
 /** A node for `value` that keeps the comments, order and spelling of `node` wherever the two agree. */
 function updated(syntax: Document, node: unknown, value: unknown): unknown {
