@@ -1,10 +1,10 @@
 import { describe } from '../schemas/finding.js'
 import { parseDuration } from '../schemas/policy.js'
 import type { Capability, Condition, Report } from '../schemas/report.js'
+import { ANSWERS } from '../src/lifecycle/wording.js'
 import { html, type Content, type Html } from './html.js'
 
 const MOST_ROWS = 200
-const ANSWERS = { yes: 'Yes.', no: 'Not yet.', unknown: 'It is not known.', off: 'It is off.' }
 const NEXT_STEPS = {
   yes: html`Add <code>retire: [{serving: 2.x}]</code> to the policy file (<code>--policy</code>).`,
   no: html`Update the boot image of these clients. For a dependent, update it and its <code>requires</code> entry.`,
@@ -75,7 +75,7 @@ export function statusPage(report: Report): string {
 <html lang="en"><head><meta charset="utf-8"><meta name="viewport" content="width=device-width, initial-scale=1">
 <title>Machine Config Server</title><style>${STYLE}</style></head>
 <body>
-<header class="${answer}"><h1>Can I turn spec 2 off?</h1><strong>${ANSWERS[answer]}</strong><p>${sentence(message)}</p><p>${NEXT_STEPS[answer]}</p>
+<header class="${answer}"><h1>Can I turn spec 2 off?</h1><strong>${ANSWERS[answer]}.</strong><p>${sentence(message)}</p><p>${NEXT_STEPS[answer]}</p>
 ${report.conditions.some(isBlock) && html`<p><b class="no">The next minor upgrade is blocked.</b> See Upgradeable, under Conditions.</p>`}</header>
 ${poolsBySpecs(report)}
 <p><small>${marked('refused')}: that spec cannot say the pool's config. ${marked('broken')}: an input has an error. ${marked('retired')}: the policy turned it off.</small></p>

@@ -62,3 +62,9 @@ export function describe({ file, line, object, path, message }: Finding): string
   const position = file !== undefined && line !== undefined ? `${file}:${line}` : file
   return [position, object, path, message].filter(Boolean).join(': ')
 }
+
+/** The first few findings on one line, and how many more there are. */
+export function describeSome(findings: Finding[], most: number): string {
+  const more = findings.length - most
+  return findings.slice(0, most).map(describe).join('; ') + (more > 0 ? `; and ${more} more` : '')
+}

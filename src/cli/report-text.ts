@@ -1,10 +1,9 @@
 import { isError, type Finding } from '../../schemas/finding.js'
 import type { Hop, Report } from '../../schemas/report.js'
-import { plural } from '../lifecycle/wording.js'
+import { ANSWERS, plural } from '../lifecycle/wording.js'
 import { table, worded } from './output.js'
 
 const CELLS = { served: 'yes', refused: 'no', broken: 'broken', retired: 'off' }
-const ANSWERS = { yes: 'Yes', no: 'Not yet', unknown: 'It is not known', off: 'It is off' }
 
 const poolTable = ({ pools, capabilities }: Report): string =>
   table([['POOL', ...capabilities.map(({ spec }) => spec.slice(0, -2))], ...pools.map(({ name, specs }) => [name, ...Object.values(specs).map((state) => CELLS[state])])])

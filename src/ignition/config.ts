@@ -1,5 +1,5 @@
 import type { Config2 } from '../../schemas/ignition2.js'
-import type { Config3 } from '../../schemas/ignition3.js'
+import type { Config3, File3 } from '../../schemas/ignition3.js'
 import { isObject } from '../../schemas/json.js'
 import { LIMITS } from '../../schemas/limits.js'
 import { isSpec2, type ReadableSpec } from '../../schemas/spec.js'
@@ -18,6 +18,9 @@ export const specOf = (config: Config): ReadableSpec => config.ignition.version 
 export const octal = (mode: number): string => `0${mode.toString(8).padStart(3, '0')}`
 
 export const fieldOf = (parent: string, key: string): string => (parent ? `${parent}.${key}` : key)
+
+export const mapFiles = (config: Config3, change: (file: File3) => File3): Config3 =>
+  ({ ...config, storage: { ...config.storage, files: config.storage?.files?.map(change) } })
 
 export function addTo<Key, Value>(lists: Map<Key, Value[]>, key: Key, value: Value): void {
   const list = lists.get(key)

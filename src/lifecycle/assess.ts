@@ -2,7 +2,7 @@ import { distinct, finding, type Finding } from '../../schemas/finding.js'
 import type { Policy } from '../../schemas/policy.js'
 import type { Capability, PoolReport, Report } from '../../schemas/report.js'
 import { READABLE_SPECS } from '../../schemas/spec.js'
-import { capabilitiesOf, isInUse, retirementOf } from './capabilities.js'
+import { capabilitiesOf, isInUse, isRetiredForMachineConfigs } from './capabilities.js'
 import { available, degraded, implicitlyEnabled, nodesUpdated, spec2InUse, spec2Verdict, upgradeable } from './conditions.js'
 import { NO_CLUSTER, type Facts, type PoolFacts } from './facts.js'
 import { countNodes, membershipOf, nodeFindings, skewAt, type Member } from './nodes.js'
@@ -65,7 +65,7 @@ export function assess(facts: Facts, policy: Policy, to?: Release): Report {
     spec2: spec2Verdict(facts, policy, capabilities),
     conditions: [available(facts), degraded(facts), upgradeable(blockersAt(1), findings), implicitlyEnabled(findings), spec2InUse(facts, policy), nodesUpdated(facts, poolReports)],
     capabilities,
-    retiredMachineConfigSpecs: READABLE_SPECS.filter((spec) => (retirementOf('machineConfigs', spec, facts, policy)?.hops ?? Infinity) <= 0),
+    retiredMachineConfigSpecs: READABLE_SPECS.filter((spec) => isRetiredForMachineConfigs(spec, facts, policy)),
     pools: poolReports,
     usage: { quietFor: policy.quietFor, watchedSince: usage.watchedSince, entries: usage.entries.map((entry) => ({ ...entry, inUse: isInUse(entry, facts, policy) })) },
     spec2MachineConfigs: spec2MachineConfigs(facts),

@@ -25,6 +25,9 @@ export function retirementOf(kind: 'serving' | 'machineConfigs', spec: ReadableS
   return release === undefined ? undefined : { release, hops: hopsBetween(facts.release, parseRelease(release)) }
 }
 
+export const isRetiredForMachineConfigs = (spec: ReadableSpec, facts: Basis, policy: Policy): boolean =>
+  (retirementOf('machineConfigs', spec, facts, policy)?.hops ?? Infinity) <= 0
+
 const quietSince = (facts: Basis, policy: Policy): number => facts.now - (parseDuration(policy.quietFor) ?? 0)
 
 export const isRecent = ({ last }: { last: string }, facts: Basis, policy: Policy): boolean => Date.parse(last) > quietSince(facts, policy)

@@ -1,4 +1,4 @@
-import { describe, isError, type Finding } from '../../schemas/finding.js'
+import { describeSome, isError, type Finding } from '../../schemas/finding.js'
 import type { Policy } from '../../schemas/policy.js'
 import type { Capability, Condition, PoolReport, Report } from '../../schemas/report.js'
 import { isSpec2 } from '../../schemas/spec.js'
@@ -15,10 +15,7 @@ const BLOCKER_REASONS: Partial<Record<Finding['code'], string>> = {
 
 const condition = (type: Condition['type'], status: Condition['status'], reason: string, message: string): Condition => ({ type, status, reason, message })
 
-function described(findings: Finding[]): string {
-  const more = findings.length - MOST_DESCRIBED
-  return findings.slice(0, MOST_DESCRIBED).map(describe).join('; ') + (more > 0 ? `; and ${more} more` : '')
-}
+const described = (findings: Finding[]): string => describeSome(findings, MOST_DESCRIBED)
 
 export function available({ pools }: Facts): Condition {
   return pools ? condition('Available', 'True', 'AsExpected', 'the inputs are loaded') : condition('Available', 'False', 'NotLoaded', 'the inputs are not loaded yet')

@@ -3,7 +3,7 @@ import type { Policy } from '../../schemas/policy.js'
 import type { Capability, Spec2MachineConfig } from '../../schemas/report.js'
 import { isSpec2, type Spec } from '../../schemas/spec.js'
 import type { UsageEntry } from '../../schemas/usage.js'
-import { providersOf, refusalsOf, retirementOf, usesOf, whySilenceIsUnknown } from './capabilities.js'
+import { isRetiredForMachineConfigs, providersOf, refusalsOf, retirementOf, usesOf, whySilenceIsUnknown } from './capabilities.js'
 import { MIGRATION_SPEC, type AuthoredMachineConfig, type Facts } from './facts.js'
 import { nameOf } from './release.js'
 import { whoUses, whoWasRefused } from './wording.js'
@@ -62,7 +62,7 @@ export const spec2MachineConfigs = (facts: Facts): Spec2MachineConfig[] =>
 
 function machineConfigFindings(authored: AuthoredMachineConfig, facts: Facts, policy: Policy): Finding[] {
   const { spec } = authored
-  const isRetired = (retirementOf('machineConfigs', spec, facts, policy)?.hops ?? Infinity) <= 0
+  const isRetired = isRetiredForMachineConfigs(spec, facts, policy)
   if (!isRetired && !isSpec2(spec)) return []
   const [obstacle] = authored.obstacles()
   const remedy = `${obstacle ? `${obstacle.remedy} Then migrate` : 'Migrate'} it: ${migrationCommand(authored)}`

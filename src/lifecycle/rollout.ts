@@ -2,6 +2,7 @@ import { KEYS, type Pool } from '../../schemas/kubernetes.js'
 import { isControlPlane } from '../render/recipe.js'
 import type { NodeFacts } from '../sources/node.js'
 import { isDegraded, isSettled, isUpdated, targetOf } from './nodes.js'
+import { pauseCommand } from './wording.js'
 
 /** Where a rollout stands, from the nodes alone. Keeping no other state is what lets it be interrupted. */
 export interface Plan {
@@ -32,7 +33,7 @@ function maxUnavailableOf({ spec }: Pool, total: number): number | undefined {
 export function whyNotRollOut(pool: Pool, isLayered: boolean): string | undefined {
   const { name, labels = {} } = pool.metadata
   if (isControlPlane(name)) return `${name} is the control plane, which only the operator can update safely`
-  if (!pool.spec?.paused) return `pool ${name} is not paused, so the node controller is moving it; pause it first with: oc patch mcp ${name} --type merge -p '{"spec":{"paused":true}}'`
+  if (!pool.spec?.paused) return `pool ${name} is not paused, so the node controller is moving it; pause it first with: ${pauseCommand(name)}`
   if (isLayered || KEYS.layeringEnabled in labels) return `pool ${name} is layered, and its nodes need an image as well as a config; unpause it instead`
   if (!targetOf(pool)) return `pool ${name} has no target config yet`
   return maxUnavailableOf(pool, 1) === undefined ? `maxUnavailable of pool ${name} is neither a count nor a percentage` : undefined

@@ -1,7 +1,7 @@
 import type { Config3, File3 } from '../../schemas/ignition3.js'
 import { KEYS, type MachineConfig } from '../../schemas/kubernetes.js'
 import { isOlder, isSpec2, type ReadableSpec, type Spec } from '../../schemas/spec.js'
-import { FILE_MODE } from '../ignition/config.js'
+import { FILE_MODE, mapFiles } from '../ignition/config.js'
 import { encodeDataUrl } from '../ignition/data-url.js'
 import type { Job } from '../ignition/job.js'
 import { originOf } from '../ignition/origin.js'
@@ -25,11 +25,10 @@ export function withCurrentCertificates(config: Config3, { controller }: Recipe,
     const data = controller?.[key]
     if (!data) return current
     const added = addedFile(path, Buffer.from(data, 'base64'))
-    const files = current.storage?.files ?? []
-    const old = files.find((file) => file.path === path)
+    const old = current.storage?.files?.find((file) => file.path === path)
     if (!old) return withFiles(current, [added], job)
     job.changed(originOf(old), 'its contents are replaced by the current CA of the ControllerConfig')
-    return { ...current, storage: { ...current.storage, files: files.map((file) => (file === old ? { ...old, contents: added.contents } : file)) } }
+    return mapFiles(current, (file) => (file === old ? { ...old, contents: added.contents } : file))
   }, config)
 }
 

@@ -1,5 +1,5 @@
 import { CODES, type HttpCode } from '../../schemas/codes.js'
-import { describe, distinct, isError, type Finding } from '../../schemas/finding.js'
+import { describeSome, distinct, isError, type Finding } from '../../schemas/finding.js'
 
 /** Why a pool has no config for a request. */
 export interface Failure {
@@ -15,8 +15,7 @@ export const failure = (code: HttpCode, detail: string, remedy: string = CODES[c
 
 export function failureOf(code: HttpCode, all: Finding[], remedy?: string): Failure {
   const findings = distinct(all.filter(isError))
-  const more = findings.length > NAMED_IN_DETAIL ? `; and ${findings.length - NAMED_IN_DETAIL} more` : ''
-  return { ...failure(code, findings.slice(0, NAMED_IN_DETAIL).map(describe).join('; ') + more, remedy), findings }
+  return { ...failure(code, describeSome(findings, NAMED_IN_DETAIL), remedy), findings }
 }
 
 export const isFailure = <T extends object>(result: T | Failure): result is Failure => 'detail' in result

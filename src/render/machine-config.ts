@@ -3,7 +3,7 @@ import type { Config2, Unit2, User2 } from '../../schemas/ignition2.js'
 import type { Config3 } from '../../schemas/ignition3.js'
 import { API_VERSION, type MachineConfig } from '../../schemas/kubernetes.js'
 import { isOlder, type ReadableSpec, type Spec } from '../../schemas/spec.js'
-import { FILE_MODE, isBlank, isConfig2, octal, specOf, type Config } from '../ignition/config.js'
+import { FILE_MODE, isBlank, isConfig2, mapFiles, octal, specOf, type Config } from '../ignition/config.js'
 import { isDataUrl } from '../ignition/data-url.js'
 import { Job, type FsMap } from '../ignition/job.js'
 import { originOf } from '../ignition/origin.js'
@@ -98,9 +98,7 @@ export function readMachineConfig(manifest: Manifest<MachineConfig>, fsMap: FsMa
 }
 
 /** The daemon marks a node Degraded unless a file without a mode is 0644. */
-export function withDaemonModes(config: Config3): Config3 {
-  return { ...config, storage: { ...config.storage, files: config.storage?.files?.map((file) => ({ ...file, mode: file.mode ?? FILE_MODE })) } }
-}
+export const withDaemonModes = (config: Config3): Config3 => mapFiles(config, (file) => ({ ...file, mode: file.mode ?? FILE_MODE }))
 
 /** What `check` and the webhook make of a finding. */
 export const asTheOperatorJudges = (found: Finding): Finding => (found.code === 'operator-rejects' ? { ...found, severity: 'error' } : found)

@@ -3,7 +3,7 @@ import { canonical } from '../../schemas/json.js'
 import { API_VERSION, type MachineConfig, type MachineConfigSpec } from '../../schemas/kubernetes.js'
 import type { Spec } from '../../schemas/spec.js'
 import { digestOf } from '../digest.js'
-import type { Config } from '../ignition/config.js'
+import { mapFiles, type Config } from '../ignition/config.js'
 import { Job } from '../ignition/job.js'
 import { merge3 } from '../ignition/merge.js'
 import { translateConfig } from '../ignition/translate.js'
@@ -14,9 +14,6 @@ import type { Recipe } from './recipe.js'
 
 /** The operator's own spec, unless the config needs another. */
 const SPECS_FOR_A_MERGED_CONFIG: Spec[] = [DAEMON_SPEC, '3.6.0', '2.4.0']
-
-const mapFiles = (config: Config3, change: (file: File3) => File3): Config3 =>
-  ({ ...config, storage: { ...config.storage, files: config.storage?.files?.map(change) } })
 
 /** A new source must not inherit the gzip of the one that it replaces. */
 const bindCompression = (file: File3): File3 =>

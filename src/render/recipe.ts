@@ -48,11 +48,13 @@ function unknownPool(snapshot: Snapshot): Failure {
 
 function whatIsMissing(snapshot: Snapshot, pool: Manifest<Pool>, rendered: string | undefined, parts: unknown[]): Finding[] {
   const missing = (message: string, remedy?: string): Finding => finding('error', 'missing-input', message, pool.place, remedy)
-  const whyNoParts = rendered ? missing(`its rendered config, MachineConfig ${rendered}, does not exist`)
-    : snapshot.mode === 'directory' ? missing('its machineConfigSelector matches no MachineConfig', 'Add a MachineConfig with the labels that it selects, or remove the pool.')
-      : missing('it names no rendered config yet')
+  const whyNoParts = (): Finding => {
+    if (rendered) return missing(`its rendered config, MachineConfig ${rendered}, does not exist`)
+    if (snapshot.mode !== 'directory') return missing('it names no rendered config yet')
+    return missing('its machineConfigSelector matches no MachineConfig', 'Add a MachineConfig with the labels that it selects, or remove the pool.')
+  }
   return [
-    ...(parts.length === 0 ? [whyNoParts] : []),
+    ...(parts.length === 0 ? [whyNoParts()] : []),
     ...(!snapshot.controllerConfig && snapshot.mode !== 'directory' ? [missing(`ControllerConfig ${CONTROLLER_CONFIG_NAME} does not exist`)] : []),
     ...snapshot.nodeFileErrors,
   ]

@@ -2,6 +2,7 @@ import { Command } from 'commander'
 import { KEYS } from '../../../schemas/kubernetes.js'
 import { causeOf, UserError } from '../../errors.js'
 import { holdIsIneffective, isSettled, membershipOf } from '../../lifecycle/nodes.js'
+import { pauseCommand } from '../../lifecycle/wording.js'
 import type { Api } from '../../sources/cluster/api.js'
 import { annotate, getNode, listPools } from '../../sources/cluster/nodes.js'
 import { holdAnnotation, type NodeFacts } from '../../sources/node.js'
@@ -26,7 +27,7 @@ async function warnIfIneffective(api: Api, node: NodeFacts): Promise<void> {
   try {
     const { pool } = membershipOf(node, await listPools(api))
     if (!pool) warn(`warning: ${node.name} belongs to no pool`)
-    else if (!pool.spec?.paused) warn(`warning: ${holdIsIneffective(node.name, pool.metadata.name)}\n  Pause it with: oc patch mcp ${pool.metadata.name} --type merge -p '{"spec":{"paused":true}}'`)
+    else if (!pool.spec?.paused) warn(`warning: ${holdIsIneffective(node.name, pool.metadata.name)}\n  Pause it with: ${pauseCommand(pool.metadata.name)}`)
   } catch (error) {
     warn(`warning: a hold works only in a paused pool, and the pools cannot be read: ${causeOf(error)}`)
   }
