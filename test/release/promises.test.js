@@ -1,0 +1,70 @@
+// A release only adds to what earlier ones had, and opens what they stored. Never change the fixtures to make this pass.
+import { existsSync, readFileSync } from 'node:fs'
+import { join } from 'node:path'
+import t from 'tap'
+import { CODES } from '../../dist/schemas/codes.js'
+import { directory, EXAMPLES } from '../helpers/files.js'
+import { testWithCluster } from '../helpers/kubernetes.js'
+import { cli } from '../helpers/processes.js'
+import { ROOT } from '../helpers/programs.js'
+import { accepting, startServer } from '../helpers/server.js'
+import { alertNames, commandsAndFlags, fieldsOf, libraryExports, runningInCluster, runningServer } from './surface.js'
+
+const RELEASE = join(ROOT, 'test/fixtures/release-1.0')
+const readJson = (...path) => JSON.parse(readFileSync(join(...path), 'utf8'))
+const RELEASED = readJson(RELEASE, 'names.json')
+
+function assertNoneLost(t, current) {
+  for (const [kind, names] of Object.entries(current)) {
+    const lost = RELEASED[kind].filter((name) => !names.includes(name))
+    t.strictSame(lost, [], kind)
+  }
+}
+
+t.test('commands, flags, library exports, alerts and error codes', async (t) => {
+  assertNoneLost(t, {
+    commandsAndFlags: await commandsAndFlags(),
+    libraryExports: await libraryExports(),
+    alertNames: alertNames(),
+    errorCodes: Object.entries(CODES).map(([code, { status }]) => (status ? `${code} ${status}` : code)),
+  })
+})
+
+t.test('the flags that the help does not list', async (t) => {
+  const server = await startServer(t, ['serve', EXAMPLES, '--vmodule=api=2', '--log-flush-frequency=5s'])
+  t.equal((await server.get('/config/worker')).status, 200)
+})
+
+t.test('routes, metrics, log fields, and the fields of /status and of an error', async (t) => {
+  assertNoneLost(t, await runningServer(t))
+})
+
+testWithCluster(t, 'the metrics and fields of nodes, holds and upgrades', async (t, cluster) => {
+  assertNoneLost(t, await runningInCluster(t, cluster))
+})
+
+t.test('its usage record opens whole, and the spec that it retired stays off', async (t) => {
+  const stored = readJson(RELEASE, 'usage.json')
+  const stateDir = directory({ 'usage.json': readFileSync(join(RELEASE, 'usage.json')) })
+  const flags = [`--state-dir=${stateDir}`, `--policy=${join(RELEASE, 'policy.yaml')}`, '--payload-version=4.20.3']
+  const server = await startServer(t, ['serve', EXAMPLES, ...flags])
+  const storedFieldsOf = ({ pool, spec, named, first, last, count, clients }) => ({ pool, spec, named, first, last, count, clients })
+
+  t.strictSame((await server.status()).usage.entries.map(storedFieldsOf), stored.entries)
+  t.equal((await server.get('/config/worker', accepting('3.0.0'))).json.code, 'spec-retired')
+  await server.stop()
+  const rewritten = readJson(stateDir, 'usage.json')
+  t.strictSame(rewritten.entries.map(storedFieldsOf), stored.entries)
+  t.strictSame(rewritten.retired.specs, ['3.0.0'])
+})
+
+t.test('its export index opens, so that a new export replaces its files', async (t) => {
+  const earlier = readJson(RELEASE, 'export/index.json')
+  const out = directory({}, join(RELEASE, 'export'))
+  const stillThere = () => earlier.files.filter(({ path }) => existsSync(join(out, path))).length
+  t.equal(stillThere(), 3)
+  t.equal((await cli(['export', '--from', EXAMPLES, '--specs', '3.4', '--out', out])).code, 0)
+  t.equal(stillThere(), 0)
+  const fields = fieldsOf(readJson(out, 'index.json'))
+  t.strictSame(fieldsOf(earlier).filter((field) => !fields.includes(field)), [])
+})
