@@ -9,7 +9,10 @@ export const MASTER = parse(readFileSync(join(BOOTSTRAP, MASTER_FILE), 'utf8'))
 /** The master's rendered config with every file and unit `times` times. */
 export function scaled(times) {
   const { config } = MASTER.spec
-  const copies = (entries, rename) => Array.from({ length: times }, (_, copy) => entries.map((entry) => structuredClone({ ...entry, ...rename(entry, copy) }))).flat()
+  const copies = (entries, rename) =>
+    Array.from({ length: times }, (_, copy) =>
+      entries.map((entry) => structuredClone({ ...entry, ...rename(entry, copy) })),
+    ).flat()
   const files = copies(config.storage.files, ({ path }, copy) => ({ path: `${path}.${copy}` }))
   const units = copies(config.systemd.units, ({ name }, copy) => ({ name: `${copy}-${name}` }))
   return { ...MASTER, spec: { ...MASTER.spec, config: { ...config, storage: { files }, systemd: { units } } } }

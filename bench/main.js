@@ -13,9 +13,13 @@ const USAGE = `usage: npm run bench -- [--go BINARY] [--soak-seconds N] [${Objec
 
 function readArguments() {
   try {
-    const { values, positionals } = parseArgs({ allowPositionals: true, options: { 'go': { type: 'string' }, 'soak-seconds': { type: 'string', default: '300' } } })
+    const { values, positionals } = parseArgs({
+      allowPositionals: true,
+      options: { 'go': { type: 'string' }, 'soak-seconds': { type: 'string', default: '300' } },
+    })
     const soakSeconds = Number(values['soak-seconds'])
-    if (positionals.every((name) => Object.hasOwn(PARTS, name)) && soakSeconds > 0) return { go: values.go, soakSeconds, names: positionals }
+    if (positionals.every((name) => Object.hasOwn(PARTS, name)) && soakSeconds > 0)
+      return { go: values.go, soakSeconds, names: positionals }
   } catch {
     // The usage says it.
   }
@@ -32,7 +36,9 @@ const report = {
   },
 }
 
-console.log(`Node ${process.version}, ${cpus().length} x ${cpus()[0].model}${options.go ? '' : '\nWithout --go, the goals that compare with the Go server are not judged.'}`)
+console.log(
+  `Node ${process.version}, ${cpus().length} x ${cpus()[0].model}${options.go ? '' : '\nWithout --go, the goals that compare with the Go server are not judged.'}`,
+)
 for (const name of names.length > 0 ? names : Object.keys(PARTS)) {
   console.log(`\n${name}`)
   await PARTS[name](report, options)

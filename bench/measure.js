@@ -12,7 +12,15 @@ export async function millisecondsOf(action) {
 
 async function rateOf({ url }, seconds) {
   if (!program('wrk')) throw new Error('the benchmark needs wrk: run scripts/install-test-programs.sh')
-  const args = ['-t1', '-c16', `-d${seconds}s`, '--timeout=10s', '-H', `Accept: ${SPEC_3.accept}`, `${url}/config/master`]
+  const args = [
+    '-t1',
+    '-c16',
+    `-d${seconds}s`,
+    '--timeout=10s',
+    '-H',
+    `Accept: ${SPEC_3.accept}`,
+    `${url}/config/master`,
+  ]
   const { stdout } = await launch(program('wrk'), args).ended
   if (/Non-2xx|Socket errors/.test(stdout)) throw new Error(`some requests failed:\n${stdout}`)
   return Number(/Requests\/sec:\s+([\d.]+)/.exec(stdout)[1])

@@ -46,25 +46,50 @@ export async function firstAnswer(report, { go }) {
   const [once, tenfold] = [await afterChange(1), await afterChange(10)]
   const theirs = go && (await startGo(go, bootstrap()))
   for (const [name, headers] of Object.entries(SPECS)) {
-    for (const [size, { reading, asking, total }] of [['the fixture', once[name]], ['ten times the fixture', tenfold[name]]]) {
-      report.figure(`${name}, ${size}: reading + first request`, `${reading.toFixed(1)} + ${asking.toFixed(1)} = ${total.toFixed(1)} ms`)
+    for (const [size, { reading, asking, total }] of [
+      ['the fixture', once[name]],
+      ['ten times the fixture', tenfold[name]],
+    ]) {
+      report.figure(
+        `${name}, ${size}: reading + first request`,
+        `${reading.toFixed(1)} + ${asking.toFixed(1)} = ${total.toFixed(1)} ms`,
+      )
     }
     const growth = tenfold[name].total / once[name].total
     report.goal(`${name}: ten times the config takes at most 12 times as long`, growth.toFixed(1), growth <= 12)
     if (!theirs) continue
     const ordinary = await medianOf(() => millisecondsOf(() => request(`${theirs.url}/config/master`, headers)))
-    report.goal(`${name}: faster than an ordinary request to Go`, `${once[name].total.toFixed(1)} against ${ordinary.toFixed(1)} ms`, once[name].total < ordinary)
+    report.goal(
+      `${name}: faster than an ordinary request to Go`,
+      `${once[name].total.toFixed(1)} against ${ordinary.toFixed(1)} ms`,
+      once[name].total < ordinary,
+    )
   }
 }
 
 export async function translation(report) {
-  const timeOf = (config, to) => medianOf(() => millisecondsOf(() => {
-    for (let count = 0; count < 10; count++) if (!translate(config, to).ok) throw new Error('the fixture was refused')
-  }))
-  for (const [direction, from, to] of [['down', '3.5', '2.2'], ['up', '2.2', '3.5']]) {
+  const timeOf = (config, to) =>
+    medianOf(() =>
+      millisecondsOf(() => {
+        for (let count = 0; count < 10; count++)
+          if (!translate(config, to).ok) throw new Error('the fixture was refused')
+      }),
+    )
+  for (const [direction, from, to] of [
+    ['down', '3.5', '2.2'],
+    ['up', '2.2', '3.5'],
+  ]) {
     const times = []
-    for (const size of [1, 2, 5, 10]) times.push((await timeOf(translate(scaled(size).spec.config, from).config, to)) / 10)
-    report.figure(`${direction}, at 1, 2, 5 and 10 times the fixture`, `${times.map((time) => time.toFixed(1)).join(', ')} ms`)
-    report.goal(`${direction}: ten times the size takes at most 12 times as long`, (times[3] / times[0]).toFixed(1), times[3] <= 12 * times[0])
+    for (const size of [1, 2, 5, 10])
+      times.push((await timeOf(translate(scaled(size).spec.config, from).config, to)) / 10)
+    report.figure(
+      `${direction}, at 1, 2, 5 and 10 times the fixture`,
+      `${times.map((time) => time.toFixed(1)).join(', ')} ms`,
+    )
+    report.goal(
+      `${direction}: ten times the size takes at most 12 times as long`,
+      (times[3] / times[0]).toFixed(1),
+      times[3] <= 12 * times[0],
+    )
   }
 }

@@ -21,24 +21,55 @@ async function start(command, argsFor, readyPath = '/healthz') {
   const log = openSync(logFile, 'w')
   const server = launch(command, argsFor(port, tlsPort, metricsPort), { stdio: ['ignore', log, log] })
   started.push(server)
-  const mebibytes = (field) => Number(new RegExp(`${field}:\\s+(\\d+)`).exec(readFileSync(`/proc/${server.child.pid}/status`, 'utf8'))[1]) / 1024
+  const mebibytes = (field) =>
+    Number(new RegExp(`${field}:\\s+(\\d+)`).exec(readFileSync(`/proc/${server.child.pid}/status`, 'utf8'))[1]) / 1024
   // User and system time, in ticks of 10 ms.
-  const cpuMs = () => 10 * readFileSync(`/proc/${server.child.pid}/stat`, 'utf8').split(') ').at(-1).split(' ').slice(11, 13).reduce((sum, ticks) => sum + Number(ticks), 0)
+  const cpuMs = () =>
+    10 *
+    readFileSync(`/proc/${server.child.pid}/stat`, 'utf8')
+      .split(') ')
+      .at(-1)
+      .split(' ')
+      .slice(11, 13)
+      .reduce((sum, ticks) => sum + Number(ticks), 0)
   const url = `http://127.0.0.1:${port}`
-  await until(async () => 'code' in server || (await request(`${url}${readyPath}`)).status === 200, `${command} to start`)
+  await until(
+    async () => 'code' in server || (await request(`${url}${readyPath}`)).status === 200,
+    `${command} to start`,
+  )
   if ('code' in server) throw new Error(`${command} ended with ${server.code}:\n${readFileSync(logFile, 'utf8')}`)
-  return { url, tlsPort, metricsUrl: `http://127.0.0.1:${metricsPort}`, stop: server.stop, cpuMs, resident: () => mebibytes('VmRSS'), peak: () => mebibytes('VmHWM') }
+  return {
+    url,
+    tlsPort,
+    metricsUrl: `http://127.0.0.1:${metricsPort}`,
+    stop: server.stop,
+    cpuMs,
+    resident: () => mebibytes('VmRSS'),
+    peak: () => mebibytes('VmHWM'),
+  }
 }
 
 const ports = (port, tlsPort) => [`--insecure-port=${port}`, `--secure-port=${tlsPort}`]
 
 export const startOurs = (args) =>
-  start(process.execPath, (port, tlsPort, metricsPort) => [MAIN, ...args, ...ports(port, tlsPort), `--metrics-port=${metricsPort}`, '--bind-address=127.0.0.1'], '/readyz')
+  start(
+    process.execPath,
+    (port, tlsPort, metricsPort) => [
+      MAIN,
+      ...args,
+      ...ports(port, tlsPort),
+      `--metrics-port=${metricsPort}`,
+      '--bind-address=127.0.0.1',
+    ],
+    '/readyz',
+  )
 
 export const startGo = (binary, args) => start(binary, (port, tlsPort) => [...args, ...ports(port, tlsPort)])
 
 /** Bare Node, sending the bytes that `ours` sends. */
 export async function startBare(ours) {
   const { bytes } = await request(`${ours.url}/config/master`, SPEC_3)
-  return start(process.execPath, (port, tlsPort) => [join(import.meta.dirname, 'bare.js'), file('body', bytes), port, tlsPort, tls.certFile, tls.keyFile].map(String))
+  return start(process.execPath, (port, tlsPort) =>
+    [join(import.meta.dirname, 'bare.js'), file('body', bytes), port, tlsPort, tls.certFile, tls.keyFile].map(String),
+  )
 }

@@ -14,7 +14,11 @@ const SCRAPE_EVERY_SECONDS = 15
 /** The version stands in the first and last file, and in their copies in the embedded MachineConfig. */
 function wholeVersionOf({ status, headers, bytes, text }) {
   const numbers = [...text.matchAll(/version-(\d+)-/g)].map(([, number]) => number)
-  const isWhole = status === 200 && numbers.length === 4 && new Set(numbers).size === 1 && sha256(bytes).startsWith(JSON.parse(headers.etag))
+  const isWhole =
+    status === 200 &&
+    numbers.length === 4 &&
+    new Set(numbers).size === 1 &&
+    sha256(bytes).startsWith(JSON.parse(headers.etag))
   return isWhole ? numbers[0] : undefined
 }
 
@@ -29,7 +33,9 @@ export async function soak(report, { soakSeconds }) {
 
   const clients = Array.from({ length: CLIENTS }, async (_, index) => {
     while (Date.now() < end) {
-      const number = wholeVersionOf(await request(`${server.url}/config/master`, index % 4 === 0 ? OLD_NODE : SPEC_3, { agent }))
+      const number = wholeVersionOf(
+        await request(`${server.url}/config/master`, index % 4 === 0 ? OLD_NODE : SPEC_3, { agent }),
+      )
       answers.set(number, (answers.get(number) ?? 0) + 1)
     }
   })
@@ -41,9 +47,18 @@ export async function soak(report, { soakSeconds }) {
   }
   await Promise.all(clients)
 
-  const fifths = [0, 1, 2, 3, 4].map((fifth) => median(memory.slice(Math.floor((fifth * memory.length) / 5), Math.ceil(((fifth + 1) * memory.length) / 5))))
-  report.figure(`answers in ${soakSeconds} s, and versions seen`, `${[...answers.values()].reduce((a, b) => a + b)}, ${answers.size}`)
+  const fifths = [0, 1, 2, 3, 4].map((fifth) =>
+    median(memory.slice(Math.floor((fifth * memory.length) / 5), Math.ceil(((fifth + 1) * memory.length) / 5))),
+  )
+  report.figure(
+    `answers in ${soakSeconds} s, and versions seen`,
+    `${[...answers.values()].reduce((a, b) => a + b)}, ${answers.size}`,
+  )
   report.figure('resident memory in each fifth of the run', `${fifths.map((value) => value.toFixed(0)).join(', ')} MiB`)
-  report.goal('flat memory: the last fifth within a tenth of the second', (fifths[4] / fifths[1]).toFixed(2), fifths[4] <= 1.1 * fifths[1])
+  report.goal(
+    'flat memory: the last fifth within a tenth of the second',
+    (fifths[4] / fifths[1]).toFixed(2),
+    fifths[4] <= 1.1 * fifths[1],
+  )
   report.goal('no answer that is not wholly one version', answers.get(undefined) ?? 0, !answers.has(undefined))
 }

@@ -17,14 +17,25 @@ const secureContext = createSecureContext({ ca: tls.cert, ecdhCurve: 'X25519:P-2
 /** One fetch on a new connection: `booted`, `retry`, or `dead` for what ends a boot. */
 function fetchOnce(port, headers, signal) {
   return new Promise((resolve) => {
-    const request = https.get({ host: '127.0.0.1', port, path: '/config/master', headers, agent: false, secureContext, signal })
+    const request = https.get({
+      host: '127.0.0.1',
+      port,
+      path: '/config/master',
+      headers,
+      agent: false,
+      secureContext,
+      signal,
+    })
     const timer = setTimeout(() => request.destroy(), PATIENCE_MS)
     let outcome = 'retry'
     request.on('socket', (socket) => socket.once('secureConnect', () => timer.refresh())).on('error', () => undefined)
     request.on('response', (response) => {
       clearTimeout(timer)
       outcome = response.statusCode >= 500 ? 'retry' : 'dead'
-      response.on('error', () => undefined).on('end', () => response.statusCode === 200 && resolve('booted')).resume()
+      response
+        .on('error', () => undefined)
+        .on('end', () => response.statusCode === 200 && resolve('booted'))
+        .resume()
     })
     request.on('close', () => {
       clearTimeout(timer)
@@ -46,8 +57,14 @@ async function bootAll(server) {
   const signal = AbortSignal.timeout(LIMIT_MS)
   setMaxListeners(0, signal)
   const start = performance.now()
-  const results = await Promise.all(Array.from({ length: NODES }, (_, index) => bootNode(server.tlsPort, index % 10 === 0 ? OLD_NODE : SPEC_3, signal)))
-  const result = { booted: results.filter(Boolean).length, seconds: (performance.now() - start) / 1000, peak: server.peak() }
+  const results = await Promise.all(
+    Array.from({ length: NODES }, (_, index) => bootNode(server.tlsPort, index % 10 === 0 ? OLD_NODE : SPEC_3, signal)),
+  )
+  const result = {
+    booted: results.filter(Boolean).length,
+    seconds: (performance.now() - start) / 1000,
+    peak: server.peak(),
+  }
   await server.stop('SIGKILL')
   return result
 }
@@ -68,11 +85,16 @@ export async function storm(report, { go }) {
     runs.ours.push(await bootAll(await startOurs(bootstrap())))
   }
   const [ours, bare] = [summary(runs.ours), summary(runs.bare)]
-  const show = (name, { booted, seconds, peak }) => report.figure(name, `${booted} of ${NODES} in ${seconds.toFixed(1)} s, peak ${peak.toFixed(0)} MiB`)
+  const show = (name, { booted, seconds, peak }) =>
+    report.figure(name, `${booted} of ${NODES} in ${seconds.toFixed(1)} s, peak ${peak.toFixed(0)} MiB`)
   show('ours', ours)
   show('bare node:https', bare)
   if (go) show('Go', await bootAll(await startGo(go, bootstrap())))
   report.goal('all boot', ours.booted, ours.booted === NODES)
-  report.goal('within 1.25 of bare node:https', (ours.seconds / bare.seconds).toFixed(2), ours.seconds <= 1.25 * bare.seconds)
+  report.goal(
+    'within 1.25 of bare node:https',
+    (ours.seconds / bare.seconds).toFixed(2),
+    ours.seconds <= 1.25 * bare.seconds,
+  )
   report.goal('peak under 200 MiB', ours.peak.toFixed(0), ours.peak < 200)
 }

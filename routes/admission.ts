@@ -7,7 +7,11 @@ import { sendProblem } from './problem.js'
 const MOST_REASONS = 20
 
 /** A validating webhook for MachineConfigs. */
-export const admissionRoute: FastifyPluginCallback<{ judge: (request: AdmissionRequest) => Verdict }> = (app, { judge }, done) => {
+export const admissionRoute: FastifyPluginCallback<{ judge: (request: AdmissionRequest) => Verdict }> = (
+  app,
+  { judge },
+  done,
+) => {
   app.post('/validate', ({ body }, reply) => {
     const request = admissionReview.safeParse(body).data?.request
     if (!request) return sendProblem(reply, failure('bad-request', 'the body is not an AdmissionReview'))
@@ -20,7 +24,9 @@ export const admissionRoute: FastifyPluginCallback<{ judge: (request: AdmissionR
         allowed: denials.length === 0,
         ...(denials.length > 0 && { status: { code: 403, message: denials.slice(0, MOST_REASONS).join('\n') } }),
         // They travel as headers, and the API server drops one that has a control character.
-        ...(warnings.length > 0 && { warnings: warnings.slice(0, MOST_REASONS).map((warning) => warning.replace(/\p{Cc}/gu, ' ')) }),
+        ...(warnings.length > 0 && {
+          warnings: warnings.slice(0, MOST_REASONS).map((warning) => warning.replace(/\p{Cc}/gu, ' ')),
+        }),
       },
     })
   })

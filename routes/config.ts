@@ -30,7 +30,11 @@ const matches = (ifNoneMatch: string | undefined, etag: string): boolean =>
   ifNoneMatch !== undefined && ifNoneMatch.split(',').some((tag) => ['*', etag, `W/${etag}`].includes(tag.trim()))
 
 /** Writes the head of the answer. Returns its body, unless none is to be sent. */
-function beginAnswer({ headers, method, query }: FastifyRequest<Route>, reply: FastifyReply, answer: Answer): Buffer | undefined {
+function beginAnswer(
+  { headers, method, query }: FastifyRequest<Route>,
+  reply: FastifyReply,
+  answer: Answer,
+): Buffer | undefined {
   const pretty = query.pretty !== undefined && query.pretty !== 'false' && query.pretty !== '0'
   const gzip = negotiateEncoding(headers['accept-encoding']?.toLowerCase() ?? '', ['gzip', 'identity']) === 'gzip'
   const { bytes, etag } = answer.body(pretty, gzip)
@@ -43,10 +47,16 @@ function beginAnswer({ headers, method, query }: FastifyRequest<Route>, reply: F
   return isFresh || method === 'HEAD' ? undefined : bytes
 }
 
-export const configRoute: FastifyPluginCallback<ConfigRouteOptions> = (app, { renderer, defaultSpec, enabledSpecs, outbox, observer }, done) => {
+export const configRoute: FastifyPluginCallback<ConfigRouteOptions> = (
+  app,
+  { renderer, defaultSpec, enabledSpecs, outbox, observer },
+  done,
+) => {
   // Nodes that boot together ask alike.
-  const choose = remember((accept: string | undefined, agent: string, query: string | undefined, enabled: readonly Spec[]) =>
-    negotiate({ accept, agent, query }, defaultSpec, enabled))
+  const choose = remember(
+    (accept: string | undefined, agent: string, query: string | undefined, enabled: readonly Spec[]) =>
+      negotiate({ accept, agent, query }, defaultSpec, enabled),
+  )
 
   function serve(request: FastifyRequest<Route>, reply: FastifyReply): void {
     const start = performance.now()

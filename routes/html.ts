@@ -8,7 +8,9 @@ export type Content = Html | string | number | false | undefined | Content[]
 function markupOf(content: Content): string {
   if (content instanceof Html) return content.markup
   if (Array.isArray(content)) return content.map(markupOf).join('')
-  return content === undefined || content === false ? '' : String(content).replace(/[&<>"']/g, (character) => `&#${character.charCodeAt(0)};`)
+  return content === undefined || content === false
+    ? ''
+    : String(content).replace(/[&<>"']/g, (character) => `&#${character.charCodeAt(0)};`)
 }
 
 export const html = (strings: TemplateStringsArray, ...contents: Content[]): Html =>

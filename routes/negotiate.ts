@@ -15,8 +15,9 @@ export interface Wish {
   query: string | undefined
 }
 
-export type Choice = { negotiation: Negotiation; isSpec2: boolean } &
-  ({ spec: Spec; candidates: Spec[]; failure?: undefined } | { spec?: Spec; failure: Failure })
+export type Choice = { negotiation: Negotiation; isSpec2: boolean } & (
+  { spec: Spec; candidates: Spec[]; failure?: undefined } | { spec?: Spec; failure: Failure }
+)
 
 interface Entry {
   isIgnition: boolean
@@ -29,7 +30,12 @@ function entriesOf(accept: string): Entry[] {
   for (let start = 0; start < accept.length;) {
     const { type, parameters, index } = parse(accept, { comma: true, start })
     const quality = Number.parseFloat(parameters.q ?? '')
-    if (type) entries.push({ isIgnition: type === IGNITION_TYPE, version: type === IGNITION_TYPE ? parameters.version : undefined, quality: Number.isNaN(quality) ? 1 : quality })
+    if (type)
+      entries.push({
+        isIgnition: type === IGNITION_TYPE,
+        version: type === IGNITION_TYPE ? parameters.version : undefined,
+        quality: Number.isNaN(quality) ? 1 : quality,
+      })
     start = index + 1
   }
   return entries
@@ -45,15 +51,30 @@ const isVersion = (text: string): boolean => minorOf(text) !== undefined || /^\d
 
 function unsupported(versions: string[], negotiation: Negotiation, enabled: readonly Spec[]): Choice {
   const served = `the specs served are ${enabled.join(', ')}`
-  const refusal = versions.every(isVersion) ? failure('unsupported-spec', served) : failure('bad-spec', `the version is not a version number; ${served}`)
+  const refusal = versions.every(isVersion)
+    ? failure('unsupported-spec', served)
+    : failure('bad-spec', `the version is not a version number; ${served}`)
   return { negotiation, isSpec2: versions.some((version) => isSpec2(minorOf(version) ?? '')), failure: refusal }
 }
 
-function choose(spec: Spec, negotiation: Negotiation, enabled: readonly Spec[], excluded: (Spec | undefined)[] = []): Choice {
-  const candidates = candidatesFor(spec).filter((candidate) => enabled.includes(candidate) && !excluded.includes(candidate))
+function choose(
+  spec: Spec,
+  negotiation: Negotiation,
+  enabled: readonly Spec[],
+  excluded: (Spec | undefined)[] = [],
+): Choice {
+  const candidates = candidatesFor(spec).filter(
+    (candidate) => enabled.includes(candidate) && !excluded.includes(candidate),
+  )
   const chosen = { spec, negotiation, isSpec2: isSpec2(spec) }
   if (candidates.length > 0) return { ...chosen, candidates }
-  return { ...chosen, failure: failure('spec-retired', `the policy has retired spec ${spec}; the specs served are ${enabled.join(', ') || 'none'}`) }
+  return {
+    ...chosen,
+    failure: failure(
+      'spec-retired',
+      `the policy has retired spec ${spec}; the specs served are ${enabled.join(', ') || 'none'}`,
+    ),
+  }
 }
 
 /** Chooses the spec of an answer. The agent never does, except for the two releases whose Accept is known to be wrong. */
@@ -62,11 +83,14 @@ export function negotiate({ accept = '', agent, query }: Wish, defaultSpec: Spec
     const spec = specFor(query)
     return spec ? choose(spec, 'query', enabled) : unsupported([query], 'query', enabled)
   }
-  const fallback = enabled.includes(defaultSpec) ? defaultSpec : enabled[0] ?? defaultSpec
+  const fallback = enabled.includes(defaultSpec) ? defaultSpec : (enabled[0] ?? defaultSpec)
   const entries = entriesOf(accept)
-  const excluded = entries.flatMap(({ version, quality }) => (version !== undefined && quality <= 0 ? [specFor(version)] : []))
+  const excluded = entries.flatMap(({ version, quality }) =>
+    version !== undefined && quality <= 0 ? [specFor(version)] : [],
+  )
   const acceptable = entries.filter(({ quality }) => quality > 0)
-  const wanted = acceptable.filter(({ isIgnition }) => isIgnition)
+  const wanted = acceptable
+    .filter(({ isIgnition }) => isIgnition)
     .sort((a, b) => b.quality - a.quality || Number(a.version === undefined) - Number(b.version === undefined))
   // Other types stand for the default only when no Ignition version is asked for.
   const takesDefault = wanted.length === 0 && (acceptable.length > 0 || entries.length === 0)
@@ -78,5 +102,13 @@ export function negotiate({ accept = '', agent, query }: Wish, defaultSpec: Spec
     const isMistaken = version !== undefined && named === '2.2.0' && MISTAKEN_AGENT.test(agent)
     return [choose(isMistaken ? '3.0.0' : named, version === undefined ? 'default' : 'accept', enabled, excluded)]
   })
-  return choices.find((choice) => !choice.failure) ?? choices[0] ?? unsupported(wanted.flatMap(({ version }) => version ?? []), 'accept', enabled)
+  return (
+    choices.find((choice) => !choice.failure) ??
+    choices[0] ??
+    unsupported(
+      wanted.flatMap(({ version }) => version ?? []),
+      'accept',
+      enabled,
+    )
+  )
 }

@@ -12,17 +12,28 @@ const LONGEST_AGENT = 256
 const NODES_WAIT_FOR: HttpCode[] = ['unknown-pool', 'spec-retired']
 
 export const statusOf = (code: HttpCode, agent = ''): number =>
-  (NODES_WAIT_FOR.includes(code) && agent.startsWith('Ignition/') ? 503 : CODES[code].status)
+  NODES_WAIT_FOR.includes(code) && agent.startsWith('Ignition/') ? 503 : CODES[code].status
 
 /** RFC 9457 problem details. */
 export function problemBody({ code, detail, remedy, findings }: Failure, status: number): string {
-  const problem = { type: `urn:machine-config-server:${code}`, title: CODES[code].title, status, code, detail, cause: detail, remedy }
+  const problem = {
+    type: `urn:machine-config-server:${code}`,
+    title: CODES[code].title,
+    status,
+    code,
+    detail,
+    cause: detail,
+    remedy,
+  }
   return prettyJson({ ...problem, findings: findings.length > 0 ? findings.slice(0, MOST_FINDINGS) : undefined })
 }
 
 export function sendProblem(reply: FastifyReply, problem: Failure, status = statusOf(problem.code)): void {
   if (status === 503 || status === 511) reply.header('retry-after', RETRY_AFTER_SECONDS)
-  reply.code(status).headers({ 'content-type': 'application/problem+json', 'cache-control': 'no-store' }).send(Buffer.from(problemBody(problem, status)))
+  reply
+    .code(status)
+    .headers({ 'content-type': 'application/problem+json', 'cache-control': 'no-store' })
+    .send(Buffer.from(problemBody(problem, status)))
 }
 
 /** The socket's address, never a header's. A dual-stack socket shows IPv4 as mapped. */

@@ -29,41 +29,90 @@ const STYLE = html`
   }`
 
 const marked = (word: string): Html => html`<span class="${word}">${word}</span>`
-const time = (iso: string | undefined): Content => (iso ? html`<time>${iso.slice(0, 19).replace('T', ' ')}</time>` : 'unknown')
+const time = (iso: string | undefined): Content =>
+  iso ? html`<time>${iso.slice(0, 19).replace('T', ' ')}</time>` : 'unknown'
 const sentence = (text: string): string => `${text.charAt(0).toUpperCase()}${text.slice(1)}.`
 
 function table(title: string, heads: string[], rows: Content[][], whenEmpty: string): Html {
-  const body = rows.slice(0, MOST_ROWS).map((cells) => html`<tr>${cells.map((cell, column) => html`<td data-head="${heads[column]}">${cell}</td>`)}</tr>`)
+  const body = rows
+    .slice(0, MOST_ROWS)
+    .map((cells) => html`<tr>${cells.map((cell, column) => html`<td data-head="${heads[column]}">${cell}</td>`)}</tr>`)
   return html`<section><h2>${title}</h2>
     ${rows.length === 0 ? html`<p>${whenEmpty}</p>` : html`<table><thead><tr>${heads.map((head) => html`<th scope="col">${head}</th>`)}</tr></thead>${body}</table>`}
     ${rows.length > MOST_ROWS && html`<p>And ${rows.length - MOST_ROWS} more in the JSON form of this page.</p>`}</section>`
 }
 
-const retirement = ({ state, retiresIn }: Capability): string => (state === 'off' ? 'off' : state === 'implicit' ? 'kept on' : retiresIn ?? 'no plan')
+const retirement = ({ state, retiresIn }: Capability): string =>
+  state === 'off' ? 'off' : state === 'implicit' ? 'kept on' : (retiresIn ?? 'no plan')
 
-const poolsBySpecs = ({ pools, capabilities }: Report): Html => table('Pools by specs', ['Pool', ...capabilities.map(({ spec }) => spec.slice(0, -2))], [
-  ...pools.map(({ name, specs }) => [html`<b>${name}</b>`, ...Object.values(specs).map(marked)]),
-  [html`<small>Use</small>`, ...capabilities.map(({ use }) => html`<small>${use === 'InUse' ? html`<b>${USES[use]}</b>` : USES[use]}</small>`)],
-  [html`<small>Retires in</small>`, ...capabilities.map((capability) => html`<small>${retirement(capability)}</small>`)],
-], '')
+const poolsBySpecs = ({ pools, capabilities }: Report): Html =>
+  table(
+    'Pools by specs',
+    ['Pool', ...capabilities.map(({ spec }) => spec.slice(0, -2))],
+    [
+      ...pools.map(({ name, specs }) => [html`<b>${name}</b>`, ...Object.values(specs).map(marked)]),
+      [
+        html`<small>Use</small>`,
+        ...capabilities.map(
+          ({ use }) => html`<small>${use === 'InUse' ? html`<b>${USES[use]}</b>` : USES[use]}</small>`,
+        ),
+      ],
+      [
+        html`<small>Retires in</small>`,
+        ...capabilities.map((capability) => html`<small>${retirement(capability)}</small>`),
+      ],
+    ],
+    '',
+  )
 
 function recentClients({ usage, generatedAt }: Report): Html {
   const quietSince = Date.parse(generatedAt) - (parseDuration(usage.quietFor) ?? 0)
-  const use = (named: boolean, last: string): Html => html`<span class="use">${!named ? 'no, not in Accept' : Date.parse(last) > quietSince ? 'yes' : 'no longer'}</span>`
-  const clients = usage.entries.flatMap((entry) => entry.clients.map((client) => ({ entry, client }))).sort((a, b) => b.client.last.localeCompare(a.client.last))
-  return table('Recent clients', ['Last seen (UTC)', 'Pool', 'Spec', 'Counts as use', 'Address', 'Agent'], clients.map(({ entry, client }) =>
-    [time(client.last), entry.pool, entry.spec, use(entry.named, client.last), client.address, client.agent]), 'None are on record.')
+  const use = (named: boolean, last: string): Html =>
+    html`<span class="use">${!named ? 'no, not in Accept' : Date.parse(last) > quietSince ? 'yes' : 'no longer'}</span>`
+  const clients = usage.entries
+    .flatMap((entry) => entry.clients.map((client) => ({ entry, client })))
+    .sort((a, b) => b.client.last.localeCompare(a.client.last))
+  return table(
+    'Recent clients',
+    ['Last seen (UTC)', 'Pool', 'Spec', 'Counts as use', 'Address', 'Agent'],
+    clients.map(({ entry, client }) => [
+      time(client.last),
+      entry.pool,
+      entry.spec,
+      use(entry.named, client.last),
+      client.address,
+      client.agent,
+    ]),
+    'None are on record.',
+  )
 }
 
-const findings = (report: Report): Html => table('Findings', ['Level', 'What, and what to do'], report.findings.map((found) =>
-  [marked(found.severity), html`${describe(found)}<br><small>${found.remedy}</small>`]), 'None.')
+const findings = (report: Report): Html =>
+  table(
+    'Findings',
+    ['Level', 'What, and what to do'],
+    report.findings.map((found) => [
+      marked(found.severity),
+      html`${describe(found)}<br><small>${found.remedy}</small>`,
+    ]),
+    'None.',
+  )
 
 function nodes({ pools, holds }: Report): Content {
   const rows = pools.flatMap(({ name, paused, nodes: counts }) =>
-    (counts ? [[name, paused ? 'paused' : 'no', counts.total, counts.updated, counts.updating, counts.degraded, counts.held]] : []))
+    counts
+      ? [[name, paused ? 'paused' : 'no', counts.total, counts.updated, counts.updating, counts.degraded, counts.held]]
+      : [],
+  )
   return [
     rows.length > 0 && table('Nodes', ['Pool', 'Paused', 'Total', 'Updated', 'Updating', 'Degraded', 'Held'], rows, ''),
-    holds.length > 0 && table('Holds', ['Node', 'Pool', 'Since (UTC)', 'Reason'], holds.map(({ node, pool, since, reason }) => [node, pool, time(since), reason]), ''),
+    holds.length > 0 &&
+      table(
+        'Holds',
+        ['Node', 'Pool', 'Since (UTC)', 'Reason'],
+        holds.map(({ node, pool, since, reason }) => [node, pool, time(since), reason]),
+        '',
+      ),
   ]
 }
 
@@ -82,7 +131,12 @@ ${poolsBySpecs(report)}
 ${recentClients(report)}
 ${findings(report)}
 ${nodes(report)}
-${table('Conditions', ['Type', 'Status', 'Why'], report.conditions.map(({ type, status, message: why }) => [type, status, sentence(why)]), '')}
+${table(
+  'Conditions',
+  ['Type', 'Status', 'Why'],
+  report.conditions.map(({ type, status, message: why }) => [type, status, sentence(why)]),
+  '',
+)}
 <footer>Release ${report.release ?? 'unknown'}. A spec is in use for ${report.usage.quietFor} after a node names it. As of ${time(report.generatedAt)} UTC.</footer>
 </body></html>
 `.markup

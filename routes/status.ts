@@ -8,12 +8,13 @@ const HEADERS = {
   'vary': 'Accept',
   'cache-control': 'no-store',
   'x-content-type-options': 'nosniff',
-  'content-security-policy': 'default-src \'none\'; style-src \'unsafe-inline\'',
+  'content-security-policy': "default-src 'none'; style-src 'unsafe-inline'",
 }
 
 export const statusRoute: FastifyPluginCallback<{ report: () => Report }> = (app, { report }, done) => {
   app.get('/status', (request, reply) => {
-    const wantsPage = negotiate(request.headers.accept?.toLowerCase() ?? '', ['application/json', 'text/html']) === 'text/html'
+    const wantsPage =
+      negotiate(request.headers.accept?.toLowerCase() ?? '', ['application/json', 'text/html']) === 'text/html'
     reply.headers(HEADERS)
     if (wantsPage) reply.type('text/html; charset=utf-8').send(statusPage(report()))
     else reply.type('application/json').send(prettyJson(report()))

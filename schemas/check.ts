@@ -17,7 +17,11 @@ function wording(issue: z.core.$ZodRawIssue): string | undefined {
 }
 
 /** Checks a value against a schema. The findings name fields and never quote values. */
-export function check<Schema extends z.ZodType>(schema: Schema, value: unknown, place: Place): { value?: z.output<Schema>; findings: Finding[] } {
+export function check<Schema extends z.ZodType>(
+  schema: Schema,
+  value: unknown,
+  place: Place,
+): { value?: z.output<Schema>; findings: Finding[] } {
   const result = schema.safeParse(value, { error: wording })
   const findings = (result.error?.issues ?? []).flatMap((issue) => {
     const at = below(place, ...issue.path.map((key) => (typeof key === 'number' ? key : String(key))))

@@ -54,8 +54,9 @@ export function finding(severity: Severity, code: Code, message: string, place?:
 
 export const isError = (found: Finding): boolean => found.severity === 'error'
 
-export const distinct = (findings: Finding[]): Finding[] =>
-  [...new Map(findings.map((found) => [JSON.stringify(found), found])).values()]
+export const distinct = (findings: Finding[]): Finding[] => [
+  ...new Map(findings.map((found) => [JSON.stringify(found), found])).values(),
+]
 
 /** One line for people: `file:line: object: path: message`. */
 export function describe({ file, line, object, path, message }: Finding): string {

@@ -1,5 +1,27 @@
 import { z } from 'zod'
-import { account, fetchSettings, flag, group, integer, key, link, list, node, partition, raid, reference, resource, section, text, texts, unit, unitFile, user, volume, type Item } from './ignition-shared.js'
+import {
+  account,
+  fetchSettings,
+  flag,
+  group,
+  integer,
+  key,
+  link,
+  list,
+  node,
+  partition,
+  raid,
+  reference,
+  resource,
+  section,
+  text,
+  texts,
+  unit,
+  unitFile,
+  user,
+  volume,
+  type Item,
+} from './ignition-shared.js'
 
 const placed = { filesystem: key, ...node }
 
@@ -16,17 +38,21 @@ export const config2 = z.strictObject({
     groups: list(z.strictObject(group)),
   }),
   storage: section({
-    disks: list(z.strictObject({
-      device: key,
-      wipeTable: flag,
-      partitions: list(z.strictObject({ ...partition, size: integer, start: integer })),
-    })),
+    disks: list(
+      z.strictObject({
+        device: key,
+        wipeTable: flag,
+        partitions: list(z.strictObject({ ...partition, size: integer, start: integer })),
+      }),
+    ),
     raid: list(raid),
-    filesystems: list(z.strictObject({
-      name: text,
-      path: text,
-      mount: section({ ...volume, create: section({ force: flag, options: texts }) }),
-    })),
+    filesystems: list(
+      z.strictObject({
+        name: text,
+        path: text,
+        mount: section({ ...volume, create: section({ force: flag, options: texts }) }),
+      }),
+    ),
     directories: list(z.strictObject({ ...placed, mode: integer })),
     files: list(z.strictObject({ ...placed, mode: integer, append: flag, contents: resource.optional() })),
     links: list(z.strictObject({ ...placed, ...link })),

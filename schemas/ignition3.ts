@@ -1,5 +1,24 @@
 import { z } from 'zod'
-import { fetchSettings, flag, group, integer, key, link, list, node, partition, raid, resource, section, text, texts, unit, user, volume, type Item } from './ignition-shared.js'
+import {
+  fetchSettings,
+  flag,
+  group,
+  integer,
+  key,
+  link,
+  list,
+  node,
+  partition,
+  raid,
+  resource,
+  section,
+  text,
+  texts,
+  unit,
+  user,
+  volume,
+  type Item,
+} from './ignition-shared.js'
 
 const luks = z.strictObject({
   name: key,
@@ -34,11 +53,13 @@ export const config3 = z.strictObject({
     groups: list(z.strictObject({ ...group, shouldExist: flag })),
   }),
   storage: section({
-    disks: list(z.strictObject({
-      device: key,
-      wipeTable: flag,
-      partitions: list(z.strictObject({ ...partition, resize: flag })),
-    })),
+    disks: list(
+      z.strictObject({
+        device: key,
+        wipeTable: flag,
+        partitions: list(z.strictObject({ ...partition, resize: flag })),
+      }),
+    ),
     raid: list(raid),
     luks: list(luks),
     filesystems: list(z.strictObject({ ...volume, path: text, mountOptions: texts })),

@@ -27,7 +27,11 @@ const textMap = z.record(z.string(), z.string()).optional()
 const named = z.object({ name: text }).optional()
 const conditions = z.array(z.object({ type: z.string(), status: z.string() })).optional()
 // Go's decoder skips line breaks.
-const bytes = z.string().transform((base64) => base64.replace(/[\r\n]/g, '')).pipe(z.base64()).optional()
+const bytes = z
+  .string()
+  .transform((base64) => base64.replace(/[\r\n]/g, ''))
+  .pipe(z.base64())
+  .optional()
 
 export const metadata = z.object({
   name: z.string().min(1),
@@ -38,7 +42,11 @@ export const metadata = z.object({
 
 const labelSelector = z.strictObject({
   matchLabels: textMap,
-  matchExpressions: z.array(z.strictObject({ key: z.string(), operator: z.enum(['In', 'NotIn', 'Exists', 'DoesNotExist']), values: texts })).optional(),
+  matchExpressions: z
+    .array(
+      z.strictObject({ key: z.string(), operator: z.enum(['In', 'NotIn', 'Exists', 'DoesNotExist']), values: texts }),
+    )
+    .optional(),
 })
 
 export const machineConfigSpec = z.object({
@@ -57,24 +65,28 @@ export const poolName = z.string().regex(/^[a-z\d][\w.-]{0,252}$/i, 'must be let
 
 export const pool = z.object({
   metadata: metadata.extend({ name: poolName }),
-  spec: z.object({
-    configuration: named,
-    machineConfigSelector: labelSelector.optional(),
-    nodeSelector: labelSelector.optional(),
-    paused: z.boolean().optional(),
-    maxUnavailable: z.union([z.int(), z.string()]).optional(),
-  }).optional(),
+  spec: z
+    .object({
+      configuration: named,
+      machineConfigSelector: labelSelector.optional(),
+      nodeSelector: labelSelector.optional(),
+      paused: z.boolean().optional(),
+      maxUnavailable: z.union([z.int(), z.string()]).optional(),
+    })
+    .optional(),
   status: z.object({ configuration: named, updatedMachineCount: z.int().optional() }).optional(),
 })
 
 export const controllerConfig = z.object({
   metadata,
-  spec: z.object({
-    kubeAPIServerServingCAData: bytes,
-    cloudProviderCAData: bytes,
-    baseOSContainerImage: text,
-    baseOSExtensionsContainerImage: text,
-  }).optional(),
+  spec: z
+    .object({
+      kubeAPIServerServingCAData: bytes,
+      cloudProviderCAData: bytes,
+      baseOSContainerImage: text,
+      baseOSExtensionsContainerImage: text,
+    })
+    .optional(),
 })
 
 export const machineOSConfig = z.object({
@@ -89,7 +101,10 @@ export const machineOSBuild = z.object({
 })
 
 export const configMap = z.looseObject({ data: textMap, binaryData: textMap })
-export const service = z.object({ metadata, spec: z.object({ ports: z.array(z.object({ port: z.int() })).optional() }).optional() })
+export const service = z.object({
+  metadata,
+  spec: z.object({ ports: z.array(z.object({ port: z.int() })).optional() }).optional(),
+})
 export const route = z.object({ spec: z.object({ host: text }).optional() })
 
 export const node = z.object({
@@ -103,9 +118,13 @@ export const node = z.object({
 })
 
 export const apiServer = z.object({
-  spec: z.object({
-    tlsSecurityProfile: z.object({ type: text, custom: z.object({ ciphers: texts, minTLSVersion: text }).optional() }).optional(),
-  }).optional(),
+  spec: z
+    .object({
+      tlsSecurityProfile: z
+        .object({ type: text, custom: z.object({ ciphers: texts, minTLSVersion: text }).optional() })
+        .optional(),
+    })
+    .optional(),
 })
 
 export const admissionReview = z.object({

@@ -14,17 +14,32 @@ const DURATION = 'must be a whole number above 0 and a unit (s, m, h or d), such
 const duration = z.string(DURATION).refine((text) => Boolean(parseDuration(text)), DURATION)
 
 const RANGE = 'must be a range of specs in quotes, such as "2.x" or "~3.2"'
-const range = z.string(RANGE).refine((text) => text.trim() !== '' && semver.validRange(text) !== null, { message: RANGE, abort: true })
-const rangeOf = (specs: readonly string[]): typeof range => range.refine((text) => specs.some((spec) => semver.satisfies(spec, text)), `matches none of ${specs.join(', ')}`)
+const range = z
+  .string(RANGE)
+  .refine((text) => text.trim() !== '' && semver.validRange(text) !== null, { message: RANGE, abort: true })
+const rangeOf = (specs: readonly string[]): typeof range =>
+  range.refine((text) => specs.some((spec) => semver.satisfies(spec, text)), `matches none of ${specs.join(', ')}`)
 
 // Unquoted, YAML reads 4.20 as the number 4.2.
 const RELEASE = 'must be a release in quotes, such as "4.22"'
 const release = z.string(RELEASE).regex(/^\d+\.\d+(\.0)?$/, RELEASE)
 
-const retirement = z.strictObject({ serving: rangeOf(SPECS).optional(), machineConfigs: rangeOf(READABLE_SPECS).optional(), in: release.optional() })
-  .refine((entry) => entry.serving !== undefined || entry.machineConfigs !== undefined, 'needs serving or machineConfigs')
+const retirement = z
+  .strictObject({
+    serving: rangeOf(SPECS).optional(),
+    machineConfigs: rangeOf(READABLE_SPECS).optional(),
+    in: release.optional(),
+  })
+  .refine(
+    (entry) => entry.serving !== undefined || entry.machineConfigs !== undefined,
+    'needs serving or machineConfigs',
+  )
 
-const listOf = <Item extends z.ZodType>(item: Item): z.ZodType<z.output<Item>[]> => z.array(item).nullish().transform((items) => items ?? [])
+const listOf = <Item extends z.ZodType>(item: Item): z.ZodType<z.output<Item>[]> =>
+  z
+    .array(item)
+    .nullish()
+    .transform((items) => items ?? [])
 
 export const policy = z.strictObject({
   quietFor: duration.default('30d'),

@@ -9,7 +9,8 @@ export type ReadableSpec = (typeof READABLE_SPECS)[number]
 
 export const isSpec2 = (version: string): boolean => version.startsWith('2.')
 export const sameMajor = (a: ReadableSpec, b: ReadableSpec): boolean => isSpec2(a) === isSpec2(b)
-export const isOlder = (a: ReadableSpec, b: ReadableSpec): boolean => READABLE_SPECS.indexOf(a) < READABLE_SPECS.indexOf(b)
+export const isOlder = (a: ReadableSpec, b: ReadableSpec): boolean =>
+  READABLE_SPECS.indexOf(a) < READABLE_SPECS.indexOf(b)
 
 /** Reads `3.2`, `3.2.1` or `3.2.0-experimental` as `3.2.0`, whether or not that spec exists. */
 export function minorOf(text: string): string | undefined {

@@ -9,4 +9,6 @@ const rule = {
   spec: parse(readFileSync(new URL('../deploy/alerts.yaml', import.meta.url), 'utf8')),
 }
 
-process.stdout.write(`# Generated from alerts.yaml: node scripts/prometheusrule.js > deploy/prometheusrule.yaml\n${stringify(rule, { lineWidth: 0 })}`)
+process.stdout.write(
+  `# Generated from alerts.yaml: node scripts/prometheusrule.js > deploy/prometheusrule.yaml\n${stringify(rule, { lineWidth: 0 })}`,
+)

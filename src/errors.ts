@@ -2,7 +2,10 @@ import { describe, type Finding } from '../schemas/finding.js'
 
 /** A mistake or a state of the world that the user can mend. It is shown without a stack trace. */
 export class UserError extends Error {
-  constructor(message: string, readonly exitCode: 1 | 2 = 1) {
+  constructor(
+    message: string,
+    readonly exitCode: 1 | 2 = 1,
+  ) {
     super(message)
   }
 
@@ -36,4 +39,6 @@ export const causeOf = (error: unknown): string =>
 
 /** An unexpected error without its message, which might quote a config. */
 export const traceOf = (error: unknown): string =>
-  error instanceof Error ? [error.name, ...(error.stack ?? '').split('\n').filter((line) => /^ +at /.test(line))].join('\n') : 'unknown error'
+  error instanceof Error
+    ? [error.name, ...(error.stack ?? '').split('\n').filter((line) => /^ +at /.test(line))].join('\n')
+    : 'unknown error'

@@ -4,7 +4,8 @@ import type { FsMap } from '../ignition/job.js'
 
 // Parsers and options that several commands share.
 
-export const withOptions = (command: Command, options: Option[]): Command => options.reduce((all, option) => all.addOption(option), command)
+export const withOptions = (command: Command, options: Option[]): Command =>
+  options.reduce((all, option) => all.addOption(option), command)
 
 export function invalid(message: string): never {
   throw new InvalidArgumentError(message)
@@ -12,11 +13,14 @@ export function invalid(message: string): never {
 
 export const asSpec = (text: string): Spec => specNamed(text) ?? invalid(`Choose one of ${SPECS.join(', ')}.`)
 
-export const asPort = (text: string): number => (/^\d{1,5}$/.test(text) && Number(text) <= 65_535 ? Number(text) : invalid('A port is a number from 0 to 65535.'))
+export const asPort = (text: string): number =>
+  /^\d{1,5}$/.test(text) && Number(text) <= 65_535 ? Number(text) : invalid('A port is a number from 0 to 65535.')
 
 export function asHttpUrl(text: string): URL {
   const url = URL.canParse(text) ? new URL(text) : undefined
-  return url && /^https?:$/.test(url.protocol) ? url : invalid('Give an http or https URL. An IPv6 address goes in brackets, as in https://[fd00::1]:22623.')
+  return url && /^https?:$/.test(url.protocol)
+    ? url
+    : invalid('Give an http or https URL. An IPv6 address goes in brackets, as in https://[fd00::1]:22623.')
 }
 
 function asPair(text: string, form: string): [string, string] {
@@ -28,32 +32,46 @@ export interface FsMapFlag {
   fsMap?: FsMap
 }
 
-export const fsMapOption = (): Option => new Option('--fs-map <name=path>', 'the mount path of a spec 2 filesystem (repeatable)')
-  .argParser((text, previous?: FsMap): FsMap => {
-    const [name, path] = asPair(text, 'NAME=PATH')
-    return path.startsWith('/') ? new Map([...(previous ?? []), [name, path]]) : invalid('The path must be absolute.')
-  })
+export const fsMapOption = (): Option =>
+  new Option('--fs-map <name=path>', 'the mount path of a spec 2 filesystem (repeatable)').argParser(
+    (text, previous?: FsMap): FsMap => {
+      const [name, path] = asPair(text, 'NAME=PATH')
+      return path.startsWith('/') ? new Map([...(previous ?? []), [name, path]]) : invalid('The path must be absolute.')
+    },
+  )
 
 export interface ExtraFlags {
   bootstrapKubeconfig?: string
   bootstrapCerts?: [host: string, file: string][]
 }
 
-export const nodeKubeconfigOption = (): Option => new Option('--bootstrap-kubeconfig <file>', 'the kubeconfig to give to nodes')
+export const nodeKubeconfigOption = (): Option =>
+  new Option('--bootstrap-kubeconfig <file>', 'the kubeconfig to give to nodes')
 
-export const registryCertificatesOption = (): Option => new Option('--bootstrap-certs <host=file>', 'a registry CA to give to nodes; FILE is relative to the directory (repeatable)')
-  .argParser((text, previous?: [string, string][]) => {
+export const registryCertificatesOption = (): Option =>
+  new Option(
+    '--bootstrap-certs <host=file>',
+    'a registry CA to give to nodes; FILE is relative to the directory (repeatable)',
+  ).argParser((text, previous?: [string, string][]) => {
     const pair = asPair(text, 'HOST=FILE')
-    return pair[0].split('/').some((part) => ['', '.', '..'].includes(part)) ? invalid('HOST must be the name of a registry.') : [...(previous ?? []), pair]
+    return pair[0].split('/').some((part) => ['', '.', '..'].includes(part))
+      ? invalid('HOST must be the name of a registry.')
+      : [...(previous ?? []), pair]
   })
 
 export const tokenDirectoryOption = (): Option =>
-  new Option('--bootstrap-token-dir <dir>', 'the directory with the token and ca.crt for the nodes\' kubeconfig').default('/etc/mcs/bootstrap-token')
+  new Option(
+    '--bootstrap-token-dir <dir>',
+    "the directory with the token and ca.crt for the nodes' kubeconfig",
+  ).default('/etc/mcs/bootstrap-token')
 
 export const apiServerUrlOption = (): Option =>
-  new Option('--apiserver-url <url>', 'the API server\'s URL, for the nodes\' kubeconfig').argParser((text) => asHttpUrl(text) && text)
+  new Option('--apiserver-url <url>', "the API server's URL, for the nodes' kubeconfig").argParser(
+    (text) => asHttpUrl(text) && text,
+  )
 
-export const kubeconfigOption = (): Option => new Option('--kubeconfig <file>', 'how to reach the cluster').env('KUBECONFIG')
+export const kubeconfigOption = (): Option =>
+  new Option('--kubeconfig <file>', 'how to reach the cluster').env('KUBECONFIG')
 export const strictOption = (): Option => new Option('--strict', 'take warnings as errors')
 
 export interface LifecycleFlags {

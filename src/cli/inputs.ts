@@ -10,7 +10,17 @@ import { openCluster } from '../sources/cluster/source.js'
 import { openDirectory } from '../sources/directory.js'
 import { extrasOf, type Extras } from '../sources/files.js'
 import { createLog } from '../telemetry/log.js'
-import { apiServerUrlOption, fsMapOption, kubeconfigOption, nodeKubeconfigOption, registryCertificatesOption, tokenDirectoryOption, withOptions, type ExtraFlags, type FsMapFlag } from './flags.js'
+import {
+  apiServerUrlOption,
+  fsMapOption,
+  kubeconfigOption,
+  nodeKubeconfigOption,
+  registryCertificatesOption,
+  tokenDirectoryOption,
+  withOptions,
+  type ExtraFlags,
+  type FsMapFlag,
+} from './flags.js'
 
 // The inputs of commands that read them once.
 
@@ -25,22 +35,30 @@ const POLL_MS = 20
 
 export const SILENT = createLog('silent')
 
-export const withInputOptions = (command: Command): Command => withOptions(command, [
-  new Option('--from <dir>', 'a directory of manifests'),
-  nodeKubeconfigOption(),
-  registryCertificatesOption(),
-  kubeconfigOption(),
-  apiServerUrlOption(),
-  tokenDirectoryOption(),
-  fsMapOption(),
-]).hook('preAction', () => {
-  if (command.getOptionValue('from') !== undefined && command.getOptionValueSource('kubeconfig') === 'cli') {
-    throw new UserError('give either --from or --kubeconfig; the kubeconfig for nodes is --bootstrap-kubeconfig', 2)
-  }
-})
+export const withInputOptions = (command: Command): Command =>
+  withOptions(command, [
+    new Option('--from <dir>', 'a directory of manifests'),
+    nodeKubeconfigOption(),
+    registryCertificatesOption(),
+    kubeconfigOption(),
+    apiServerUrlOption(),
+    tokenDirectoryOption(),
+    fsMapOption(),
+  ]).hook('preAction', () => {
+    if (command.getOptionValue('from') !== undefined && command.getOptionValueSource('kubeconfig') === 'cli') {
+      throw new UserError('give either --from or --kubeconfig; the kubeconfig for nodes is --bootstrap-kubeconfig', 2)
+    }
+  })
 
-export const extrasFrom = (directory: string, { bootstrapKubeconfig, bootstrapCerts = [] }: ExtraFlags, locate = resolve): Extras =>
-  extrasOf(bootstrapKubeconfig, bootstrapCerts.map(([host, file]) => [host, locate(directory, file)]))
+export const extrasFrom = (
+  directory: string,
+  { bootstrapKubeconfig, bootstrapCerts = [] }: ExtraFlags,
+  locate = resolve,
+): Extras =>
+  extrasOf(
+    bootstrapKubeconfig,
+    bootstrapCerts.map(([host, file]) => [host, locate(directory, file)]),
+  )
 
 export async function eventually<T>(get: () => T | undefined): Promise<T> {
   for (;;) {
@@ -53,17 +71,23 @@ export async function eventually<T>(get: () => T | undefined): Promise<T> {
 /** Connects with the admin's own kubeconfig, found as kubectl finds it. */
 export function connectAsAdmin(kubeconfig: string | undefined): Promise<Api> {
   const usual = join(homedir(), '.kube/config')
-  if (!kubeconfig && !existsSync(usual)) throw new UserError('no cluster is named: give --kubeconfig, or set KUBECONFIG', 2)
+  if (!kubeconfig && !existsSync(usual))
+    throw new UserError('no cluster is named: give --kubeconfig, or set KUBECONFIG', 2)
   return Api.connect(kubeconfig || usual)
 }
 
 /** Loads the inputs. A cluster that fails is an error here, where a server would wait. */
 export async function loadInputs(flags: InputFlags): Promise<{ renderer: Renderer; api?: Api }> {
   const { from, kubeconfig, apiserverUrl, bootstrapTokenDir, fsMap } = flags
-  if (from === undefined && !kubeconfig) throw new UserError('give --from DIR or --kubeconfig FILE, or set KUBECONFIG', 2)
+  if (from === undefined && !kubeconfig)
+    throw new UserError('give --from DIR or --kubeconfig FILE, or set KUBECONFIG', 2)
   const api = from === undefined ? await Api.connect(kubeconfig) : undefined
   const source = api
-    ? await openCluster(api, apiserverUrl === undefined ? undefined : { apiServerUrl: apiserverUrl, tokenDirectory: bootstrapTokenDir }, SILENT)
+    ? await openCluster(
+        api,
+        apiserverUrl === undefined ? undefined : { apiServerUrl: apiserverUrl, tokenDirectory: bootstrapTokenDir },
+        SILENT,
+      )
     : await openDirectory(from ?? '', extrasFrom(from ?? '', flags))
   const loaded = await eventually(() => source.snapshot() ?? source.outage())
   source.close()

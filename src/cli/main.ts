@@ -8,7 +8,10 @@ const FLUSH_LIMIT_MS = 1000
 
 function report(error: unknown): number {
   if (error instanceof CommanderError) return error.exitCode === 0 ? 0 : 2
-  const message = error instanceof UserError ? error.message : `this is a fault of machine-config-server; please report it\n${traceOf(error)}`
+  const message =
+    error instanceof UserError
+      ? error.message
+      : `this is a fault of machine-config-server; please report it\n${traceOf(error)}`
   if (message) process.stderr.write(`error: ${printable(message)}\n`)
   return error instanceof UserError ? error.exitCode : 1
 }

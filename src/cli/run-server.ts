@@ -43,19 +43,30 @@ function stopSignal(): Promise<string> {
 async function start(flags: ServingFlags, mode: Mode, log: Logger, sink: LogSink): Promise<Server> {
   const { cert, key, admissionPort, stateDir } = flags
   const { startServer } = await import('../server/server.js')
-  return startServer({
-    ...flags,
-    source: mode.source,
-    api: mode.api,
-    usageStore: usageStoreFor(stateDir, mode.api),
-    bindAddress: flags.bindAddress,
-    secure: cert === undefined || key === undefined ? undefined : { port: flags.securePort, cert, key },
-    admission: admissionPort === undefined ? undefined : { port: admissionPort, cert: flags.admissionCert, key: flags.admissionKey },
-    tls: tlsSettings({ minVersion: flags.tlsMinVersion, cipherSuites: flags.tlsCipherSuites }, mode.tlsProfile, (message) => log.warn(message)),
-    allowedSubnets: flags.allowCidr ?? [],
-    fsMap: flags.fsMap ?? new Map(),
-    policyFile: flags.policy,
-  }, log, sink)
+  return startServer(
+    {
+      ...flags,
+      source: mode.source,
+      api: mode.api,
+      usageStore: usageStoreFor(stateDir, mode.api),
+      bindAddress: flags.bindAddress,
+      secure: cert === undefined || key === undefined ? undefined : { port: flags.securePort, cert, key },
+      admission:
+        admissionPort === undefined
+          ? undefined
+          : { port: admissionPort, cert: flags.admissionCert, key: flags.admissionKey },
+      tls: tlsSettings(
+        { minVersion: flags.tlsMinVersion, cipherSuites: flags.tlsCipherSuites },
+        mode.tlsProfile,
+        (message) => log.warn(message),
+      ),
+      allowedSubnets: flags.allowCidr ?? [],
+      fsMap: flags.fsMap ?? new Map(),
+      policyFile: flags.policy,
+    },
+    log,
+    sink,
+  )
 }
 
 /** Serves until it is told to stop. */

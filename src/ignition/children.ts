@@ -10,29 +10,52 @@ import { readJsonConfig } from './read.js'
 
 // Child configs: those that `ignition.config` merges, appends or puts in the parent's place.
 
-const childrenOf = (config: Config): Resource[] => (isConfig2(config) ? config.ignition.config?.append : config.ignition.config?.merge) ?? []
+const childrenOf = (config: Config): Resource[] =>
+  (isConfig2(config) ? config.ignition.config?.append : config.ignition.config?.merge) ?? []
 
 function withChildren<C extends Config>(config: C, children: Resource[], replace?: Resource): C {
-  return { ...config, ignition: { ...config.ignition, config: { [isConfig2(config) ? 'append' : 'merge']: children, replace } } }
+  return {
+    ...config,
+    ignition: { ...config.ignition, config: { [isConfig2(config) ? 'append' : 'merge']: children, replace } },
+  }
 }
 
 function readChild(reference: Resource, parent: Config, job: Job): Config | undefined {
   const place = originOf(reference, 'source')
   if (place.path.filter((key) => key === 'source').length > LIMITS.childDepth) {
-    job.add('error', 'too-large', place, `inline configs are nested past the limit of ${LIMITS.childDepth}`, 'Merge them into fewer configs.')
+    job.add(
+      'error',
+      'too-large',
+      place,
+      `inline configs are nested past the limit of ${LIMITS.childDepth}`,
+      'Merge them into fewer configs.',
+    )
     return undefined
   }
   const bytes = inlineBytes(reference, job)
   const child = bytes && readJsonConfig(bytes.toString(), place, job)
   if (!child || isConfig2(child) === isConfig2(parent)) return child
-  job.invalid(place, 'this inline config and its parent are of different major specs, so no Ignition reads both', 'Translate the inline config first.')
+  job.invalid(
+    place,
+    'this inline config and its parent are of different major specs, so no Ignition reads both',
+    'Translate the inline config first.',
+  )
   return undefined
 }
 
 function namesIn({ storage = {}, systemd, passwd }: Config): string[] {
   const nodes = [...(storage.directories ?? []), ...(storage.files ?? []), ...(storage.links ?? [])]
-  const named = [...(systemd?.units ?? []), ...(passwd?.users ?? []), ...(passwd?.groups ?? []), ...(storage.raid ?? [])]
-  return [...nodes.map(({ path }) => path), ...named.map(({ name }) => name), ...(storage.disks ?? []).map(({ device }) => device)]
+  const named = [
+    ...(systemd?.units ?? []),
+    ...(passwd?.users ?? []),
+    ...(passwd?.groups ?? []),
+    ...(storage.raid ?? []),
+  ]
+  return [
+    ...nodes.map(({ path }) => path),
+    ...named.map(({ name }) => name),
+    ...(storage.disks ?? []).map(({ device }) => device),
+  ]
 }
 
 /** An inline config that must stay behind a remote one is exact only if the rules for joining do not matter to it. */
@@ -41,8 +64,16 @@ function refuseEntangled(parent: Config, references: Resource[], job: Job): void
   for (const reference of references.filter(({ source }) => isDataUrl(source))) {
     const child = readChild(reference, parent, job)
     const names = child ? namesIn(joinInlineChildren(child, job)) : []
-    if (parent.storage?.filesystems?.length || child?.storage?.filesystems?.length || names.some((name) => taken.has(name))) {
-      job.refuse(originOf(reference), 'this inline config follows a remote one and builds on its parent, and the two majors join configs differently', 'List it before the remote config.')
+    if (
+      parent.storage?.filesystems?.length ||
+      child?.storage?.filesystems?.length ||
+      names.some((name) => taken.has(name))
+    ) {
+      job.refuse(
+        originOf(reference),
+        'this inline config follows a remote one and builds on its parent, and the two majors join configs differently',
+        'List it before the remote config.',
+      )
     }
     for (const name of names) taken.add(name)
   }
@@ -59,7 +90,13 @@ export function joinInlineChildren(config: Config, job: Job): Config {
   let waiting = childrenOf(config)
   for (let next = waiting[0]; next && isDataUrl(next.source); next = waiting[0]) {
     if (++job.joinedChildren > LIMITS.inlineChildren) {
-      job.add('error', 'too-large', originOf(next), `there are more inline configs than the limit of ${LIMITS.inlineChildren}`, 'Merge them into fewer configs.')
+      job.add(
+        'error',
+        'too-large',
+        originOf(next),
+        `there are more inline configs than the limit of ${LIMITS.inlineChildren}`,
+        'Merge them into fewer configs.',
+      )
       return withChildren(joined, [])
     }
     waiting = waiting.slice(1)
@@ -79,12 +116,19 @@ export function joinInlineChildren(config: Config, job: Job): Config {
 export function noteRemoteChildren(config: Config, job: Job): void {
   for (const reference of [...childrenOf(config), config.ignition.config?.replace]) {
     if (!reference?.source || isDataUrl(reference.source)) continue
-    job.dependsOnImage(originOf(reference), 'a remote config is not translated; this is right when its server answers in the spec that the client asks for')
+    job.dependsOnImage(
+      originOf(reference),
+      'a remote config is not translated; this is right when its server answers in the spec that the client asks for',
+    )
   }
 }
 
 /** Rewrites each inline child where it stands. */
-export function mapInlineChildren<C extends Config>(config: C, rewrite: (child: Config) => Config | undefined, job: Job): C {
+export function mapInlineChildren<C extends Config>(
+  config: C,
+  rewrite: (child: Config) => Config | undefined,
+  job: Job,
+): C {
   const visit = (reference: Resource): Resource => {
     const child = isDataUrl(reference.source) ? readChild(reference, config, job) : undefined
     const rewritten = child && rewrite(child)

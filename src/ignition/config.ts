@@ -19,8 +19,10 @@ export const octal = (mode: number): string => `0${mode.toString(8).padStart(3, 
 
 export const fieldOf = (parent: string, key: string): string => (parent ? `${parent}.${key}` : key)
 
-export const mapFiles = (config: Config3, change: (file: File3) => File3): Config3 =>
-  ({ ...config, storage: { ...config.storage, files: config.storage?.files?.map(change) } })
+export const mapFiles = (config: Config3, change: (file: File3) => File3): Config3 => ({
+  ...config,
+  storage: { ...config.storage, files: config.storage?.files?.map(change) },
+})
 
 export function addTo<Key, Value>(lists: Map<Key, Value[]>, key: Key, value: Value): void {
   const list = lists.get(key)
@@ -32,7 +34,10 @@ export function addTo<Key, Value>(lists: Map<Key, Value[]>, key: Key, value: Val
 export function isBlank(value: unknown, depth = 0): boolean {
   if (Array.isArray(value)) return value.length === 0
   // The value of an unknown key can be nested deeper than the stack.
-  return value === undefined || (isObject(value) && depth < LIMITS.nesting && Object.values(value).every((field) => isBlank(field, depth + 1)))
+  return (
+    value === undefined ||
+    (isObject(value) && depth < LIMITS.nesting && Object.values(value).every((field) => isBlank(field, depth + 1)))
+  )
 }
 
 /** A copy as plain JSON, without blank fields or origins. */
@@ -40,6 +45,8 @@ export function plain<T>(value: T): T {
   if (Array.isArray(value)) return value.map(plain) as T
   if (!isObject(value)) return value
   // An empty `create` in spec 2 still asks for a new filesystem.
-  const kept = Object.entries(value).filter(([key, field]) => !isBlank(field) || (key === 'create' && field !== undefined))
+  const kept = Object.entries(value).filter(
+    ([key, field]) => !isBlank(field) || (key === 'create' && field !== undefined),
+  )
   return Object.fromEntries(kept.map(([key, field]) => [key, plain(field)])) as T
 }

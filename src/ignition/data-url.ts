@@ -13,14 +13,17 @@ export const isDataUrl = (source: string | undefined): source is string => sourc
 
 function split(url: string): { payload: string; base64: boolean } | { problem: string } {
   const header = HEADER.exec(url.slice(0, LONGEST_HEADER))
-  if (!header) return { problem: 'a data URL starts with "data:," or "data:;base64,", or has a media type such as text/plain' }
+  if (!header)
+    return { problem: 'a data URL starts with "data:," or "data:;base64,", or has a media type such as text/plain' }
   const payload = url.slice(header[0].length)
   const base64 = header[1] !== undefined
   if (base64 && (payload.length % 4 !== 0 || NOT_BASE64.test(payload))) {
     return { problem: 'the data is not padded base64 on one line, without spaces' }
   }
   if (!base64 && NOT_PERCENT_ENCODED.test(payload)) {
-    return { problem: 'the data has a character that must be percent-encoded, such as a space, a line break or a lone %' }
+    return {
+      problem: 'the data has a character that must be percent-encoded, such as a space, a line break or a lone %',
+    }
   }
   return { payload, base64 }
 }

@@ -15,13 +15,21 @@ export interface Feature {
   idle?: (value: unknown) => boolean
 }
 
-const REFERENCES = ['ignition.config.merge', 'ignition.config.append', 'ignition.config.replace', 'ignition.security.tls.certificateAuthorities']
+const REFERENCES = [
+  'ignition.config.merge',
+  'ignition.config.append',
+  'ignition.config.replace',
+  'ignition.security.tls.certificateAuthorities',
+]
 export const RESOURCES = [...REFERENCES, 'storage.files.contents', 'storage.files.append', 'storage.luks.keyFile']
 export const NODES = ['storage.files', 'storage.directories', 'storage.links']
 
 const within = (parents: string | string[], ...keys: string[]): string[] =>
   [parents].flat().flatMap((parent) => keys.map((key) => `${parent}.${key}`))
-const is = (idle: unknown) => (value: unknown): boolean => value === idle
+const is =
+  (idle: unknown) =>
+  (value: unknown): boolean =>
+    value === idle
 const PARTITION = 'storage.disks.partitions'
 const SOURCES = within(RESOURCES, 'source')
 
@@ -29,15 +37,29 @@ const FEATURES: Feature[] = [
   { since: ['2.0.0'], fields: within(PARTITION, 'size', 'start'), idle: is(0) },
   { since: ['2.0.0'], fields: SOURCES, values: { name: 'an oem: source', test: /^oem:/i } },
 
-  { since: ['2.1.0', '3.0.0'], fields: ['storage.directories', 'storage.links', 'systemd.units.enabled', 'ignition.timeouts', `${PARTITION}.guid`] },
+  {
+    since: ['2.1.0', '3.0.0'],
+    fields: ['storage.directories', 'storage.links', 'systemd.units.enabled', 'ignition.timeouts', `${PARTITION}.guid`],
+  },
   { since: ['2.1.0', '3.0.0'], fields: within('storage.files', 'user.name', 'group.name') },
   { since: ['2.1.0', '3.0.0'], fields: within('passwd.users', ...Object.keys(account)) },
   { since: ['2.1.0'], fields: within('storage.filesystems.mount', 'wipeFilesystem', 'label', 'uuid', 'options') },
-  { since: ['2.1.0'], fields: ['storage.filesystems.mount.format'], values: { name: 'format vfat or swap', test: /^(vfat|swap)$/ } },
+  {
+    since: ['2.1.0'],
+    fields: ['storage.filesystems.mount.format'],
+    values: { name: 'format vfat or swap', test: /^(vfat|swap)$/ },
+  },
   { since: ['2.1.0', '3.0.0'], fields: SOURCES, values: { name: 'a tftp: or s3: source', test: /^(tftp|s3):/i } },
-  { since: ['2.1.0', '3.0.0'], fields: [...within(PARTITION, 'size', 'start'), 'passwd.groups.gid', 'passwd.users.create.uid'], values: { name: 'a negative number', test: /^-/ } },
+  {
+    since: ['2.1.0', '3.0.0'],
+    fields: [...within(PARTITION, 'size', 'start'), 'passwd.groups.gid', 'passwd.users.create.uid'],
+    values: { name: 'a negative number', test: /^-/ },
+  },
 
-  { since: ['2.2.0', '3.0.0'], fields: [...within(NODES, 'overwrite'), 'storage.files.append', 'ignition.security', 'storage.raid.options'] },
+  {
+    since: ['2.2.0', '3.0.0'],
+    fields: [...within(NODES, 'overwrite'), 'storage.files.append', 'ignition.security', 'storage.raid.options'],
+  },
   { since: ['2.2.0'], fields: ['networkd.units.dropins'] },
 
   { since: ['2.3.0', '3.0.0'], fields: within(PARTITION, 'sizeMiB', 'startMiB'), idle: is(0) },
@@ -48,7 +70,11 @@ const FEATURES: Feature[] = [
 
   { since: ['3.1.0'], fields: ['storage.filesystems.mountOptions'] },
   { since: ['3.1.0'], fields: within(REFERENCES, 'compression'), idle: is('') },
-  { since: ['3.1.0'], fields: within(RESOURCES, 'verification.hash'), values: { name: 'a sha256 hash', test: /^sha256-/ } },
+  {
+    since: ['3.1.0'],
+    fields: within(RESOURCES, 'verification.hash'),
+    values: { name: 'a sha256 hash', test: /^sha256-/ },
+  },
 
   { since: ['3.2.0'], fields: ['storage.luks'] },
   { since: ['3.2.0'], fields: within(PARTITION, 'resize'), idle: is(false) },
@@ -64,7 +90,11 @@ const FEATURES: Feature[] = [
 
   { since: ['3.5.0'], fields: ['storage.luks.cex'], idle: (cex) => isObject(cex) && !cex.enabled },
 
-  { since: ['3.6.0'], fields: ['storage.luks.clevis.custom.pin'], values: { name: 'a pin other than tpm2, tang or sss', test: /^(?!(tpm2|tang|sss|)$)/ } },
+  {
+    since: ['3.6.0'],
+    fields: ['storage.luks.clevis.custom.pin'],
+    values: { name: 'a pin other than tpm2, tang or sss', test: /^(?!(tpm2|tang|sss|)$)/ },
+  },
 ]
 
 /** Older specs accept setuid, setgid and sticky bits and ignore them. */
@@ -73,11 +103,17 @@ export const SPECIAL_BITS_SINCE: ReadableSpec = '3.6.0'
 const BY_FIELD = new Map<string, Feature[]>()
 for (const feature of FEATURES) for (const field of feature.fields) addTo(BY_FIELD, field, feature)
 
-const has = (spec: ReadableSpec, { since }: Feature): boolean => since.some((first) => sameMajor(first, spec) && !isOlder(spec, first))
+const has = (spec: ReadableSpec, { since }: Feature): boolean =>
+  since.some((first) => sameMajor(first, spec) && !isOlder(spec, first))
 
 /** The feature that `spec` lacks for this value of this field, if there is one. */
 export const lackedBy = (spec: ReadableSpec, field: string, value: unknown): Feature | undefined =>
-  BY_FIELD.get(field)?.find((feature) => !has(spec, feature) && (!feature.values || ((typeof value === 'string' || typeof value === 'number') && feature.values.test.test(String(value)))))
+  BY_FIELD.get(field)?.find(
+    (feature) =>
+      !has(spec, feature) &&
+      (!feature.values ||
+        ((typeof value === 'string' || typeof value === 'number') && feature.values.test.test(String(value)))),
+  )
 
 export const isIdle = (feature: Feature, value: unknown): boolean => isBlank(value) || (feature.idle?.(value) ?? false)
 

@@ -13,7 +13,10 @@ const IDENTIFIED_BY: Record<string, string> = {
   certificateAuthorities: 'source',
   tang: 'url',
 }
-const SHARED = [['directories', 'files', 'links'], ['shouldExist', 'shouldNotExist']]
+const SHARED = [
+  ['directories', 'files', 'links'],
+  ['shouldExist', 'shouldNotExist'],
+]
 
 export const hasIdentity = (list: string): boolean => !JOINED_AS_THEY_ARE.has(list)
 

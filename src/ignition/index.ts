@@ -14,7 +14,8 @@ export { READABLE_SPECS, SPECS, type ReadableSpec, type Spec } from '../../schem
 export type { Config }
 
 /** Bad input and refusals are findings, never exceptions. */
-export type Result = { ok: true; config: Config; findings: Finding[] } | { ok: false; config?: undefined; findings: Finding[] }
+export type Result =
+  { ok: true; config: Config; findings: Finding[] } | { ok: false; config?: undefined; findings: Finding[] }
 
 export interface Options {
   /** Mount paths of spec 2 filesystems, by name. */
@@ -26,7 +27,9 @@ const jobFor = ({ fsMap = {} }: Options): Job => new Job(new Map(Object.entries(
 function read(input: unknown, job: Job, object?: string): Config | undefined {
   const place = { path: [], object }
   const text = input instanceof Uint8Array ? new TextDecoder().decode(input) : input
-  return typeof text === 'string' ? readJsonConfig(text.replace(/^\uFEFF/, ''), place, job) : readConfig(text, place, job)
+  return typeof text === 'string'
+    ? readJsonConfig(text.replace(/^\uFEFF/, ''), place, job)
+    : readConfig(text, place, job)
 }
 
 function resultOf(config: Config | undefined, job: Job): Result {
@@ -56,7 +59,11 @@ export function merge(parentInput: unknown, childInput: unknown): Result {
   const child = read(childInput, job, 'child')
   if (!parent || !child) return resultOf(undefined, job)
   if (isConfig2(parent) !== isConfig2(child)) {
-    job.invalid({ path: ['ignition', 'version'], object: 'child' }, 'the parent and the child are of different major specs', 'Translate one of them first.')
+    job.invalid(
+      { path: ['ignition', 'version'], object: 'child' },
+      'the parent and the child are of different major specs',
+      'Translate one of them first.',
+    )
     return resultOf(undefined, job)
   }
   const spec = SPECS.find((candidate) => !isOlder(candidate, specOf(parent)) && !isOlder(candidate, specOf(child)))

@@ -6,9 +6,11 @@ import { decodeDataUrl, encodeDataUrl } from './data-url.js'
 import type { Job } from './job.js'
 import { originOf } from './origin.js'
 
-const hashOf = (algorithm: string, bytes: Buffer): string => `${algorithm}-${createHash(algorithm).update(bytes).digest('hex')}`
+const hashOf = (algorithm: string, bytes: Buffer): string =>
+  `${algorithm}-${createHash(algorithm).update(bytes).digest('hex')}`
 
-export const matchesHash = (bytes: Buffer, hash: string): boolean => hashOf(hash.slice(0, 6), bytes) === hash.toLowerCase()
+export const matchesHash = (bytes: Buffer, hash: string): boolean =>
+  hashOf(hash.slice(0, 6), bytes) === hash.toLowerCase()
 
 export const sha512 = (bytes: Buffer): Resource['verification'] => ({ hash: hashOf('sha512', bytes) })
 
@@ -20,9 +22,18 @@ function unpack(packed: Buffer, resource: Resource, job: Job): Buffer | undefine
   } catch (error) {
     if (error instanceof RangeError) {
       job.unpackBudget = 0
-      job.add('error', 'too-large', originOf(resource, 'source'), `the gzip in this config unpacks to more than the limit of ${LIMITS.unpackedBytes / MIB} MiB`)
+      job.add(
+        'error',
+        'too-large',
+        originOf(resource, 'source'),
+        `the gzip in this config unpacks to more than the limit of ${LIMITS.unpackedBytes / MIB} MiB`,
+      )
     } else {
-      job.invalid(originOf(resource, 'compression'), 'the data is not valid gzip', 'Pack the data again, or remove compression.')
+      job.invalid(
+        originOf(resource, 'compression'),
+        'the data is not valid gzip',
+        'Pack the data again, or remove compression.',
+      )
     }
     return undefined
   }
@@ -34,7 +45,11 @@ export function inlineBytes(resource: Resource, job: Job): Buffer | undefined {
   const bytes = stored && resource.compression === 'gzip' ? unpack(stored, resource, job) : stored
   const hash = resource.verification?.hash
   if (!bytes || !hash || matchesHash(bytes, hash)) return bytes
-  job.invalid(originOf(resource, 'verification', 'hash'), 'the hash does not match the data', 'Hash the unpacked data again.')
+  job.invalid(
+    originOf(resource, 'verification', 'hash'),
+    'the hash does not match the data',
+    'Hash the unpacked data again.',
+  )
   return undefined
 }
 
@@ -47,4 +62,5 @@ export const withBytes = (resource: Resource, bytes: Buffer): Resource => ({
 })
 
 /** Ignition writes nothing for an empty source and skips its hash and compression. A data URL says the same in every spec. */
-export const orEmpty = (resource: Resource | undefined): Resource => (resource?.source ? resource : { source: 'data:,' })
+export const orEmpty = (resource: Resource | undefined): Resource =>
+  resource?.source ? resource : { source: 'data:,' }

@@ -10,7 +10,11 @@ export function checkMountsHideNothing(config: Config, mounts: Set<string>, job:
   const { systemd, passwd } = config
   const isMounted = (path: string): boolean => mounts.size > 0 && mountOf(path, mounts) !== '/'
   const refuse = (entry: object): void =>
-    job.refuse(originOf(entry), 'spec 2 writes this to the root filesystem, and spec 3 to the filesystem that is mounted there', 'Write it as files, or do not mount a filesystem there.')
+    job.refuse(
+      originOf(entry),
+      'spec 2 writes this to the root filesystem, and spec 3 to the filesystem that is mounted there',
+      'Write it as files, or do not mount a filesystem there.',
+    )
 
   if (isMounted(UNIT_DIRECTORY)) systemd?.units?.forEach(refuse)
   if (isMounted(NETWORK_DIRECTORY) && isConfig2(config)) config.networkd?.units?.forEach(refuse)
@@ -18,7 +22,10 @@ export function checkMountsHideNothing(config: Config, mounts: Set<string>, job:
   for (const user of passwd?.users ?? []) {
     if (isMounted('/etc') || (user.homeDir && isMounted(cleanPath(user.homeDir)))) refuse(user)
     else if (!user.homeDir && USUAL_HOMES.some((homes) => isMounted(cleanPath(homes, user.name)))) {
-      job.dependsOnImage(originOf(user), 'spec 2 writes homes and SSH keys to the root filesystem, and spec 3 through its mounts; exact when this home is not below a mount')
+      job.dependsOnImage(
+        originOf(user),
+        'spec 2 writes homes and SSH keys to the root filesystem, and spec 3 through its mounts; exact when this home is not below a mount',
+      )
     }
   }
 }

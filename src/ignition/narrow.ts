@@ -11,22 +11,35 @@ import { originOf } from './origin.js'
 
 function refuse(what: string, needs: ReadableSpec, place: Place, to: Spec, job: Job): void {
   const message = `spec ${to} does not have ${what}; it needs spec ${needs}`
-  job.findings.push({ ...finding('error', 'untranslatable', message, place, `Use spec ${needs}, or remove the field.`), needs })
+  job.findings.push({
+    ...finding('error', 'untranslatable', message, place, `Use spec ${needs}, or remove the field.`),
+    needs,
+  })
 }
 
 /** Inline data can be unpacked and hashed again here, where the target could not do it at boot. */
 function fitResource(resource: Resource, field: string, to: Spec, job: Job): Resource {
-  const mustUnpack = resource.compression === 'gzip' && (isSpec2(to) || lackedBy(to, `${field}.compression`, 'gzip') !== undefined)
+  const mustUnpack =
+    resource.compression === 'gzip' && (isSpec2(to) || lackedBy(to, `${field}.compression`, 'gzip') !== undefined)
   const mustRehash = lackedBy(to, `${field}.verification.hash`, resource.verification?.hash) !== undefined
   for (const header of resource.httpHeaders ?? []) {
     if (header.value === undefined && isSpec2(originOf(header).spec ?? to) !== isSpec2(to)) {
-      job.refuse(originOf(header), 'a header without a value is sent empty in spec 2, and removes a parent\'s header in spec 3', 'Give the header a value, or remove it.')
+      job.refuse(
+        originOf(header),
+        "a header without a value is sent empty in spec 2, and removes a parent's header in spec 3",
+        'Give the header a value, or remove it.',
+      )
     }
   }
   if (!isDataUrl(resource.source) || !(mustUnpack || mustRehash)) return resource
   const bytes = inlineBytes(resource, job)
   if (!bytes) return { ...resource, compression: undefined, verification: undefined }
-  job.changed(originOf(resource), [mustUnpack && 'unpacked the gzip', mustRehash && 'checked the sha256 and wrote a sha512'].filter(Boolean).join(', and '))
+  job.changed(
+    originOf(resource),
+    [mustUnpack && 'unpacked the gzip', mustRehash && 'checked the sha256 and wrote a sha512']
+      .filter(Boolean)
+      .join(', and '),
+  )
   return mustUnpack ? withBytes(resource, bytes) : { ...resource, verification: sha512(bytes) }
 }
 
@@ -43,11 +56,18 @@ function fitMode(node: JsonObject, to: Spec, job: Job): JsonObject {
 function narrowValue(value: unknown, parent: string, to: Spec, job: Job): unknown {
   if (Array.isArray(value)) return value.map((item) => narrowValue(item, parent, to, job))
   if (!isObject(value)) return value
-  const section: JsonObject = { ...(RESOURCES.includes(parent) ? fitResource(value, parent, to, job) : NODES.includes(parent) ? fitMode(value, to, job) : value) }
+  const section: JsonObject = {
+    ...(RESOURCES.includes(parent)
+      ? fitResource(value, parent, to, job)
+      : NODES.includes(parent)
+        ? fitMode(value, to, job)
+        : value),
+  }
   for (const [key, given] of Object.entries(section)) {
     const field = fieldOf(parent, key)
     const lacked = lackedBy(to, field, given)
-    if (lacked && !isIdle(lacked, given)) refuse(lacked.values?.name ?? 'this field', nearestWith(lacked, to), originOf(section, key), to, job)
+    if (lacked && !isIdle(lacked, given))
+      refuse(lacked.values?.name ?? 'this field', nearestWith(lacked, to), originOf(section, key), to, job)
     if (lacked) delete section[key]
     else section[key] = narrowValue(given, field, to, job)
   }

@@ -29,7 +29,12 @@ export function readConfig(value: unknown, place: Place, job: Job): Config | und
   const spec = declaredSpec(value)
   if (!spec) {
     if (isObject(value)) explainVersion(value, place, job)
-    else job.invalid(place, 'an Ignition config must be a mapping', 'Give a JSON object or a YAML mapping with ignition.version.')
+    else
+      job.invalid(
+        place,
+        'an Ignition config must be a mapping',
+        'Give a JSON object or a YAML mapping with ignition.version.',
+      )
     return undefined
   }
   const errorsBefore = job.errorCount

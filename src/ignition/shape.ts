@@ -11,7 +11,9 @@ type Position = Origin & { spec: ReadableSpec }
 
 const BUTANE = 'This is Butane syntax. Run the file through butane, or give the data as a data: URL in source.'
 const LIKELY_FIXES = new Map<string, string>([
-  ...['files', 'directories', 'links', 'filesystems', 'disks', 'raid', 'luks'].map((key) => [key, `Move it to storage.${key}.`] as const),
+  ...['files', 'directories', 'links', 'filesystems', 'disks', 'raid', 'luks'].map(
+    (key) => [key, `Move it to storage.${key}.`] as const,
+  ),
   ...['inline', 'local', 'contents_local', 'variant', 'trees'].map((key) => [key, BUTANE] as const),
   ['units', 'Move it to systemd.units.'],
   ['users', 'Move it to passwd.users.'],
@@ -21,13 +23,23 @@ const LIKELY_FIXES = new Map<string, string>([
   ['networkd', 'Write the units as files under /etc/systemd/network.'],
 ])
 
-const TYPE_NAMES: Record<string, string> = { object: 'a mapping', array: 'a list', string: 'text', boolean: 'true or false', number: 'a whole number' }
+const TYPE_NAMES: Record<string, string> = {
+  object: 'a mapping',
+  array: 'a list',
+  string: 'text',
+  boolean: 'true or false',
+  number: 'a whole number',
+}
 
 function mistyped(schema: z.ZodType, value: unknown, at: Position, job: Job): undefined {
   const expected = TYPE_NAMES[schema.type] ?? schema.type
   const quoted = typeof value === 'string' && (schema.type === 'number' || schema.type === 'boolean')
   const example = at.path.at(-1) === 'mode' ? ', as in mode: 0644 (YAML) or "mode": 420 (JSON)' : ''
-  job.invalid(at, `must be ${expected}`, `Write it as ${expected}${quoted ? ' without quotes' : ''}${schema.type === 'string' ? ', in quotes' : example}.`)
+  job.invalid(
+    at,
+    `must be ${expected}`,
+    `Write it as ${expected}${quoted ? ' without quotes' : ''}${schema.type === 'string' ? ', in quotes' : example}.`,
+  )
   return undefined
 }
 
@@ -42,7 +54,13 @@ function warnOfUnknownKeys(names: string[], value: JsonObject, at: Position, job
     const bare = key.toLowerCase().replace(/[-_]/g, '')
     const similar = names.find((name) => [bare, `${bare}s`].includes(name.toLowerCase()))
     const remedy = similar ? `Write ${similar}.` : LIKELY_FIXES.get(key.toLowerCase())
-    job.add('warning', 'ignored-field', below(at, key), `spec ${at.spec} has no such field here, so Ignition ignores it`, remedy)
+    job.add(
+      'warning',
+      'ignored-field',
+      below(at, key),
+      `spec ${at.spec} has no such field here, so Ignition ignores it`,
+      remedy,
+    )
   }
 }
 
@@ -51,7 +69,7 @@ function readSection(schema: z.ZodObject, value: JsonObject, parent: string, at:
   warnOfUnknownKeys(Object.keys(schema.shape), value, at, job)
   for (const [name, fieldSchema] of Object.entries<z.ZodType>(schema.shape)) {
     const [key, twin] = keysLike(value, name)
-    const given = key === undefined ? undefined : value[key] ?? undefined
+    const given = key === undefined ? undefined : (value[key] ?? undefined)
     if (twin !== undefined) job.invalid(below(at, name), `is given twice, as ${key} and ${twin}`, 'Keep one of them.')
     if (given === undefined) {
       if (fieldSchema instanceof z.ZodDefault) section[name] = fieldSchema.parse(undefined)
@@ -62,7 +80,14 @@ function readSection(schema: z.ZodObject, value: JsonObject, parent: string, at:
     if (lacked && !isBlank(given)) {
       const remedy = `Use spec ${nearestWith(lacked, at.spec)}, or remove it.`
       if (lacked.values) job.invalid(below(at, name), `spec ${at.spec} does not allow ${lacked.values.name}`, remedy)
-      else job.add('warning', 'ignored-field', below(at, name), `spec ${at.spec} does not have this field, so Ignition ignores it`, remedy)
+      else
+        job.add(
+          'warning',
+          'ignored-field',
+          below(at, name),
+          `spec ${at.spec} does not have this field, so Ignition ignores it`,
+          remedy,
+        )
     }
     // A field that is newer than the declared spec is dropped, or it would come alive in a newer target.
     const read = lacked && !lacked.values ? undefined : readShape(fieldSchema, given, field, below(at, name), job)
@@ -74,9 +99,13 @@ function readSection(schema: z.ZodObject, value: JsonObject, parent: string, at:
 
 /** Reads a value as Ignition's JSON reader does. What does not fit is reported and left out, so that checking can go on. */
 export function readShape(schema: z.ZodType, value: unknown, field: string, at: Position, job: Job): unknown {
-  if (schema instanceof z.ZodOptional || schema instanceof z.ZodDefault) return readShape(schema.unwrap() as z.ZodType, value, field, at, job)
-  if (schema instanceof z.ZodObject) return isObject(value) ? readSection(schema, value, field, at, job) : mistyped(schema, value, at, job)
+  if (schema instanceof z.ZodOptional || schema instanceof z.ZodDefault)
+    return readShape(schema.unwrap() as z.ZodType, value, field, at, job)
+  if (schema instanceof z.ZodObject)
+    return isObject(value) ? readSection(schema, value, field, at, job) : mistyped(schema, value, at, job)
   if (!(schema instanceof z.ZodArray)) return schema.safeParse(value).success ? value : mistyped(schema, value, at, job)
   if (!Array.isArray(value)) return mistyped(schema, value, at, job)
-  return value.map((item, index) => readShape(schema.element as z.ZodType, item, field, below(at, index), job)).filter((item) => item !== undefined)
+  return value
+    .map((item, index) => readShape(schema.element as z.ZodType, item, field, below(at, index), job))
+    .filter((item) => item !== undefined)
 }

@@ -39,16 +39,25 @@ function settleChildren<C extends Config>(config: C, to: Spec, job: Job): C {
 }
 
 /** A valid spec 2 config in the translator's model. `unsetFileMode` is what a file without a mode gets. */
-export const toModel = (config: Config2, unsetFileMode: number | undefined, job: Job, childSpec: Spec = SPEC_3_FOR_ANY_SPEC_2): Config3 =>
-  up(settleChildren(config, childSpec, job), unsetFileMode, job)
+export const toModel = (
+  config: Config2,
+  unsetFileMode: number | undefined,
+  job: Job,
+  childSpec: Spec = SPEC_3_FOR_ANY_SPEC_2,
+): Config3 => up(settleChildren(config, childSpec, job), unsetFileMode, job)
 
 /** Spec 2.2 always states where a partition starts and ends, and later specs can leave that to the disk. */
 function fitPartitions(config: Config2, to: Spec, job: Job): Config2 {
   const disks = config.storage?.disks ?? []
   if (!isOlder(to, '2.3.0')) return { ...config, storage: { ...config.storage, disks: disks.map(withImpliedZeros) } }
-  for (const partition of disks.filter(({ wipeTable }) => !wipeTable).flatMap((disk) => withImpliedZeros(disk).partitions ?? [])) {
+  for (const partition of disks
+    .filter(({ wipeTable }) => !wipeTable)
+    .flatMap((disk) => withImpliedZeros(disk).partitions ?? [])) {
     if ((partition.size ?? partition.sizeMiB) === undefined || (partition.start ?? partition.startMiB) === undefined) {
-      job.dependsOnImage(originOf(partition), 'spec 2.2 takes an unset size or start as "as much as fits"; exact when the partition is new')
+      job.dependsOnImage(
+        originOf(partition),
+        'spec 2.2 takes an unset size or start as "as much as fits"; exact when the partition is new',
+      )
     }
   }
   return config
@@ -69,7 +78,10 @@ function checkOutput(output: Config, to: Spec, job: Job): Config {
   }
   const result = plain(output)
   for (const issue of (isSpec2(to) ? config2 : config3).safeParse(result).error?.issues ?? []) {
-    job.refuse({ path: [...issue.path.map(String), ...(issue.code === 'unrecognized_keys' ? issue.keys : [])] }, `spec ${to} has no place for this field`)
+    job.refuse(
+      { path: [...issue.path.map(String), ...(issue.code === 'unrecognized_keys' ? issue.keys : [])] },
+      `spec ${to} has no place for this field`,
+    )
   }
   return result
 }

@@ -30,19 +30,39 @@ const specPart = (object: unknown): unknown => (isObject(object) ? canonical(obj
 function warningsForNodes(manifest: Manifest<MachineConfig>, renderer: Renderer, report: Report): string[] {
   const { model } = renderer.read(manifest)
   const { labels } = manifest.metadata
-  const joins = (name: string): boolean => labels?.[KEYS.role] === name ||
-    (renderer.snapshot?.pools ?? []).some((pool) => pool.name === name && selects(pool.value?.spec?.machineConfigSelector, labels))
-  return report.usage.entries.filter(({ inUse, pool }) => inUse && joins(pool)).flatMap(({ pool, spec }) => {
-    const job = new Job()
-    if (model) translateConfig(withoutKernelArguments(model, spec, job), spec, job)
-    return job.findings.filter(isError).map((found) => `nodes of pool ${pool} boot with spec ${spec} and cannot take ${describe({ ...found, object: undefined })}`)
-  })
+  const joins = (name: string): boolean =>
+    labels?.[KEYS.role] === name ||
+    (renderer.snapshot?.pools ?? []).some(
+      (pool) => pool.name === name && selects(pool.value?.spec?.machineConfigSelector, labels),
+    )
+  return report.usage.entries
+    .filter(({ inUse, pool }) => inUse && joins(pool))
+    .flatMap(({ pool, spec }) => {
+      const job = new Job()
+      if (model) translateConfig(withoutKernelArguments(model, spec, job), spec, job)
+      return job.findings
+        .filter(isError)
+        .map(
+          (found) =>
+            `nodes of pool ${pool} boot with spec ${spec} and cannot take ${describe({ ...found, object: undefined })}`,
+        )
+    })
 }
 
 /** Judges a change to a MachineConfig. Deletes and changes to metadata always pass, so that nothing can get stuck. */
-export function judge({ operation, object, oldObject }: AdmissionRequest, renderer: Renderer, currentReport: () => Report): Verdict {
+export function judge(
+  { operation, object, oldObject }: AdmissionRequest,
+  renderer: Renderer,
+  currentReport: () => Report,
+): Verdict {
   const isUnchanged = operation === 'UPDATE' && isDeepStrictEqual(specPart(object), specPart(oldObject))
-  if (!isObject(object) || operation === 'DELETE' || isUnchanged || (object.kind ?? 'MachineConfig') !== 'MachineConfig') return { denials: [], warnings: [] }
+  if (
+    !isObject(object) ||
+    operation === 'DELETE' ||
+    isUnchanged ||
+    (object.kind ?? 'MachineConfig') !== 'MachineConfig'
+  )
+    return { denials: [], warnings: [] }
   const manifest = manifestOf(toMachineConfig, object)
   if (Array.isArray(manifest)) return { denials: manifest.map(worded), warnings: [] }
 
@@ -51,7 +71,8 @@ export function judge({ operation, object, oldObject }: AdmissionRequest, render
   const denials = findings.filter(isError).map(worded)
   const warnings = findings.filter(({ severity }) => severity === 'warning').map(worded)
   const spec = declaredSpec(manifest.value?.spec?.config)
-  if (spec && report.retiredMachineConfigSpecs.includes(spec)) denials.push(`Ignition spec ${spec} is retired for MachineConfigs. ${MIGRATE}`)
+  if (spec && report.retiredMachineConfigSpecs.includes(spec))
+    denials.push(`Ignition spec ${spec} is retired for MachineConfigs. ${MIGRATE}`)
   else if (spec && isSpec2(spec)) warnings.push(`Ignition spec 2 (${spec}) is deprecated. ${MIGRATE}`)
   return { denials, warnings: [...warnings, ...warningsForNodes(manifest, renderer, report)] }
 }

@@ -3,7 +3,15 @@ import type { Policy } from '../../schemas/policy.js'
 import type { Capability, PoolReport, Report } from '../../schemas/report.js'
 import { READABLE_SPECS } from '../../schemas/spec.js'
 import { capabilitiesOf, isInUse, isRetiredForMachineConfigs } from './capabilities.js'
-import { available, degraded, implicitlyEnabled, nodesUpdated, spec2InUse, spec2Verdict, upgradeable } from './conditions.js'
+import {
+  available,
+  degraded,
+  implicitlyEnabled,
+  nodesUpdated,
+  spec2InUse,
+  spec2Verdict,
+  upgradeable,
+} from './conditions.js'
 import { NO_CLUSTER, type Facts, type PoolFacts } from './facts.js'
 import { countNodes, membershipOf, nodeFindings, skewAt, type Member } from './nodes.js'
 import { hopsBetween, nameOf, type Release } from './release.js'
@@ -17,10 +25,25 @@ const hopsUpTo = (count: number): number[] => Array.from({ length: count }, (_, 
 function reportPool(pool: PoolFacts, capabilities: Capability[], members: Member[] | undefined): PoolReport {
   const specs = capabilities.map(({ spec, state }) => {
     const refusal = pool.refusal(spec)
-    return [spec, state === 'off' ? 'retired' : !refusal ? 'served' : refusal.code === 'untranslatable' ? 'refused' : 'broken'] as const
+    return [
+      spec,
+      state === 'off' ? 'retired' : !refusal ? 'served' : refusal.code === 'untranslatable' ? 'refused' : 'broken',
+    ] as const
   })
-  const nodes = pool.object && members && countNodes(members.filter((member) => member.pool === pool.object).map(({ node }) => node), pool.object)
-  return { name: pool.name, config: pool.config, paused: pool.object?.spec?.paused ?? false, specs: Object.fromEntries(specs), nodes }
+  const nodes =
+    pool.object &&
+    members &&
+    countNodes(
+      members.filter((member) => member.pool === pool.object).map(({ node }) => node),
+      pool.object,
+    )
+  return {
+    name: pool.name,
+    config: pool.config,
+    paused: pool.object?.spec?.paused ?? false,
+    specs: Object.fromEntries(specs),
+    nodes,
+  }
 }
 
 /** One warning for each field that keeps a pool from some specs. */
@@ -32,8 +55,12 @@ function refusalFindings(pool: PoolFacts, { specs }: PoolReport, capabilities: C
       byField.set(key, { found, refused: [...new Set([...(byField.get(key)?.refused ?? []), spec])] })
     }
   }
-  return [...byField.values()].map(({ found, refused }) =>
-    ({ ...found, severity: 'warning', pool: pool.name, message: `pool ${pool.name} cannot be served in ${refused.join(', ')}: ${found.message}` }))
+  return [...byField.values()].map(({ found, refused }) => ({
+    ...found,
+    severity: 'warning',
+    pool: pool.name,
+    message: `pool ${pool.name} cannot be served in ${refused.join(', ')}: ${found.message}`,
+  }))
 }
 
 /** The one model: facts and a policy go in, a report comes out. With `to`, it also walks the upgrade to that release. */
@@ -44,9 +71,13 @@ export function assess(facts: Facts, policy: Policy, to?: Release): Report {
   const members = 'nodes' in fleet ? fleet.nodes.map((node) => membershipOf(node, poolObjects)) : undefined
   const pools = (facts.pools ?? []).map((pool) => ({ pool, report: reportPool(pool, capabilities, members) }))
 
-  const skew = (hop: number): Finding[] => ('nodes' in fleet ? skewAt(hop, members ?? [], fleet.apiServerVersion, policy) : [])
-  const blockersAt = (hop: number): Finding[] =>
-    [...(hop === 1 ? unmetRequirements(0, facts, policy, capabilities) : []), ...retiringAt(hop, facts, policy, capabilities), ...skew(hop)]
+  const skew = (hop: number): Finding[] =>
+    'nodes' in fleet ? skewAt(hop, members ?? [], fleet.apiServerVersion, policy) : []
+  const blockersAt = (hop: number): Finding[] => [
+    ...(hop === 1 ? unmetRequirements(0, facts, policy, capabilities) : []),
+    ...retiringAt(hop, facts, policy, capabilities),
+    ...skew(hop),
+  ]
 
   const findings = distinct([
     ...facts.findings,
@@ -55,7 +86,9 @@ export function assess(facts: Facts, policy: Policy, to?: Release): Report {
     ...hopsUpTo(LOOK_AHEAD_MINORS).flatMap((hop) => retiringAt(hop, facts, policy, capabilities)),
     ...skew(1),
     ...(members ?? []).flatMap((member) => nodeFindings(member, policy, facts.now)),
-    ...('unknown' in fleet && fleet !== NO_CLUSTER ? [finding('note', 'nodes-unknown', `holds and kubelet skew are Unknown: ${fleet.unknown}`)] : []),
+    ...('unknown' in fleet && fleet !== NO_CLUSTER
+      ? [finding('note', 'nodes-unknown', `holds and kubelet skew are Unknown: ${fleet.unknown}`)]
+      : []),
   ]).sort((a, b) => SEVERITIES.indexOf(a.severity) - SEVERITIES.indexOf(b.severity))
   const poolReports = pools.map(({ report }) => report)
 
@@ -63,14 +96,30 @@ export function assess(facts: Facts, policy: Policy, to?: Release): Report {
     generatedAt: new Date(facts.now).toISOString(),
     release: release && nameOf(release),
     spec2: spec2Verdict(facts, policy, capabilities),
-    conditions: [available(facts), degraded(facts), upgradeable(blockersAt(1), findings), implicitlyEnabled(findings), spec2InUse(facts, policy), nodesUpdated(facts, poolReports)],
+    conditions: [
+      available(facts),
+      degraded(facts),
+      upgradeable(blockersAt(1), findings),
+      implicitlyEnabled(findings),
+      spec2InUse(facts, policy),
+      nodesUpdated(facts, poolReports),
+    ],
     capabilities,
     retiredMachineConfigSpecs: READABLE_SPECS.filter((spec) => isRetiredForMachineConfigs(spec, facts, policy)),
     pools: poolReports,
-    usage: { quietFor: policy.quietFor, watchedSince: usage.watchedSince, entries: usage.entries.map((entry) => ({ ...entry, inUse: isInUse(entry, facts, policy) })) },
+    usage: {
+      quietFor: policy.quietFor,
+      watchedSince: usage.watchedSince,
+      entries: usage.entries.map((entry) => ({ ...entry, inUse: isInUse(entry, facts, policy) })),
+    },
     spec2MachineConfigs: spec2MachineConfigs(facts),
-    holds: (members ?? []).flatMap(({ node, pool }) => (node.hold ? [{ node: node.name, pool: pool?.metadata.name, ...node.hold }] : [])),
+    holds: (members ?? []).flatMap(({ node, pool }) =>
+      node.hold ? [{ node: node.name, pool: pool?.metadata.name, ...node.hold }] : [],
+    ),
     findings,
-    upgrade: release && to && hopsUpTo(hopsBetween(release, to)).map((hop) => ({ release: nameOf(release, hop), blockers: blockersAt(hop) })),
+    upgrade:
+      release &&
+      to &&
+      hopsUpTo(hopsBetween(release, to)).map((hop) => ({ release: nameOf(release, hop), blockers: blockersAt(hop) })),
   }
 }

@@ -52,26 +52,55 @@ export const NO_CLUSTER: Fleet = { unknown: 'there is no cluster' }
 
 /** A slip in a role label leaves a MachineConfig out of every config, and nothing else would say so. */
 function strays({ pools, machineConfigs }: Snapshot): Finding[] {
-  const isStray = ({ metadata, name }: Manifest<MachineConfig>): boolean => isAuthored(metadata) && pools.length > 0 && pools.every(({ value }) =>
-    value && !selects(value.spec?.machineConfigSelector, metadata.labels) && ![value.spec, value.status].some((part) => part?.configuration?.name === name))
-  return machineConfigs.filter(isStray).map(({ place }) => finding('warning', 'ignored-object', 'no pool selects it', place, 'Give it the role label of a pool.'))
+  const isStray = ({ metadata, name }: Manifest<MachineConfig>): boolean =>
+    isAuthored(metadata) &&
+    pools.length > 0 &&
+    pools.every(
+      ({ value }) =>
+        value &&
+        !selects(value.spec?.machineConfigSelector, metadata.labels) &&
+        ![value.spec, value.status].some((part) => part?.configuration?.name === name),
+    )
+  return machineConfigs
+    .filter(isStray)
+    .map(({ place }) =>
+      finding('warning', 'ignored-object', 'no pool selects it', place, 'Give it the role label of a pool.'),
+    )
 }
 
 /** The facts of the renderer's present snapshot. The costly ones are worked out only when asked for. */
 export function inputFacts(renderer: Renderer): InputFacts {
   const { snapshot } = renderer
-  const pools = snapshot && [...renderer.poolNames].map((name): PoolFacts => {
-    const config = renderer.config(name)
-    const refusal = (spec: Spec): Failure | undefined => {
-      const translation = renderer.translation(name, candidatesFor(spec))
-      return isFailure(translation) ? translation : undefined
-    }
-    return { name, object: snapshot.pools.find((pool) => pool.name === name)?.value, config: isFailure(config) ? undefined : config.name, refusal }
-  })
-  const authored = (snapshot?.machineConfigs ?? []).filter(({ metadata }) => isAuthored(metadata)).flatMap((manifest) => {
-    const spec = declaredSpec(manifest.value?.spec?.config)
-    let obstacles: Finding[] | undefined
-    return spec ? [{ manifest, spec, obstacles: () => (obstacles ??= distinct(migrate(manifest, MIGRATION_SPEC, renderer.fsMap).findings.filter(isError))) }] : []
-  })
+  const pools =
+    snapshot &&
+    [...renderer.poolNames].map((name): PoolFacts => {
+      const config = renderer.config(name)
+      const refusal = (spec: Spec): Failure | undefined => {
+        const translation = renderer.translation(name, candidatesFor(spec))
+        return isFailure(translation) ? translation : undefined
+      }
+      return {
+        name,
+        object: snapshot.pools.find((pool) => pool.name === name)?.value,
+        config: isFailure(config) ? undefined : config.name,
+        refusal,
+      }
+    })
+  const authored = (snapshot?.machineConfigs ?? [])
+    .filter(({ metadata }) => isAuthored(metadata))
+    .flatMap((manifest) => {
+      const spec = declaredSpec(manifest.value?.spec?.config)
+      let obstacles: Finding[] | undefined
+      return spec
+        ? [
+            {
+              manifest,
+              spec,
+              obstacles: () =>
+                (obstacles ??= distinct(migrate(manifest, MIGRATION_SPEC, renderer.fsMap).findings.filter(isError))),
+            },
+          ]
+        : []
+    })
   return { pools, authored, findings: [...renderer.inputFindings(), ...(snapshot ? strays(snapshot) : [])] }
 }

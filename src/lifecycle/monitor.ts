@@ -28,7 +28,8 @@ export interface Surroundings {
 }
 
 /** The specs that went off by release under this very policy. Only a change of policy turns them on again. */
-export const retiredUnder = (policy: Policy, stored: Retired | undefined): Spec[] => (stored?.policy === digestOf(policy) ? stored.specs : [])
+export const retiredUnder = (policy: Policy, stored: Retired | undefined): Spec[] =>
+  stored?.policy === digestOf(policy) ? stored.specs : []
 
 /** Gathers the facts of a running server, and keeps the set of enabled specs in step with them. */
 export class Monitor {
@@ -46,7 +47,11 @@ export class Monitor {
 
   /** Errors and warnings in the inputs, the policy file and the token file. */
   get inputFindings(): Finding[] {
-    return [...this.#inputs(this.around.renderer.snapshot).findings, ...(this.around.policyFile()?.errors ?? []), ...this.around.tokenErrors()]
+    return [
+      ...this.#inputs(this.around.renderer.snapshot).findings,
+      ...(this.around.policyFile()?.errors ?? []),
+      ...this.around.tokenErrors(),
+    ]
   }
 
   report(): Report {
@@ -59,7 +64,10 @@ export class Monitor {
     this.#logFindings()
     const policy = this.#policy
     const capabilities = capabilitiesOf(this.#facts(), policy)
-    const retired = { policy: digestOf(policy), specs: capabilities.filter(({ state, retiresIn }) => state === 'off' && retiresIn).map(({ spec }) => spec) }
+    const retired = {
+      policy: digestOf(policy),
+      specs: capabilities.filter(({ state, retiresIn }) => state === 'off' && retiresIn).map(({ spec }) => spec),
+    }
     if (JSON.stringify(retired) !== JSON.stringify(this.#retired)) this.around.usage.retire(retired)
     this.#retired = retired
     const enabled = capabilities.filter(({ state }) => state !== 'off').map(({ spec }) => spec)
@@ -74,14 +82,22 @@ export class Monitor {
     const { release, renderer } = this.around
     const { usage } = this.around.usage
     const retired = [this.#retired, usage.retired].flatMap((stored) => retiredUnder(this.#policy, stored))
-    return { ...this.#inputs(renderer.snapshot), findings: this.inputFindings, now: Date.now(), release, usage, retired }
+    return {
+      ...this.#inputs(renderer.snapshot),
+      findings: this.inputFindings,
+      now: Date.now(),
+      release,
+      usage,
+      retired,
+    }
   }
 
   #logFindings(): void {
     const { log } = this.around
     const current = new Map(this.inputFindings.map((found) => [`${found.severity} ${describe(found)}`, found]))
     for (const [key, found] of current) {
-      if (!this.#logged.has(key)) log[found.severity === 'error' ? 'error' : 'warn']({ code: found.code, remedy: found.remedy }, describe(found))
+      if (!this.#logged.has(key))
+        log[found.severity === 'error' ? 'error' : 'warn']({ code: found.code, remedy: found.remedy }, describe(found))
     }
     const hasErrors = (keys: Iterable<string>): boolean => [...keys].some((key) => key.startsWith('error'))
     if (hasErrors(this.#logged) && !hasErrors(current.keys())) log.info('every input is valid again')

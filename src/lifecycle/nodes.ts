@@ -19,16 +19,21 @@ const nameOf = (pool: Pool | undefined): string | undefined => pool?.metadata.na
 
 /** Master if it selects the node, else the one custom pool that does, else worker. */
 export function membershipOf(node: NodeFacts, pools: Pool[]): Member {
-  const selecting = node.labels['kubernetes.io/os'] === 'windows' ? [] : pools.filter(({ spec }) => selects(spec?.nodeSelector, node.labels))
+  const selecting =
+    node.labels['kubernetes.io/os'] === 'windows'
+      ? []
+      : pools.filter(({ spec }) => selects(spec?.nodeSelector, node.labels))
   const master = selecting.find((pool) => nameOf(pool) === 'master')
   const custom = selecting.filter((pool) => nameOf(pool) !== 'worker')
-  if (!master && custom.length > 1) return { node, pool: undefined, rivals: custom.map(({ metadata }) => metadata.name) }
+  if (!master && custom.length > 1)
+    return { node, pool: undefined, rivals: custom.map(({ metadata }) => metadata.name) }
   return { node, pool: master ?? custom[0] ?? selecting[0], rivals: [] }
 }
 
 export const targetOf = (pool: Pool): string | undefined => pool.spec?.configuration?.name || undefined
 export const isDegraded = ({ state }: NodeFacts): boolean => state === 'Degraded' || state === 'Unreconcilable'
-export const isSettled = ({ current, desired, state }: NodeFacts): boolean => current !== undefined && current === desired && state === 'Done'
+export const isSettled = ({ current, desired, state }: NodeFacts): boolean =>
+  current !== undefined && current === desired && state === 'Done'
 export const isUpdated = (node: NodeFacts, pool: Pool): boolean => isSettled(node) && node.current === targetOf(pool)
 
 export function countNodes(nodes: NodeFacts[], pool: Pool): NodeCounts {
@@ -47,8 +52,10 @@ export const holdIsIneffective = (node: string, pool: string): string =>
 
 export function nodeFindings({ node, pool, rivals }: Member, policy: Policy, now: number): Finding[] {
   const findings: Finding[] = []
-  const add = (code: Finding['code'], message: string): unknown => findings.push({ ...finding('warning', code, message), pool: nameOf(pool) })
-  if (rivals.length > 0) add('pool-ambiguous', `node ${node.name} is selected by ${rivals.join(' and ')}, so it belongs to no pool`)
+  const add = (code: Finding['code'], message: string): unknown =>
+    findings.push({ ...finding('warning', code, message), pool: nameOf(pool) })
+  if (rivals.length > 0)
+    add('pool-ambiguous', `node ${node.name} is selected by ${rivals.join(' and ')}, so it belongs to no pool`)
   if (node.hold && pool && !pool.spec?.paused) add('hold-ineffective', holdIsIneffective(node.name, pool.metadata.name))
   if (node.hold?.since && now - Date.parse(node.hold.since) > (parseDuration(policy.holdLimit) ?? 0)) {
     add('hold-too-old', `node ${node.name} has been held since ${node.hold.since}, longer than ${policy.holdLimit}`)
@@ -60,14 +67,22 @@ export function nodeFindings({ node, pool, rivals }: Member, policy: Policy, now
  * The nodes that the minor upgrade number `hop` would take past the skew limit, at one Kubernetes minor for each release.
  * After the first hop that is only those which cannot follow: held, in a paused pool, or in none.
  */
-export function skewAt(hop: number, members: Member[], apiServerVersion: string | undefined, { maxKubeletSkew }: Policy): Finding[] {
+export function skewAt(
+  hop: number,
+  members: Member[],
+  apiServerVersion: string | undefined,
+  { maxKubeletSkew }: Policy,
+): Finding[] {
   const apiServer = parseRelease(apiServerVersion)
   const lags = new Map<string | undefined, number>()
   const groups = new Map<string, { pool: string | undefined; remedy: string; names: string[] }>()
   for (const { node, pool } of members) {
     const lag = lags.get(node.kubelet) ?? hopsBetween(parseRelease(node.kubelet), apiServer)
     lags.set(node.kubelet, lag)
-    const steps = [node.hold && 'lift the hold with `unhold`', pool?.spec?.paused && `unpause pool ${nameOf(pool)} (or use \`rollout\`)`].filter(Boolean)
+    const steps = [
+      node.hold && 'lift the hold with `unhold`',
+      pool?.spec?.paused && `unpause pool ${nameOf(pool)} (or use \`rollout\`)`,
+    ].filter(Boolean)
     const lagsBehind = steps.length > 0 || !pool
     if (!Number.isFinite(lag) || Math.max(1, maxKubeletSkew - lag + 1) !== hop || (hop > 1 && !lagsBehind)) continue
     const remedy = `Before this upgrade, ${[...steps, 'let the nodes update'].join(', and ')}.`

@@ -15,7 +15,8 @@ export function loadPolicy(contents: Contents, file: string, previous?: PolicyFi
   const documents = Buffer.isBuffer(contents) ? readDocuments(contents, file) : contents
   if (!Array.isArray(documents)) return broken([documents])
   const [first, second] = documents
-  if (second) return broken([finding('error', 'unreadable', 'a policy is one document', second.place, 'Join the documents.')])
+  if (second)
+    return broken([finding('error', 'unreadable', 'a policy is one document', second.place, 'Join the documents.')])
   const { value, findings } = check(policy, first?.value ?? {}, first?.place ?? { file, path: [] })
   return value ? { policy: value, errors: [] } : broken(findings)
 }

@@ -3,14 +3,22 @@ import type { Policy } from '../../schemas/policy.js'
 import type { Capability, Spec2MachineConfig } from '../../schemas/report.js'
 import { isSpec2, type Spec } from '../../schemas/spec.js'
 import type { UsageEntry } from '../../schemas/usage.js'
-import { isRetiredForMachineConfigs, providersOf, refusalsOf, retirementOf, usesOf, whySilenceIsUnknown } from './capabilities.js'
+import {
+  isRetiredForMachineConfigs,
+  providersOf,
+  refusalsOf,
+  retirementOf,
+  usesOf,
+  whySilenceIsUnknown,
+} from './capabilities.js'
 import { MIGRATION_SPEC, type AuthoredMachineConfig, type Facts } from './facts.js'
 import { nameOf } from './release.js'
 import { whoUses, whoWasRefused } from './wording.js'
 
 // Findings about specs that retire: who uses them, and who needs them.
 
-const isOff = (spec: Spec, capabilities: Capability[]): boolean => capabilities.some((capability) => capability.spec === spec && capability.state === 'off')
+const isOff = (spec: Spec, capabilities: Capability[]): boolean =>
+  capabilities.some((capability) => capability.spec === spec && capability.state === 'off')
 
 const stillUsed = (facts: Facts, policy: Policy, capabilities: Capability[]): UsageEntry[] =>
   usesOf(facts, policy).filter(({ spec }) => !isOff(spec, capabilities))
@@ -19,10 +27,11 @@ function migrationCommand({ manifest }: AuthoredMachineConfig): string {
   const translate = `machine-config-server translate --to ${MIGRATION_SPEC}`
   const { file } = manifest.place
   if (file === undefined) return `oc get machineconfig ${manifest.name} -o yaml | ${translate} | oc apply -f -`
-  return `${translate} ${/^[\w./-]+$/.test(file) ? file : `'${file.replaceAll('\'', '\'\\\'\'')}'`}`
+  return `${translate} ${/^[\w./-]+$/.test(file) ? file : `'${file.replaceAll("'", "'\\''")}'`}`
 }
 
-const versionPlace = ({ manifest }: AuthoredMachineConfig): AuthoredMachineConfig['manifest']['place'] => below(manifest.place, 'spec', 'config', 'ignition', 'version')
+const versionPlace = ({ manifest }: AuthoredMachineConfig): AuthoredMachineConfig['manifest']['place'] =>
+  below(manifest.place, 'spec', 'config', 'ignition', 'version')
 
 /** Requirements that are first unmet after `hop` minor upgrades. Hop 0 is now. */
 export function unmetRequirements(hop: number, facts: Facts, policy: Policy, capabilities: Capability[]): Finding[] {
@@ -31,13 +40,31 @@ export function unmetRequirements(hop: number, facts: Facts, policy: Policy, cap
     const hops = retirementOf('serving', spec, facts, policy)?.hops ?? Infinity
     return isOff(spec, capabilities) ? 0 : hops > 0 ? hops : Infinity
   }
-  return policy.requires.filter((requirement) => Math.max(0, ...providersOf(requirement, facts).map(lastsFor)) === hop).map(({ name, pool, specs }) => {
-    if (facts.pools?.every((known) => known.name !== pool)) {
-      return { ...finding('error', 'requirement-unmet', `${name} requires pool ${pool}, and there is no such pool`, undefined, 'Correct the requires entry, or create the pool.'), pool }
-    }
-    const when = hop > 0 && facts.release ? `from ${nameOf(facts.release, hop)} on, ` : ''
-    return { ...finding(hop === 0 ? 'error' : 'warning', 'requirement-unmet', `${name} requires pool ${pool} in a spec of ${specs}, and ${when}none is served`), pool }
-  })
+  return policy.requires
+    .filter((requirement) => Math.max(0, ...providersOf(requirement, facts).map(lastsFor)) === hop)
+    .map(({ name, pool, specs }) => {
+      if (facts.pools?.every((known) => known.name !== pool)) {
+        return {
+          ...finding(
+            'error',
+            'requirement-unmet',
+            `${name} requires pool ${pool}, and there is no such pool`,
+            undefined,
+            'Correct the requires entry, or create the pool.',
+          ),
+          pool,
+        }
+      }
+      const when = hop > 0 && facts.release ? `from ${nameOf(facts.release, hop)} on, ` : ''
+      return {
+        ...finding(
+          hop === 0 ? 'error' : 'warning',
+          'requirement-unmet',
+          `${name} requires pool ${pool} in a spec of ${specs}, and ${when}none is served`,
+        ),
+        pool,
+      }
+    })
 }
 
 /** What is in use and retires after exactly `hop` minor upgrades. */
@@ -45,20 +72,43 @@ export function retiringAt(hop: number, facts: Facts, policy: Policy, capabiliti
   const served = stillUsed(facts, policy, capabilities).flatMap((entry) => {
     const retirement = retirementOf('serving', entry.spec, facts, policy)
     if (retirement?.hops !== hop) return []
-    return [{ ...finding('warning', 'retiring-in-use', `${whoUses(entry)}, and that spec retires in ${retirement.release}`), pool: entry.pool, spec: entry.spec }]
+    return [
+      {
+        ...finding('warning', 'retiring-in-use', `${whoUses(entry)}, and that spec retires in ${retirement.release}`),
+        pool: entry.pool,
+        spec: entry.spec,
+      },
+    ]
   })
   const written = facts.authored.flatMap((authored) => {
     const retirement = retirementOf('machineConfigs', authored.spec, facts, policy)
     if (retirement?.hops !== hop) return []
     const message = `is written in spec ${authored.spec}, which MachineConfigs may not use from ${retirement.release} on`
-    return [{ ...finding('warning', 'retiring-in-use', message, versionPlace(authored), `Migrate it: ${migrationCommand(authored)}`), spec: authored.spec }]
+    return [
+      {
+        ...finding(
+          'warning',
+          'retiring-in-use',
+          message,
+          versionPlace(authored),
+          `Migrate it: ${migrationCommand(authored)}`,
+        ),
+        spec: authored.spec,
+      },
+    ]
   })
   return [...served, ...written, ...unmetRequirements(hop, facts, policy, capabilities)]
 }
 
 export const spec2MachineConfigs = (facts: Facts): Spec2MachineConfig[] =>
-  facts.authored.filter(({ spec }) => isSpec2(spec)).map((authored) =>
-    ({ name: authored.manifest.name, spec: authored.spec, translatable: authored.obstacles().length === 0, command: migrationCommand(authored) }))
+  facts.authored
+    .filter(({ spec }) => isSpec2(spec))
+    .map((authored) => ({
+      name: authored.manifest.name,
+      spec: authored.spec,
+      translatable: authored.obstacles().length === 0,
+      command: migrationCommand(authored),
+    }))
 
 function machineConfigFindings(authored: AuthoredMachineConfig, facts: Facts, policy: Policy): Finding[] {
   const { spec } = authored
@@ -66,25 +116,59 @@ function machineConfigFindings(authored: AuthoredMachineConfig, facts: Facts, po
   if (!isRetired && !isSpec2(spec)) return []
   const [obstacle] = authored.obstacles()
   const remedy = `${obstacle ? `${obstacle.remedy} Then migrate` : 'Migrate'} it: ${migrationCommand(authored)}`
-  const verdict = obstacle ? `cannot be translated: ${describe({ ...obstacle, file: undefined, object: undefined })}` : 'can be translated'
+  const verdict = obstacle
+    ? `cannot be translated: ${describe({ ...obstacle, file: undefined, object: undefined })}`
+    : 'can be translated'
   return isRetired
-    ? [finding('error', 'retired-machineconfig', `is written in spec ${spec}, which the policy has retired, and ${verdict}`, versionPlace(authored), remedy)]
-    : [finding(obstacle ? 'warning' : 'note', 'spec2-machineconfig', `is written in spec ${spec} and ${verdict}`, versionPlace(authored), remedy)]
+    ? [
+        finding(
+          'error',
+          'retired-machineconfig',
+          `is written in spec ${spec}, which the policy has retired, and ${verdict}`,
+          versionPlace(authored),
+          remedy,
+        ),
+      ]
+    : [
+        finding(
+          obstacle ? 'warning' : 'note',
+          'spec2-machineconfig',
+          `is written in spec ${spec} and ${verdict}`,
+          versionPlace(authored),
+          remedy,
+        ),
+      ]
 }
 
 function unservableInUse(facts: Facts, policy: Policy, capabilities: Capability[]): Finding[] {
   return stillUsed(facts, policy, capabilities).flatMap((entry) => {
     const refusal = facts.pools?.find(({ name }) => name === entry.pool)?.refusal(entry.spec)
     if (refusal?.code !== 'untranslatable') return []
-    return [{ ...finding('error', 'unservable-in-use', `${whoUses(entry)}, but cannot be served in it: ${refusal.detail}`), pool: entry.pool, spec: entry.spec }]
+    return [
+      {
+        ...finding('error', 'unservable-in-use', `${whoUses(entry)}, but cannot be served in it: ${refusal.detail}`),
+        pool: entry.pool,
+        spec: entry.spec,
+      },
+    ]
   })
 }
 
 /** A client that would now be served is no longer waiting. */
 function refusedClients(facts: Facts, capabilities: Capability[]): Finding[] {
   return refusalsOf(facts).flatMap((entry) => {
-    const cause = isOff(entry.spec, capabilities) ? 'the policy has retired it' : facts.pools?.find(({ name }) => name === entry.pool)?.refusal(entry.spec)?.detail
-    return cause ? [{ ...finding('warning', 'client-refused', `${whoWasRefused(entry)}: ${cause}`), pool: entry.pool, spec: entry.spec }] : []
+    const cause = isOff(entry.spec, capabilities)
+      ? 'the policy has retired it'
+      : facts.pools?.find(({ name }) => name === entry.pool)?.refusal(entry.spec)?.detail
+    return cause
+      ? [
+          {
+            ...finding('warning', 'client-refused', `${whoWasRefused(entry)}: ${cause}`),
+            pool: entry.pool,
+            spec: entry.spec,
+          },
+        ]
+      : []
   })
 }
 
@@ -98,11 +182,39 @@ export function presentFindings(facts: Facts, policy: Policy, capabilities: Capa
     ...unservableInUse(facts, policy, capabilities),
     ...refusedClients(facts, capabilities),
     ...facts.authored.flatMap((authored) => machineConfigFindings(authored, facts, policy)),
-    ...capabilities.filter(({ state }) => state === 'implicit').map(({ spec, retiresIn, keptBecause }) =>
-      ({ ...finding('warning', 'implicitly-enabled', `spec ${spec} retired in ${retiresIn}, but stays on because ${keptBecause}`), spec })),
-    ...(unknown && scheduled.some((rule) => rule.serving) ? [finding('note', 'usage-unknown', `the use of specs that were not seen is Unknown, so they are neither retired by release nor block an upgrade: ${unknown}`)] : []),
-    ...unreachable.map((rule) => facts.release
-      ? finding('note', 'release-unknown', `${rule.in} is of a later major, so the upgrades until then cannot be counted`, undefined, 'Retire it in the last minor of this major.')
-      : finding('warning', 'release-unknown', `the running release is not known, so nothing is retired in ${rule.in} and no upgrade is blocked`)),
+    ...capabilities
+      .filter(({ state }) => state === 'implicit')
+      .map(({ spec, retiresIn, keptBecause }) => ({
+        ...finding(
+          'warning',
+          'implicitly-enabled',
+          `spec ${spec} retired in ${retiresIn}, but stays on because ${keptBecause}`,
+        ),
+        spec,
+      })),
+    ...(unknown && scheduled.some((rule) => rule.serving)
+      ? [
+          finding(
+            'note',
+            'usage-unknown',
+            `the use of specs that were not seen is Unknown, so they are neither retired by release nor block an upgrade: ${unknown}`,
+          ),
+        ]
+      : []),
+    ...unreachable.map((rule) =>
+      facts.release
+        ? finding(
+            'note',
+            'release-unknown',
+            `${rule.in} is of a later major, so the upgrades until then cannot be counted`,
+            undefined,
+            'Retire it in the last minor of this major.',
+          )
+        : finding(
+            'warning',
+            'release-unknown',
+            `the running release is not known, so nothing is retired in ${rule.in} and no upgrade is blocked`,
+          ),
+    ),
   ]
 }

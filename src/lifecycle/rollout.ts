@@ -26,22 +26,29 @@ const ZONE_LABELS = ['topology.kubernetes.io/zone', 'failure-domain.beta.kuberne
 /** A count, or a percentage rounded down, and at least 1. Undefined if it is neither. */
 function maxUnavailableOf({ spec }: Pool, total: number): number | undefined {
   const [, count, percent] = /^(-?\d+)(%)?$/.exec(String(spec?.maxUnavailable ?? 1)) ?? []
-  return count === undefined ? undefined : Math.max(1, percent ? Math.floor((Number(count) * total) / 100) : Number(count))
+  return count === undefined
+    ? undefined
+    : Math.max(1, percent ? Math.floor((Number(count) * total) / 100) : Number(count))
 }
 
 /** Why this pool is not ours to move, if it is not. */
 export function whyNotRollOut(pool: Pool, isLayered: boolean): string | undefined {
   const { name, labels = {} } = pool.metadata
   if (isControlPlane(name)) return `${name} is the control plane, which only the operator can update safely`
-  if (!pool.spec?.paused) return `pool ${name} is not paused, so the node controller is moving it; pause it first with: ${pauseCommand(name)}`
-  if (isLayered || KEYS.layeringEnabled in labels) return `pool ${name} is layered, and its nodes need an image as well as a config; unpause it instead`
+  if (!pool.spec?.paused)
+    return `pool ${name} is not paused, so the node controller is moving it; pause it first with: ${pauseCommand(name)}`
+  if (isLayered || KEYS.layeringEnabled in labels)
+    return `pool ${name} is layered, and its nodes need an image as well as a config; unpause it instead`
   if (!targetOf(pool)) return `pool ${name} has no target config yet`
-  return maxUnavailableOf(pool, 1) === undefined ? `maxUnavailable of pool ${name} is neither a count nor a percentage` : undefined
+  return maxUnavailableOf(pool, 1) === undefined
+    ? `maxUnavailable of pool ${name} is neither a count nor a percentage`
+    : undefined
 }
 
 /** Zone by zone and oldest first, as the node controller goes. Nodes without a zone come last. */
 function inRolloutOrder(nodes: NodeFacts[]): NodeFacts[] {
-  const key = ({ labels, created, name }: NodeFacts): string => `${ZONE_LABELS.map((label) => labels[label]).find(Boolean) ?? '~'} ${created} ${name}`
+  const key = ({ labels, created, name }: NodeFacts): string =>
+    `${ZONE_LABELS.map((label) => labels[label]).find(Boolean) ?? '~'} ${created} ${name}`
   return nodes.toSorted((a, b) => (key(a) < key(b) ? -1 : 1))
 }
 

@@ -12,10 +12,13 @@ export function some(names: string[]): string {
 
 export const plural = (count: number, noun: string): string => `${count} ${noun}${count === 1 ? '' : 's'}`
 
-const clientsOf = ({ clients }: UsageEntry): string => some(clients.map(({ address, agent }) => `${address} (${agent || 'no agent'})`).sort())
+const clientsOf = ({ clients }: UsageEntry): string =>
+  some(clients.map(({ address, agent }) => `${address} (${agent || 'no agent'})`).sort())
 
-export const whoUses = (entry: UsageEntry): string => `pool ${entry.pool} is fetched in spec ${entry.spec} by ${clientsOf(entry)}`
+export const whoUses = (entry: UsageEntry): string =>
+  `pool ${entry.pool} is fetched in spec ${entry.spec} by ${clientsOf(entry)}`
 
-export const whoWasRefused = (entry: UsageEntry): string => `in the last hour, pool ${entry.pool} was refused in spec ${entry.spec} to ${clientsOf(entry)}`
+export const whoWasRefused = (entry: UsageEntry): string =>
+  `in the last hour, pool ${entry.pool} was refused in spec ${entry.spec} to ${clientsOf(entry)}`
 
 export const pauseCommand = (pool: string): string => `oc patch mcp ${pool} --type merge -p '{"spec":{"paused":true}}'`

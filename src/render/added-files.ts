@@ -16,8 +16,12 @@ const CERTIFICATES = [
   ['cloudProviderCAData', '/etc/kubernetes/static-pod-resources/configmaps/cloud-config/ca-bundle.pem'],
 ] as const
 
-const addedFile = (path: string, contents: Buffer | string): File3 =>
-  ({ path, overwrite: true, mode: FILE_MODE, contents: { source: encodeDataUrl(contents) } })
+const addedFile = (path: string, contents: Buffer | string): File3 => ({
+  path,
+  overwrite: true,
+  mode: FILE_MODE,
+  contents: { source: encodeDataUrl(contents) },
+})
 
 /** A paused pool's config can hold an expired CA, so the current one replaces its contents. */
 export function withCurrentCertificates(config: Config3, { controller }: Recipe, job: Job): Config3 {
@@ -35,11 +39,26 @@ export function withCurrentCertificates(config: Config3, { controller }: Recipe,
 export function withFiles(config: Config3, added: File3[], job: Job): Config3 {
   const paths = new Set(added.map(({ path }) => path))
   const keep = (node: { path: string }): boolean => {
-    if (paths.has(node.path)) job.add('warning', 'ignored-field', originOf(node), `the server writes ${node.path} itself, in place of this entry`, 'Remove the entry.')
+    if (paths.has(node.path))
+      job.add(
+        'warning',
+        'ignored-field',
+        originOf(node),
+        `the server writes ${node.path} itself, in place of this entry`,
+        'Remove the entry.',
+      )
     return !paths.has(node.path)
   }
   const { directories, files = [], links } = config.storage ?? {}
-  return { ...config, storage: { ...config.storage, directories: directories?.filter(keep), files: [...files.filter(keep), ...added], links: links?.filter(keep) } }
+  return {
+    ...config,
+    storage: {
+      ...config.storage,
+      directories: directories?.filter(keep),
+      files: [...files.filter(keep), ...added],
+      links: links?.filter(keep),
+    },
+  }
 }
 
 function nodeAnnotations({ metadata }: MachineConfig, recipe: Recipe): string {
@@ -67,5 +86,8 @@ export function encapsulatedFile(machineConfig: MachineConfig, served: Spec): Fi
   const candidates: ReadableSpec[] = [served, declaredSpec(machineConfig.spec?.config) ?? served, DAEMON_SPEC]
   const oldest = candidates.reduce((a, b) => (isOlder(a, b) ? a : b))
   const config = { ignition: { version: isSpec2(oldest) ? '2.2.0' : oldest } }
-  return addedFile('/etc/ignition-machine-config-encapsulated.json', JSON.stringify({ ...machineConfig, spec: { ...machineConfig.spec, config } }))
+  return addedFile(
+    '/etc/ignition-machine-config-encapsulated.json',
+    JSON.stringify({ ...machineConfig, spec: { ...machineConfig.spec, config } }),
+  )
 }

@@ -13,7 +13,10 @@ export interface Body {
 export class Answer {
   readonly #bodies: (Body | undefined)[] = []
 
-  constructor(readonly spec: Spec, readonly config: Config) {
+  constructor(
+    readonly spec: Spec,
+    readonly config: Config,
+  ) {
     this.body()
   }
 
@@ -22,7 +25,9 @@ export class Answer {
   }
 
   #make(pretty: boolean, gzip: boolean): Body {
-    const bytes = gzip ? gzipSync(this.body(pretty).bytes) : Buffer.from(pretty ? prettyJson(this.config) : JSON.stringify(this.config))
+    const bytes = gzip
+      ? gzipSync(this.body(pretty).bytes)
+      : Buffer.from(pretty ? prettyJson(this.config) : JSON.stringify(this.config))
     return { bytes, etag: `"${sha256(bytes).slice(0, 32)}"` }
   }
 }

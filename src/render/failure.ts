@@ -11,7 +11,12 @@ export interface Failure {
 
 const NAMED_IN_DETAIL = 3
 
-export const failure = (code: HttpCode, detail: string, remedy: string = CODES[code].remedy): Failure => ({ code, detail, remedy, findings: [] })
+export const failure = (code: HttpCode, detail: string, remedy: string = CODES[code].remedy): Failure => ({
+  code,
+  detail,
+  remedy,
+  findings: [],
+})
 
 export function failureOf(code: HttpCode, all: Finding[], remedy?: string): Failure {
   const findings = distinct(all.filter(isError))

@@ -17,10 +17,24 @@ const SPECS_FOR_A_MERGED_CONFIG: Spec[] = [DAEMON_SPEC, '3.6.0', '2.4.0']
 
 /** A new source must not inherit the gzip of the one that it replaces. */
 const bindCompression = (file: File3): File3 =>
-  file.contents ? { ...file, contents: { ...file.contents, compression: file.contents.source === undefined ? undefined : file.contents.compression ?? '' } } : file
+  file.contents
+    ? {
+        ...file,
+        contents: {
+          ...file.contents,
+          compression: file.contents.source === undefined ? undefined : (file.contents.compression ?? ''),
+        },
+      }
+    : file
 
 const finishFile = (file: File3): File3 =>
-  file.contents?.source === undefined ? file : { ...file, overwrite: file.overwrite ?? true, contents: { ...file.contents, compression: file.contents.compression || undefined } }
+  file.contents?.source === undefined
+    ? file
+    : {
+        ...file,
+        overwrite: file.overwrite ?? true,
+        contents: { ...file.contents, compression: file.contents.compression || undefined },
+      }
 
 /** The Ignition config that the operator makes of these MachineConfigs. */
 export function mergeModels(models: Config3[]): Config3 {
@@ -40,14 +54,16 @@ function inSomeSpec(model: Config3, job: Job): Config | undefined {
 function mergeSettings({ parts, controller }: Recipe): MachineConfigSpec {
   const specs = parts.map(({ value }) => value?.spec ?? {})
   const overrides = parts.filter(({ metadata }) => !isGenerated(metadata)).map(({ value }) => value?.spec ?? {})
-  const lastImage = (key: 'osImageURL' | 'baseOSExtensionsContainerImage'): string | undefined => overrides.findLast((spec) => spec[key])?.[key]
+  const lastImage = (key: 'osImageURL' | 'baseOSExtensionsContainerImage'): string | undefined =>
+    overrides.findLast((spec) => spec[key])?.[key]
   return {
     kernelArguments: specs.flatMap((spec) => spec.kernelArguments ?? []),
     extensions: specs.flatMap((spec) => spec.extensions ?? []),
     fips: specs.some((spec) => spec.fips),
     kernelType: specs.findLast(({ kernelType }) => kernelType && kernelType !== 'default')?.kernelType ?? 'default',
     osImageURL: lastImage('osImageURL') ?? controller?.baseOSContainerImage ?? '',
-    baseOSExtensionsContainerImage: lastImage('baseOSExtensionsContainerImage') ?? controller?.baseOSExtensionsContainerImage ?? '',
+    baseOSExtensionsContainerImage:
+      lastImage('baseOSExtensionsContainerImage') ?? controller?.baseOSExtensionsContainerImage ?? '',
   }
 }
 
@@ -58,5 +74,10 @@ export function mergedMachineConfig(recipe: Recipe, model: Config3, job: Job): M
   const config = job.errorCount === 0 ? inSomeSpec(model, job) : undefined
   if (!config) return undefined
   const spec = canonical({ ...mergeSettings(recipe), config }) as MachineConfigSpec
-  return { apiVersion: API_VERSION, kind: 'MachineConfig', metadata: { name: `rendered-${recipe.pool}-${digestOf(spec)}` }, spec }
+  return {
+    apiVersion: API_VERSION,
+    kind: 'MachineConfig',
+    metadata: { name: `rendered-${recipe.pool}-${digestOf(spec)}` },
+    spec,
+  }
 }

@@ -35,23 +35,33 @@ export function withoutKernelArguments(config: Config3, spec: Spec, job: Job): C
   if (!kernelArguments || !isOlder(spec, KERNEL_ARGUMENTS_SINCE)) return config
   if (kernelArguments.shouldNotExist?.length) {
     const message = `spec ${spec} cannot remove a kernel argument; it needs spec ${KERNEL_ARGUMENTS_SINCE}`
-    job.findings.push({ ...finding('error', 'untranslatable', message, originOf(kernelArguments, 'shouldNotExist')), needs: KERNEL_ARGUMENTS_SINCE })
+    job.findings.push({
+      ...finding('error', 'untranslatable', message, originOf(kernelArguments, 'shouldNotExist')),
+      needs: KERNEL_ARGUMENTS_SINCE,
+    })
   }
-  if (kernelArguments.shouldExist?.length) job.changed(originOf(kernelArguments, 'shouldExist'), 'moved to the kernelArguments of the embedded MachineConfig')
+  if (kernelArguments.shouldExist?.length)
+    job.changed(originOf(kernelArguments, 'shouldExist'), 'moved to the kernelArguments of the embedded MachineConfig')
   return rest
 }
 
 function refusal(findings: Finding[], pool: string): Failure {
-  const needs = findings.flatMap((found) => found.needs ?? []).reduce<Finding['needs']>((a, b) => (a && isOlder(b, a) ? a : b), undefined)
+  const needs = findings
+    .flatMap((found) => found.needs ?? [])
+    .reduce<Finding['needs']>((a, b) => (a && isOlder(b, a) ? a : b), undefined)
   const ask = `Ask for spec ${needs}, as /config/${pool}?spec=${needs} or with "Accept: application/vnd.coreos.ignition+json; version=${needs}". A node needs a boot image that reads it.`
   return failureOf('untranslatable', findings, needs && ask)
 }
 
 function translator(model: Config3, machineConfig: MachineConfig, recipe: Recipe): PoolConfig['translate'] {
   const moved = model.kernelArguments?.shouldExist ?? []
-  const withMoved = moved.length === 0
-    ? machineConfig
-    : { ...machineConfig, spec: { ...machineConfig.spec, kernelArguments: [...(machineConfig.spec?.kernelArguments ?? []), ...moved] } }
+  const withMoved =
+    moved.length === 0
+      ? machineConfig
+      : {
+          ...machineConfig,
+          spec: { ...machineConfig.spec, kernelArguments: [...(machineConfig.spec?.kernelArguments ?? []), ...moved] },
+        }
   // The embedded MachineConfig is most of an answer, so specs share its encoding.
   const encoded = new Map<MachineConfig, File3[]>()
   return (spec) => {
@@ -59,9 +69,15 @@ function translator(model: Config3, machineConfig: MachineConfig, recipe: Recipe
     const embedded = isOlder(spec, KERNEL_ARGUMENTS_SINCE) ? withMoved : machineConfig
     const files = encoded.get(embedded) ?? filesFor(embedded, recipe)
     encoded.set(embedded, files)
-    const whole = withFiles(withCurrentCertificates(model, recipe, job), [...files, encapsulatedFile(embedded, spec)], job)
+    const whole = withFiles(
+      withCurrentCertificates(model, recipe, job),
+      [...files, encapsulatedFile(embedded, spec)],
+      job,
+    )
     const config = translateConfig(withoutKernelArguments(whole, spec, job), spec, job)
-    return config && job.errorCount === 0 ? { spec, config, model: whole, findings: distinct(job.findings) } : refusal(job.findings, recipe.pool)
+    return config && job.errorCount === 0
+      ? { spec, config, model: whole, findings: distinct(job.findings) }
+      : refusal(job.findings, recipe.pool)
   }
 }
 
@@ -76,7 +92,9 @@ export function composePool(recipe: Recipe, readings: Reading[]): PoolConfig | F
   const model = recipe.rendered ? withDaemonModes(first) : mergeModels(models)
   const rendered = recipe.rendered ? recipe.parts[0]?.value : mergedMachineConfig(recipe, model, job)
   if (!rendered) return failureOf('invalid-input', job.findings)
-  const machineConfig = recipe.layeredImage ? { ...rendered, spec: { ...rendered.spec, osImageURL: recipe.layeredImage } } : rendered
+  const machineConfig = recipe.layeredImage
+    ? { ...rendered, spec: { ...rendered.spec, osImageURL: recipe.layeredImage } }
+    : rendered
   return {
     name: recipe.rendered ?? rendered.metadata.name,
     findings: distinct([...findings, ...job.findings]),

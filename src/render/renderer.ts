@@ -17,7 +17,8 @@ interface Rendered {
 }
 
 /** What a client that names `spec` may be sent, best first. Most spec 2 clients read only 2.2, so that is tried first. */
-export const candidatesFor = (spec: Spec): Spec[] => (isSpec2(spec) ? SPECS.filter((older) => !isOlder(spec, older)) : [spec])
+export const candidatesFor = (spec: Spec): Spec[] =>
+  isSpec2(spec) ? SPECS.filter((older) => !isOlder(spec, older)) : [spec]
 
 const NOT_READY = failure('not-ready', 'the inputs are not loaded yet')
 
@@ -94,7 +95,9 @@ export class Renderer {
   /** Errors and warnings in what the pools are made from, whatever the spec. */
   inputFindings(): Finding[] {
     const ofPools = [...this.poolNames].flatMap((pool) => this.config(pool).findings)
-    return distinct([...(this.snapshot?.findings ?? []), ...ofPools]).filter(({ severity }) => severity === 'error' || severity === 'warning')
+    return distinct([...(this.snapshot?.findings ?? []), ...ofPools]).filter(
+      ({ severity }) => severity === 'error' || severity === 'warning',
+    )
   }
 
   #rendered(pool: string): Rendered {
@@ -105,12 +108,20 @@ export class Renderer {
     const key = isFailure(recipe) ? undefined : recipe.key
     const previous = this.#previous.get(pool)
     // A failure is worked out again, since the lines that it names may have moved.
-    const rendered = key && previous?.key === key && !isFailure(previous.config) ? previous : {
-      key,
-      config: isFailure(recipe) ? recipe : composePool(recipe, recipe.parts.map((part) => this.read(part))),
-      translations: new Map(),
-      answers: new Map(),
-    }
+    const rendered =
+      key && previous?.key === key && !isFailure(previous.config)
+        ? previous
+        : {
+            key,
+            config: isFailure(recipe)
+              ? recipe
+              : composePool(
+                  recipe,
+                  recipe.parts.map((part) => this.read(part)),
+                ),
+            translations: new Map(),
+            answers: new Map(),
+          }
     this.#previous.delete(pool)
     // Clients choose the name, so only pools that exist are remembered.
     if (this.#names.has(pool)) this.#pools.set(pool, rendered)

@@ -43,18 +43,24 @@ function addressGuard(subnets: Subnet[]): Guard {
 }
 
 async function tokenGuard(file: string, log: Logger): Promise<Access & { guard: Guard }> {
-  const watched = await FileSet.open<{ known: Buffer[]; errors: Finding[] }>(() => [file], (contents) => {
-    const tokens = parseTokens(contents, file)
-    if (!Array.isArray(tokens)) return { known: [], errors: [{ ...tokens, message: `${tokens.message}; nobody is let in` }] }
-    log.info({ file, count: tokens.length }, 'the tokens were loaded')
-    return { known: tokens.map(fingerprint), errors: [] }
-  })
+  const watched = await FileSet.open<{ known: Buffer[]; errors: Finding[] }>(
+    () => [file],
+    (contents) => {
+      const tokens = parseTokens(contents, file)
+      if (!Array.isArray(tokens))
+        return { known: [], errors: [{ ...tokens, message: `${tokens.message}; nobody is let in` }] }
+      log.info({ file, count: tokens.length }, 'the tokens were loaded')
+      return { known: tokens.map(fingerprint), errors: [] }
+    },
+  )
   const guard: Guard = (_address, authorization) => {
     const token = /^Bearer +(\S.*)$/i.exec(authorization ?? '')?.[1]
     if (token === undefined) return TOKEN_MISSING
     const given = fingerprint(token)
     // Every token is compared, so the time does not say which one matched.
-    return watched.files.get(file)?.known.filter((known) => timingSafeEqual(known, given)).length ? undefined : TOKEN_UNKNOWN
+    return watched.files.get(file)?.known.filter((known) => timingSafeEqual(known, given)).length
+      ? undefined
+      : TOKEN_UNKNOWN
   }
   return { guard, errors: () => watched.files.get(file)?.errors ?? [], close: () => watched.close() }
 }
@@ -64,7 +70,10 @@ export async function openAccess(subnets: Subnet[], tokenFile: string | undefine
   const byAddress = subnets.length > 0 ? addressGuard(subnets) : undefined
   const byToken = tokenFile === undefined ? undefined : await tokenGuard(tokenFile, log)
   return {
-    guard: byAddress || byToken ? (address, authorization) => byAddress?.(address, authorization) ?? byToken?.guard(address, authorization) : undefined,
+    guard:
+      byAddress || byToken
+        ? (address, authorization) => byAddress?.(address, authorization) ?? byToken?.guard(address, authorization)
+        : undefined,
     errors: () => byToken?.errors() ?? [],
     close: () => byToken?.close(),
   }

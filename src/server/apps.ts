@@ -27,12 +27,17 @@ const BODY_LIMIT_BYTES = 8 * MIB
 
 const onlyReads: onRequestHookHandler = ({ method }, reply, next) => {
   if (method === 'GET' || method === 'HEAD') next()
-  else sendProblem(reply.header('allow', 'GET, HEAD'), failure('method-not-allowed', 'this port only answers GET and HEAD'))
+  else
+    sendProblem(
+      reply.header('allow', 'GET, HEAD'),
+      failure('method-not-allowed', 'this port only answers GET and HEAD'),
+    )
 }
 
 function baseApp({ log, isReady }: Basics, hooks: onRequestHookHandler[], whatIsHere: () => string): FastifyInstance {
   // Fastify's own messages quote the request.
-  const malformed = (reply: FastifyReply): void => sendProblem(reply, failure('bad-request', 'the URL or the body cannot be read'))
+  const malformed = (reply: FastifyReply): void =>
+    sendProblem(reply, failure('bad-request', 'the URL or the body cannot be read'))
   const app = Fastify({
     routerOptions: { ignoreTrailingSlash: true, ignoreDuplicateSlashes: true, maxParamLength: 16 * 1024 },
     bodyLimit: BODY_LIMIT_BYTES,
@@ -50,13 +55,26 @@ function baseApp({ log, isReady }: Basics, hooks: onRequestHookHandler[], whatIs
   return app.register(healthRoutes, { isReady })
 }
 
-export function configApp(basics: Basics, options: ConfigRouteOptions, guard: Guard | undefined, metricsPort: () => number | undefined): FastifyInstance {
+export function configApp(
+  basics: Basics,
+  options: ConfigRouteOptions,
+  guard: Guard | undefined,
+  metricsPort: () => number | undefined,
+): FastifyInstance {
   const whatIsHere = (): string =>
     `this port serves /config/POOL; /metrics and /status are on the metrics port (${metricsPort() ?? 'not open: see --metrics-port'}), since OpenShift blocks this one inside the cluster`
-  return baseApp(basics, guard ? [guardHook(guard, options.observer), onlyReads] : [onlyReads], whatIsHere).register(configRoute, options)
+  return baseApp(basics, guard ? [guardHook(guard, options.observer), onlyReads] : [onlyReads], whatIsHere).register(
+    configRoute,
+    options,
+  )
 }
 
-export function metricsApp(basics: Basics, registry: Registry, report: () => Report, present: (report: Report) => void): FastifyInstance {
+export function metricsApp(
+  basics: Basics,
+  registry: Registry,
+  report: () => Report,
+  present: (report: Report) => void,
+): FastifyInstance {
   return baseApp(basics, [onlyReads], () => 'this port serves /metrics and /status, and never a config')
     .register(metricsRoute, { registry, beforeScrape: () => present(report()) })
     .register(statusRoute, { report })

@@ -30,7 +30,12 @@ export interface Background {
 }
 
 /** Starts everything that runs beside the requests and never delays one. */
-export async function startBackground(options: ServerOptions, renderer: Renderer, access: Access, log: Logger): Promise<Background> {
+export async function startBackground(
+  options: ServerOptions,
+  renderer: Renderer,
+  access: Access,
+  log: Logger,
+): Promise<Background> {
   const { api, source, usageStore, policyFile, alertmanagerUrl, payloadVersion } = options
   const policies = await FileSet.open<PolicyFile>(() => (policyFile === undefined ? [] : [policyFile]), loadPolicy)
   const currentPolicy = (): PolicyFile | undefined => policies.files.get(policyFile ?? '')
@@ -46,19 +51,20 @@ export async function startBackground(options: ServerOptions, renderer: Renderer
     release: parseRelease(payloadVersion),
     policyFile: currentPolicy,
     tokenErrors: access.errors,
-    fleet: () => (nodes ? nodes.fleet() ?? { unknown: 'they are not loaded yet' } : NO_CLUSTER),
+    fleet: () => (nodes ? (nodes.fleet() ?? { unknown: 'they are not loaded yet' }) : NO_CLUSTER),
     outage: source.outage,
   })
   const alerts = alertmanagerUrl && new AlertPusher(alertmanagerUrl, log)
   const publisher = api && options.clusterOperator ? new ClusterOperatorPublisher(api, payloadVersion, log) : undefined
 
-  const repeat = (pauseMs: number, task: () => unknown): (() => void) => every(pauseMs, async () => {
-    try {
-      await task()
-    } catch (error) {
-      log.error({ trace: traceOf(error) }, 'a background task failed')
-    }
-  })
+  const repeat = (pauseMs: number, task: () => unknown): (() => void) =>
+    every(pauseMs, async () => {
+      try {
+        await task()
+      } catch (error) {
+        log.error({ trace: traceOf(error) }, 'a background task failed')
+      }
+    })
   monitor.refresh()
   // A cluster's API may be down, and the ports must open all the same.
   const opening = usage.sync().then(() => monitor.refresh())
@@ -76,7 +82,10 @@ export async function startBackground(options: ServerOptions, renderer: Renderer
 
   async function stop(): Promise<void> {
     for (const stopOne of stops) stopOne?.()
-    await Promise.race([Promise.all([usage.sync(), alerts?.push(), publisher?.resign()]), sleep(LAST_WORDS_MS, undefined, { ref: false })])
+    await Promise.race([
+      Promise.all([usage.sync(), alerts?.push(), publisher?.resign()]),
+      sleep(LAST_WORDS_MS, undefined, { ref: false }),
+    ])
   }
   return { monitor, usage, alerts, stop }
 }

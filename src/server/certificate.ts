@@ -25,7 +25,12 @@ function attempt<T>(action: () => T, problem: string): T {
   }
 }
 
-function loadPair(files: ReadonlyMap<string, Contents>, certFile: string, keyFile: string, settings: TlsSettings): Pick<Certificate, 'context' | 'expiry'> {
+function loadPair(
+  files: ReadonlyMap<string, Contents>,
+  certFile: string,
+  keyFile: string,
+  settings: TlsSettings,
+): Pick<Certificate, 'context' | 'expiry'> {
   const [cert = '', key = ''] = [certFile, keyFile].map((file) => {
     const contents = files.get(file)
     if (contents && !Buffer.isBuffer(contents)) throw new UserError(describe(contents))
@@ -35,12 +40,20 @@ function loadPair(files: ReadonlyMap<string, Contents>, certFile: string, keyFil
   const privateKey = attempt(() => createPrivateKey(key), `${keyFile} is not an unencrypted PEM private key`)
   if (!leaf.checkPrivateKey(privateKey)) throw new UserError(`${keyFile} is not the key of ${certFile}`)
   const context = { ...settings, cert, key }
-  attempt(() => createSecureContext(context), `${certFile} cannot be used: its chain is damaged, or its key is too weak`)
+  attempt(
+    () => createSecureContext(context),
+    `${certFile} cannot be used: its chain is damaged, or its key is too weak`,
+  )
   return { context, expiry: Date.parse(leaf.validTo) / 1000 }
 }
 
 /** Fails if the pair is broken now. Later, a broken or half-written pair leaves the old one in use. */
-export async function watchCertificate(certFile: string, keyFile: string, settings: TlsSettings, log: Logger): Promise<Certificate> {
+export async function watchCertificate(
+  certFile: string,
+  keyFile: string,
+  settings: TlsSettings,
+  log: Logger,
+): Promise<Certificate> {
   const listeners: Parameters<Certificate['onChange']>[0][] = []
   const watched = await FileSet.of([certFile, keyFile], (files) => {
     try {

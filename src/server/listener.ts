@@ -31,15 +31,29 @@ function onClientError(error: Error, socket: Duplex): void {
   const code = codeOf(error) ?? ''
   const isAnswering = Boolean((socket as { _httpMessage?: unknown })._httpMessage)
   if (!code.startsWith('HPE_') || !socket.writable || isAnswering) return void socket.destroy()
-  const problem = code === 'HPE_HEADER_OVERFLOW' ? failure('headers-too-large', 'the headers are past the limit') : failure('bad-request', 'this is not HTTP/1.1; is it TLS to the plain port?')
+  const problem =
+    code === 'HPE_HEADER_OVERFLOW'
+      ? failure('headers-too-large', 'the headers are past the limit')
+      : failure('bad-request', 'this is not HTTP/1.1; is it TLS to the plain port?')
   const status = statusOf(problem.code)
   const body = problemBody(problem, status)
-  const head = [`HTTP/1.1 ${status} ${http.STATUS_CODES[status]}`, 'Content-Type: application/problem+json', `Content-Length: ${Buffer.byteLength(body)}`, 'Connection: close']
+  const head = [
+    `HTTP/1.1 ${status} ${http.STATUS_CODES[status]}`,
+    'Content-Type: application/problem+json',
+    `Content-Length: ${Buffer.byteLength(body)}`,
+    'Connection: close',
+  ]
   socket.end(`${head.join('\r\n')}\r\n\r\n${body}`, () => socket.destroy())
 }
 
 /** Without a host it listens on every address, IPv4 and IPv6. With a certificate it speaks TLS. */
-export async function listen(app: FastifyInstance, host: string | undefined, port: number, certificate?: Certificate, limits = CONNECTION_LIMITS): Promise<Listener> {
+export async function listen(
+  app: FastifyInstance,
+  host: string | undefined,
+  port: number,
+  certificate?: Certificate,
+  limits = CONNECTION_LIMITS,
+): Promise<Listener> {
   await app.ready()
   const options = {
     maxHeaderSize: limits.headerBytes,
@@ -48,13 +62,17 @@ export async function listen(app: FastifyInstance, host: string | undefined, por
     keepAliveTimeout: limits.idleMs,
     connectionsCheckingInterval: limits.idleMs / 10,
   }
-  const server = certificate ? https.createServer({ ...options, ...certificate.context, handshakeTimeout: limits.idleMs }) : http.createServer(options)
+  const server = certificate
+    ? https.createServer({ ...options, ...certificate.context, handshakeTimeout: limits.idleMs })
+    : http.createServer(options)
   if (server instanceof https.Server) certificate?.onChange((context) => server.setSecureContext(context))
   server.maxConnections = limits.connections
   server.timeout = limits.stallMs
   server.on('request', (request, response) => app.routing(request, response)).on('clientError', onClientError)
   await once(server.listen({ host, port, backlog: limits.connections }), 'listening').catch((error: unknown) => {
-    throw new (codeOf(error) === 'EADDRINUSE' ? PortTaken : UserError)(`cannot listen on ${host ?? 'every address'}, port ${port}: ${causeOf(error)}`)
+    throw new (codeOf(error) === 'EADDRINUSE' ? PortTaken : UserError)(
+      `cannot listen on ${host ?? 'every address'}, port ${port}: ${causeOf(error)}`,
+    )
   })
   // Running out of file descriptors fails one accept, and must not end the server.
   server.on('error', () => undefined)

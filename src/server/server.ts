@@ -29,7 +29,9 @@ export async function startServer(options: ServerOptions, log: Logger, sink?: Lo
   }
   const access = await openAccess(options.allowedSubnets, options.tokenFile, log)
   const metrics = new Metrics(options.payloadVersion ?? '')
-  const renderer = new Renderer(source, options.fsMap, (pool, spec, seconds) => metrics.renders.observe({ pool, spec }, seconds))
+  const renderer = new Renderer(source, options.fsMap, (pool, spec, seconds) =>
+    metrics.renders.observe({ pool, spec }, seconds),
+  )
   const background = await startBackground(options, renderer, access, log)
   const { monitor, usage } = background
   const outbox = new Outbox()
@@ -42,7 +44,8 @@ export async function startServer(options: ServerOptions, log: Logger, sink?: Lo
     ready: basics.isReady,
     answersUnderWay: () => outbox.size,
     droppedLogLines: () => sink?.dropped ?? 0,
-    certificateExpiries: () => Object.entries(certificates).flatMap(([name, certificate]) => (certificate ? [[name, certificate.expiry]] : [])),
+    certificateExpiries: () =>
+      Object.entries(certificates).flatMap(([name, certificate]) => (certificate ? [[name, certificate.expiry]] : [])),
   })
 
   // HyperShift runs several of these on one host, with flags that know nothing of a metrics port.
@@ -50,19 +53,39 @@ export async function startServer(options: ServerOptions, log: Logger, sink?: Lo
     if (!(error instanceof PortTaken) || options.metricsPort !== DEFAULT_METRICS_PORT) throw error
     log.warn(`${error.message}; serving configs without metrics (see --metrics-port)`)
   }
-  const metricsListener: Listener | undefined =
-    await listen(metricsApp(basics, metrics.registry, report, reportMetrics(metrics)), bindAddress, options.metricsPort).catch(doWithoutMetrics)
+  const metricsListener: Listener | undefined = await listen(
+    metricsApp(basics, metrics.registry, report, reportMetrics(metrics)),
+    bindAddress,
+    options.metricsPort,
+  ).catch(doWithoutMetrics)
   const observer = observeRequests(log, metrics, usage, background.alerts)
-  const configs = configApp(basics, { renderer, defaultSpec, enabledSpecs: () => monitor.enabled, outbox, observer }, access.guard, () => metricsListener?.port)
+  const configs = configApp(
+    basics,
+    { renderer, defaultSpec, enabledSpecs: () => monitor.enabled, outbox, observer },
+    access.guard,
+    () => metricsListener?.port,
+  )
   const listeners = {
     metrics: metricsListener,
-    admission: admission && (await listen(admissionApp(basics, (request) => judge(request, renderer, report)), bindAddress, admission.port, certificates.admission)),
+    admission:
+      admission &&
+      (await listen(
+        admissionApp(basics, (request) => judge(request, renderer, report)),
+        bindAddress,
+        admission.port,
+        certificates.admission,
+      )),
     secure: secure && (await listen(configs, bindAddress, secure.port, certificates.secure)),
     insecure: await listen(configs, bindAddress, options.insecurePort),
   }
 
   return {
-    urls: { insecure: listeners.insecure.url, secure: listeners.secure?.url, metrics: listeners.metrics?.url, admission: listeners.admission?.url },
+    urls: {
+      insecure: listeners.insecure.url,
+      secure: listeners.secure?.url,
+      metrics: listeners.metrics?.url,
+      admission: listeners.admission?.url,
+    },
     async stop() {
       // What is known now is written first, in case a slow client outlasts the pod's grace period.
       await Promise.all([outbox.drain(), background.stop()])

@@ -11,13 +11,26 @@ export interface TlsFlags {
   cipherSuites?: string[]
 }
 
-const VERSIONS = new Map<string, SecureVersion>([['VersionTLS10', 'TLSv1'], ['VersionTLS11', 'TLSv1.1'], ['VersionTLS12', 'TLSv1.2'], ['VersionTLS13', 'TLSv1.3']])
+const VERSIONS = new Map<string, SecureVersion>([
+  ['VersionTLS10', 'TLSv1'],
+  ['VersionTLS11', 'TLSv1.1'],
+  ['VersionTLS12', 'TLSv1.2'],
+  ['VersionTLS13', 'TLSv1.3'],
+])
 
-const ecdhe = (...suites: string[]): string[] => suites.flatMap((suite) => [`ECDHE-ECDSA-${suite}`, `ECDHE-RSA-${suite}`])
+const ecdhe = (...suites: string[]): string[] =>
+  suites.flatMap((suite) => [`ECDHE-ECDSA-${suite}`, `ECDHE-RSA-${suite}`])
 const TLS_1_3 = ['TLS_AES_128_GCM_SHA256', 'TLS_AES_256_GCM_SHA384', 'TLS_CHACHA20_POLY1305_SHA256']
 const GCM = ['AES128-GCM-SHA256', 'AES256-GCM-SHA384']
 const INTERMEDIATE = { minTLSVersion: 'VersionTLS12', ciphers: [...TLS_1_3, ...ecdhe(...GCM, 'CHACHA20-POLY1305')] }
-const OLD_CIPHERS = [...ecdhe('AES128-SHA256', 'AES128-SHA', 'AES256-SHA384', 'AES256-SHA'), ...GCM, 'AES128-SHA256', 'AES256-SHA256', 'AES128-SHA', 'AES256-SHA']
+const OLD_CIPHERS = [
+  ...ecdhe('AES128-SHA256', 'AES128-SHA', 'AES256-SHA384', 'AES256-SHA'),
+  ...GCM,
+  'AES128-SHA256',
+  'AES256-SHA256',
+  'AES128-SHA',
+  'AES256-SHA',
+]
 
 /** OpenShift's profiles. */
 const PROFILES = new Map([
@@ -32,7 +45,11 @@ const BROKEN = /3DES|DES-CBC3|RC4/
 /** Node takes IANA names for TLS 1.3 and OpenSSL names for the rest. */
 function nodeName(suite: string): string {
   if (!suite.includes('_WITH_')) return suite
-  return suite.replace(/^TLS_(RSA_WITH_)?|WITH_|CBC_/g, '').replace(/AES_(\d+)/, 'AES$1').replace('POLY1305_SHA256', 'POLY1305').replaceAll('_', '-')
+  return suite
+    .replace(/^TLS_(RSA_WITH_)?|WITH_|CBC_/g, '')
+    .replace(/AES_(\d+)/, 'AES$1')
+    .replace('POLY1305_SHA256', 'POLY1305')
+    .replaceAll('_', '-')
 }
 
 function usable(suites: string[] | undefined, warn: (message: string) => void): string[] | undefined {
@@ -40,7 +57,10 @@ function usable(suites: string[] | undefined, warn: (message: string) => void): 
   const offered = (suites ?? []).filter((suite) => !BROKEN.test(suite))
   const unknown = offered.filter((suite) => !known.has(nodeName(suite).toLowerCase()))
   if (unknown.length === 0 && offered.length > 0) return offered.map(nodeName)
-  if (suites?.length) warn(`${unknown.length > 0 ? `unknown TLS cipher suites ${unknown.join(', ')}` : 'no TLS cipher suite that is listed is safe'}; using those of the Intermediate profile`)
+  if (suites?.length)
+    warn(
+      `${unknown.length > 0 ? `unknown TLS cipher suites ${unknown.join(', ')}` : 'no TLS cipher suite that is listed is safe'}; using those of the Intermediate profile`,
+    )
   return undefined
 }
 

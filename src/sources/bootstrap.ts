@@ -17,27 +17,50 @@ async function listFolder(folder: string): Promise<string[]> {
 }
 
 /** In this layout a file's name says which object it is, so a broken file affects only those who look for it. */
-function byFileName<T>(files: ReadonlyMap<string, ManifestFile>, folder: string, kind: string, pick: (file: ManifestFile) => Manifest<T>[]): Manifest<T>[] {
-  return [...files].filter(([path]) => basename(dirname(path)) === folder).map(([path, file]) => {
-    const name = basename(path, '.yaml')
-    const [only, second] = pick(file)
-    const errors = file.findings.filter(isError)
-    if (only && !second && errors.length === 0) return { ...only, name }
-    const place = { file: path, path: [] }
-    return { name, metadata: { name }, place, digest: '', findings: errors.length > 0 ? errors : [finding('error', 'unreadable', `must hold exactly one ${kind}`, place)] }
-  })
+function byFileName<T>(
+  files: ReadonlyMap<string, ManifestFile>,
+  folder: string,
+  kind: string,
+  pick: (file: ManifestFile) => Manifest<T>[],
+): Manifest<T>[] {
+  return [...files]
+    .filter(([path]) => basename(dirname(path)) === folder)
+    .map(([path, file]) => {
+      const name = basename(path, '.yaml')
+      const [only, second] = pick(file)
+      const errors = file.findings.filter(isError)
+      if (only && !second && errors.length === 0) return { ...only, name }
+      const place = { file: path, path: [] }
+      return {
+        name,
+        metadata: { name },
+        place,
+        digest: '',
+        findings: errors.length > 0 ? errors : [finding('error', 'unreadable', `must hold exactly one ${kind}`, place)],
+      }
+    })
 }
 
 /** The directory that the operator's bootstrap writes. It need not exist yet. */
 export function openBootstrap(base: string, extras: Extras): Promise<Source> {
-  const list = async (): Promise<string[]> => (await Promise.all(Object.values(FOLDERS).map((folder) => listFolder(join(base, folder))))).flat()
-  return openFiles(list, (files) => ({
-    mode: 'bootstrap',
-    pools: byFileName(files, FOLDERS.pools, 'MachineConfigPool', (file) => file.pools),
-    machineConfigs: byFileName(files, FOLDERS.machineConfigs, 'MachineConfig', (file) => file.machineConfigs),
-    controllerConfig: byFileName(files, FOLDERS.controllerConfigs, 'ControllerConfig', (file) => file.controllerConfigs).find(({ name }) => name === CONTROLLER_CONFIG_NAME),
-    findings: [],
-  }), extras)
+  const list = async (): Promise<string[]> =>
+    (await Promise.all(Object.values(FOLDERS).map((folder) => listFolder(join(base, folder))))).flat()
+  return openFiles(
+    list,
+    (files) => ({
+      mode: 'bootstrap',
+      pools: byFileName(files, FOLDERS.pools, 'MachineConfigPool', (file) => file.pools),
+      machineConfigs: byFileName(files, FOLDERS.machineConfigs, 'MachineConfig', (file) => file.machineConfigs),
+      controllerConfig: byFileName(
+        files,
+        FOLDERS.controllerConfigs,
+        'ControllerConfig',
+        (file) => file.controllerConfigs,
+      ).find(({ name }) => name === CONTROLLER_CONFIG_NAME),
+      findings: [],
+    }),
+    extras,
+  )
 }
 
 /** The TLS profile of the cluster that is being installed, if the directory has one. */

@@ -38,11 +38,17 @@ async function findManifests(directory: string, seen = new Set<string>()): Promi
 
 function rejectDuplicates<T>(manifests: Manifest<T>[]): Manifest<T>[] {
   const byName = new Map<string, Manifest<T>[]>()
-  for (const manifest of manifests) byName.set(manifest.name, [...(byName.get(manifest.name) ?? []).slice(0, 1), manifest])
+  for (const manifest of manifests)
+    byName.set(manifest.name, [...(byName.get(manifest.name) ?? []).slice(0, 1), manifest])
   return manifests.map((manifest) => {
     const [first, second] = byName.get(manifest.name) ?? []
     if (!first || !second) return manifest
-    const error = finding('error', 'duplicate-name', `is defined twice, in ${first.place.file} and in ${second.place.file}`, below(second.place, 'metadata', 'name'))
+    const error = finding(
+      'error',
+      'duplicate-name',
+      `is defined twice, in ${first.place.file} and in ${second.place.file}`,
+      below(second.place, 'metadata', 'name'),
+    )
     return { ...manifest, value: undefined, findings: [...manifest.findings, error] }
   })
 }
@@ -52,14 +58,18 @@ export async function openDirectory(directory: string, extras: Extras = new Map(
   await readdir(directory).catch((error: unknown) => {
     throw new UserError(`cannot read the directory ${directory}: ${causeOf(error)}`)
   })
-  return openFiles(() => findManifests(directory), (byPath) => {
-    const all = <T>(pick: (file: ManifestFile) => T[]): T[] => [...byPath.values()].flatMap(pick)
-    return {
-      mode: 'directory',
-      pools: rejectDuplicates(all((file) => file.pools)),
-      machineConfigs: rejectDuplicates(all((file) => file.machineConfigs)),
-      controllerConfig: rejectDuplicates(all((file) => file.controllerConfigs))[0],
-      findings: all((file) => file.findings),
-    }
-  }, extras)
+  return openFiles(
+    () => findManifests(directory),
+    (byPath) => {
+      const all = <T>(pick: (file: ManifestFile) => T[]): T[] => [...byPath.values()].flatMap(pick)
+      return {
+        mode: 'directory',
+        pools: rejectDuplicates(all((file) => file.pools)),
+        machineConfigs: rejectDuplicates(all((file) => file.machineConfigs)),
+        controllerConfig: rejectDuplicates(all((file) => file.controllerConfigs))[0],
+        findings: all((file) => file.findings),
+      }
+    },
+    extras,
+  )
 }

@@ -18,13 +18,16 @@ type Stamps = Map<string, string>
 async function stampOf(path: string): Promise<string> {
   try {
     const stats = await stat(path, { bigint: true })
-    return stats.isFile() || stats.isDirectory() ? [stats.ino, stats.size, stats.mtimeNs, stats.ctimeNs].join() : SPECIAL
+    return stats.isFile() || stats.isDirectory()
+      ? [stats.ino, stats.size, stats.mtimeNs, stats.ctimeNs].join()
+      : SPECIAL
   } catch (error) {
     return codeOf(error) ?? 'error'
   }
 }
 
-const differences = (a: Stamps, b: Stamps): string[] => [...new Set([...a.keys(), ...b.keys()])].filter((path) => a.get(path) !== b.get(path))
+const differences = (a: Stamps, b: Stamps): string[] =>
+  [...new Set([...a.keys(), ...b.keys()])].filter((path) => a.get(path) !== b.get(path))
 
 /** Files that are read again when they change. Only a changed file is loaded again. */
 export class FileSet<T> {
@@ -39,7 +42,11 @@ export class FileSet<T> {
     private readonly load: (contents: Contents, path: string, previous: T | undefined) => T,
   ) {}
 
-  static async open<T>(list: FileSet<T>['list'], load: FileSet<T>['load'], onChange?: (files: ReadonlyMap<string, T>) => void): Promise<FileSet<T>> {
+  static async open<T>(
+    list: FileSet<T>['list'],
+    load: FileSet<T>['load'],
+    onChange?: (files: ReadonlyMap<string, T>) => void,
+  ): Promise<FileSet<T>> {
     const set = new FileSet(list, load)
     const stamps = await set.#scan()
     set.#commit(await set.#read([...stamps.keys()], stamps), stamps)
@@ -51,7 +58,11 @@ export class FileSet<T> {
 
   /** Files at fixed paths, as bytes. */
   static of(paths: string[], onChange?: (files: ReadonlyMap<string, Contents>) => void): Promise<FileSet<Contents>> {
-    return FileSet.open<Contents>(() => paths, (contents) => contents, onChange)
+    return FileSet.open<Contents>(
+      () => paths,
+      (contents) => contents,
+      onChange,
+    )
   }
 
   close(): void {
@@ -67,7 +78,8 @@ export class FileSet<T> {
     const read = new Map<string, Contents | undefined>()
     for (const path of paths) {
       const stamp = stamps.get(path)
-      if (stamp === SPECIAL) read.set(path, finding('error', 'unreadable', 'is not a regular file', { file: path, path: [] }))
+      if (stamp === SPECIAL)
+        read.set(path, finding('error', 'unreadable', 'is not a regular file', { file: path, path: [] }))
       else read.set(path, stamp === undefined ? undefined : await readContents(path))
     }
     return read

@@ -1,6 +1,12 @@
 import { below, finding, type Finding, type Path, type Place } from '../../schemas/finding.js'
 import { isObject, type JsonObject } from '../../schemas/json.js'
-import { CONTROLLER_CONFIG_NAME, GROUP, type ControllerConfig, type MachineConfig, type Pool } from '../../schemas/kubernetes.js'
+import {
+  CONTROLLER_CONFIG_NAME,
+  GROUP,
+  type ControllerConfig,
+  type MachineConfig,
+  type Pool,
+} from '../../schemas/kubernetes.js'
 import { toControllerConfig, toMachineConfig, toPool } from './manifest.js'
 import type { Contents } from './read-file.js'
 import type { Manifest } from './snapshot.js'
@@ -33,9 +39,20 @@ export function objectsIn(value: unknown, place: Place, within: Path = [], inher
   if (!isObject(value)) return []
   if (typeof value.kind === 'string' && value.kind.endsWith('List') && 'items' in value) {
     const itemKind = value.kind.slice(0, -'List'.length)
-    return objectsIn(value.items, place, [...within, 'items'], itemKind ? { apiVersion: value.apiVersion, kind: itemKind } : {})
+    return objectsIn(
+      value.items,
+      place,
+      [...within, 'items'],
+      itemKind ? { apiVersion: value.apiVersion, kind: itemKind } : {},
+    )
   }
-  return [{ object: { ...inherited, ...value }, within, place: { ...place, lineOf: (path) => place.lineOf?.([...within, ...path]) } }]
+  return [
+    {
+      object: { ...inherited, ...value },
+      within,
+      place: { ...place, lineOf: (path) => place.lineOf?.([...within, ...path]) },
+    },
+  ]
 }
 
 /** Other kinds are none of our business, unless leaving them out might leave out a piece of a node. */
@@ -44,13 +61,28 @@ export function judgeStranger({ object, place }: Located): Finding[] {
   if (KINDS.includes(kind)) return []
   const ours = typeof object.apiVersion === 'string' && object.apiVersion.startsWith(`${GROUP}/`)
   const hasConfig = isObject(object.spec) && isObject(object.spec.config) && 'ignition' in object.spec.config
-  if (KINDS.some((known) => known.toLowerCase() === kind.toLowerCase()) || (ours && !kind) || (hasConfig && (ours || !kind))) {
+  if (
+    KINDS.some((known) => known.toLowerCase() === kind.toLowerCase()) ||
+    (ours && !kind) ||
+    (hasConfig && (ours || !kind))
+  ) {
     return [finding('error', 'invalid-field', `must be one of ${KINDS.join(', ')}`, below(place, 'kind'))]
   }
-  const ignored = (message: string, remedy: string): Finding[] => [finding('warning', 'ignored-object', message, place, remedy)]
-  if (KINDS_THAT_THE_OPERATOR_RENDERS.includes(kind)) return ignored(`only the operator can turn a ${kind} into a MachineConfig`, 'Add the MachineConfig that it generates.')
-  if (!kind && 'variant' in object) return ignored('this is a Butane config, which is not served', 'Run it through butane to get a MachineConfig.')
-  if (!kind && 'ignition' in object) return ignored('this is a bare Ignition config, which belongs to no pool', 'Put it under spec.config of a MachineConfig.')
+  const ignored = (message: string, remedy: string): Finding[] => [
+    finding('warning', 'ignored-object', message, place, remedy),
+  ]
+  if (KINDS_THAT_THE_OPERATOR_RENDERS.includes(kind))
+    return ignored(
+      `only the operator can turn a ${kind} into a MachineConfig`,
+      'Add the MachineConfig that it generates.',
+    )
+  if (!kind && 'variant' in object)
+    return ignored('this is a Butane config, which is not served', 'Run it through butane to get a MachineConfig.')
+  if (!kind && 'ignition' in object)
+    return ignored(
+      'this is a bare Ignition config, which belongs to no pool',
+      'Put it under spec.config of a MachineConfig.',
+    )
   return []
 }
 
@@ -62,15 +94,40 @@ function sortInto(file: ManifestFile, located: Located): void {
   else if (object.kind === 'MachineConfigPool') add(file.pools, toPool(object, place))
   else if (object.kind !== 'ControllerConfig') file.findings.push(...judgeStranger(located))
   else if (isObject(object.metadata) && object.metadata.name !== CONTROLLER_CONFIG_NAME) {
-    file.findings.push(finding('warning', 'ignored-object', `only the ControllerConfig named ${CONTROLLER_CONFIG_NAME} is used`, place, 'Rename it.'))
+    file.findings.push(
+      finding(
+        'warning',
+        'ignored-object',
+        `only the ControllerConfig named ${CONTROLLER_CONFIG_NAME} is used`,
+        place,
+        'Rename it.',
+      ),
+    )
   } else add(file.controllerConfigs, toControllerConfig(object, place))
 }
 
 export function loadManifestFile(contents: Contents, path: string, previous?: ManifestFile): ManifestFile {
-  const file: ManifestFile = { pools: [], machineConfigs: [], controllerConfigs: [], findings: [], matters: previous?.matters ?? false }
+  const file: ManifestFile = {
+    pools: [],
+    machineConfigs: [],
+    controllerConfigs: [],
+    findings: [],
+    matters: previous?.matters ?? false,
+  }
   // `command > file` empties the file long before it fills it.
   if (file.matters && Buffer.isBuffer(contents) && contents.length === 0) {
-    return { ...file, findings: [finding('error', 'unreadable', 'has become empty, as it does while it is being written', { file: path, path: [] }, 'Finish writing it, or remove it.')] }
+    return {
+      ...file,
+      findings: [
+        finding(
+          'error',
+          'unreadable',
+          'has become empty, as it does while it is being written',
+          { file: path, path: [] },
+          'Finish writing it, or remove it.',
+        ),
+      ],
+    }
   }
   const documents = Buffer.isBuffer(contents) ? readDocuments(contents, path) : contents
   if (!Array.isArray(documents)) return { ...file, findings: [documents] }

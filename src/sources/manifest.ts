@@ -2,7 +2,19 @@ import type { z } from 'zod'
 import { check } from '../../schemas/check.js'
 import { below, finding, isError, type Finding, type Place } from '../../schemas/finding.js'
 import { canonical, isObject, type JsonObject } from '../../schemas/json.js'
-import { API_VERSION, controllerConfig, KEYS, machineConfig, machineConfigSpec, metadata, pool, type ControllerConfig, type MachineConfig, type Metadata, type Pool } from '../../schemas/kubernetes.js'
+import {
+  API_VERSION,
+  controllerConfig,
+  KEYS,
+  machineConfig,
+  machineConfigSpec,
+  metadata,
+  pool,
+  type ControllerConfig,
+  type MachineConfig,
+  type Metadata,
+  type Pool,
+} from '../../schemas/kubernetes.js'
 import { digestOf } from '../digest.js'
 import type { Manifest } from './snapshot.js'
 
@@ -11,17 +23,33 @@ const BOOKKEEPING = ['managedFields', 'creationTimestamp', 'generation', 'resour
 const LAST_APPLIED = 'kubectl.kubernetes.io/last-applied-configuration'
 
 const without = (object: JsonObject, keys: string[]): JsonObject =>
-  Object.fromEntries(Object.entries(object).filter(([key, value]) => !keys.includes(key) && !(isObject(value) && Object.keys(value).length === 0)))
+  Object.fromEntries(
+    Object.entries(object).filter(
+      ([key, value]) => !keys.includes(key) && !(isObject(value) && Object.keys(value).length === 0),
+    ),
+  )
 
 function tidy(raw: JsonObject): JsonObject {
   const object = canonical(raw) as JsonObject
   if (!isObject(object.metadata)) return object
   const { annotations } = object.metadata
-  return { ...object, metadata: without({ ...object.metadata, ...(isObject(annotations) && { annotations: without(annotations, [LAST_APPLIED]) }) }, BOOKKEEPING) }
+  return {
+    ...object,
+    metadata: without(
+      { ...object.metadata, ...(isObject(annotations) && { annotations: without(annotations, [LAST_APPLIED]) }) },
+      BOOKKEEPING,
+    ),
+  }
 }
 
 /** An object whose name and labels cannot be read is just findings: nothing says which pools it belongs to. */
-function toManifest<Schema extends z.ZodType>(kind: string, schema: Schema, object: JsonObject, at: Place, more: (place: Place) => Finding[] = () => []): Manifest<z.output<Schema>> | Finding[] {
+function toManifest<Schema extends z.ZodType>(
+  kind: string,
+  schema: Schema,
+  object: JsonObject,
+  at: Place,
+  more: (place: Place) => Finding[] = () => [],
+): Manifest<z.output<Schema>> | Finding[] {
   const identity = check(metadata, object.metadata, below({ ...at, object: kind }, 'metadata'))
   if (!identity.value) return identity.findings
   const place = { ...at, object: `${kind} ${identity.value.name}` }
@@ -32,13 +60,24 @@ function toManifest<Schema extends z.ZodType>(kind: string, schema: Schema, obje
 }
 
 function unknownFields(section: unknown, known: string[], place: Place): Finding[] {
-  return Object.keys(isObject(section) ? section : {}).filter((key) => !known.includes(key)).map((key) => {
-    const meant = known.find((name) => name.toLowerCase() === key.toLowerCase())
-    // The API server would drop it and the Go bootstrap server would use it.
-    if (meant) return finding('error', 'invalid-field', 'has the wrong letter case', below(place, key), `Write ${meant}.`)
-    const remedy = ['ignition', 'storage', 'systemd', 'passwd', 'config'].includes(key) ? 'Check the indentation: Ignition fields belong under spec.config.' : undefined
-    return finding('warning', 'ignored-field', 'is not a field of a MachineConfig, so it changes nothing on the node', below(place, key), remedy)
-  })
+  return Object.keys(isObject(section) ? section : {})
+    .filter((key) => !known.includes(key))
+    .map((key) => {
+      const meant = known.find((name) => name.toLowerCase() === key.toLowerCase())
+      // The API server would drop it and the Go bootstrap server would use it.
+      if (meant)
+        return finding('error', 'invalid-field', 'has the wrong letter case', below(place, key), `Write ${meant}.`)
+      const remedy = ['ignition', 'storage', 'systemd', 'passwd', 'config'].includes(key)
+        ? 'Check the indentation: Ignition fields belong under spec.config.'
+        : undefined
+      return finding(
+        'warning',
+        'ignored-field',
+        'is not a field of a MachineConfig, so it changes nothing on the node',
+        below(place, key),
+        remedy,
+      )
+    })
 }
 
 export function toMachineConfig(raw: JsonObject, at: Place): Manifest<MachineConfig> | Finding[] {
@@ -51,7 +90,8 @@ export function toMachineConfig(raw: JsonObject, at: Place): Manifest<MachineCon
   return Array.isArray(manifest) || !manifest.value ? manifest : { ...manifest, value: object as MachineConfig }
 }
 
-export const toPool = (raw: JsonObject, at: Place): Manifest<Pool> | Finding[] => toManifest('MachineConfigPool', pool, tidy(raw), at)
+export const toPool = (raw: JsonObject, at: Place): Manifest<Pool> | Finding[] =>
+  toManifest('MachineConfigPool', pool, tidy(raw), at)
 
 export const toControllerConfig = (raw: JsonObject, at: Place): Manifest<ControllerConfig> | Finding[] =>
   toManifest('ControllerConfig', controllerConfig, tidy(raw), at)

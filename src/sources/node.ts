@@ -48,13 +48,17 @@ function parseHold(annotation: string): Hold | undefined {
 function holdOf({ annotations, managedFields }: KubernetesNode['metadata']): Hold | undefined {
   const annotation = annotations?.[KEYS.hold]
   if (annotation === undefined) return undefined
-  const writer = managedFields?.find(({ fieldsV1 }) => isObject(fieldsV1) && JSON.stringify(fieldsV1['f:metadata'] ?? {}).includes(`"f:${KEYS.hold}"`))
+  const writer = managedFields?.find(
+    ({ fieldsV1 }) => isObject(fieldsV1) && JSON.stringify(fieldsV1['f:metadata'] ?? {}).includes(`"f:${KEYS.hold}"`),
+  )
   const { since, reason } = parseHold(annotation) ?? { since: writer?.time, reason: annotation }
   return { since, reason: reason?.slice(0, LONGEST_REASON) || undefined }
 }
 
 function troubleOf({ spec, status }: KubernetesNode): string | undefined {
-  const unhealthy = status?.conditions?.find(({ type, status: actual }) => Object.hasOwn(HEALTHY, type) && HEALTHY[type]?.[0] !== actual)
+  const unhealthy = status?.conditions?.find(
+    ({ type, status: actual }) => Object.hasOwn(HEALTHY, type) && HEALTHY[type]?.[0] !== actual,
+  )
   return unhealthy ? HEALTHY[unhealthy.type]?.[1] : spec?.unschedulable ? 'unschedulable' : undefined
 }
 

@@ -14,13 +14,20 @@ export async function readContents(file: string, stream: Readable = createReadSt
   try {
     for await (const chunk of stream as AsyncIterable<Buffer>) {
       size += chunk.length
-      if (size > LIMITS.fileBytes) return finding('error', 'too-large', `is larger than the limit of ${LIMITS.fileBytes / MIB} MiB`, place)
+      if (size > LIMITS.fileBytes)
+        return finding('error', 'too-large', `is larger than the limit of ${LIMITS.fileBytes / MIB} MiB`, place)
       chunks.push(chunk)
     }
     return Buffer.concat(chunks)
   } catch (error) {
     const missing = codeOf(error) === 'ENOENT'
-    return finding('error', missing ? 'missing-input' : 'unreadable', `cannot be read: ${causeOf(error)}`, place, 'Check the path and its permissions.')
+    return finding(
+      'error',
+      missing ? 'missing-input' : 'unreadable',
+      `cannot be read: ${causeOf(error)}`,
+      place,
+      'Check the path and its permissions.',
+    )
   }
 }
 

@@ -1,5 +1,12 @@
 import type { Finding, Place } from '../../schemas/finding.js'
-import type { ControllerConfig, MachineConfig, MachineOSBuild, MachineOSConfig, Metadata, Pool } from '../../schemas/kubernetes.js'
+import type {
+  ControllerConfig,
+  MachineConfig,
+  MachineOSBuild,
+  MachineOSConfig,
+  Metadata,
+  Pool,
+} from '../../schemas/kubernetes.js'
 
 /** One object of the inputs. A broken one has no value, and errors among its findings. */
 export interface Manifest<T> {
@@ -58,5 +65,5 @@ export function configNameOf({ spec, status }: Pool, mode: Snapshot['mode']): st
   const current = status?.configuration?.name || undefined
   if (mode === 'bootstrap') return current
   const chosen = status?.updatedMachineCount ? target : current
-  return mode === 'directory' ? chosen ?? target ?? current : chosen
+  return mode === 'directory' ? (chosen ?? target ?? current) : chosen
 }

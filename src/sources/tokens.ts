@@ -6,8 +6,16 @@ import { decodeText, NOT_TEXT } from './text.js'
 export function parseTokens(contents: Contents, file: string): string[] | Finding {
   if (!Buffer.isBuffer(contents)) return contents
   const broken = (message: string, line?: number): Finding =>
-    finding('error', 'unreadable', message, { file, path: [], lineOf: () => line }, 'Write one token a line, such as the output of: openssl rand -hex 32')
-  const lines = decodeText(contents)?.split('\n').map((line) => line.trim().replace(/^#.*/, ''))
+    finding(
+      'error',
+      'unreadable',
+      message,
+      { file, path: [], lineOf: () => line },
+      'Write one token a line, such as the output of: openssl rand -hex 32',
+    )
+  const lines = decodeText(contents)
+    ?.split('\n')
+    .map((line) => line.trim().replace(/^#.*/, ''))
   if (!lines) return broken(NOT_TEXT)
   const bad = lines.findIndex((line) => /[^!-~]/.test(line))
   if (bad >= 0) return broken('a token can hold only printable ASCII, without spaces', bad + 1)

@@ -1,9 +1,22 @@
-import { Document, type DocumentOptions, type ParseOptions, type Scalar, type ScalarTag, type SchemaOptions } from 'yaml'
+import {
+  Document,
+  type DocumentOptions,
+  type ParseOptions,
+  type Scalar,
+  type ScalarTag,
+  type SchemaOptions,
+} from 'yaml'
 
 // Kubernetes reads neither YAML 1.1 nor 1.2: 0644 and 0o644 are both octal and yes is true, but dates and 12:30 stay text.
 
-function scalar(name: string, test: RegExp, resolve: (source: string) => unknown, identify: (value: unknown) => boolean): ScalarTag {
-  const stringify = ({ source, value }: Scalar): string => (source !== undefined && resolve(source) === value ? source : String(value))
+function scalar(
+  name: string,
+  test: RegExp,
+  resolve: (source: string) => unknown,
+  identify: (value: unknown) => boolean,
+): ScalarTag {
+  const stringify = ({ source, value }: Scalar): string =>
+    source !== undefined && resolve(source) === value ? source : String(value)
   return { tag: `tag:yaml.org,2002:${name}`, default: true, test, resolve, identify, stringify }
 }
 
@@ -23,13 +36,29 @@ export const DIALECT: DocumentOptions & ParseOptions & SchemaOptions = {
   uniqueKeys: false,
   logLevel: 'silent',
   customTags: [
-    scalar('null', /^(~|null|Null|NULL|)$/, () => null, (value) => value === null),
-    scalar('bool', BOOLEAN, (source) => TRUE.test(source), (value) => typeof value === 'boolean'),
-    scalar('int', /^[-+]?(0[xX][\da-fA-F][\da-fA-F_]*|0[oO][0-7][0-7_]*|0[bB][01][01_]*|\d[\d_]*)$/, integer, Number.isInteger),
+    scalar(
+      'null',
+      /^(~|null|Null|NULL|)$/,
+      () => null,
+      (value) => value === null,
+    ),
+    scalar(
+      'bool',
+      BOOLEAN,
+      (source) => TRUE.test(source),
+      (value) => typeof value === 'boolean',
+    ),
+    scalar(
+      'int',
+      /^[-+]?(0[xX][\da-fA-F][\da-fA-F_]*|0[oO][0-7][0-7_]*|0[bB][01][01_]*|\d[\d_]*)$/,
+      integer,
+      Number.isInteger,
+    ),
     scalar('float', /^[-+]?(\.\d+|\d+(\.\d*)?)([eE][-+]?\d+)?$/, Number, (value) => typeof value === 'number'),
   ],
 }
 
 export const WRITING = { lineWidth: 0 } as const
 
-export const toYaml = (value: unknown): string => new Document(value, { ...DIALECT, aliasDuplicateObjects: false }).toString(WRITING)
+export const toYaml = (value: unknown): string =>
+  new Document(value, { ...DIALECT, aliasDuplicateObjects: false }).toString(WRITING)

@@ -15,11 +15,18 @@ export interface Edit {
 const NAMING_KEYS = ['path', 'name']
 
 /** The fields that the two majors name differently, in place. */
-const RENAMED = new Map([['enable', 'enabled'], ['append', 'merge'], ['merge', 'append']])
+const RENAMED = new Map([
+  ['enable', 'enabled'],
+  ['append', 'merge'],
+  ['merge', 'append'],
+])
 
 /** The layout that the admin's file has: `oc` does not indent a list under its key. All its documents share one scan. */
-const styleOf = remember((text: string): ToStringOptions =>
-  ({ ...WRITING, indentSeq: !/^( *)\w+:\r?\n\1- /m.test(text), flowCollectionPadding: /: [[{] \S/.test(text) }))
+const styleOf = remember((text: string): ToStringOptions => ({
+  ...WRITING,
+  indentSeq: !/^( *)\w+:\r?\n\1- /m.test(text),
+  flowCollectionPadding: /: [[{] \S/.test(text),
+}))
 
 /** A node for `value` that keeps the comments, order and spelling of `node` wherever the two agree. */
 function updated(syntax: Document, node: unknown, value: unknown): unknown {
@@ -33,8 +40,14 @@ function updated(syntax: Document, node: unknown, value: unknown): unknown {
     return node
   }
   if (isSeq(node) && Array.isArray(value)) {
-    const identify = (get: (key: string) => unknown, whole: unknown): unknown => NAMING_KEYS.map(get).find(Boolean) ?? whole
-    const old = new Map(node.items.map((item) => [identify((key) => isMap(item) && item.get(key), isScalar(item) ? item.value : item), item]))
+    const identify = (get: (key: string) => unknown, whole: unknown): unknown =>
+      NAMING_KEYS.map(get).find(Boolean) ?? whole
+    const old = new Map(
+      node.items.map((item) => [
+        identify((key) => isMap(item) && item.get(key), isScalar(item) ? item.value : item),
+        item,
+      ]),
+    )
     node.items = value.map((item: unknown) => {
       const identity = identify((key) => isObject(item) && item[key], item)
       const match = old.get(identity)

@@ -18,10 +18,14 @@ interface Firing {
 // The same names, labels and hour as the rules in deploy/alerts.yaml.
 function toAlert({ pool, byAccept, since, last }: Firing): object {
   return {
-    labels: byAccept ? { alertname: 'MCSIgnitionSpec2Requested', severity: 'warning', pool } : { alertname: 'MCSIgnitionSpec2Fallback', severity: 'info', pool },
+    labels: byAccept
+      ? { alertname: 'MCSIgnitionSpec2Requested', severity: 'warning', pool }
+      : { alertname: 'MCSIgnitionSpec2Fallback', severity: 'info', pool },
     annotations: {
-      summary: byAccept ? `A node asked for pool ${pool} in Ignition spec 2.` : `A client asked for pool ${pool} in Ignition spec 2 without naming it in Accept.`,
-      description: 'The server\'s log and its /status page name the client.',
+      summary: byAccept
+        ? `A node asked for pool ${pool} in Ignition spec 2.`
+        : `A client asked for pool ${pool} in Ignition spec 2 without naming it in Accept.`,
+      description: "The server's log and its /status page name the client.",
     },
     startsAt: new Date(since).toISOString(),
     endsAt: new Date(last + FIRES_FOR_MS).toISOString(),
@@ -37,10 +41,14 @@ export class AlertPusher {
   #dueAt = Infinity
   #failures = 0
 
-  constructor(base: URL, private readonly log: Logger) {
+  constructor(
+    base: URL,
+    private readonly log: Logger,
+  ) {
     this.#url = new URL(`${base.origin}${base.pathname.replace(/(\/api\/v2\/alerts)?\/*$/, '')}/api/v2/alerts`)
     // fetch refuses credentials in a URL.
-    if (base.username) this.#headers.authorization = `Basic ${Buffer.from(unescape(`${base.username}:${base.password}`)).toString('base64')}`
+    if (base.username)
+      this.#headers.authorization = `Basic ${Buffer.from(unescape(`${base.username}:${base.password}`)).toString('base64')}`
   }
 
   spec2Requested(pool: string, byAccept: boolean): void {
@@ -64,12 +72,22 @@ export class AlertPusher {
     this.#dueAt = now + RESEND_MS
     try {
       const body = JSON.stringify([...this.#firing.values()].map(toAlert))
-      const response = await fetch(this.#url, { method: 'POST', headers: this.#headers, body, redirect: 'error', signal: AbortSignal.timeout(TIMEOUT_MS) })
+      const response = await fetch(this.#url, {
+        method: 'POST',
+        headers: this.#headers,
+        body,
+        redirect: 'error',
+        signal: AbortSignal.timeout(TIMEOUT_MS),
+      })
       await response.body?.cancel()
       if (!response.ok) throw new Error(`it answered ${response.status}`)
       this.#failures = 0
     } catch (error) {
-      if (this.#failures === 0) this.log.warn({ url: this.#url.href, cause: causeOf((error as Error).cause ?? error) }, 'cannot send alerts to Alertmanager; retrying')
+      if (this.#failures === 0)
+        this.log.warn(
+          { url: this.#url.href, cause: causeOf((error as Error).cause ?? error) },
+          'cannot send alerts to Alertmanager; retrying',
+        )
       this.#dueAt = Date.now() + Math.min(250 * 2 ** this.#failures++, LONGEST_RETRY_MS)
     }
   }

@@ -16,18 +16,37 @@ const RENEWED = `${GROUP}/writer-renewed`
 const RENEW_MS = 30_000
 const EXPIRE_MS = 75_000
 
-const PROGRESSING = { type: 'Progressing', status: 'False', reason: 'AsExpected', message: 'the server has nothing to roll out' }
+const PROGRESSING = {
+  type: 'Progressing',
+  status: 'False',
+  reason: 'AsExpected',
+  message: 'the server has nothing to roll out',
+}
 
 const published = z.object({
   metadata: z.object({ annotations: z.record(z.string(), z.string()).default({}) }),
-  status: z.object({
-    conditions: z.array(z.object({ type: z.string(), status: z.string(), reason: z.string().optional(), message: z.string().optional(), lastTransitionTime: z.string() })).default([]),
-    versions: z.array(z.object({ name: z.string(), version: z.string() })).default([]),
-  }).prefault({}),
+  status: z
+    .object({
+      conditions: z
+        .array(
+          z.object({
+            type: z.string(),
+            status: z.string(),
+            reason: z.string().optional(),
+            message: z.string().optional(),
+            lastTransitionTime: z.string(),
+          }),
+        )
+        .default([]),
+      versions: z.array(z.object({ name: z.string(), version: z.string() })).default([]),
+    })
+    .prefault({}),
 })
 
-const withAnnotations = (object: ApiObject, annotations: Record<string, string | undefined>): object =>
-  ({ ...object, metadata: { ...object.metadata, annotations: { ...published.parse(object).metadata.annotations, ...annotations } } })
+const withAnnotations = (object: ApiObject, annotations: Record<string, string | undefined>): object => ({
+  ...object,
+  metadata: { ...object.metadata, annotations: { ...published.parse(object).metadata.annotations, ...annotations } },
+})
 
 /**
  * Publishes the report's conditions as a ClusterOperator. Replicas may disagree, as they do in the middle of an update,
@@ -38,7 +57,11 @@ export class ClusterOperatorPublisher {
   #problem: string | undefined
   #resigned = false
 
-  constructor(private readonly api: Api, private readonly payloadVersion: string | undefined, private readonly log: Logger) {}
+  constructor(
+    private readonly api: Api,
+    private readonly payloadVersion: string | undefined,
+    private readonly log: Logger,
+  ) {}
 
   async publish(report: () => Report): Promise<void> {
     try {
@@ -58,7 +81,9 @@ export class ClusterOperatorPublisher {
     this.#resigned = true
     const object = await this.api.find(PATH).catch(() => undefined)
     if (!object || published.safeParse(object).data?.metadata.annotations[WRITER] !== this.#identity) return
-    await this.api.call('PUT', PATH, { body: withAnnotations(object, { [WRITER]: undefined, [RENEWED]: undefined }) }).catch(() => undefined)
+    await this.api
+      .call('PUT', PATH, { body: withAnnotations(object, { [WRITER]: undefined, [RENEWED]: undefined }) })
+      .catch(() => undefined)
   }
 
   /** The object, if this replica may write it. */
@@ -66,7 +91,15 @@ export class ClusterOperatorPublisher {
     const claim = { [WRITER]: this.#identity, [RENEWED]: new Date().toISOString() }
     const object = await this.api.find(PATH)
     if (this.#resigned) return undefined
-    if (!object) return this.api.call('POST', COLLECTION, { body: { apiVersion: 'config.openshift.io/v1', kind: 'ClusterOperator', metadata: { name: NAME, annotations: claim }, spec: {} } })
+    if (!object)
+      return this.api.call('POST', COLLECTION, {
+        body: {
+          apiVersion: 'config.openshift.io/v1',
+          kind: 'ClusterOperator',
+          metadata: { name: NAME, annotations: claim },
+          spec: {},
+        },
+      })
     const { annotations } = published.parse(object).metadata
     const age = Date.now() - Date.parse(annotations[RENEWED] ?? '')
     const isOurs = annotations[WRITER] === this.#identity
@@ -78,10 +111,16 @@ export class ClusterOperatorPublisher {
     const before = published.parse(object).status
     const now = new Date().toISOString().replace(/\.\d+/, '')
     const conditions = [...report.conditions, PROGRESSING].map((condition) => {
-      const earlier = before.conditions.find(({ type, status }) => type === condition.type && status === condition.status)
+      const earlier = before.conditions.find(
+        ({ type, status }) => type === condition.type && status === condition.status,
+      )
       return { ...condition, lastTransitionTime: earlier?.lastTransitionTime ?? now }
     })
-    const status = { conditions, versions: this.payloadVersion ? [{ name: 'operator', version: this.payloadVersion }] : [] }
-    if (!isDeepStrictEqual(status, before)) await this.api.call('PUT', `${PATH}/status`, { body: { ...object, status } })
+    const status = {
+      conditions,
+      versions: this.payloadVersion ? [{ name: 'operator', version: this.payloadVersion }] : [],
+    }
+    if (!isDeepStrictEqual(status, before))
+      await this.api.call('PUT', `${PATH}/status`, { body: { ...object, status } })
   }
 }

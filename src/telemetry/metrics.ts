@@ -18,40 +18,90 @@ export interface Readings {
 export class Metrics {
   readonly registry = new Registry()
   readonly requests = this.#counter('mcs_config_requests_total', 'Requests for a config.', ['pool', 'spec', 'code'])
-  readonly failures = this.#counter('mcs_config_failures_total', 'Requests that got no config, by error code.', ['pool', 'reason'])
-  readonly duration = this.#histogram('mcs_config_request_duration_seconds', 'Time from a request for a config to its last byte.', ['pool', 'spec', 'code'])
-  readonly renders = this.#histogram('mcs_render_duration_seconds', 'Time to render one pool in one spec. A repeat request renders nothing.', ['pool', 'spec'])
-  readonly translationFailures = this.#counter('mcs_translation_failures_total', 'Requests refused because the config cannot be said in their spec.', ['pool', 'spec'])
+  readonly failures = this.#counter('mcs_config_failures_total', 'Requests that got no config, by error code.', [
+    'pool',
+    'reason',
+  ])
+  readonly duration = this.#histogram(
+    'mcs_config_request_duration_seconds',
+    'Time from a request for a config to its last byte.',
+    ['pool', 'spec', 'code'],
+  )
+  readonly renders = this.#histogram(
+    'mcs_render_duration_seconds',
+    'Time to render one pool in one spec. A repeat request renders nothing.',
+    ['pool', 'spec'],
+  )
+  readonly translationFailures = this.#counter(
+    'mcs_translation_failures_total',
+    'Requests refused because the config cannot be said in their spec.',
+    ['pool', 'spec'],
+  )
   readonly denied = this.#counter('mcs_denied_requests_total', 'Requests that an access guard denied.', ['reason'])
-  readonly lastDenied = this.gauge('mcs_denied_last_request_timestamp_seconds', 'When an access guard last denied a request.', ['reason'])
-  readonly spec2 = this.#counter('mcs_spec2_requests_total', 'Requests for Ignition spec 2, failed ones too.', ['pool', 'negotiation'])
-  readonly lastSpec2 = this.gauge('mcs_spec2_last_request_timestamp_seconds', 'When Ignition spec 2 was last asked for.', ['pool', 'negotiation'])
+  readonly lastDenied = this.gauge(
+    'mcs_denied_last_request_timestamp_seconds',
+    'When an access guard last denied a request.',
+    ['reason'],
+  )
+  readonly spec2 = this.#counter('mcs_spec2_requests_total', 'Requests for Ignition spec 2, failed ones too.', [
+    'pool',
+    'negotiation',
+  ])
+  readonly lastSpec2 = this.gauge(
+    'mcs_spec2_last_request_timestamp_seconds',
+    'When Ignition spec 2 was last asked for.',
+    ['pool', 'negotiation'],
+  )
 
   constructor(payloadVersion: string) {
     collectDefaultMetrics({ register: this.registry })
     // Gauges whose names end in _total, against Prometheus naming. Each has a twin without the suffix.
-    for (const kind of ['handles', 'requests', 'resources']) this.registry.removeSingleMetric(`nodejs_active_${kind}_total`)
-    this.gauge('mcs_build_info', 'The versions of this server and of the release that it serves.', ['version', 'payload_version'])
-      .set({ version: VERSION, payload_version: payloadVersion }, 1)
+    for (const kind of ['handles', 'requests', 'resources'])
+      this.registry.removeSingleMetric(`nodejs_active_${kind}_total`)
+    this.gauge('mcs_build_info', 'The versions of this server and of the release that it serves.', [
+      'version',
+      'payload_version',
+    ]).set({ version: VERSION, payload_version: payloadVersion }, 1)
   }
 
   read(readings: Readings): void {
-    const track = (name: string, help: string, read: () => number): Gauge => this.gauge(name, help, [], (gauge) => gauge.set(read()))
+    const track = (name: string, help: string, read: () => number): Gauge =>
+      this.gauge(name, help, [], (gauge) => gauge.set(read()))
     track('mcs_input_errors', 'Errors that the inputs, the policy and the token file have now.', readings.inputErrors)
-    track('mcs_inputs_stale_seconds', 'How long the API has been failing. 0 while the inputs are current.', readings.staleSeconds)
+    track(
+      'mcs_inputs_stale_seconds',
+      'How long the API has been failing. 0 while the inputs are current.',
+      readings.staleSeconds,
+    )
     track('mcs_ready', '1 while /readyz answers 200.', () => Number(readings.ready()))
     track('mcs_answers_in_flight', 'Configs that are being sent.', readings.answersUnderWay)
-    this.gauge('mcs_tls_certificate_expiry_timestamp_seconds', 'When the certificate in use expires.', ['listener'], (gauge) => {
-      for (const [listener, expiry] of readings.certificateExpiries()) gauge.set({ listener }, expiry)
-    })
-    const dropped: Counter = this.#counter('mcs_log_lines_dropped_total', 'Log lines dropped because nothing read them.', [], () => {
-      dropped.reset()
-      dropped.inc(readings.droppedLogLines())
-    })
+    this.gauge(
+      'mcs_tls_certificate_expiry_timestamp_seconds',
+      'When the certificate in use expires.',
+      ['listener'],
+      (gauge) => {
+        for (const [listener, expiry] of readings.certificateExpiries()) gauge.set({ listener }, expiry)
+      },
+    )
+    const dropped: Counter = this.#counter(
+      'mcs_log_lines_dropped_total',
+      'Log lines dropped because nothing read them.',
+      [],
+      () => {
+        dropped.reset()
+        dropped.inc(readings.droppedLogLines())
+      },
+    )
   }
 
   gauge(name: string, help: string, labelNames: string[], collect?: (gauge: Gauge) => void): Gauge {
-    const gauge: Gauge = new Gauge({ name, help, labelNames, registers: [this.registry], collect: () => collect?.(gauge) })
+    const gauge: Gauge = new Gauge({
+      name,
+      help,
+      labelNames,
+      registers: [this.registry],
+      collect: () => collect?.(gauge),
+    })
     return gauge
   }
 

@@ -27,39 +27,54 @@ const GAUGES: { name: string; help: string; labels: string[]; samples: (report: 
   },
   {
     name: 'mcs_pool_spec_servable',
-    help: '1 if a client that names this spec gets this pool\'s config.',
+    help: "1 if a client that names this spec gets this pool's config.",
     labels: ['pool', 'spec'],
-    samples: ({ pools }) => pools.flatMap(({ name, specs }) => Object.entries(specs).map(([spec, state]): Sample => [[name, spec], Number(state === 'served')])),
+    samples: ({ pools }) =>
+      pools.flatMap(({ name, specs }) =>
+        Object.entries(specs).map(([spec, state]): Sample => [[name, spec], Number(state === 'served')]),
+      ),
   },
   {
     name: 'mcs_spec_last_used_timestamp_seconds',
     help: 'When a request that named its spec was last served, by the usage record.',
     labels: ['pool', 'spec'],
-    samples: ({ usage }) => usage.entries.filter(({ named }) => named).map(({ pool, spec, last }) => [[pool, spec], seconds(last)]),
+    samples: ({ usage }) =>
+      usage.entries.filter(({ named }) => named).map(({ pool, spec, last }) => [[pool, spec], seconds(last)]),
   },
   {
     name: 'mcs_spec2_machineconfigs',
     help: 'MachineConfigs that an admin wrote in spec 2.',
     labels: ['translatable'],
-    samples: ({ spec2MachineConfigs }) => [true, false].map((wanted) => [[String(wanted)], spec2MachineConfigs.filter(({ translatable }) => translatable === wanted).length]),
+    samples: ({ spec2MachineConfigs }) =>
+      [true, false].map((wanted) => [
+        [String(wanted)],
+        spec2MachineConfigs.filter(({ translatable }) => translatable === wanted).length,
+      ]),
   },
   {
     name: 'mcs_pool_nodes',
     help: 'The nodes of a pool: total, updated, updating, degraded and held. Absent while nodes are Unknown.',
     labels: ['pool', 'state'],
-    samples: ({ pools }) => pools.flatMap(({ name, nodes }) => Object.entries<number>({ ...nodes }).map(([state, count]): Sample => [[name, state], count])),
+    samples: ({ pools }) =>
+      pools.flatMap(({ name, nodes }) =>
+        Object.entries<number>({ ...nodes }).map(([state, count]): Sample => [[name, state], count]),
+      ),
   },
   {
     name: 'mcs_node_hold_start_timestamp_seconds',
     help: 'Since when a node has been held.',
     labels: ['node', 'pool'],
-    samples: ({ holds }) => holds.flatMap(({ node, pool = '', since }): Sample[] => (since ? [[[node, pool], seconds(since)]] : [])),
+    samples: ({ holds }) =>
+      holds.flatMap(({ node, pool = '', since }): Sample[] => (since ? [[[node, pool], seconds(since)]] : [])),
   },
 ]
 
 /** Registers the gauges that present the report. Returns the function that sets them. */
 export function reportMetrics(metrics: Metrics): (report: Report) => void {
-  const gauges = GAUGES.map(({ name, help, labels, samples }) => ({ gauge: metrics.gauge(name, help, labels), samples }))
+  const gauges = GAUGES.map(({ name, help, labels, samples }) => ({
+    gauge: metrics.gauge(name, help, labels),
+    samples,
+  }))
   return (report) => {
     for (const { gauge, samples } of gauges) {
       gauge.reset()

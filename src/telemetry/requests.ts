@@ -35,7 +35,12 @@ export interface RequestObserver {
 const LONGEST_POOL = 253
 
 /** Tells the log, the metrics, the usage record and Alertmanager of each request. */
-export function observeRequests(log: Logger, metrics: Metrics, usage: UsageTracker, alerts: AlertPusher | undefined): RequestObserver {
+export function observeRequests(
+  log: Logger,
+  metrics: Metrics,
+  usage: UsageTracker,
+  alerts: AlertPusher | undefined,
+): RequestObserver {
   return {
     answered({ address, agent, pool: asked, poolExists, spec, negotiation, isSpec2, status, code }) {
       const pool = poolExists ? asked : 'unknown'
@@ -45,7 +50,8 @@ export function observeRequests(log: Logger, metrics: Metrics, usage: UsageTrack
       if (code) metrics.failures.inc({ pool, reason: code })
       if (code === 'untranslatable') metrics.translationFailures.inc({ pool, spec })
       if (spec && !code) usage.served(pool, spec, negotiation === 'accept', address, agent)
-      if (spec && poolExists && negotiation === 'accept' && (code === 'untranslatable' || code === 'spec-retired')) usage.refused(pool, spec, address, agent)
+      if (spec && poolExists && negotiation === 'accept' && (code === 'untranslatable' || code === 'spec-retired'))
+        usage.refused(pool, spec, address, agent)
       if (isSpec2) {
         metrics.spec2.inc({ pool, negotiation })
         metrics.lastSpec2.set({ pool, negotiation }, Date.now() / 1000)

@@ -5,20 +5,36 @@ export const UP = 'up{job="machine-config-server", instance="a"}'
 
 const alert = (alertname, severity, labels) => ({ alertname, severity, ...labels })
 const worker = { pool: 'worker' }
-const lastSpec2 = (negotiation, more = '') => `mcs_spec2_last_request_timestamp_seconds{pool="worker", negotiation="${negotiation}"${more}}`
+const lastSpec2 = (negotiation, more = '') =>
+  `mcs_spec2_last_request_timestamp_seconds{pool="worker", negotiation="${negotiation}"${more}}`
 const failures = (pool, reason) => `mcs_config_failures_total{pool="${pool}", reason="${reason}"}`
 const found = (code, level = 'warning') => `mcs_findings{code="${code}", level="${level}", pool="worker"}`
 
 /** One request in minute 2 is the series' very first sample. It fires at once, and for an hour. */
 const oneRequest = (series, expected) => [
-  { name: 'one request', series: { [series]: '_ _ 100x90' }, firing: { '1m': [], '2m': [expected], '61m': [expected], '62m': [] } },
-  { name: 'one request, then a restart', series: { [series]: '_ _ 100 stale' }, firing: { '3m': [expected], '61m': [expected], '62m': [] } },
-  { name: 'one request long before the first scrape', series: { [series]: '_x29 100x60' }, firing: { '30m': [expected], '62m': [] } },
+  {
+    name: 'one request',
+    series: { [series]: '_ _ 100x90' },
+    firing: { '1m': [], '2m': [expected], '61m': [expected], '62m': [] },
+  },
+  {
+    name: 'one request, then a restart',
+    series: { [series]: '_ _ 100 stale' },
+    firing: { '3m': [expected], '61m': [expected], '62m': [] },
+  },
+  {
+    name: 'one request long before the first scrape',
+    series: { [series]: '_x29 100x60' },
+    firing: { '30m': [expected], '62m': [] },
+  },
 ]
 
 /** A state that lasts from minute 5 to minute 25. */
-const lasting = (series, expected, [good, bad] = ['stale', 1]) =>
-  ({ name: series, series: { [series]: `${`${good} `.repeat(5)}${bad}x20 ${good}` }, firing: { '4m': [], '6m': [], '20m': [expected], '27m': [] } })
+const lasting = (series, expected, [good, bad] = ['stale', 1]) => ({
+  name: series,
+  series: { [series]: `${`${good} `.repeat(5)}${bad}x20 ${good}` },
+  firing: { '4m': [], '6m': [], '20m': [expected], '27m': [] },
+})
 
 const requested = alert('MCSIgnitionSpec2Requested', 'warning', worker)
 const fallback = alert('MCSIgnitionSpec2Fallback', 'info', worker)
@@ -31,18 +47,32 @@ export const CASES = [
   ...oneRequest('mcs_spec_last_used_timestamp_seconds{pool="worker", spec="2.2.0"}', requested),
   ...oneRequest(lastSpec2('query'), fallback),
   ...oneRequest(lastSpec2('default', ', job="any"'), fallback),
-  ...oneRequest('mcs_denied_last_request_timestamp_seconds{reason="token-missing"}', alert('MCSRequestsDenied', 'warning', { reason: 'token-missing' })),
+  ...oneRequest(
+    'mcs_denied_last_request_timestamp_seconds{reason="token-missing"}',
+    alert('MCSRequestsDenied', 'warning', { reason: 'token-missing' }),
+  ),
   {
     name: 'replicas raise one alert, for an hour after the last request',
-    series: { [lastSpec2('accept', ', instance="a"')]: '0x100', [lastSpec2('accept', ', instance="b"')]: '_x29 1790x70' },
+    series: {
+      [lastSpec2('accept', ', instance="a"')]: '0x100',
+      [lastSpec2('accept', ', instance="b"')]: '_x29 1790x70',
+    },
     firing: { '31m': [requested], '89m': [requested], '90m': [] },
   },
-  { name: 'spec 3 in use', series: { 'mcs_spec_last_used_timestamp_seconds{pool="worker", spec="3.2.0"}': '0+60x30' }, firing: { '20m': [] } },
+  {
+    name: 'spec 3 in use',
+    series: { 'mcs_spec_last_used_timestamp_seconds{pool="worker", spec="3.2.0"}': '0+60x30' },
+    firing: { '20m': [] },
+  },
 
   {
     name: 'a node that keeps failing',
     series: { [failures('worker', 'invalid-input')]: '1+12x20 241x20' },
-    firing: { '5m': [], '15m': [alert('MCSRequestsFailing', 'warning', { ...worker, reason: 'invalid-input' })], '30m': [] },
+    firing: {
+      '5m': [],
+      '15m': [alert('MCSRequestsFailing', 'warning', { ...worker, reason: 'invalid-input' })],
+      '30m': [],
+    },
   },
   {
     name: 'failures that page nobody',
@@ -60,13 +90,23 @@ export const CASES = [
   lasting('mcs_inputs_stale_seconds{instance="a"}', stale, [0, 30]),
   lasting('mcs_ready{instance="a"}', stale, [1, 0]),
   lasting('mcs_input_errors', alert('MCSInputErrors', 'warning'), [0, 2]),
-  lasting('mcs_tls_certificate_expiry_timestamp_seconds{listener="secure"}', alert('MCSCertificateExpiring', 'warning', { listener: 'secure' }), [15 * 86_400, 13 * 86_400]),
+  lasting(
+    'mcs_tls_certificate_expiry_timestamp_seconds{listener="secure"}',
+    alert('MCSCertificateExpiring', 'warning', { listener: 'secure' }),
+    [15 * 86_400, 13 * 86_400],
+  ),
 
   lasting(found('retiring-in-use'), retiring),
   lasting(found('requirement-unmet'), retiring),
   lasting(found('requirement-unmet', 'error'), alert('MCSRequirementUnmet', 'warning', worker)),
-  lasting('mcs_condition{type="Upgradeable", status="False", reason="KubeletSkew"}', alert('MCSNotUpgradeable', 'warning', { reason: 'KubeletSkew' })),
-  lasting('mcs_condition{type="ImplicitlyEnabledCapabilities", status="True"}', alert('MCSSpecImplicitlyEnabled', 'info')),
+  lasting(
+    'mcs_condition{type="Upgradeable", status="False", reason="KubeletSkew"}',
+    alert('MCSNotUpgradeable', 'warning', { reason: 'KubeletSkew' }),
+  ),
+  lasting(
+    'mcs_condition{type="ImplicitlyEnabledCapabilities", status="True"}',
+    alert('MCSSpecImplicitlyEnabled', 'info'),
+  ),
   lasting(found('unservable-in-use', 'error'), alert('MCSPoolUnservable', 'warning', worker)),
   lasting('mcs_spec2_machineconfigs{translatable="false"}', alert('MCSMachineConfigUntranslatable', 'warning'), [0, 1]),
   lasting(found('retired-machineconfig', 'error'), alert('MCSMachineConfigRetired', 'warning')),

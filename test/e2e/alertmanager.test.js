@@ -13,10 +13,18 @@ import { until } from '../helpers/wait.js'
 /** Keeps each push unanswered until the test answers it. */
 async function standIn(t) {
   const pushes = []
-  const server = createServer((incoming, response) => void json(incoming).then((alerts) => {
-    const pools = alerts.map(({ labels }) => labels.pool)
-    pushes.push({ url: incoming.url, headers: incoming.headers, pools, answer: (status) => response.writeHead(status).end() })
-  }))
+  const server = createServer(
+    (incoming, response) =>
+      void json(incoming).then((alerts) => {
+        const pools = alerts.map(({ labels }) => labels.pool)
+        pushes.push({
+          url: incoming.url,
+          headers: incoming.headers,
+          pools,
+          answer: (status) => response.writeHead(status).end(),
+        })
+      }),
+  )
   await once(server.listen(0, '127.0.0.1'), 'listening')
   t.teardown(() => server.close().closeAllConnections())
   return { pushes, host: `127.0.0.1:${server.address().port}`, push: (index) => until(() => pushes[index]) }
@@ -25,13 +33,20 @@ async function standIn(t) {
 t.test('a real Alertmanager that starts late gets the alerts', needs('prometheus-alertmanager'), async (t) => {
   const host = `127.0.0.1:${await freePort()}`
   const server = await startServer(t, ['serve', EXAMPLES, `--alertmanager-url=http://${host}`])
-  for (const [pool, headers] of Object.entries({ worker: OLD_NODE, master: NEW_NODE, infra: {} })) await server.get(`/config/${pool}`, headers)
+  for (const [pool, headers] of Object.entries({ worker: OLD_NODE, master: NEW_NODE, infra: {} }))
+    await server.get(`/config/${pool}`, headers)
   await until(() => server.stderr.includes('cannot send alerts'))
 
   const config = file('alertmanager.yaml', { route: { receiver: 'nobody' }, receivers: [{ name: 'nobody' }] })
-  const alertmanager = launch(program('prometheus-alertmanager'), [`--config.file=${config}`, `--storage.path=${directory()}`, `--web.listen-address=${host}`, '--cluster.listen-address='])
+  const alertmanager = launch(program('prometheus-alertmanager'), [
+    `--config.file=${config}`,
+    `--storage.path=${directory()}`,
+    `--web.listen-address=${host}`,
+    '--cluster.listen-address=',
+  ])
   t.teardown(() => alertmanager.stop('SIGKILL'))
-  const alerts = async () => (await request(`http://${host}/api/v2/alerts`)).json.sort((a, b) => a.labels.pool.localeCompare(b.labels.pool))
+  const alerts = async () =>
+    (await request(`http://${host}/api/v2/alerts`)).json.sort((a, b) => a.labels.pool.localeCompare(b.labels.pool))
   await until(async () => (await alerts()).length >= 2)
   const [fallback, requested, another] = await alerts()
   t.same(fallback.labels, { alertname: 'MCSIgnitionSpec2Fallback', severity: 'info', pool: 'infra' })
@@ -41,7 +56,11 @@ t.test('a real Alertmanager that starts late gets the alerts', needs('prometheus
 
   await server.get('/config/made-up', OLD_NODE)
   t.equal((await server.stop()).code, 0)
-  t.same((await alerts()).map(({ labels }) => labels.pool), ['infra', 'unknown', 'worker'], 'the last request before SIGTERM is sent too')
+  t.same(
+    (await alerts()).map(({ labels }) => labels.pool),
+    ['infra', 'unknown', 'worker'],
+    'the last request before SIGTERM is sent too',
+  )
 })
 
 t.test('no answer waits for an Alertmanager that hangs, and what came meanwhile is one batch', async (t) => {
@@ -51,7 +70,8 @@ t.test('no answer waits for an Alertmanager that hangs, and what came meanwhile 
   const hanging = await push(0)
   t.equal(hanging.url, '/prefix/api/v2/alerts')
   t.equal(hanging.headers.authorization, `Basic ${btoa('admin:100%secret')}`)
-  for (const pool of ['master', 'infra', 'master', 'worker']) t.equal((await server.get(`/config/${pool}`, OLD_NODE)).status, 200)
+  for (const pool of ['master', 'infra', 'master', 'worker'])
+    t.equal((await server.get(`/config/${pool}`, OLD_NODE)).status, 200)
   hanging.answer(500)
   t.same((await push(1)).pools, ['worker', 'master', 'infra'])
   await until(() => server.stderr.includes('cannot send alerts'))
@@ -72,5 +92,8 @@ t.test('a request that comes during a retry is sent right after it', async (t) =
   await answered(pusher.push(), 1, 200, () => pusher.spec2Requested('infra', true))
   await answered(pusher.pushIfDue(), 2, 200)
   await pusher.pushIfDue()
-  t.same(pushes.map(({ pools }) => pools), [['worker'], ['worker'], ['worker', 'infra']])
+  t.same(
+    pushes.map(({ pools }) => pools),
+    [['worker'], ['worker'], ['worker', 'infra']],
+  )
 })

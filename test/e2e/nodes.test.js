@@ -16,20 +16,31 @@ const HELD = { annotations: { [HOLD]: 'by hand' } }
 const pausedPool = (name, spec) => renderedPool(name, OLD, { configuration: { name: NEW }, paused: true, ...spec })
 
 testWithCluster(t, 'nodes', async (t, cluster) => {
-  await cluster.create(controllerConfig(), machineConfig(OLD, undefined, withFiles()), machineConfig(NEW, undefined, withFiles()), pausedPool('worker'))
+  await cluster.create(
+    controllerConfig(),
+    machineConfig(OLD, undefined, withFiles()),
+    machineConfig(NEW, undefined, withFiles()),
+    pausedPool('worker'),
+  )
   const server = await cluster.serve(t, 'ours', '--payload-version=4.20.0')
   const start = (...args) => launchCli(args, { env: { KUBECONFIG: cluster.kubeconfigs.admin } })
   const run = (...args) => start(...args).ended
   const annotate = (name, annotations) => cluster.patch('Node', name, { metadata: { annotations } })
   const holdOn = async (name) => (await cluster.get('Node', name)).metadata.annotations[HOLD]
-  const reportWith = (accepts) => until(async () => {
-    const report = await server.status()
-    return accepts(report) && report
-  }, accepts.toString())
+  const reportWith = (accepts) =>
+    until(async () => {
+      const report = await server.status()
+      return accepts(report) && report
+    }, accepts.toString())
 
   /** The nodes that were told to update and are not done. */
-  const updating = async () => (await cluster.get('Node')).items
-    .filter(({ metadata: { annotations } }) => annotations[`${GROUP}/desiredConfig`] !== annotations[`${GROUP}/currentConfig`]).map(({ metadata }) => metadata.name)
+  const updating = async () =>
+    (await cluster.get('Node')).items
+      .filter(
+        ({ metadata: { annotations } }) =>
+          annotations[`${GROUP}/desiredConfig`] !== annotations[`${GROUP}/currentConfig`],
+      )
+      .map(({ metadata }) => metadata.name)
 
   /** The stand-in for the nodes' daemons: waits until exactly these nodes are told to update, and then ends their update. */
   async function daemons(names, state = 'Done') {
@@ -40,7 +51,9 @@ testWithCluster(t, 'nodes', async (t, cluster) => {
 
   async function reset(spec, ...nodes) {
     await cluster.remove('Node')
-    await cluster.patch('MachineConfigPool', 'worker', { spec: { paused: true, maxUnavailable: null, configuration: { name: NEW }, ...spec } })
+    await cluster.patch('MachineConfigPool', 'worker', {
+      spec: { paused: true, maxUnavailable: null, configuration: { name: NEW }, ...spec },
+    })
     await cluster.create(...nodes)
   }
   const workers = (...names) => names.map((name) => node(name, 'worker', OLD))
@@ -49,38 +62,66 @@ testWithCluster(t, 'nodes', async (t, cluster) => {
     await reset({}, ...workers('a'))
     t.match(await run('hold', 'a', '--reason', 'a long job'), { code: 0, stdout: 'a is held since', stderr: /^$/ })
     const { since } = JSON.parse(await holdOn('a'))
-    t.same((await reportWith(({ holds }) => holds.length > 0)).holds, [{ node: 'a', pool: 'worker', since, reason: 'a long job' }])
+    t.same((await reportWith(({ holds }) => holds.length > 0)).holds, [
+      { node: 'a', pool: 'worker', since, reason: 'a long job' },
+    ])
     t.equal(await server.metric('mcs_node_hold_start_timestamp_seconds', { node: 'a' }), Date.parse(since) / 1000)
 
     await annotate('a', { [HOLD]: JSON.stringify({ since: '2020-01-01T00:00:00Z' }) })
     await cluster.patch('MachineConfigPool', 'worker', { spec: { paused: false } })
-    t.match(await run('hold', 'a', '--reason', 'still'), { code: 0, stdout: 'since 2020', stderr: 'pool worker is not paused' }, 'holding again keeps the time')
-    for (const code of ['hold-too-old', 'hold-ineffective']) t.ok(await until(() => server.metric('mcs_findings', { code, pool: 'worker' })), code)
+    t.match(
+      await run('hold', 'a', '--reason', 'still'),
+      { code: 0, stdout: 'since 2020', stderr: 'pool worker is not paused' },
+      'holding again keeps the time',
+    )
+    for (const code of ['hold-too-old', 'hold-ineffective'])
+      t.ok(await until(() => server.metric('mcs_findings', { code, pool: 'worker' })), code)
 
     t.match(await run('unhold', 'a'), { code: 0, stdout: 'no longer held' })
     t.equal(await holdOn('a'), undefined)
     t.match(await run('hold', 'absent'), { code: 1, stderr: 'there is no node absent' })
-    t.match(await run('hold', 'a', `--kubeconfig=${cluster.kubeconfigs.ours}`), { code: 1, stderr: '403' }, 'the server\'s role cannot')
+    t.match(
+      await run('hold', 'a', `--kubeconfig=${cluster.kubeconfigs.ours}`),
+      { code: 1, stderr: '403' },
+      "the server's role cannot",
+    )
   })
 
   await t.test('the report, the page and metrics count nodes, and nothing is rendered again', async (t) => {
     await server.get('/config/worker', NEW_NODE)
     const renders = await server.metric('mcs_render_duration_seconds_count')
-    await reset({}, node('done', 'worker', NEW), node('busy', 'worker', OLD, { annotations: daemonAnnotations(OLD, NEW, 'Working') }),
-      node('broken', 'worker', OLD, { annotations: daemonAnnotations(OLD, NEW, 'Degraded') }), node('kept-by-hand', 'worker', OLD, HELD))
+    await reset(
+      {},
+      node('done', 'worker', NEW),
+      node('busy', 'worker', OLD, { annotations: daemonAnnotations(OLD, NEW, 'Working') }),
+      node('broken', 'worker', OLD, { annotations: daemonAnnotations(OLD, NEW, 'Degraded') }),
+      node('kept-by-hand', 'worker', OLD, HELD),
+    )
     const { pools, holds } = await reportWith((report) => report.holds[0]?.node === 'kept-by-hand')
     t.same(pools[0].nodes, { total: 4, updated: 1, updating: 1, degraded: 1, held: 1 })
     t.match(holds, [{ reason: 'by hand', since: /^\d{4}-/ }])
-    for (const [state, count] of Object.entries(pools[0].nodes)) t.equal(await server.metric('mcs_pool_nodes', { pool: 'worker', state }), count)
-    t.match(await (await fetch(`${server.urls.metrics}/status`, { headers: { accept: 'text/html' } })).text(), 'kept-by-hand')
+    for (const [state, count] of Object.entries(pools[0].nodes))
+      t.equal(await server.metric('mcs_pool_nodes', { pool: 'worker', state }), count)
+    t.match(
+      await (await fetch(`${server.urls.metrics}/status`, { headers: { accept: 'text/html' } })).text(),
+      'kept-by-hand',
+    )
     await server.get('/config/worker', NEW_NODE)
     t.equal(await server.metric('mcs_render_duration_seconds_count'), renders)
   })
 
   await t.test('rollout keeps within maxUnavailable, survives interruption, and leaves held nodes', async (t) => {
-    await reset({ maxUnavailable: '50%' }, node('a-cordoned', 'worker', NEW, { spec: { unschedulable: true } }), ...workers('b', 'c', 'd', 'e'), node('f', 'worker', OLD, HELD))
+    await reset(
+      { maxUnavailable: '50%' },
+      node('a-cordoned', 'worker', NEW, { spec: { unschedulable: true } }),
+      ...workers('b', 'c', 'd', 'e'),
+      node('f', 'worker', OLD, HELD),
+    )
     const { metadata } = await cluster.get('Node', 'b')
-    t.match(await run('rollout', 'worker', '--dry-run'), { code: 0, stdout: /at most 3 at a time:\n {2}1. b\n {2}2. c\n {2}3. d\n {2}4. e\nHeld, and left alone: f/ })
+    t.match(await run('rollout', 'worker', '--dry-run'), {
+      code: 0,
+      stdout: /at most 3 at a time:\n {2}1. b\n {2}2. c\n {2}3. d\n {2}4. e\nHeld, and left alone: f/,
+    })
     t.same((await cluster.get('Node', 'b')).metadata, metadata)
 
     t.match(await run('rollout', 'worker', '--timeout=2s'), { code: 1, stderr: 'timed out' })
@@ -95,21 +136,24 @@ testWithCluster(t, 'nodes', async (t, cluster) => {
     t.match(await server.condition('NodesUpdated'), { status: 'False' }, 'a pool with a held node behind is not done')
   })
 
-  await t.test('rollout stops at a degraded node, waits out the API server, and ends when all is updated', async (t) => {
-    await reset({}, ...workers('a', 'b'))
-    const stopped = run('rollout', 'worker')
-    await daemons(['a'], 'Unreconcilable')
-    t.match(await stopped, { code: 1, stderr: 'node a is Unreconcilable' })
-    await daemons(['a'])
+  await t.test(
+    'rollout stops at a degraded node, waits out the API server, and ends when all is updated',
+    async (t) => {
+      await reset({}, ...workers('a', 'b'))
+      const stopped = run('rollout', 'worker')
+      await daemons(['a'], 'Unreconcilable')
+      t.match(await stopped, { code: 1, stderr: 'node a is Unreconcilable' })
+      await daemons(['a'])
 
-    const rollout = start('rollout', 'worker')
-    await until(() => rollout.stdout.includes('updating b'))
-    await cluster.killApiServer()
-    await until(() => rollout.stderr.includes('retrying'))
-    await cluster.startApiServer()
-    await daemons(['b'])
-    t.match(await rollout.ended, { code: 0, stdout: 'Pool worker is updated.' })
-  })
+      const rollout = start('rollout', 'worker')
+      await until(() => rollout.stdout.includes('updating b'))
+      await cluster.killApiServer()
+      await until(() => rollout.stderr.includes('retrying'))
+      await cluster.startApiServer()
+      await daemons(['b'])
+      t.match(await rollout.ended, { code: 0, stdout: 'Pool worker is updated.' })
+    },
+  )
 
   await t.test('a hold that is placed between the read and the write wins', async (t) => {
     await reset({}, ...workers('a'))
@@ -121,10 +165,25 @@ testWithCluster(t, 'nodes', async (t, cluster) => {
   })
 
   await t.test('rollout refuses', async (t) => {
-    const pools = { master: {}, running: { paused: false }, layered: {}, lost: { configuration: { name: 'rendered-lost' } } }
+    const pools = {
+      master: {},
+      running: { paused: false },
+      layered: {},
+      lost: { configuration: { name: 'rendered-lost' } },
+    }
     await reset({}, ...Object.keys(pools).map((name) => node(name, name, OLD)))
-    await cluster.create(...Object.entries(pools).map(([name, spec]) => pausedPool(name, spec)), { kind: 'MachineOSConfig', metadata: { name: 'os' }, spec: { machineConfigPool: { name: 'layered' } } })
-    for (const [pool, stderr] of Object.entries({ master: 'control plane', running: 'not paused', layered: 'is layered', lost: 'rendered-lost, does not exist', absent: 'there is no pool' })) {
+    await cluster.create(...Object.entries(pools).map(([name, spec]) => pausedPool(name, spec)), {
+      kind: 'MachineOSConfig',
+      metadata: { name: 'os' },
+      spec: { machineConfigPool: { name: 'layered' } },
+    })
+    for (const [pool, stderr] of Object.entries({
+      master: 'control plane',
+      running: 'not paused',
+      layered: 'is layered',
+      lost: 'rendered-lost, does not exist',
+      absent: 'there is no pool',
+    })) {
       t.match(await run('rollout', pool), { code: 1, stderr }, pool)
     }
     t.same(await updating(), [])
@@ -138,17 +197,29 @@ testWithCluster(t, 'nodes', async (t, cluster) => {
     await reset({}, node('near', 'worker', OLD, behind(1)), node('parked', 'worker', OLD, { ...behind(0), ...HELD }))
     await reportWith(({ holds }) => holds[0]?.node === 'parked')
     t.match(await server.condition('Upgradeable'), { status: 'True' })
-    t.match(await check('--to=4.23'), { code: 1, stdout: /To 4.21: clear\nTo 4.22: 1 blocker\n.*near.*\n.*unpause pool worker.*\nTo 4.23: 1 blocker\n.*parked.*\n.*lift the hold/ })
+    t.match(await check('--to=4.23'), {
+      code: 1,
+      stdout:
+        /To 4.21: clear\nTo 4.22: 1 blocker\n.*near.*\n.*unpause pool worker.*\nTo 4.23: 1 blocker\n.*parked.*\n.*lift the hold/,
+    })
 
     await cluster.create(node('far', 'worker', OLD, behind(2)))
     await reportWith(({ pools }) => pools[0].nodes.total === 3)
-    t.match(await server.condition('Upgradeable'), { status: 'False', reason: 'KubeletSkew', message: /pool worker, the kubelet of far would/ })
+    t.match(await server.condition('Upgradeable'), {
+      status: 'False',
+      reason: 'KubeletSkew',
+      message: /pool worker, the kubelet of far would/,
+    })
     t.match(await check('--to=4.20.9'), { code: 0, stdout: 'never blocked' })
     t.match(await check('--to=4.21', `--policy=${file('policy.yaml', { maxKubeletSkew: 3 })}`), { code: 0 })
 
     const stock = await cluster.serve(t, 'stock')
     await until(async () => (await stock.condition('NodesUpdated')).message.includes('403'))
-    t.match([await stock.condition('NodesUpdated'), await stock.condition('Upgradeable')], [{ status: 'Unknown' }, { status: 'True' }], 'unreadable nodes block nothing')
+    t.match(
+      [await stock.condition('NodesUpdated'), await stock.condition('Upgradeable')],
+      [{ status: 'Unknown' }, { status: 'True' }],
+      'unreadable nodes block nothing',
+    )
     t.equal(await stock.metric('mcs_pool_nodes'), undefined)
   })
 })

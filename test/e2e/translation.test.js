@@ -9,28 +9,39 @@ import { cases } from '../ignition/cases.js'
 
 const DEBIAN_READS = /^3\.[0-3]\./
 const sameMachine = cases.filter(({ expect }) => expect === 'same-machine')
-const named = (variable, what) => (process.env[variable] ? needs('bwrap', 'root') : { skip: `set ${variable} to the path of ${what}; see docs/translation.md` })
+const named = (variable, what) =>
+  process.env[variable]
+    ? needs('bwrap', 'root')
+    : { skip: `set ${variable} to the path of ${what}; see docs/translation.md` }
 
 function bootAll(t, binary, reads) {
   for (const { name, config, to, changes } of sameMachine) {
-    if (reads.test(to)) t.strictSame(boot(binary, JSON.stringify(translate(config, to).config)), { ok: true, changes }, name)
+    if (reads.test(to))
+      t.strictSame(boot(binary, JSON.stringify(translate(config, to).config)), { ok: true, changes }, name)
   }
 }
 
-t.test('spec 3 results through Debian\'s Ignition', needs('ignition', 'bwrap', 'root'), async (t) => {
+t.test("spec 3 results through Debian's Ignition", needs('ignition', 'bwrap', 'root'), async (t) => {
   bootAll(t, program('ignition'), DEBIAN_READS)
 })
 
-t.test('spec 2 results, translated up again, through Debian\'s Ignition', needs('ignition', 'bwrap', 'root'), async (t) => {
-  for (const { name, config, to, changes } of sameMachine.filter((given) => given.to.startsWith('2.'))) {
-    const back = translate(translate(config, to).config, '3.2.0')
-    t.strictSame(boot(program('ignition'), JSON.stringify(back.config)), { ok: true, changes }, name)
-  }
-})
+t.test(
+  "spec 2 results, translated up again, through Debian's Ignition",
+  needs('ignition', 'bwrap', 'root'),
+  async (t) => {
+    for (const { name, config, to, changes } of sameMachine.filter((given) => given.to.startsWith('2.'))) {
+      const back = translate(translate(config, to).config, '3.2.0')
+      t.strictSame(boot(program('ignition'), JSON.stringify(back.config)), { ok: true, changes }, name)
+    }
+  },
+)
 
 t.test('spec 3 results through ignition-validate', needs('ignition-validate'), async (t) => {
   for (const { name, config, to, fsMap } of cases.filter((given) => given.output && DEBIAN_READS.test(given.to))) {
-    const run = spawnSync(program('ignition-validate'), ['-'], { input: JSON.stringify(translate(config, to, { fsMap }).config), encoding: 'utf8' })
+    const run = spawnSync(program('ignition-validate'), ['-'], {
+      input: JSON.stringify(translate(config, to, { fsMap }).config),
+      encoding: 'utf8',
+    })
     t.strictSame([run.status, /unused key/i.test(run.stdout + run.stderr)], [0, false], name)
   }
 })
@@ -39,6 +50,10 @@ t.test('spec 2 results through a spec 2 Ignition', named('IGNITION_SPEC2', 'Igni
   bootAll(t, process.env.IGNITION_SPEC2, /^2\./)
 })
 
-t.test('spec 3 results through a recent Ignition', named('IGNITION_SPEC3', 'an Ignition that reads spec 3.6'), async (t) => {
-  bootAll(t, process.env.IGNITION_SPEC3, /^3\./)
-})
+t.test(
+  'spec 3 results through a recent Ignition',
+  named('IGNITION_SPEC3', 'an Ignition that reads spec 3.6'),
+  async (t) => {
+    bootAll(t, process.env.IGNITION_SPEC3, /^3\./)
+  },
+)

@@ -12,7 +12,10 @@ process.on('exit', () => made.forEach((directory) => rmSync(directory, { recursi
 /** Replaces a file in one step. Anything but text and bytes is written as JSON, which is YAML too. */
 export function write(path, contents) {
   mkdirSync(dirname(path), { recursive: true })
-  writeFileSync(`${path}.tmp`, typeof contents === 'string' || Buffer.isBuffer(contents) ? contents : JSON.stringify(contents, undefined, 2))
+  writeFileSync(
+    `${path}.tmp`,
+    typeof contents === 'string' || Buffer.isBuffer(contents) ? contents : JSON.stringify(contents, undefined, 2),
+  )
   renameSync(`${path}.tmp`, path)
   return path
 }

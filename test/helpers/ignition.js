@@ -50,11 +50,17 @@ function describe(file) {
   const bytes = fs.readFileSync(file)
   if (file.endsWith('/etc/shadow')) {
     // The third field is today's date.
-    const hashes = bytes.toString().trim().split('\n').map((line) => line.split(':', 2).join(':'))
+    const hashes = bytes
+      .toString()
+      .trim()
+      .split('\n')
+      .map((line) => line.split(':', 2).join(':'))
     return `shadow ${hashes.join(', ')}`
   }
   const readable = bytes.length <= 400 && bytes.every((byte) => byte < 128)
-  const body = readable ? JSON.stringify(bytes.toString()) : `sha256:${createHash('sha256').update(bytes).digest('hex')}`
+  const body = readable
+    ? JSON.stringify(bytes.toString())
+    : `sha256:${createHash('sha256').update(bytes).digest('hex')}`
   return `file ${mode} ${owner} ${stat.nlink > 1 ? `links=${stat.nlink} ` : ''}${body}`
 }
 
@@ -85,7 +91,8 @@ function survey(root, directory = '/', tree = {}) {
 
 const majors = new Map()
 function readsSpec2(binary) {
-  if (!majors.has(binary)) majors.set(binary, /^ *-oem /m.test(spawnSync(binary, ['-h'], { encoding: 'utf8' }).stderr ?? ''))
+  if (!majors.has(binary))
+    majors.set(binary, /^ *-oem /m.test(spawnSync(binary, ['-h'], { encoding: 'utf8' }).stderr ?? ''))
   return majors.get(binary)
 }
 
@@ -101,24 +108,64 @@ export function boot(binary, configText, { net = false } = {}) {
     layImage(root)
     const before = survey(root)
     fs.mkdirSync(join(work, 'bin'))
-    for (const [name, script] of Object.entries(STAND_INS)) fs.writeFileSync(join(work, 'bin', name), `#!/bin/sh\n${script}\n`, { mode: 0o755 })
+    for (const [name, script] of Object.entries(STAND_INS))
+      fs.writeFileSync(join(work, 'bin', name), `#!/bin/sh\n${script}\n`, { mode: 0o755 })
     fs.writeFileSync(join(work, 'config.ign'), configText)
 
     const spec2 = readsSpec2(binary)
-    const platform = spec2 ? ['-oem', 'file'] : ['-platform', 'file', '-state-file', `${work}/state`, '-neednet', `${work}/neednet`]
-    const sandbox = ['--ro-bind', '/', '/', '--bind', work, work, '--dev', '/dev', '--proc', '/proc', '--tmpfs', '/run', '--die-with-parent']
+    const platform = spec2
+      ? ['-oem', 'file']
+      : ['-platform', 'file', '-state-file', `${work}/state`, '-neednet', `${work}/neednet`]
+    const sandbox = [
+      '--ro-bind',
+      '/',
+      '/',
+      '--bind',
+      work,
+      work,
+      '--dev',
+      '/dev',
+      '--proc',
+      '/proc',
+      '--tmpfs',
+      '/run',
+      '--die-with-parent',
+    ]
     if (!net) sandbox.push('--unshare-net')
-    const env = { ...process.env, PATH: `${work}/bin:${process.env.PATH}`, TMPDIR: work, IGNITION_CONFIG_FILE: `${work}/config.ign` }
+    const env = {
+      ...process.env,
+      PATH: `${work}/bin:${process.env.PATH}`,
+      TMPDIR: work,
+      IGNITION_CONFIG_FILE: `${work}/config.ign`,
+    }
     for (const stage of spec2 ? ['files'] : ['fetch', 'files']) {
-      const args = [...sandbox, binary, ...platform, '-stage', stage, '-root', root, '-config-cache', `${work}/cache`, '-log-to-stdout']
-      const run = spawnSync(program('bwrap') ?? 'bwrap', args, { env, encoding: 'utf8', timeout: 20_000, maxBuffer: 1 << 28 })
+      const args = [
+        ...sandbox,
+        binary,
+        ...platform,
+        '-stage',
+        stage,
+        '-root',
+        root,
+        '-config-cache',
+        `${work}/cache`,
+        '-log-to-stdout',
+      ]
+      const run = spawnSync(program('bwrap') ?? 'bwrap', args, {
+        env,
+        encoding: 'utf8',
+        timeout: 20_000,
+        maxBuffer: 1 << 28,
+      })
       if (run.status === 0) continue
       const said = `${run.stdout}${run.stderr}`.match(/CRITICAL.*/g)?.at(-1) ?? run.error?.message ?? run.stderr
       return { ok: false, error: said.replaceAll(root, '').slice(0, 400) }
     }
 
     const after = survey(root)
-    const changed = [...new Set([...Object.keys(before), ...Object.keys(after)])].filter((name) => before[name] !== after[name]).toSorted()
+    const changed = [...new Set([...Object.keys(before), ...Object.keys(after)])]
+      .filter((name) => before[name] !== after[name])
+      .toSorted()
     return { ok: true, changes: Object.fromEntries(changed.map((name) => [name, after[name] ?? 'removed'])) }
   } finally {
     fs.rmSync(work, { recursive: true, force: true })

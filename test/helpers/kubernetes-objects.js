@@ -37,7 +37,15 @@ const pluralOf = (kind) => `${kind.toLowerCase()}s`
 export const apiVersionOf = (kind) => (KINDS[kind].group ? `${KINDS[kind].group}/v1` : 'v1')
 
 export const pathOf = (kind, name, namespace = NAMESPACE) =>
-  [KINDS[kind].group ? '/apis' : '/api', apiVersionOf(kind), KINDS[kind].namespaced && `namespaces/${namespace}`, pluralOf(kind), name].filter(Boolean).join('/')
+  [
+    KINDS[kind].group ? '/apis' : '/api',
+    apiVersionOf(kind),
+    KINDS[kind].namespaced && `namespaces/${namespace}`,
+    pluralOf(kind),
+    name,
+  ]
+    .filter(Boolean)
+    .join('/')
 
 export function definitionOf(kind) {
   const { group, namespaced, status } = CUSTOM_KINDS[kind]
@@ -62,7 +70,11 @@ export const STOCK_RBAC = [
     kind: 'ClusterRole',
     metadata: { name: 'machine-config-server' },
     rules: [
-      rule(GROUP, ['machineconfigs', 'machineconfigpools', 'controllerconfigs', 'machineosconfigs', 'machineosbuilds'], ['get', 'list', 'watch']),
+      rule(
+        GROUP,
+        ['machineconfigs', 'machineconfigpools', 'controllerconfigs', 'machineosconfigs', 'machineosbuilds'],
+        ['get', 'list', 'watch'],
+      ),
       rule('', ['configmaps'], ['get', 'list', 'watch']),
       rule('', ['services'], ['get', 'list']),
       rule('route.openshift.io', ['routes'], ['get', 'list']),
@@ -77,13 +89,23 @@ export const STOCK_RBAC = [
 ]
 
 /** The annotations that a node's daemon keeps. */
-export const daemonAnnotations = (current, desired = current, state = 'Done') =>
-  ({ [`${GROUP}/currentConfig`]: current, [`${GROUP}/desiredConfig`]: desired, [`${GROUP}/state`]: state })
+export const daemonAnnotations = (current, desired = current, state = 'Done') => ({
+  [`${GROUP}/currentConfig`]: current,
+  [`${GROUP}/desiredConfig`]: desired,
+  [`${GROUP}/state`]: state,
+})
 
 /** A ready Node that runs `config`. `conditions` maps a type to its status. */
 export const node = (name, role, config, { kubelet = 'v1.34.0', labels, annotations, conditions, spec } = {}) => ({
   kind: 'Node',
-  metadata: { name, labels: { [`node-role.kubernetes.io/${role}`]: '', ...labels }, annotations: { ...daemonAnnotations(config), ...annotations } },
+  metadata: {
+    name,
+    labels: { [`node-role.kubernetes.io/${role}`]: '', ...labels },
+    annotations: { ...daemonAnnotations(config), ...annotations },
+  },
   spec,
-  status: { nodeInfo: { kubeletVersion: kubelet }, conditions: Object.entries({ Ready: 'True', ...conditions }).map(([type, status]) => ({ type, status })) },
+  status: {
+    nodeInfo: { kubeletVersion: kubelet },
+    conditions: Object.entries({ Ready: 'True', ...conditions }).map(([type, status]) => ({ type, status })),
+  },
 })

@@ -6,7 +6,16 @@ import { join } from 'node:path'
 import { parseAllDocuments } from 'yaml'
 import { certificate } from './certificates.js'
 import { directory, write } from './files.js'
-import { apiVersionOf, CUSTOM_KINDS, definitionOf, KINDS, NAMESPACE, pathOf, REGISTRY_NAMESPACE, STOCK_RBAC } from './kubernetes-objects.js'
+import {
+  apiVersionOf,
+  CUSTOM_KINDS,
+  definitionOf,
+  KINDS,
+  NAMESPACE,
+  pathOf,
+  REGISTRY_NAMESPACE,
+  STOCK_RBAC,
+} from './kubernetes-objects.js'
 import { base64 } from './manifests.js'
 import { freePort, launch } from './processes.js'
 import { needs, program, ROOT } from './programs.js'
@@ -40,9 +49,13 @@ export const kubeconfigOf = (server, ca, token) => ({
 function clientOf(url, ca, token) {
   const agent = new Agent({ ca, keepAlive: true, maxSockets: 16 })
   async function call(method, path, body) {
-    const headers = { 'authorization': `Bearer ${token}`, 'content-type': method === 'PATCH' ? 'application/merge-patch+json' : 'application/json' }
+    const headers = {
+      'authorization': `Bearer ${token}`,
+      'content-type': method === 'PATCH' ? 'application/merge-patch+json' : 'application/json',
+    }
     const answer = await request(`${url}${path}`, headers, { method, agent, body: body && JSON.stringify(body) })
-    if (answer.status >= 300) throw Object.assign(new Error(`${method} ${path}: ${answer.text}`), { status: answer.status })
+    if (answer.status >= 300)
+      throw Object.assign(new Error(`${method} ${path}: ${answer.text}`), { status: answer.status })
     return answer.headers['content-type'] === 'application/json' ? answer.json : answer.text
   }
   const patchStatus = (kind, name, status) => call('PATCH', `${pathOf(kind, name)}/status`, { status })
@@ -69,26 +82,66 @@ export async function startKubernetes({ kinds = Object.keys(CUSTOM_KINDS) } = {}
   const tls = await certificate()
   const tokens = Object.fromEntries(Object.keys(USERS).map((user) => [user, randomUUID()]))
   const home = directory({
-    'accounts.key': generateKeyPairSync('ec', { namedCurve: 'P-256' }).privateKey.export({ type: 'sec1', format: 'pem' }),
-    'tokens.csv': Object.entries(USERS).map(([user, name]) => `${tokens[user]},${name},${user}${user === 'admin' ? ',system:masters' : ''}\n`).join(''),
-    'audit.json': { apiVersion: 'audit.k8s.io/v1', kind: 'Policy', omitStages: ['ResponseStarted', 'ResponseComplete'], rules: [{ level: 'Metadata', users: Object.values(USERS) }] },
+    'accounts.key': generateKeyPairSync('ec', { namedCurve: 'P-256' }).privateKey.export({
+      type: 'sec1',
+      format: 'pem',
+    }),
+    'tokens.csv': Object.entries(USERS)
+      .map(([user, name]) => `${tokens[user]},${name},${user}${user === 'admin' ? ',system:masters' : ''}\n`)
+      .join(''),
+    'audit.json': {
+      apiVersion: 'audit.k8s.io/v1',
+      kind: 'Policy',
+      omitStages: ['ResponseStarted', 'ResponseComplete'],
+      rules: [{ level: 'Metadata', users: Object.values(USERS) }],
+    },
     'bootstrap-token/token': 'bootstrap-token',
     'bootstrap-token/ca.crt': 'the CA of the token\n',
   })
   const at = (name) => join(home, name)
-  const [storage, peers, port] = [`http://127.0.0.1:${await freePort()}`, `http://127.0.0.1:${await freePort()}`, await freePort()]
+  const [storage, peers, port] = [
+    `http://127.0.0.1:${await freePort()}`,
+    `http://127.0.0.1:${await freePort()}`,
+    await freePort(),
+  ]
   const url = `https://127.0.0.1:${port}`
   const client = clientOf(url, tls.cert, tokens.admin)
-  const kubeconfigs = Object.fromEntries(Object.keys(USERS).map((user) => [user, write(at(`${user}.kubeconfig`), kubeconfigOf(url, tls.cert, tokens[user]))]))
+  const kubeconfigs = Object.fromEntries(
+    Object.keys(USERS).map((user) => [
+      user,
+      write(at(`${user}.kubeconfig`), kubeconfigOf(url, tls.cert, tokens[user])),
+    ]),
+  )
 
-  const etcd = launch(program('etcd'), ['--data-dir', at('etcd'), '--unsafe-no-fsync', '--listen-client-urls', storage, '--advertise-client-urls', storage, '--listen-peer-urls', peers])
+  const etcd = launch(program('etcd'), [
+    '--data-dir',
+    at('etcd'),
+    '--unsafe-no-fsync',
+    '--listen-client-urls',
+    storage,
+    '--advertise-client-urls',
+    storage,
+    '--listen-peer-urls',
+    peers,
+  ])
   let apiServer
   async function startApiServer() {
     apiServer = launch(program('kube-apiserver'), [
-      `--etcd-servers=${storage}`, `--secure-port=${port}`, '--bind-address=127.0.0.1', '--advertise-address=127.0.0.1', '--endpoint-reconciler-type=none',
-      `--tls-cert-file=${tls.certFile}`, `--tls-private-key-file=${tls.keyFile}`, '--service-cluster-ip-range=127.1.0.0/24',
-      '--authorization-mode=RBAC', `--token-auth-file=${at('tokens.csv')}`, `--audit-policy-file=${at('audit.json')}`, `--audit-log-path=${at('audit.log')}`,
-      `--service-account-key-file=${at('accounts.key')}`, `--service-account-signing-key-file=${at('accounts.key')}`, '--service-account-issuer=https://kubernetes.default.svc',
+      `--etcd-servers=${storage}`,
+      `--secure-port=${port}`,
+      '--bind-address=127.0.0.1',
+      '--advertise-address=127.0.0.1',
+      '--endpoint-reconciler-type=none',
+      `--tls-cert-file=${tls.certFile}`,
+      `--tls-private-key-file=${tls.keyFile}`,
+      '--service-cluster-ip-range=127.1.0.0/24',
+      '--authorization-mode=RBAC',
+      `--token-auth-file=${at('tokens.csv')}`,
+      `--audit-policy-file=${at('audit.json')}`,
+      `--audit-log-path=${at('audit.log')}`,
+      `--service-account-key-file=${at('accounts.key')}`,
+      `--service-account-signing-key-file=${at('accounts.key')}`,
+      '--service-account-issuer=https://kubernetes.default.svc',
     ])
     const ended = () => [etcd, apiServer].find(({ code }) => code !== undefined)
     await until(() => ended() ?? client.call('GET', '/readyz'), 'the API server to be ready', 120_000)
@@ -99,7 +152,13 @@ export async function startKubernetes({ kinds = Object.keys(CUSTOM_KINDS) } = {}
     for (const kind of more) await until(() => client.get(kind), `${kind} to be served`)
   }
   /** The command line of a server that runs as this user. */
-  const startArgs = (user) => ['start', `--kubeconfig=${kubeconfigs[user]}`, `--apiserver-url=${API_SERVER_URL}`, `--bootstrap-token-dir=${at('bootstrap-token')}`, ...tls.flags]
+  const startArgs = (user) => [
+    'start',
+    `--kubeconfig=${kubeconfigs[user]}`,
+    `--apiserver-url=${API_SERVER_URL}`,
+    `--bootstrap-token-dir=${at('bootstrap-token')}`,
+    ...tls.flags,
+  ]
 
   await startApiServer()
   await client.create(...[NAMESPACE, REGISTRY_NAMESPACE].map((name) => ({ kind: 'Namespace', metadata: { name } })))
@@ -121,9 +180,16 @@ export async function startKubernetes({ kinds = Object.keys(CUSTOM_KINDS) } = {}
       await server.ready()
       return server
     },
-    kubectl: (args, options) => launch(program('kubectl'), [`--kubeconfig=${kubeconfigs.admin}`, `--cache-dir=${at('cache')}`, ...args], options).ended,
+    kubectl: (args, options) =>
+      launch(program('kubectl'), [`--kubeconfig=${kubeconfigs.admin}`, `--cache-dir=${at('cache')}`, ...args], options)
+        .ended,
     /** The audit events of a user's calls so far, with `verb`, `requestURI`, `userAgent` and `objectRef`. */
-    callsOf: (user) => readFileSync(at('audit.log'), 'utf8').split('\n').slice(0, -1).map((line) => JSON.parse(line)).filter((event) => event.user.username === USERS[user]),
+    callsOf: (user) =>
+      readFileSync(at('audit.log'), 'utf8')
+        .split('\n')
+        .slice(0, -1)
+        .map((line) => JSON.parse(line))
+        .filter((event) => event.user.username === USERS[user]),
     killApiServer: () => apiServer.stop('SIGKILL'),
     startApiServer,
     stop: () => Promise.all([apiServer.stop('SIGKILL'), etcd.stop('SIGKILL')]),

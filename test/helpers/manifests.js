@@ -7,21 +7,39 @@ const dataUrl = (text) => `data:,${encodeURIComponent(text)}`
 export const textFile = (path, text, more) => ({ path, mode: 0o644, contents: { source: dataUrl(text) }, ...more })
 export const ignition = (version, sections) => ({ ignition: { version }, ...sections })
 export const withFiles = (...files) => ignition('3.2.0', { storage: { files } })
-export const withFiles2 = (...files) => ignition('2.2.0', { storage: { files: files.map((entry) => ({ filesystem: 'root', ...entry })) } })
-export const LUKS = ignition('3.2.0', { storage: { luks: [{ name: 'data', device: '/dev/vdb', clevis: { tpm2: true } }] } })
-
-/** Without a role it has no labels, as a rendered config has none. */
-export const machineConfig = (name, role, config, spec) => object('MachineConfig', { name, ...(role && { labels: { [ROLE]: role } }) }, { spec: { config, ...spec } })
-
-export const pool = (name, spec, status) => object('MachineConfigPool', { name }, {
-  spec: { machineConfigSelector: { matchLabels: { [ROLE]: name } }, nodeSelector: { matchLabels: { [`node-role.kubernetes.io/${name}`]: '' } }, ...spec },
-  status,
+export const withFiles2 = (...files) =>
+  ignition('2.2.0', { storage: { files: files.map((entry) => ({ filesystem: 'root', ...entry })) } })
+export const LUKS = ignition('3.2.0', {
+  storage: { luks: [{ name: 'data', device: '/dev/vdb', clevis: { tpm2: true } }] },
 })
 
-export const renderedPool = (name, config, spec, status) =>
-  pool(name, { configuration: { name: config }, ...spec }, { configuration: { name: config }, updatedMachineCount: 0, ...status })
+/** Without a role it has no labels, as a rendered config has none. */
+export const machineConfig = (name, role, config, spec) =>
+  object('MachineConfig', { name, ...(role && { labels: { [ROLE]: role } }) }, { spec: { config, ...spec } })
 
-export const controllerConfig = (spec = {}) => object('ControllerConfig', { name: 'machine-config-controller' }, { spec })
+export const pool = (name, spec, status) =>
+  object(
+    'MachineConfigPool',
+    { name },
+    {
+      spec: {
+        machineConfigSelector: { matchLabels: { [ROLE]: name } },
+        nodeSelector: { matchLabels: { [`node-role.kubernetes.io/${name}`]: '' } },
+        ...spec,
+      },
+      status,
+    },
+  )
+
+export const renderedPool = (name, config, spec, status) =>
+  pool(
+    name,
+    { configuration: { name: config }, ...spec },
+    { configuration: { name: config }, updatedMachineCount: 0, ...status },
+  )
+
+export const controllerConfig = (spec = {}) =>
+  object('ControllerConfig', { name: 'machine-config-controller' }, { spec })
 
 export const base64 = (text) => Buffer.from(text).toString('base64')
 

@@ -13,10 +13,14 @@ process.on('exit', () => running.forEach((child) => child.kill('SIGKILL')))
 
 /** Starts a program and gathers its output. No test may reach the cluster of whoever runs it. */
 export function launch(command, args, { env, input, ...options } = {}) {
-  const child = spawn(command, args, { ...options, env: { ...process.env, NODE_OPTIONS: '', HOME, KUBECONFIG: undefined, KUBERNETES_SERVICE_HOST: undefined, ...env } })
+  const child = spawn(command, args, {
+    ...options,
+    env: { ...process.env, NODE_OPTIONS: '', HOME, KUBECONFIG: undefined, KUBERNETES_SERVICE_HOST: undefined, ...env },
+  })
   running.add(child)
   const launched = { child, stdout: '', stderr: '' }
-  for (const name of ['stdout', 'stderr']) child[name]?.setEncoding('utf8').on('data', (text) => (launched[name] += text))
+  for (const name of ['stdout', 'stderr'])
+    child[name]?.setEncoding('utf8').on('data', (text) => (launched[name] += text))
   child.stdin?.on('error', () => undefined).end(input)
   launched.ended = once(child, 'close').then(([code]) => {
     running.delete(child)

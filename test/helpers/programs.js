@@ -15,7 +15,9 @@ function isExecutable(path) {
 
 /** The path of an outside program, from .tools/bin or PATH. */
 export const program = (name) =>
-  [join(ROOT, '.tools/bin'), ...process.env.PATH.split(delimiter)].map((directory) => join(directory, name)).find(isExecutable)
+  [join(ROOT, '.tools/bin'), ...process.env.PATH.split(delimiter)]
+    .map((directory) => join(directory, name))
+    .find(isExecutable)
 
 /** Test options that skip, with a line on how to get what is missing. With MCS_REQUIRE_PROGRAMS set, a skip is a failure. */
 export function needs(...names) {

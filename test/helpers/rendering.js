@@ -13,5 +13,9 @@ export async function served(files, spec = '3.5.0', options) {
   const renderer = await rendererOf(directory(files), options)
   const answer = renderer.answer('worker', candidatesFor(spec))
   if (answer.code) return answer
-  return { config: answer.config, text: answer.body().bytes.toString(), findings: [...renderer.inputFindings(), ...renderer.translation('worker', [answer.spec]).findings] }
+  return {
+    config: answer.config,
+    text: answer.body().bytes.toString(),
+    findings: [...renderer.inputFindings(), ...renderer.translation('worker', [answer.spec]).findings],
+  }
 }

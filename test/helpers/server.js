@@ -8,16 +8,29 @@ import { until } from './wait.js'
 
 export const TYPE = 'application/vnd.coreos.ignition+json'
 export const accepting = (version) => ({ accept: `${TYPE};version=${version}, */*;q=0.1` })
-export const OLD_NODE = { 'accept': `${TYPE}; version=2.2.0, ${TYPE}; version=1; q=0.5, */*; q=0.1`, 'user-agent': 'Ignition/0.33.0' }
+export const OLD_NODE = {
+  'accept': `${TYPE}; version=2.2.0, ${TYPE}; version=1; q=0.5, */*; q=0.1`,
+  'user-agent': 'Ignition/0.33.0',
+}
 export const NEW_NODE = { ...accepting('3.4.0'), 'user-agent': 'Ignition/2.16.2' }
 
 export const LOOPBACK = ['--bind-address=127.0.0.1', '--secure-port=0', '--insecure-port=0', '--metrics-port=0']
 
-export const bootstrapArgs = (base, tls) => ['bootstrap', '--server-basedir', base, '--bootstrap-kubeconfig', join(base, 'kubeconfig'), ...tls.flags]
+export const bootstrapArgs = (base, tls) => [
+  'bootstrap',
+  '--server-basedir',
+  base,
+  '--bootstrap-kubeconfig',
+  join(base, 'kubeconfig'),
+  ...tls.flags,
+]
 
 /** Sends only the headers that it is given. */
 export async function request(url, headers = {}, { body, ...options } = {}) {
-  const [response] = await once((url.startsWith('https') ? https : http).request(url, { headers, agent: false, ...options }).end(body), 'response')
+  const [response] = await once(
+    (url.startsWith('https') ? https : http).request(url, { headers, agent: false, ...options }).end(body),
+    'response',
+  )
   const bytes = await buffer(response)
   return {
     status: response.statusCode,
@@ -32,7 +45,13 @@ export async function request(url, headers = {}, { body, ...options } = {}) {
 
 /** The sum of a metric's samples that have these labels, or undefined if there are none. */
 export function sample(text, name, labels = {}) {
-  const lines = text.split('\n').filter((line) => line.split(/[{ ]/)[0] === name && Object.entries(labels).every(([key, value]) => new RegExp(`[{,]${key}="${value}"`).test(line)))
+  const lines = text
+    .split('\n')
+    .filter(
+      (line) =>
+        line.split(/[{ ]/)[0] === name &&
+        Object.entries(labels).every(([key, value]) => new RegExp(`[{,]${key}="${value}"`).test(line)),
+    )
   return lines.length > 0 ? lines.reduce((sum, line) => sum + Number(line.split(' ').at(-1)), 0) : undefined
 }
 
@@ -40,8 +59,16 @@ export function sample(text, name, labels = {}) {
 export async function startServer(t, [command, ...args], options) {
   const server = launchCli([command, ...LOOPBACK, ...args], options)
   t.teardown(() => server.stop('SIGKILL'))
-  server.log = () => server.stderr.split('\n').slice(0, -1).filter((line) => line.startsWith('{')).map((line) => JSON.parse(line))
-  const urls = await until(() => server.log().find(({ msg }) => msg === 'listening') ?? server.code !== undefined, 'the server to listen')
+  server.log = () =>
+    server.stderr
+      .split('\n')
+      .slice(0, -1)
+      .filter((line) => line.startsWith('{'))
+      .map((line) => JSON.parse(line))
+  const urls = await until(
+    () => server.log().find(({ msg }) => msg === 'listening') ?? server.code !== undefined,
+    'the server to listen',
+  )
   if (urls === true) throw new Error(`the server ended: ${server.stderr}`)
   server.urls = urls
   server.get = (path, headers, more) => request(`${urls.insecure}${path}`, headers, more)
@@ -51,9 +78,10 @@ export async function startServer(t, [command, ...args], options) {
   server.condition = async (type) => (await server.status()).conditions.find((condition) => condition.type === type)
   server.ready = () => until(async () => (await server.get('/readyz')).status === 200, 'the server to be ready')
   /** Asks until `accepts` takes the answer, and returns that answer. */
-  server.until = (path, headers, accepts) => until(async () => {
-    const answer = await server.get(path, headers)
-    return accepts(answer) && answer
-  }, `${path}: ${accepts.toString()}`)
+  server.until = (path, headers, accepts) =>
+    until(async () => {
+      const answer = await server.get(path, headers)
+      return accepts(answer) && answer
+    }, `${path}: ${accepts.toString()}`)
   return server
 }

@@ -27,7 +27,12 @@ function leastOf(key, parent, spec2) {
   const volume = { device: '/dev/a', format: 'xfs' }
   return {
     ignition: { version: spec2 ? '2.4.0' : '3.6.0' },
-    ...Object.fromEntries(['append', 'merge', 'replace', 'certificateAuthorities', 'contents', 'keyFile'].map((resource) => [resource, REMOTE])),
+    ...Object.fromEntries(
+      ['append', 'merge', 'replace', 'certificateAuthorities', 'contents', 'keyFile'].map((resource) => [
+        resource,
+        REMOTE,
+      ]),
+    ),
     httpHeaders: { name: 'A', value: 'a' },
     users: { name: 'a' },
     groups: { name: 'a' },
@@ -72,7 +77,8 @@ function* samplesOf(schema, keys, spec2) {
   if (schema instanceof z.ZodOptional || schema instanceof z.ZodDefault) {
     yield* samplesOf(schema.unwrap(), keys, spec2)
   } else if (schema instanceof z.ZodArray) {
-    for (const { field, set, unset } of samplesOf(schema.element, keys, spec2)) yield { field, set: [set], unset: unset && [unset] }
+    for (const { field, set, unset } of samplesOf(schema.element, keys, spec2))
+      yield { field, set: [set], unset: unset && [unset] }
   } else if (schema instanceof z.ZodObject) {
     const least = keys.length ? leastOf(keys.at(-1), keys.at(-2), spec2) : { ignition: leastOf('ignition', '', spec2) }
     for (const [key, inner] of Object.entries(schema.shape)) {
@@ -93,14 +99,22 @@ function fateOf({ field, set, unset }, to) {
   const result = translate(set, to)
   if (result.ok) return JSON.stringify(result.config) === JSON.stringify(translate(unset, to).config) ? '-' : 'c'
   // Without `needs`, it was only the last check of the output that stopped the field.
-  const isNamed = ({ path = '', needs, code }) => (needs || code === 'needs-fs-map') && `${field}.`.startsWith(`${path.replace(/\.\d+/g, '')}.`)
+  const isNamed = ({ path = '', needs, code }) =>
+    (needs || code === 'needs-fs-map') && `${field}.`.startsWith(`${path.replace(/\.\d+/g, '')}.`)
   return result.findings.some(isNamed) ? 'r' : '?'
 }
 
 for (const [major, schema] of Object.entries({ 2: config2, 3: config3 })) {
   t.test(`every field of spec ${major}`, async (t) => {
-    const fates = [...samplesOf(schema, [], major === '2')].map((sample) => [sample.field, SPECS.map((to) => fateOf(sample, to)).join('')])
+    const fates = [...samplesOf(schema, [], major === '2')].map((sample) => [
+      sample.field,
+      SPECS.map((to) => fateOf(sample, to)).join(''),
+    ])
     t.strictSame(Object.fromEntries(fates), expected[major])
-    t.strictSame(fates.filter(([field, fate]) => fate.includes('?') || (fate.includes('-') && !(major === '2' && IDLE[field]))), [], 'none is lost')
+    t.strictSame(
+      fates.filter(([field, fate]) => fate.includes('?') || (fate.includes('-') && !(major === '2' && IDLE[field]))),
+      [],
+      'none is lost',
+    )
   })
 }

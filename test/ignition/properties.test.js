@@ -12,73 +12,155 @@ const same = (a, b) => JSON.stringify(a) === JSON.stringify(b)
 
 /** What a spec 3 config asks of a machine, with every default spelled out. */
 function machineOf({ ignition, storage = {}, systemd = {}, passwd = {} }) {
-  const bytesOf = ({ source, compression }) => (compression ? gunzipSync(decodeDataUrl(source)) : decodeDataUrl(source || 'data:,')).toString('hex')
-  const ownerOf = (owner) => (owner?.id === -1 ? undefined : owner?.id ?? (owner?.name || undefined))
+  const bytesOf = ({ source, compression }) =>
+    (compression ? gunzipSync(decodeDataUrl(source)) : decodeDataUrl(source || 'data:,')).toString('hex')
+  const ownerOf = (owner) => (owner?.id === -1 ? undefined : (owner?.id ?? (owner?.name || undefined)))
   const modeOf = (mode) => mode & (ignition.version === '3.6.0' ? 0o7777 : 0o777)
   const machine = new Map()
-  const put = ({ path, overwrite, user, group }, ...rest) => machine.set(path, [Boolean(overwrite), ownerOf(user), ownerOf(group), ...rest])
+  const put = ({ path, overwrite, user, group }, ...rest) =>
+    machine.set(path, [Boolean(overwrite), ownerOf(user), ownerOf(group), ...rest])
   for (const node of storage.directories ?? []) put(node, 'directory', modeOf(node.mode ?? 0o755))
   for (const node of storage.files ?? []) {
-    put(node, 'file', modeOf(node.mode ?? 0o644), node.contents?.source === undefined, [node.contents ?? {}, ...(node.append ?? [])].map(bytesOf).join(''))
+    put(
+      node,
+      'file',
+      modeOf(node.mode ?? 0o644),
+      node.contents?.source === undefined,
+      [node.contents ?? {}, ...(node.append ?? [])].map(bytesOf).join(''),
+    )
   }
   // The owner of a link depends on its target, which test/e2e/translation.test.js shows.
-  for (const { path, overwrite, target, hard } of storage.links ?? []) put({ path, overwrite }, Boolean(hard), hard ? target.replace(/^(\.\.\/|(?!\/))/, '/') : target)
+  for (const { path, overwrite, target, hard } of storage.links ?? [])
+    put({ path, overwrite }, Boolean(hard), hard ? target.replace(/^(\.\.\/|(?!\/))/, '/') : target)
   for (const { name, contents, enabled, mask, dropins = [] } of systemd.units ?? []) {
     machine.set(name, [contents || '', enabled, Boolean(mask)])
     for (const dropin of dropins.filter((given) => given.contents !== undefined)) {
-      put({ path: `/etc/systemd/system/${name}.d/${dropin.name}`, overwrite: true }, 'file', 0o644, false, Buffer.from(dropin.contents).toString('hex'))
+      put(
+        { path: `/etc/systemd/system/${name}.d/${dropin.name}`, overwrite: true },
+        'file',
+        0o644,
+        false,
+        Buffer.from(dropin.contents).toString('hex'),
+      )
     }
   }
-  const given = (account) => Object.entries(account).filter(([key, value]) => value !== '' || key === 'passwordHash').toSorted(([a], [b]) => a.localeCompare(b))
+  const given = (account) =>
+    Object.entries(account)
+      .filter(([key, value]) => value !== '' || key === 'passwordHash')
+      .toSorted(([a], [b]) => a.localeCompare(b))
   const groups = passwd.groups?.map((group) => given({ ...group, passwordHash: group.passwordHash || '*' }))
   return [[...machine].toSorted(([a], [b]) => a.localeCompare(b)), passwd.users?.map(given), groups]
 }
 
 t.test('output is valid for its spec, and a refusal names a field', async (t) => {
   let translated = 0
-  holds(t, 1500, fc.property(fc.oneof(configs(SPECS_2), configs(SPECS_3)), fc.constantFrom(...SPECS), (config, to) => {
-    const result = translate(config, to)
-    if (!result.ok) return result.findings.some(({ severity, path }) => severity === 'error' && path)
-    translated++
-    const again = translate(result.config, to)
-    return again.ok && result.config.ignition.version === to && !again.findings.some(({ code }) => code === 'ignored-field')
-  }))
+  holds(
+    t,
+    1500,
+    fc.property(fc.oneof(configs(SPECS_2), configs(SPECS_3)), fc.constantFrom(...SPECS), (config, to) => {
+      const result = translate(config, to)
+      if (!result.ok) return result.findings.some(({ severity, path }) => severity === 'error' && path)
+      translated++
+      const again = translate(result.config, to)
+      return (
+        again.ok &&
+        result.config.ignition.version === to &&
+        !again.findings.some(({ code }) => code === 'ignored-field')
+      )
+    }),
+  )
   t.ok(translated > 300, 'enough of the generated configs are valid')
 })
 
 t.test('down and then up gives the same machine', async (t) => {
-  const valid = configs(SPECS_3, 0).map((config) => parse(config).config).filter(Boolean)
+  const valid = configs(SPECS_3, 0)
+    .map((config) => parse(config).config)
+    .filter(Boolean)
   let compared = 0
-  holds(t, 500, fc.property(valid, fc.constantFrom('2.2.0', '2.3.0', '2.4.0'), (config, spec2) => {
-    const down = translate(config, spec2)
-    const up = down.ok && translate(down.config, config.ignition.version)
-    // Spec 3 fails at boot on a node below a file or on a hard link to nothing, and such a config may not come back.
-    const nodes = Object.values(config.storage ?? {}).flat()
-    const isBroken = (config.storage?.files ?? []).some((file) => nodes.some(({ path }) => path.startsWith(`${file.path}/`)))
-    if (!down.ok || isBroken || (!up.ok && nodes.some(({ hard }) => hard))) return true
-    compared++
-    return up.ok && same(machineOf(up.config), machineOf(config))
-  }))
+  holds(
+    t,
+    500,
+    fc.property(valid, fc.constantFrom('2.2.0', '2.3.0', '2.4.0'), (config, spec2) => {
+      const down = translate(config, spec2)
+      const up = down.ok && translate(down.config, config.ignition.version)
+      // Spec 3 fails at boot on a node below a file or on a hard link to nothing, and such a config may not come back.
+      const nodes = Object.values(config.storage ?? {}).flat()
+      const isBroken = (config.storage?.files ?? []).some((file) =>
+        nodes.some(({ path }) => path.startsWith(`${file.path}/`)),
+      )
+      if (!down.ok || isBroken || (!up.ok && nodes.some(({ hard }) => hard))) return true
+      compared++
+      return up.ok && same(machineOf(up.config), machineOf(config))
+    }),
+  )
   t.ok(compared > 300, 'enough of them make the trip')
 })
 
 t.test('data URLs', async (t) => {
-  const piece = fc.oneof(fc.constantFrom('data:', ',', ';base64', ';a=', '"', '\\', 'text/plain', '%', '%4', '%FF', '=', 'YQ'), fc.string({ unit: 'binary', maxLength: 3 }))
-  const text = fc.oneof(fc.array(piece).map((pieces) => pieces.join('')), fc.uint8Array().map((bytes) => Buffer.from(bytes).toString('latin1')))
-  holds(t, 3000, fc.property(fc.constantFrom('', 'data:', 'data:,', 'data:;base64,'), text, (start, rest) =>
-    (decodeDataUrl(start + rest) === undefined) === (dataUrlProblem(start + rest) !== undefined)))
+  const piece = fc.oneof(
+    fc.constantFrom('data:', ',', ';base64', ';a=', '"', '\\', 'text/plain', '%', '%4', '%FF', '=', 'YQ'),
+    fc.string({ unit: 'binary', maxLength: 3 }),
+  )
+  const text = fc.oneof(
+    fc.array(piece).map((pieces) => pieces.join('')),
+    fc.uint8Array().map((bytes) => Buffer.from(bytes).toString('latin1')),
+  )
+  holds(
+    t,
+    3000,
+    fc.property(
+      fc.constantFrom('', 'data:', 'data:,', 'data:;base64,'),
+      text,
+      (start, rest) => (decodeDataUrl(start + rest) === undefined) === (dataUrlProblem(start + rest) !== undefined),
+    ),
+  )
   const bytes = fc.oneof(fc.uint8Array(), fc.string({ unit: 'binary' })).map((given) => Buffer.from(given))
-  holds(t, 1000, fc.property(bytes, (given) => decodeDataUrl(encodeDataUrl(given)).equals(given)))
+  holds(
+    t,
+    1000,
+    fc.property(bytes, (given) => decodeDataUrl(encodeDataUrl(given)).equals(given)),
+  )
 })
 
 t.test('any JSON in any section gives findings, not an exception', async (t) => {
-  const section = fc.constantFrom('storage.files', 'storage.disks', 'storage.luks', 'storage.filesystems', 'systemd.units', 'passwd.users', 'ignition.config')
-  const key = fc.constantFrom('path', 'name', 'contents', 'mode', 'partitions', 'append', 'merge', 'replace', 'mount', 'create', 'clevis', '__proto__')
+  const section = fc.constantFrom(
+    'storage.files',
+    'storage.disks',
+    'storage.luks',
+    'storage.filesystems',
+    'systemd.units',
+    'passwd.users',
+    'ignition.config',
+  )
+  const key = fc.constantFrom(
+    'path',
+    'name',
+    'contents',
+    'mode',
+    'partitions',
+    'append',
+    'merge',
+    'replace',
+    'mount',
+    'create',
+    'clevis',
+    '__proto__',
+  )
   const value = fc.oneof(fc.jsonValue({ maxDepth: 2 }), fc.dictionary(key, fc.jsonValue({ maxDepth: 2 })))
-  holds(t, 1500, fc.property(fc.constantFrom(...READABLE_SPECS), section, fc.oneof(value, fc.array(value)), fc.constantFrom(...SPECS), (version, path, given, to) => {
-    const [outer, inner] = path.split('.')
-    const config = { ignition: { version } }
-    config[outer] = { ...config[outer], [inner]: given }
-    return translate(config, to).findings.every(({ message, remedy }) => message && remedy)
-  }))
+  holds(
+    t,
+    1500,
+    fc.property(
+      fc.constantFrom(...READABLE_SPECS),
+      section,
+      fc.oneof(value, fc.array(value)),
+      fc.constantFrom(...SPECS),
+      (version, path, given, to) => {
+        const [outer, inner] = path.split('.')
+        const config = { ignition: { version } }
+        config[outer] = { ...config[outer], [inner]: given }
+        return translate(config, to).findings.every(({ message, remedy }) => message && remedy)
+      },
+    ),
+  )
 })

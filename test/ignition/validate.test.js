@@ -4,7 +4,8 @@ import { LIMITS } from '../../dist/schemas/limits.js'
 import { parse, translate } from '../../dist/src/ignition/index.js'
 
 const config = (version, rest = {}, ignition = {}) => ({ ignition: { version, ...ignition }, ...rest })
-const pathsOf = ({ findings }, wanted = 'error') => findings.filter(({ severity }) => severity === wanted).map(({ path }) => path)
+const pathsOf = ({ findings }, wanted = 'error') =>
+  findings.filter(({ severity }) => severity === wanted).map(({ path }) => path)
 const base64 = (bytes) => `data:;base64,${Buffer.from(bytes).toString('base64')}`
 const inline = (child) => ({ source: base64(JSON.stringify(child)) })
 const files = (...list) => ({ storage: { files: list } })
@@ -27,7 +28,11 @@ t.test('fields', async (t) => {
     ['2.2.0', partitions({ start: 1 }), 'storage.disks.0.partitions.0.start'],
     ['2.3.0', partitions({ size: 2048 }, { sizeMiB: 1 }), 'storage.disks.0.partitions'],
     ['3.2.0', partitions({}), 'storage.disks.0.partitions.0'],
-    ['3.2.0', partitions({ number: 1, startMiB: 1, sizeMiB: 4 }, { number: 2, startMiB: 4, sizeMiB: 1 }), 'storage.disks.0.partitions.1'],
+    [
+      '3.2.0',
+      partitions({ number: 1, startMiB: 1, sizeMiB: 4 }, { number: 2, startMiB: 4, sizeMiB: 1 }),
+      'storage.disks.0.partitions.1',
+    ],
     ['3.2.0', partitions({ number: 1, startMiB: 1, sizeMiB: 4 }, { number: 2, startMiB: 5, sizeMiB: 1 })],
     ['3.2.0', files({ path: '/a/' }), 'storage.files.0.path'],
     ['3.2.0', files({ path: '/a'.repeat(3000) }), 'storage.files.0.path'],
@@ -35,57 +40,162 @@ t.test('fields', async (t) => {
     ['3.2.0', files({ path: '/a', mode: null, contents: null })],
     ['3.2.0', files({ path: '/a', overwrite: true }), 'storage.files.0.overwrite'],
     ['3.2.0', files({ path: '/a', user: { id: 0, name: 'root' } }), 'storage.files.0.user'],
-    ['3.2.0', files({ path: '/a', contents: { source: 'data:,', httpHeaders: [{ name: 'A' }] } }), 'storage.files.0.contents.httpHeaders'],
-    ['3.2.0', { ...files({ path: '/etc/systemd/system/a.service' }), systemd: { units: [{ name: 'a.service', contents: '[Unit]' }] } }, 'storage.files.0.path'],
+    [
+      '3.2.0',
+      files({ path: '/a', contents: { source: 'data:,', httpHeaders: [{ name: 'A' }] } }),
+      'storage.files.0.contents.httpHeaders',
+    ],
+    [
+      '3.2.0',
+      {
+        ...files({ path: '/etc/systemd/system/a.service' }),
+        systemd: { units: [{ name: 'a.service', contents: '[Unit]' }] },
+      },
+      'storage.files.0.path',
+    ],
     ['3.2.0', { storage: { directories: [{ path: '/a' }], links: [{ path: '/a', target: '/b' }] } }, 'storage.links.0'],
-    ['3.2.0', { storage: { filesystems: [{ device: '/dev/vdb', format: 'xfs', label: 'thirteen-long' }] } }, 'storage.filesystems.0.label'],
-    ['3.2.0', { storage: { raid: [{ name: 'a', level: 'raid0', devices: ['/dev/vdb'], spares: 1 }] } }, 'storage.raid.0.spares'],
-    ['3.2.0', { passwd: { users: [{ name: 'a', sshAuthorizedKeys: ['k', 'k'] }] } }, 'passwd.users.0.sshAuthorizedKeys.1'],
-    ['3.2.0', luks({ clevis: { tang: [{ url: 'https://tang.example.test' }] } }), 'storage.luks.0.clevis.tang.0.thumbprint'],
+    [
+      '3.2.0',
+      { storage: { filesystems: [{ device: '/dev/vdb', format: 'xfs', label: 'thirteen-long' }] } },
+      'storage.filesystems.0.label',
+    ],
+    [
+      '3.2.0',
+      { storage: { raid: [{ name: 'a', level: 'raid0', devices: ['/dev/vdb'], spares: 1 }] } },
+      'storage.raid.0.spares',
+    ],
+    [
+      '3.2.0',
+      { passwd: { users: [{ name: 'a', sshAuthorizedKeys: ['k', 'k'] }] } },
+      'passwd.users.0.sshAuthorizedKeys.1',
+    ],
+    [
+      '3.2.0',
+      luks({ clevis: { tang: [{ url: 'https://tang.example.test' }] } }),
+      'storage.luks.0.clevis.tang.0.thumbprint',
+    ],
     ['3.5.0', luks({ cex: { enabled: true }, clevis: { tpm2: true } }), 'storage.luks.0.cex'],
     ['3.3.0', { kernelArguments: { shouldExist: ['a'], shouldNotExist: ['a'] } }, 'kernelArguments.shouldNotExist.0'],
-    ['3.0.0', config('3.0.0', {}, { security: { tls: { certificateAuthorities: [{}] } } }), 'ignition.security.tls.certificateAuthorities.0.source'],
-    ...['3.2', '3.7.0', '3.2.0-experimental', '1.0.0', 3, undefined].map((version) => [version, {}, 'ignition.version']),
+    [
+      '3.0.0',
+      config('3.0.0', {}, { security: { tls: { certificateAuthorities: [{}] } } }),
+      'ignition.security.tls.certificateAuthorities.0.source',
+    ],
+    ...['3.2', '3.7.0', '3.2.0-experimental', '1.0.0', 3, undefined].map((version) => [
+      version,
+      {},
+      'ignition.version',
+    ]),
   ]
-  for (const [version, rest, path] of rows) t.strictSame(pathsOf(parse(config(version, rest))), path ? [path] : [], JSON.stringify([version, rest]).slice(0, 120))
+  for (const [version, rest, path] of rows)
+    t.strictSame(
+      pathsOf(parse(config(version, rest))),
+      path ? [path] : [],
+      JSON.stringify([version, rest]).slice(0, 120),
+    )
 })
 
 t.test('sources and unit text', async (t) => {
   const withSource = (source) => files({ path: '/a', contents: { source } })
   const withText = (contents) => ({ systemd: { units: [{ name: 'a.service', contents }] } })
   const rows = [
-    [withSource, true, ['', 'data:,', 'data:,%FF+', 'data:text/plain;charset=utf-8;base64,YQ==', 'https://[::1]:8443/a b', 'arn:aws:s3:::bucket/a']],
-    [withSource, false, ['data:,a b', 'data:,%', 'data:;base64,YQ', 'data:;base64,YQ ==', 'data:plain,a', '/a', 'ftp://a/b', 'http://%zz/a', 'http://a:b/', 's3://a/b?versionId=', 'oem:///a']],
+    [
+      withSource,
+      true,
+      [
+        '',
+        'data:,',
+        'data:,%FF+',
+        'data:text/plain;charset=utf-8;base64,YQ==',
+        'https://[::1]:8443/a b',
+        'arn:aws:s3:::bucket/a',
+      ],
+    ],
+    [
+      withSource,
+      false,
+      [
+        'data:,a b',
+        'data:,%',
+        'data:;base64,YQ',
+        'data:;base64,YQ ==',
+        'data:plain,a',
+        '/a',
+        'ftp://a/b',
+        'http://%zz/a',
+        'http://a:b/',
+        's3://a/b?versionId=',
+        'oem:///a',
+      ],
+    ],
     [withText, true, ['', 'before\n[Unit]\n# c\nA=b \\\n  c\n', '\uFEFF[Unit]\r\nA=b\r\n', '[Unit\nA=b\n[Install]\n']],
-    [withText, false, ['[Unit]\nA\n', '[Unit] a\n', '[Unit\nA=b\n', '[Unit]\n\uFEFF', `[Unit]\nA=${'b'.repeat(3000)}\n`]],
+    [
+      withText,
+      false,
+      ['[Unit]\nA\n', '[Unit] a\n', '[Unit\nA=b\n', '[Unit]\n\uFEFF', `[Unit]\nA=${'b'.repeat(3000)}\n`],
+    ],
   ]
-  for (const [wrap, ok, values] of rows) for (const value of values) t.equal(parse(config('3.4.0', wrap(value))).ok, ok, JSON.stringify(value.slice(0, 60)))
+  for (const [wrap, ok, values] of rows)
+    for (const value of values) t.equal(parse(config('3.4.0', wrap(value))).ok, ok, JSON.stringify(value.slice(0, 60)))
 })
 
 t.test('all findings come at once', async (t) => {
-  const result = parse(config('3.2.0', { ...files({ path: 'a', mode: 'b' }, { path: '/b', mode: 644, owner: 'c' }), systemd: { units: [{ name: 'a' }] } }))
+  const result = parse(
+    config('3.2.0', {
+      ...files({ path: 'a', mode: 'b' }, { path: '/b', mode: 644, owner: 'c' }),
+      systemd: { units: [{ name: 'a' }] },
+    }),
+  )
   t.strictSame(pathsOf(result), ['storage.files.0.mode', 'storage.files.0.path', 'systemd.units.0.name'])
   t.strictSame(pathsOf(result, 'warning'), ['storage.files.1.owner', 'storage.files.1.mode'])
 })
 
 t.test('keys', async (t) => {
-  t.strictSame(parse({ Ignition: { VERSION: '3.2.0' }, Storage: { files: [{ PATH: '/a' }] } }), { ok: true, config: config('3.2.0', files({ path: '/a' })), findings: [] }, 'in any case')
-  t.strictSame(pathsOf(parse(config('3.2.0', files({ path: '/a', mode: 420, Mode: 384 })))), ['storage.files.0.mode'], 'but not in two')
+  t.strictSame(
+    parse({ Ignition: { VERSION: '3.2.0' }, Storage: { files: [{ PATH: '/a' }] } }),
+    { ok: true, config: config('3.2.0', files({ path: '/a' })), findings: [] },
+    'in any case',
+  )
+  t.strictSame(
+    pathsOf(parse(config('3.2.0', files({ path: '/a', mode: 420, Mode: 384 })))),
+    ['storage.files.0.mode'],
+    'but not in two',
+  )
 
   const rows = [
     [{ files: [{ path: '/a' }] }, 'files', /storage\.files/],
     [files({ path: '/a', contents: { inline: 'a' } }), 'storage.files.0.contents.inline', /butane/],
     [files({ path: '/a', filesystem: 'root' }), 'storage.files.0.filesystem', /by path/],
-    [{ passwd: { users: [{ name: 'a', ssh_authorized_keys: ['k'] }] } }, 'passwd.users.0.ssh_authorized_keys', /Write sshAuthorizedKeys/],
+    [
+      { passwd: { users: [{ name: 'a', ssh_authorized_keys: ['k'] }] } },
+      'passwd.users.0.ssh_authorized_keys',
+      /Write sshAuthorizedKeys/,
+    ],
     [{ systemd: { units: [{ name: 'a.service', enable: true }] } }, 'systemd.units.0.enable', /Write enabled/],
     [{ kernelArguments: { shouldExist: ['a'] } }, 'kernelArguments', /spec 3\.3\.0/],
   ]
-  for (const [rest, path, remedy] of rows) t.match(parse(config('3.2.0', rest)), { ok: true, findings: [{ severity: 'warning', code: 'ignored-field', path, remedy }] }, path)
+  for (const [rest, path, remedy] of rows)
+    t.match(
+      parse(config('3.2.0', rest)),
+      { ok: true, findings: [{ severity: 'warning', code: 'ignored-field', path, remedy }] },
+      path,
+    )
 
-  const proto = translate('{"ignition":{"version":"2.2.0"},"__proto__":{"passwd":{"users":[{"name":"a"}]}},"systemd":{"constructor":{"prototype":{"a":1}}}}', '3.2')
-  t.strictSame([proto.config, pathsOf(proto, 'warning'), {}.passwd], [config('3.2.0'), ['__proto__', 'systemd.constructor'], undefined], '__proto__ is an unknown key')
+  const proto = translate(
+    '{"ignition":{"version":"2.2.0"},"__proto__":{"passwd":{"users":[{"name":"a"}]}},"systemd":{"constructor":{"prototype":{"a":1}}}}',
+    '3.2',
+  )
+  t.strictSame(
+    [proto.config, pathsOf(proto, 'warning'), {}.passwd],
+    [config('3.2.0'), ['__proto__', 'systemd.constructor'], undefined],
+    '__proto__ is an unknown key',
+  )
   const users = ['__proto__', 'constructor', '__proto__'].map((name) => ({ name }))
-  t.strictSame(translate(config('2.2.0', { passwd: { users } }), '3.2').config.passwd.users, users.slice(0, 2), 'and a name like any other')
+  t.strictSame(
+    translate(config('2.2.0', { passwd: { users } }), '3.2').config.passwd.users,
+    users.slice(0, 2),
+    'and a name like any other',
+  )
 })
 
 t.test('no finding holds the contents of a config', async (t) => {
@@ -93,10 +203,27 @@ t.test('no finding holds the contents of a config', async (t) => {
   const inputs = [
     `{"a": ${secret}}`,
     config(secret),
-    config('3.2.0', { [secret]: 1, storage: secret, passwd: { users: [{ name: 'a', passwordHash: [secret], sshAuthorizedKeys: [secret, secret] }] } }),
+    config('3.2.0', {
+      [secret]: 1,
+      storage: secret,
+      passwd: { users: [{ name: 'a', passwordHash: [secret], sshAuthorizedKeys: [secret, secret] }] },
+    }),
     config('3.2.0', { systemd: { units: [{ name: 'a.service', contents: `[Unit]\n${secret}` }] } }),
-    config('3.2.0', files({ path: '/a', mode: secret, contents: { source: `data:,${secret}`, compression: secret, verification: { hash: secret } } })),
-    config('3.2.0', files({ path: '/a', contents: { source: 'https://a:hunter2@files.example.test/a', httpHeaders: [{ name: 'A', value: secret }] } })),
+    config(
+      '3.2.0',
+      files({
+        path: '/a',
+        mode: secret,
+        contents: { source: `data:,${secret}`, compression: secret, verification: { hash: secret } },
+      }),
+    ),
+    config(
+      '3.2.0',
+      files({
+        path: '/a',
+        contents: { source: 'https://a:hunter2@files.example.test/a', httpHeaders: [{ name: 'A', value: secret }] },
+      }),
+    ),
     config('3.2.0', files({ path: '/a', contents: { source: 'data:,hunter2', compression: 'gzip' } })),
     config('3.2.0', {}, { config: { merge: [{ source: 'data:,hunter2' }] } }),
     config('3.2.0', {}, { proxy: { httpProxy: secret } }),
@@ -112,13 +239,36 @@ t.test('limits', async (t) => {
   const codeOf = (input) => translate(input, '2.2').findings.find(({ severity }) => severity === 'error')?.code
   const packed = { compression: 'gzip', source: base64(gzipSync(Buffer.alloc(LIMITS.unpackedBytes / 4 + 1, 'a'))) }
   t.equal(codeOf(config('3.2.0', files({ path: '/a', contents: packed }))), undefined)
-  t.equal(codeOf(config('3.2.0', files(...many(4, (index) => ({ path: `/${index}`, contents: packed }))))), 'too-large', 'all gzip shares one budget')
+  t.equal(
+    codeOf(config('3.2.0', files(...many(4, (index) => ({ path: `/${index}`, contents: packed }))))),
+    'too-large',
+    'all gzip shares one budget',
+  )
 
-  for (const [version, key] of [['2.2.0', 'append'], ['3.2.0', 'merge']]) {
+  for (const [version, key] of [
+    ['2.2.0', 'append'],
+    ['3.2.0', 'merge'],
+  ]) {
     const nested = (depth) => config(version, {}, depth ? { config: { [key]: [inline(nested(depth - 1))] } } : {})
-    t.strictSame([LIMITS.childDepth, LIMITS.childDepth + 1].map((depth) => codeOf(nested(depth))), [undefined, 'too-large'], `depth of ${key}`)
+    t.strictSame(
+      [LIMITS.childDepth, LIMITS.childDepth + 1].map((depth) => codeOf(nested(depth))),
+      [undefined, 'too-large'],
+      `depth of ${key}`,
+    )
   }
-  const children = (count) => config('3.2.0', {}, { config: { merge: many(count, (index) => inline(config('3.2.0', {}, { timeouts: { httpTotal: index } }))) } })
-  t.strictSame([1000, 1001].map((count) => codeOf(children(count))), [undefined, 'too-large'], 'number of children')
-  t.ok(parse(`{"ignition":{"version":"3.2.0"},"a":${'{"a":'.repeat(50_000)}1${'}'.repeat(50_000)}}`).ok, 'an unknown key nested deeper than the stack')
+  const children = (count) =>
+    config(
+      '3.2.0',
+      {},
+      { config: { merge: many(count, (index) => inline(config('3.2.0', {}, { timeouts: { httpTotal: index } }))) } },
+    )
+  t.strictSame(
+    [1000, 1001].map((count) => codeOf(children(count))),
+    [undefined, 'too-large'],
+    'number of children',
+  )
+  t.ok(
+    parse(`{"ignition":{"version":"3.2.0"},"a":${'{"a":'.repeat(50_000)}1${'}'.repeat(50_000)}}`).ok,
+    'an unknown key nested deeper than the stack',
+  )
 })

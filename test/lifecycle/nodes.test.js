@@ -27,19 +27,26 @@ t.test('which pool a node belongs to', async (t) => {
     [[], undefined],
     [['worker'], undefined, 'windows'],
   ]) {
-    const labels = { ...Object.fromEntries(roles.map((role) => [`node-role.kubernetes.io/${role}`, ''])), 'kubernetes.io/os': os }
+    const labels = {
+      ...Object.fromEntries(roles.map((role) => [`node-role.kubernetes.io/${role}`, ''])),
+      'kubernetes.io/os': os,
+    }
     t.equal(membershipOf(facts('a', {}, { labels }), pools).pool?.metadata.name, expected, Object.keys(labels).join())
   }
 })
 
 t.test('any value of the annotation is a hold', async (t) => {
-  const managedFields = [{ time: '2020-01-01T00:00:00Z', fieldsV1: {} }, { time: '2021-01-01T00:00:00Z', fieldsV1: { 'f:metadata': { 'f:annotations': { [`f:${HOLD}`]: {} } } } }]
+  const managedFields = [
+    { time: '2020-01-01T00:00:00Z', fieldsV1: {} },
+    { time: '2021-01-01T00:00:00Z', fieldsV1: { 'f:metadata': { 'f:annotations': { [`f:${HOLD}`]: {} } } } },
+  ]
   for (const [value, since, reason] of [
     ['{"since":"2022-01-01T00:00:00Z","reason":"job"}', '2022-01-01T00:00:00Z', 'job'],
     ['', '2021-01-01T00:00:00Z', undefined],
     ['false', '2021-01-01T00:00:00Z', 'false'],
     ['{"since":"monday"}', '2021-01-01T00:00:00Z', '{"since":"monday"}'],
-  ]) t.strictSame(facts('a', { annotations: { [HOLD]: value } }, { managedFields }).hold, { since, reason }, value)
+  ])
+    t.strictSame(facts('a', { annotations: { [HOLD]: value } }, { managedFields }).hold, { since, reason }, value)
 })
 
 t.test('findings about a hold', async (t) => {
@@ -49,7 +56,11 @@ t.test('findings about a hold', async (t) => {
     [paused('worker'), '2022-01-02T01:00:00Z', '24h', ['hold-too-old']],
     [paused('worker'), '2022-01-02T01:00:00Z', '2d', []],
     [pool('worker'), '2022-01-01T01:00:00Z', '24h', ['hold-ineffective']],
-  ]) t.same(nodeFindings(membershipOf(held, [owner]), { ...NO_POLICY, holdLimit }, Date.parse(now)).map(({ code }) => code), codes)
+  ])
+    t.same(
+      nodeFindings(membershipOf(held, [owner]), { ...NO_POLICY, holdLimit }, Date.parse(now)).map(({ code }) => code),
+      codes,
+    )
 })
 
 t.test('which of the nodes a to e a rollout takes next', async (t) => {
@@ -69,7 +80,17 @@ t.test('which of the nodes a to e a rollout takes next', async (t) => {
     ['one without network counts', 2, { a: { conditions: { NetworkUnavailable: 'True' } } }, 'b'],
     ['one that is cordoned counts', 2, { a: { spec: { unschedulable: true } } }, 'b'],
     ['none when over the limit', 1, { a: WORKING, b: WORKING }, ''],
-  ]) t.equal(names(planRollout(paused('worker', { maxUnavailable }), ['e', 'd', 'c', 'b', 'a'].map((name) => facts(name, options[name]))).next), next, what)
+  ])
+    t.equal(
+      names(
+        planRollout(
+          paused('worker', { maxUnavailable }),
+          ['e', 'd', 'c', 'b', 'a'].map((name) => facts(name, options[name])),
+        ).next,
+      ),
+      next,
+      what,
+    )
 })
 
 t.test('pools that a rollout refuses', async (t) => {
@@ -78,7 +99,8 @@ t.test('pools that a rollout refuses', async (t) => {
     [{ ...paused('worker'), metadata: { name: 'worker', labels: { [`${GROUP}/layering-enabled`]: '' } } }, 'layered'],
     [paused('worker', { configuration: {} }), 'no target'],
     [paused('worker', { maxUnavailable: 'some' }), 'maxUnavailable'],
-  ]) t.match(whyNotRollOut(refused, false), reason)
+  ])
+    t.match(whyNotRollOut(refused, false), reason)
 })
 
 t.test('the upgrade that a kubelet blocks, with the API server at 1.34', async (t) => {
@@ -93,6 +115,10 @@ t.test('the upgrade that a kubelet blocks, with the API server at 1.34', async (
     ['', paused('worker'), {}, []],
   ]) {
     const members = [membershipOf(facts('a', { ...options, kubelet }), [owner])]
-    t.same([1, 2, 3, 4].filter((hop) => skewAt(hop, members, 'v1.34.3', NO_POLICY).length > 0), hops, kubelet)
+    t.same(
+      [1, 2, 3, 4].filter((hop) => skewAt(hop, members, 'v1.34.3', NO_POLICY).length > 0),
+      hops,
+      kubelet,
+    )
   }
 })

@@ -10,11 +10,18 @@ import { until } from '../helpers/wait.js'
 const WORKER = '/config/worker'
 const retiring = (release, more) => ({ retire: [{ serving: '2.x', in: release }], ...more })
 const serve = (t, flags, from = EXAMPLES) => startServer(t, ['serve', from, ...flags])
-const stateOf = async (server, wanted = '2.2.0') => (await server.status()).capabilities.find(({ spec }) => spec === wanted).state
+const stateOf = async (server, wanted = '2.2.0') =>
+  (await server.status()).capabilities.find(({ spec }) => spec === wanted).state
 const recordIn = (state) => JSON.parse(readFileSync(join(state, 'usage.json'), 'utf8'))
 
 t.test('use is written on SIGTERM, survives a restart, and blocks the upgrade', async (t) => {
-  const flags = ['--state-dir', join(directory(), 'new'), '--policy', file('policy.yaml', retiring('4.22')), '--payload-version']
+  const flags = [
+    '--state-dir',
+    join(directory(), 'new'),
+    '--policy',
+    file('policy.yaml', retiring('4.22')),
+    '--payload-version',
+  ]
   const first = await serve(t, [...flags, '4.20.3'])
   const { watchedSince } = (await first.status()).usage
   await first.get(WORKER, OLD_NODE)
@@ -28,16 +35,28 @@ t.test('use is written on SIGTERM, survives a restart, and blocks the upgrade', 
   for (const [to, code, output] of [
     ['4.20.9', 0, /A patch release is never blocked/],
     ['4.21', 0, /^Pools and MachineConfigs are not checked[^]*To 4.21: clear/],
-    ['4.24', 1, /To 4.21: clear\nTo 4.22: 1 blocker\n.*pool worker .* 127.0.0.1 \(Ignition\/0.33.0\).*\n.*\nTo 4.23: clear\nTo 4.24: clear\n\n0 errors, 0 warnings, 1 blocker/],
+    [
+      '4.24',
+      1,
+      /To 4.21: clear\nTo 4.22: 1 blocker\n.*pool worker .* 127.0.0.1 \(Ignition\/0.33.0\).*\n.*\nTo 4.23: clear\nTo 4.24: clear\n\n0 errors, 0 warnings, 1 blocker/,
+    ],
     ['4.19', 2, /^$/],
-  ]) t.match(await cli(['check', ...flags, '4.20.3', '--to', to]), { code, stdout: output }, `check --to ${to}`)
+  ])
+    t.match(await cli(['check', ...flags, '4.20.3', '--to', to]), { code, stdout: output }, `check --to ${to}`)
 
   const second = await serve(t, [...flags, '4.21.0'])
   t.match((await second.status()).usage, {
     watchedSince,
-    entries: { length: 2, 0: { pool: 'master', inUse: false }, 1: { pool: 'worker', count: 2, inUse: true, clients: [{ address: '127.0.0.1', agent: 'Ignition/0.33.0' }] } },
+    entries: {
+      length: 2,
+      0: { pool: 'master', inUse: false },
+      1: { pool: 'worker', count: 2, inUse: true, clients: [{ address: '127.0.0.1', agent: 'Ignition/0.33.0' }] },
+    },
   })
-  t.equal(await second.metric('mcs_condition', { type: 'Upgradeable', status: 'False', reason: 'RetiringSpecInUse' }), 1)
+  t.equal(
+    await second.metric('mcs_condition', { type: 'Upgradeable', status: 'False', reason: 'RetiringSpecInUse' }),
+    1,
+  )
   t.ok(await second.metric('mcs_spec_last_used_timestamp_seconds', { pool: 'worker', spec: '2.2.0' }))
 })
 
@@ -52,24 +71,42 @@ t.test('a spec goes off once it is quiet, and stays off until the policy changes
 
   write(policy, retiring('4.22', { quietFor: '2s' }))
   await until(async () => (await stateOf(first)) === 'off')
-  t.match(await first.get(WORKER, OLD_NODE), { status: 503, headers: { 'retry-after': /\d/ }, json: { code: 'spec-retired', remedy: 'Update the boot image' } })
+  t.match(await first.get(WORKER, OLD_NODE), {
+    status: 503,
+    headers: { 'retry-after': /\d/ },
+    json: { code: 'spec-retired', remedy: 'Update the boot image' },
+  })
   t.equal((await first.get(WORKER, accepting('2.2.0'))).status, 406)
   t.equal((await first.get(`${WORKER}?spec=2.2`)).status, 406)
   t.equal((await first.get(WORKER)).json.ignition.version, '3.0.0', 'the default moves up')
   t.equal((await first.get(WORKER, NEW_NODE)).status, 200)
   const metrics = await first.metrics()
-  t.equal(sample(metrics, 'mcs_spec2_requests_total', { pool: 'worker', negotiation: 'accept' }), 3, 'refused requests are counted')
+  t.equal(
+    sample(metrics, 'mcs_spec2_requests_total', { pool: 'worker', negotiation: 'accept' }),
+    3,
+    'refused requests are counted',
+  )
   t.equal(sample(metrics, 'mcs_config_failures_total', { reason: 'spec-retired' }), 3)
   t.equal(sample(metrics, 'mcs_spec_enabled', { spec: '2.2.0' }), 0)
-  t.match(await first.status(), { spec2: { answer: 'off' }, usage: { entries: [{ spec: '2.2.0', count: 1 }] } }, 'but are not use')
-  t.match((await first.status()).findings.find(({ code }) => code === 'client-refused'), { pool: 'worker', message: /127\.0\.0\.1 \(Ignition\/0\.33\.0\).*retired/ })
+  t.match(
+    await first.status(),
+    { spec2: { answer: 'off' }, usage: { entries: [{ spec: '2.2.0', count: 1 }] } },
+    'but are not use',
+  )
+  t.match(
+    (await first.status()).findings.find(({ code }) => code === 'client-refused'),
+    { pool: 'worker', message: /127\.0\.0\.1 \(Ignition\/0\.33\.0\).*retired/ },
+  )
   await first.stop()
 
   // After a long break use is Unknown, which would keep on a spec that had not gone off.
   write(join(state, 'usage.json'), { ...recordIn(state), watchedUntil: '2025-01-01T00:00:00.000Z' })
   const second = await start('4.21.0')
   t.equal((await second.get(WORKER, OLD_NODE)).status, 503, 'neither a restart nor a rollback turns it on')
-  t.equal(JSON.parse((await cli(['check', '--json', '--state-dir', state, '--policy', policy])).stdout).spec2.answer, 'off')
+  t.equal(
+    JSON.parse((await cli(['check', '--json', '--state-dir', state, '--policy', policy])).stdout).spec2.answer,
+    'off',
+  )
   write(policy, retiring('4.23'))
   await second.until(WORKER, OLD_NODE, ({ status }) => status === 200)
 })
@@ -78,7 +115,10 @@ t.test('a broken policy stops a start, and leaves a running server with the last
   const policy = file('policy.yaml', retiring())
   const server = await serve(t, ['--policy', policy])
   t.equal((await server.get(WORKER, OLD_NODE)).status, 503)
-  for (const [spoil, message] of [[() => write(policy, 'retire:\n- serving: 2.x\n  in: 4.30\n'), 'policy.yaml:3: retire.0.in'], [() => rmSync(policy), 'no such file']]) {
+  for (const [spoil, message] of [
+    [() => write(policy, 'retire:\n- serving: 2.x\n  in: 4.30\n'), 'policy.yaml:3: retire.0.in'],
+    [() => rmSync(policy), 'no such file'],
+  ]) {
     spoil()
     await until(async () => (await server.condition('Degraded')).message.includes(message))
     t.equal(await server.metric('mcs_input_errors'), 1)
@@ -96,7 +136,10 @@ t.test('without a record that can be kept, use is Unknown and configs are served
   // Root can write anywhere but below a file.
   const obstacle = file('state', '')
   const servers = [await serve(t, flags), await serve(t, [...flags, '--state-dir', join(obstacle, 'mcs')])]
-  for (const [server, why] of [[servers[0], '--state-dir'], [servers[1], 'cannot be kept']]) {
+  for (const [server, why] of [
+    [servers[0], '--state-dir'],
+    [servers[1], 'cannot be kept'],
+  ]) {
     t.equal((await server.get(WORKER, OLD_NODE)).status, 200)
     await until(async () => (await server.condition('Spec2InUse')).status === 'Unknown')
     t.equal(await stateOf(server), 'implicit')
@@ -123,16 +166,25 @@ t.test('kill -9 during writes leaves a record that opens', async (t) => {
   }
   const server = await serve(t, ['--state-dir', state])
   t.notMatch((await server.condition('Spec2InUse')).message, 'cannot be')
-  t.same(readdirSync(state).filter((name) => name.includes('damaged')), [])
+  t.same(
+    readdirSync(state).filter((name) => name.includes('damaged')),
+    [],
+  )
 })
 
 t.test('a change that strands nodes or cannot be migrated shows in the metrics that alerts read', async (t) => {
   const from = directory({}, EXAMPLES)
-  const policy = file('policy.yaml', { retire: [{ machineConfigs: '2.x' }], requires: [{ name: 'scaleup', pool: 'worker', specs: '~3.1' }] })
+  const policy = file('policy.yaml', {
+    retire: [{ machineConfigs: '2.x' }],
+    requires: [{ name: 'scaleup', pool: 'worker', specs: '~3.1' }],
+  })
   const server = await serve(t, ['--policy', policy], from)
   t.equal((await server.get(WORKER, OLD_NODE)).status, 200, 'a retired MachineConfig is still served')
   write(join(from, 'luks.yaml'), machineConfig('70-luks', 'worker', LUKS))
-  write(join(from, 'data.yaml'), machineConfig('70-data', 'master', withFiles2(textFile('/a', 'a', { filesystem: 'data' }))))
+  write(
+    join(from, 'data.yaml'),
+    machineConfig('70-data', 'master', withFiles2(textFile('/a', 'a', { filesystem: 'data' }))),
+  )
   await until(() => server.metric('mcs_spec2_machineconfigs', { translatable: 'false' }))
   await until(() => server.metric('mcs_findings', { code: 'unservable-in-use', pool: 'worker' }))
   t.equal(await server.metric('mcs_findings', { code: 'requirement-unmet', level: 'error', pool: 'worker' }), 1)
@@ -145,14 +197,27 @@ t.test('a node that was never served, and waits, is named although it is not use
   const server = await serve(t, ['--state-dir', directory()], from)
   for (const path of [WORKER, '/config/nope', `${WORKER}?spec=3.0`]) await server.get(path, OLD_NODE)
   const refusals = async () => (await server.status()).findings.filter(({ code }) => code === 'client-refused')
-  t.match(await refusals(), { length: 1, 0: { pool: 'worker', spec: '2.2.0', message: /127\.0\.0\.1 \(Ignition\/0\.33\.0\).*storage\.luks/ } })
-  t.match(await server.status(), { spec2: { message: /pool worker was refused in spec 2\.2\.0 to 127\.0\.0\.1/ }, usage: { entries: { length: 0 } } })
+  t.match(await refusals(), {
+    length: 1,
+    0: { pool: 'worker', spec: '2.2.0', message: /127\.0\.0\.1 \(Ignition\/0\.33\.0\).*storage\.luks/ },
+  })
+  t.match(await server.status(), {
+    spec2: { message: /pool worker was refused in spec 2\.2\.0 to 127\.0\.0\.1/ },
+    usage: { entries: { length: 0 } },
+  })
   rmSync(join(from, 'luks.yaml'))
   t.ok(await until(async () => (await refusals()).length === 0), 'it no longer waits once the pool can be served')
 })
 
 t.test('a server tells of a MachineConfig that no pool selects', async (t) => {
   const server = await serve(t, [], directory({ 'ssh.yaml': machineConfig('99-ssh', 'wroker') }, EXAMPLES))
-  t.match((await server.status()).findings[0], { severity: 'warning', object: 'MachineConfig 99-ssh', message: 'no pool selects it' })
-  t.match(server.log().find(({ code }) => code === 'ignored-object'), { level: 40, msg: /ssh\.yaml.*no pool selects it/ })
+  t.match((await server.status()).findings[0], {
+    severity: 'warning',
+    object: 'MachineConfig 99-ssh',
+    message: 'no pool selects it',
+  })
+  t.match(
+    server.log().find(({ code }) => code === 'ignored-object'),
+    { level: 40, msg: /ssh\.yaml.*no pool selects it/ },
+  )
 })

@@ -48,7 +48,15 @@ t.test('its usage record opens whole, and the spec that it retired stays off', a
   const stateDir = directory({ 'usage.json': readFileSync(join(RELEASE, 'usage.json')) })
   const flags = [`--state-dir=${stateDir}`, `--policy=${join(RELEASE, 'policy.yaml')}`, '--payload-version=4.20.3']
   const server = await startServer(t, ['serve', EXAMPLES, ...flags])
-  const storedFieldsOf = ({ pool, spec, named, first, last, count, clients }) => ({ pool, spec, named, first, last, count, clients })
+  const storedFieldsOf = ({ pool, spec, named, first, last, count, clients }) => ({
+    pool,
+    spec,
+    named,
+    first,
+    last,
+    count,
+    clients,
+  })
 
   t.strictSame((await server.status()).usage.entries.map(storedFieldsOf), stored.entries)
   t.equal((await server.get('/config/worker', accepting('3.0.0'))).json.code, 'spec-retired')
@@ -66,5 +74,8 @@ t.test('its export index opens, so that a new export replaces its files', async 
   t.equal((await cli(['export', '--from', EXAMPLES, '--specs', '3.4', '--out', out])).code, 0)
   t.equal(stillThere(), 0)
   const fields = fieldsOf(readJson(out, 'index.json'))
-  t.strictSame(fieldsOf(earlier).filter((field) => !fields.includes(field)), [])
+  t.strictSame(
+    fieldsOf(earlier).filter((field) => !fields.includes(field)),
+    [],
+  )
 })

@@ -5,7 +5,15 @@ import { parse } from 'yaml'
 import { certificate } from '../helpers/certificates.js'
 import { directory, EXAMPLES, file } from '../helpers/files.js'
 import { node } from '../helpers/kubernetes-objects.js'
-import { controllerConfig, GROUP, LUKS, machineConfig, renderedPool, textFile, withFiles } from '../helpers/manifests.js'
+import {
+  controllerConfig,
+  GROUP,
+  LUKS,
+  machineConfig,
+  renderedPool,
+  textFile,
+  withFiles,
+} from '../helpers/manifests.js'
 import { cli } from '../helpers/processes.js'
 import { ROOT } from '../helpers/programs.js'
 import { NEW_NODE, OLD_NODE, request, startServer } from '../helpers/server.js'
@@ -50,7 +58,8 @@ export function alertNames() {
 
 export function metricsOf(scrape) {
   const labels = [...scrape.matchAll(SAMPLE_WITH_LABELS)].flatMap(([, metric, pairs]) =>
-    groupsOf(pairs, LABEL_NAME).map((label) => `${metric}{${label}}`))
+    groupsOf(pairs, LABEL_NAME).map((label) => `${metric}{${label}}`),
+  )
   return sorted([...groupsOf(scrape, METRIC_TYPE), ...labels])
 }
 
@@ -59,8 +68,13 @@ export async function runningServer(t) {
   const inputs = directory({ 'luks.yaml': machineConfig('70-luks', 'infra', LUKS) }, EXAMPLES)
   const policy = file('policy.yaml', { retire: [{ serving: '2.x', in: '4.20' }, { machineConfigs: '2.0' }] })
   const server = await startServer(t, [
-    'serve', inputs, `--policy=${policy}`, '--payload-version=4.20.3', `--state-dir=${directory()}`,
-    `--token-file=${file('tokens', 'secret')}`, ...(await certificate()).flags,
+    'serve',
+    inputs,
+    `--policy=${policy}`,
+    '--payload-version=4.20.3',
+    `--state-dir=${directory()}`,
+    `--token-file=${file('tokens', 'secret')}`,
+    ...(await certificate()).flags,
   ])
   const token = { authorization: 'Bearer secret' }
   await server.get('/config/worker', { ...OLD_NODE, ...token })
@@ -70,7 +84,14 @@ export async function runningServer(t) {
   await until(() => server.log().filter(({ address }) => address).length >= 4)
 
   const events = server.log().filter(({ msg, address }) => address || msg === 'listening')
-  const routes = ['insecure /healthz', 'insecure /readyz', 'metrics /healthz', 'metrics /readyz', 'metrics /metrics', 'metrics /status']
+  const routes = [
+    'insecure /healthz',
+    'insecure /readyz',
+    'metrics /healthz',
+    'metrics /readyz',
+    'metrics /metrics',
+    'metrics /status',
+  ]
   const answers = []
   for (const route of routes) {
     const [port, path] = route.split(' ')
@@ -96,7 +117,13 @@ export async function runningInCluster(t, cluster) {
   )
   const server = await cluster.serve(t, 'admin')
   await until(async () => (await server.status()).holds.length > 0)
-  const checked = await cli(['check', `--kubeconfig=${cluster.kubeconfigs.admin}`, '--payload-version=4.20.3', '--to=4.21', '--json'])
+  const checked = await cli([
+    'check',
+    `--kubeconfig=${cluster.kubeconfigs.admin}`,
+    '--payload-version=4.20.3',
+    '--to=4.21',
+    '--json',
+  ])
   return {
     clusterMetrics: metricsOf(await server.metrics()).filter((name) => name.includes('node')),
     clusterReportFields: fieldsOf(JSON.parse(checked.stdout)).filter((name) => /^(holds|pools|upgrade)/.test(name)),

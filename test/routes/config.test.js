@@ -10,13 +10,21 @@ import { ignition, LUKS, machineConfig, pool, textFile, textOf, withFiles } from
 import { accepting, NEW_NODE, OLD_NODE, request, startServer } from '../helpers/server.js'
 import { until } from '../helpers/wait.js'
 
-const PARTITIONED = ignition('3.2.0', { storage: { disks: [{ device: '/dev/vdb', partitions: [{ number: 1, sizeMiB: 1024 }] }] } })
+const PARTITIONED = ignition('3.2.0', {
+  storage: { disks: [{ device: '/dev/vdb', partitions: [{ number: 1, sizeMiB: 1024 }] }] },
+})
 
 t.test('answers', async (t) => {
-  const server = await startServer(t, ['serve', directory({
-    'vault.json': [pool('vault'), machineConfig('10-luks', 'vault', LUKS)],
-    'disks.json': [pool('disks'), machineConfig('10-disks', 'disks', PARTITIONED)],
-  }, EXAMPLES)])
+  const server = await startServer(t, [
+    'serve',
+    directory(
+      {
+        'vault.json': [pool('vault'), machineConfig('10-luks', 'vault', LUKS)],
+        'disks.json': [pool('disks'), machineConfig('10-disks', 'disks', PARTITIONED)],
+      },
+      EXAMPLES,
+    ),
+  ])
 
   await t.test('say where to fetch from', async (t) => {
     await until(() => server.stdout.includes('curl'))
@@ -34,7 +42,11 @@ t.test('answers', async (t) => {
       t.equal((headers.warning ?? '').startsWith('299 '), spec.startsWith('2'))
       t.notMatch(bytes.toString(), /:null/)
     }
-    t.equal((await server.get('/config/disks', accepting('2.4.0'))).json.ignition.version, '2.3.0', 'the lowest that the config needs')
+    t.equal(
+      (await server.get('/config/disks', accepting('2.4.0'))).json.ignition.version,
+      '2.3.0',
+      'the lowest that the config needs',
+    )
     t.equal((await server.get('/config/worker/?spec=3.1', OLD_NODE)).json.ignition.version, '3.1.0')
   })
 
@@ -48,10 +60,19 @@ t.test('answers', async (t) => {
     t.same(gunzipSync(packed.bytes), plain.bytes)
     t.equal(new Set([plain, pretty, packed].map(({ headers }) => headers.etag)).size, 3)
     t.match(plain.headers.vary, /Accept, Accept-Encoding/)
-    for (const encoding of ['identity', 'gzip;q=0', 'br']) t.same((await server.get('/config/worker', { ...NEW_NODE, 'accept-encoding': encoding })).bytes, plain.bytes, encoding)
+    for (const encoding of ['identity', 'gzip;q=0', 'br'])
+      t.same(
+        (await server.get('/config/worker', { ...NEW_NODE, 'accept-encoding': encoding })).bytes,
+        plain.bytes,
+        encoding,
+      )
 
     const head = await server.get('/config/worker', NEW_NODE, { method: 'HEAD' })
-    t.has(head, { status: 200, text: '', headers: { 'content-length': String(plain.bytes.length), 'etag': plain.headers.etag } })
+    t.has(head, {
+      status: 200,
+      text: '',
+      headers: { 'content-length': String(plain.bytes.length), 'etag': plain.headers.etag },
+    })
     for (const tag of [plain.headers.etag, `"other", W/${plain.headers.etag}`, '*']) {
       t.has(await server.get('/config/worker', { ...NEW_NODE, 'if-none-match': tag }), { status: 304, text: '' }, tag)
     }
@@ -68,20 +89,34 @@ t.test('answers', async (t) => {
       ['/config/worker', accepting('2.1.0'), 400, 'unsupported-spec', /2\.2\.0.*3\.6\.0/],
       ['/config/worker', accepting('junk'), 400, 'bad-spec'],
       ['/config/worker?spec=3.1&spec=3.2', {}, 400, 'bad-spec'],
-      ['/config/vault', {}, 500, 'untranslatable', /vault\.json:\d+: MachineConfig 10-luks: spec\.config\.storage\.luks/],
+      [
+        '/config/vault',
+        {},
+        500,
+        'untranslatable',
+        /vault\.json:\d+: MachineConfig 10-luks: spec\.config\.storage\.luks/,
+      ],
       ['/config/disks', OLD_NODE, 500, 'untranslatable', /sizeMiB/],
       ['/metrics', {}, 404, 'not-found', new RegExp(new URL(server.urls.metrics).port)],
       ['/config/worker', { filler: 'x'.repeat(17_000) }, 431, 'headers-too-large'],
     ]
     for (const [path, headers, status, code, cause = /./] of rows) {
       const answer = await server.get(path, headers)
-      t.match(answer.json, { status, code, cause, detail: cause, remedy: /./, title: /./, type: /./ }, `${path} ${code}`)
+      t.match(
+        answer.json,
+        { status, code, cause, detail: cause, remedy: /./, title: /./, type: /./ },
+        `${path} ${code}`,
+      )
       t.has(answer, { status, headers: { 'content-type': 'application/problem+json' } })
       t.equal('retry-after' in answer.headers, status === 503)
     }
     t.match((await server.get('/config/vault')).json.remedy, '?spec=3.2.0')
     for (const method of ['POST', 'PUT', 'DELETE', 'OPTIONS', 'PATCH']) {
-      const answer = await server.get('/config/worker', { 'content-type': 'text/csv' }, { method, body: method === 'POST' ? 'a' : undefined })
+      const answer = await server.get(
+        '/config/worker',
+        { 'content-type': 'text/csv' },
+        { method, body: method === 'POST' ? 'a' : undefined },
+      )
       t.has(answer, { status: 405, headers: { allow: 'GET, HEAD' } }, method)
     }
   })
@@ -95,12 +130,22 @@ t.test('answers', async (t) => {
 })
 
 t.test('each request is counted and logged once, and rendered at most once', async (t) => {
-  const server = await startServer(t, ['serve', directory({ 'vault.json': [pool('vault'), machineConfig('10-luks', 'vault', LUKS)] }, EXAMPLES)])
+  const server = await startServer(t, [
+    'serve',
+    directory({ 'vault.json': [pool('vault'), machineConfig('10-luks', 'vault', LUKS)] }, EXAMPLES),
+  ])
   const start = Date.now() / 1000
   const asked = [
-    ['/config/worker', OLD_NODE], ['/config/worker', OLD_NODE], ['/config/worker?spec=2.2', {}], ['/config/master', {}],
-    ['/config/vault', OLD_NODE], ['/config/worker', accepting('2.0.0')], ['/config/invented%22%0A', { ...OLD_NODE, 'user-agent': 'Ignition/"}\\' }],
-    ['/config/worker', NEW_NODE], ['/config/worker', NEW_NODE], ['/config/worker', { ...OLD_NODE, 'user-agent': 'Ignition/2.0.1' }],
+    ['/config/worker', OLD_NODE],
+    ['/config/worker', OLD_NODE],
+    ['/config/worker?spec=2.2', {}],
+    ['/config/master', {}],
+    ['/config/vault', OLD_NODE],
+    ['/config/worker', accepting('2.0.0')],
+    ['/config/invented%22%0A', { ...OLD_NODE, 'user-agent': 'Ignition/"}\\' }],
+    ['/config/worker', NEW_NODE],
+    ['/config/worker', NEW_NODE],
+    ['/config/worker', { ...OLD_NODE, 'user-agent': 'Ignition/2.0.1' }],
   ]
   for (const [path, headers] of asked) await server.get(path, headers)
   await server.get('/healthz')
@@ -122,14 +167,18 @@ t.test('each request is counted and logged once, and rendered at most once', asy
     ['mcs_render_duration_seconds_count', { pool: 'worker', spec: '3.4.0' }, 1],
     ['mcs_build_info', {}, 1],
   ]
-  for (const [name, labels, value] of rows) t.equal(await server.metric(name, labels), value, `${name} ${JSON.stringify(labels)}`)
-  t.ok(await server.metric('mcs_spec2_last_request_timestamp_seconds', { pool: 'master' }) >= start)
-  t.ok(await server.metric('process_resident_memory_bytes') > 0)
+  for (const [name, labels, value] of rows)
+    t.equal(await server.metric(name, labels), value, `${name} ${JSON.stringify(labels)}`)
+  t.ok((await server.metric('mcs_spec2_last_request_timestamp_seconds', { pool: 'master' })) >= start)
+  t.ok((await server.metric('process_resident_memory_bytes')) > 0)
   t.notMatch(await server.metrics(), 'invented')
 
   await server.stop()
   const lines = server.log().filter(({ msg }) => !['listening', 'stopping'].includes(msg))
-  t.same(lines.map(({ level }) => level), [40, 40, 40, 40, 40, 40, 40, 30, 30, 30])
+  t.same(
+    lines.map(({ level }) => level),
+    [40, 40, 40, 40, 40, 40, 40, 30, 30, 30],
+  )
   t.has(lines[0], { address: '127.0.0.1', agent: 'Ignition/0.33.0', pool: 'worker' })
   t.has(lines[6], { pool: 'invented"\n', agent: 'Ignition/"}\\' }, 'what a client sent stays text')
 })
@@ -138,9 +187,11 @@ t.test('answers follow the files', async (t) => {
   const manifests = directory({}, EXAMPLES)
   const server = await startServer(t, ['serve', manifests, '--default-spec', '3.2'])
   const note = join(manifests, 'new/deep/note.yaml')
-  const noteIs = (text) => server.until('/config/worker', {}, ({ status, json }) => status === 200 && textOf(json, '/etc/note') === text)
+  const noteIs = (text) =>
+    server.until('/config/worker', {}, ({ status, json }) => status === 200 && textOf(json, '/etc/note') === text)
   const fails = () => server.until('/config/worker', {}, ({ status }) => status === 500)
-  const writeNote = (text, more) => write(note, machineConfig('70-note', 'worker', withFiles(textFile('/etc/note', text, more))))
+  const writeNote = (text, more) =>
+    write(note, machineConfig('70-note', 'worker', withFiles(textFile('/etc/note', text, more))))
   t.equal((await server.get('/config/master')).json.ignition.version, '3.2.0')
 
   for (const text of ['added', 'edited']) {
@@ -155,7 +206,11 @@ t.test('answers follow the files', async (t) => {
   t.ok(await until(() => server.log().some(({ level, msg }) => level === 50 && msg.includes('note.yaml'))))
 
   write(note, 'kind: [MachineConfig')
-  t.match((await server.until('/config/master', {}, ({ status }) => status === 500)).json.cause, /note\.yaml/, 'a file that might hold anything stops every merged pool')
+  t.match(
+    (await server.until('/config/master', {}, ({ status }) => status === 500)).json.cause,
+    /note\.yaml/,
+    'a file that might hold anything stops every merged pool',
+  )
 
   writeNote('mended')
   t.ok(await noteIs('mended'))
@@ -167,5 +222,9 @@ t.test('answers follow the files', async (t) => {
   rmSync(note)
   t.ok(await noteIs(undefined))
   await server.get('/config/master')
-  t.equal(await server.metric('mcs_render_duration_seconds_count', { pool: 'master' }), 2, 'master was rendered again only after it had failed')
+  t.equal(
+    await server.metric('mcs_render_duration_seconds_count', { pool: 'master' }),
+    2,
+    'master was rendered again only after it had failed',
+  )
 })

@@ -35,12 +35,21 @@ const ROWS = [
   [{ accept: `${T};version=3.4.0;q=0` }, 'unsupported-spec'],
   [{ accept: `${T};version=2.2.0;q=0, */*` }, 'unsupported-spec'],
   [{ accept: `${T};version=2.2.0;q=0, ${T};version=2.4.0` }, '2.3.0 2.4.0 by accept'],
-  ...['1', '1.0.0', '2.0.0', '2.1.0', '4.0.0'].map((version) => [{ accept: `${T};version=${version}, */*;q=0.1` }, 'unsupported-spec']),
+  ...['1', '1.0.0', '2.0.0', '2.1.0', '4.0.0'].map((version) => [
+    { accept: `${T};version=${version}, */*;q=0.1` },
+    'unsupported-spec',
+  ]),
   ...['junk', '', '3.x', '3.2.0.1'].map((version) => [{ accept: `${T};version=${version}, */*` }, 'bad-spec']),
-  ...[undefined, '', '*/*', 'application/json', T, 'application/json;version=3.2.0'].map((accept) => [{ accept }, '2.2.0 by default']),
+  ...[undefined, '', '*/*', 'application/json', T, 'application/json;version=3.2.0'].map((accept) => [
+    { accept },
+    '2.2.0 by default',
+  ]),
   [{ accept: '*/*', defaultSpec: '3.4.0' }, '3.4.0 by default'],
   [{ accept: OLD_NODE.accept, defaultSpec: '3.4.0' }, '2.2.0 by accept'],
-  ...['Ignition/2.0.0', 'Ignition/2.0.1', 'Ignition/v2.0.1'].map((agent) => [{ accept: OLD_NODE.accept, agent }, '3.0.0 by accept']),
+  ...['Ignition/2.0.0', 'Ignition/2.0.1', 'Ignition/v2.0.1'].map((agent) => [
+    { accept: OLD_NODE.accept, agent },
+    '3.0.0 by accept',
+  ]),
   [{ accept: OLD_NODE.accept, agent: 'Ignition/2.0.10' }, '2.2.0 by accept'],
   [{ accept: OLD_NODE.accept, query: '3.4' }, '3.4.0 by query'],
   [{ accept: `${T};version=junk`, query: '2.2.0' }, '2.2.0 by query'],
@@ -56,10 +65,19 @@ t.test('the spec is chosen as the protocol says', async (t) => {
 })
 
 t.test('any header gives specs that are served or a refusal, and never throws', async (t) => {
-  const piece = fc.oneof(fc.string({ unit: 'binary-ascii' }), fc.string({ unit: 'binary' }), fc.constantFrom(T, ';', ',', '"', '\\', 'version=', 'q=', '3.2', '2.2.0', '-1', '1e999', '*/*'))
-  const result = fc.check(fc.property(fc.array(piece, { maxLength: 12 }), fc.option(fc.string(), { nil: undefined }), (pieces, query) => {
-    const choice = negotiate({ accept: pieces.join(''), agent: '', query }, '2.2.0', SPECS)
-    return choice.failure ? ['bad-spec', 'unsupported-spec'].includes(choice.failure.code) : choice.candidates.every((spec) => SPECS.includes(spec))
-  }), { seed: 22623, numRuns: 5000 })
+  const piece = fc.oneof(
+    fc.string({ unit: 'binary-ascii' }),
+    fc.string({ unit: 'binary' }),
+    fc.constantFrom(T, ';', ',', '"', '\\', 'version=', 'q=', '3.2', '2.2.0', '-1', '1e999', '*/*'),
+  )
+  const result = fc.check(
+    fc.property(fc.array(piece, { maxLength: 12 }), fc.option(fc.string(), { nil: undefined }), (pieces, query) => {
+      const choice = negotiate({ accept: pieces.join(''), agent: '', query }, '2.2.0', SPECS)
+      return choice.failure
+        ? ['bad-spec', 'unsupported-spec'].includes(choice.failure.code)
+        : choice.candidates.every((spec) => SPECS.includes(spec))
+    }),
+    { seed: 22623, numRuns: 5000 },
+  )
   t.match(result, { failed: false, counterexample: null })
 })

@@ -18,21 +18,34 @@ t.test('networks match IPv4, IPv6 and mapped addresses', async (t) => {
   ]
   for (const [network, allowed, denied] of rows) {
     const { guard } = await openAccess([parseSubnet(network)])
-    t.same([allowed, denied].flat().filter((address) => !guard(address)), allowed, network)
+    t.same(
+      [allowed, denied].flat().filter((address) => !guard(address)),
+      allowed,
+      network,
+    )
   }
-  for (const bad of ['', '10.0.0.0/', '10.0.0/8', '10.0.0.0/33', 'fd00::/129', 'example.test/8', '10.0.0.0/8/8']) t.equal(parseSubnet(bad), undefined, bad)
+  for (const bad of ['', '10.0.0.0/', '10.0.0/8', '10.0.0.0/33', 'fd00::/129', 'example.test/8', '10.0.0.0/8/8'])
+    t.equal(parseSubnet(bad), undefined, bad)
 })
 
 t.test('--allow-cidr judges the socket, and the denied learn nothing', async (t) => {
   const server = await startServer(t, ['serve', EXAMPLES, '--allow-cidr', '127.0.0.2/32', '--allow-cidr', 'fd00::/8'])
   t.equal((await server.get('/config/worker', NEW_NODE, { localAddress: '127.0.0.2' })).status, 200)
   const answers = []
-  for (const path of ['/config/worker', '/config/nope', '/config/worker?spec=junk', '/metrics']) answers.push(await server.get(path, { ...OLD_NODE, 'x-forwarded-for': '127.0.0.2' }))
-  t.same(answers.map(({ status, text }) => [status, text]), answers.map(() => [403, answers[0].text]))
+  for (const path of ['/config/worker', '/config/nope', '/config/worker?spec=junk', '/metrics'])
+    answers.push(await server.get(path, { ...OLD_NODE, 'x-forwarded-for': '127.0.0.2' }))
+  t.same(
+    answers.map(({ status, text }) => [status, text]),
+    answers.map(() => [403, answers[0].text]),
+  )
   for (const path of ['/healthz', '/readyz']) t.equal((await server.get(path)).status, 200)
   t.equal((await request(`${server.urls.metrics}/metrics`)).status, 200)
   t.equal(await server.metric('mcs_denied_requests_total', { reason: 'address-denied' }), 4)
-  t.same((await server.status()).usage.entries.map(({ spec }) => spec), ['3.4.0'], 'a denied request is not use')
+  t.same(
+    (await server.status()).usage.entries.map(({ spec }) => spec),
+    ['3.4.0'],
+    'a denied request is not use',
+  )
 })
 
 t.test('--token-file lets old and new tokens overlap, and fails closed', async (t) => {
@@ -40,9 +53,20 @@ t.test('--token-file lets old and new tokens overlap, and fails closed', async (
   const server = await startServer(t, ['serve', EXAMPLES, '--token-file', tokens])
   const statusFor = async (headers) => (await server.get('/config/worker', headers)).status
   t.has(await server.get('/config/worker', NEW_NODE), { status: 401, headers: { 'www-authenticate': 'Bearer' } })
-  const rows = [['Bearer old', 200], ['bearer  old', 200], ['Bearer ol', 511], ['Bearer older', 511], ['Bearer # rotated monthly', 511], ['Bearer ', 401], ['Basic old', 401]]
+  const rows = [
+    ['Bearer old', 200],
+    ['bearer  old', 200],
+    ['Bearer ol', 511],
+    ['Bearer older', 511],
+    ['Bearer # rotated monthly', 511],
+    ['Bearer ', 401],
+    ['Basic old', 401],
+  ]
   for (const [authorization, status] of rows) t.equal(await statusFor({ authorization }), status, authorization)
-  t.equal((await server.get('/config/nope', bearing('new'))).text, (await server.get('/config/worker', bearing('new'))).text)
+  t.equal(
+    (await server.get('/config/nope', bearing('new'))).text,
+    (await server.get('/config/worker', bearing('new'))).text,
+  )
 
   write(tokens, 'old\nnew\n')
   await until(async () => (await statusFor(bearing('new'))) === 200)

@@ -18,18 +18,35 @@ import { until } from '../helpers/wait.js'
 
 const tls = await certificate()
 // Larger than the kernel's socket buffers, so that a client that does not read holds its answer up.
-const LARGE = directory({ 'all.json': [pool('worker'), machineConfig('large', 'worker', withFiles(textFile('/large', 'x'.repeat(10_000_000))))] })
+const LARGE = directory({
+  'all.json': [pool('worker'), machineConfig('large', 'worker', withFiles(textFile('/large', 'x'.repeat(10_000_000))))],
+})
 const GET = 'GET /config/worker HTTP/1.1\r\nHost: a\r\n\r\n'
 
 /** An answer whose headers have come and whose body is not being read. */
 async function stalled(url) {
-  const [response] = await once((url.startsWith('https') ? https : http).get(`${url}/config/worker`, { agent: false, ca: tls.cert }), 'response')
+  const [response] = await once(
+    (url.startsWith('https') ? https : http).get(`${url}/config/worker`, { agent: false, ca: tls.cert }),
+    'response',
+  )
   return response.on('error', () => undefined)
 }
 
 async function listenWith(t, outbox, limits) {
-  const options = { renderer: await rendererOf(LARGE), defaultSpec: '3.2.0', enabledSpecs: () => SPECS, outbox, observer: { answered: () => () => undefined } }
-  const listener = await listen(configApp({ isReady: () => true }, options, undefined, () => 0), '127.0.0.1', 0, undefined, { ...CONNECTION_LIMITS, ...limits })
+  const options = {
+    renderer: await rendererOf(LARGE),
+    defaultSpec: '3.2.0',
+    enabledSpecs: () => SPECS,
+    outbox,
+    observer: { answered: () => () => undefined },
+  }
+  const listener = await listen(
+    configApp({ isReady: () => true }, options, undefined, () => 0),
+    '127.0.0.1',
+    0,
+    undefined,
+    { ...CONNECTION_LIMITS, ...limits },
+  )
   t.teardown(listener.close)
   return listener
 }
@@ -104,11 +121,12 @@ t.test('a full or closed log pipe stops neither serving nor the end', async (t) 
     const agent = new http.Agent({ keepAlive: true })
     const statuses = new Set()
     for (let round = 0; round < 100 && !(await server.metric('mcs_log_lines_dropped_total')); round++) {
-      for (let count = 0; count < 200; count++) statuses.add((await server.get('/config/worker', { 'user-agent': 'x'.repeat(256) }, { agent })).status)
+      for (let count = 0; count < 200; count++)
+        statuses.add((await server.get('/config/worker', { 'user-agent': 'x'.repeat(256) }, { agent })).status)
     }
     agent.destroy()
     t.same([...statuses], [200], fault)
-    t.ok(await server.metric('mcs_log_lines_dropped_total') > 0)
+    t.ok((await server.metric('mcs_log_lines_dropped_total')) > 0)
     server.child.kill()
     t.same(await once(server.child, 'exit'), [0, null])
     server.child.stderr.destroy()
@@ -116,13 +134,19 @@ t.test('a full or closed log pipe stops neither serving nor the end', async (t) 
 })
 
 t.test('while the inputs change, every answer is wholly one version', async (t) => {
-  const version = (number) => machineConfig('both', 'worker', withFiles(textFile('/a', `v${number}`), textFile('/b', `v${number}`)))
+  const version = (number) =>
+    machineConfig('both', 'worker', withFiles(textFile('/a', `v${number}`), textFile('/b', `v${number}`)))
   const manifests = directory({ 'pool.json': pool('worker'), 'both.json': version(0) })
   const server = await startServer(t, ['serve', manifests])
   const seen = new Set()
   for (let number = 1; number <= 4; number++) {
     write(join(manifests, 'both.json'), version(number))
-    await server.until('/config/worker', NEW_NODE, ({ json }) => seen.add(`${textOf(json, '/a')} ${textOf(json, '/b')}`).has(`v${number} v${number}`))
+    await server.until('/config/worker', NEW_NODE, ({ json }) =>
+      seen.add(`${textOf(json, '/a')} ${textOf(json, '/b')}`).has(`v${number} v${number}`),
+    )
   }
-  t.same([...seen].filter((pair) => !/^(v\d) \1$/.test(pair)), [])
+  t.same(
+    [...seen].filter((pair) => !/^(v\d) \1$/.test(pair)),
+    [],
+  )
 })

@@ -4,7 +4,17 @@ import { join } from 'node:path'
 import t from 'tap'
 import { directory, write } from '../helpers/files.js'
 import { testWithCluster } from '../helpers/kubernetes.js'
-import { base64, controllerConfig, LUKS, machineConfig, renderedPool, textFile, textOf, withFiles, withFiles2 } from '../helpers/manifests.js'
+import {
+  base64,
+  controllerConfig,
+  LUKS,
+  machineConfig,
+  renderedPool,
+  textFile,
+  textOf,
+  withFiles,
+  withFiles2,
+} from '../helpers/manifests.js'
 import { NEW_NODE, OLD_NODE, startServer } from '../helpers/server.js'
 import { until } from '../helpers/wait.js'
 
@@ -12,8 +22,10 @@ const saying = (name, text) => machineConfig(name, undefined, withFiles(textFile
 
 /** `put` and `remove` change the objects that `server` reads. */
 async function suite(t, { server, put, remove }) {
-  const says = (pool, text, path = '/etc/motd') => server.until(`/config/${pool}`, NEW_NODE, ({ status, json }) => status === 200 && textOf(json, path) === text)
-  const fails = (pool, code, headers = NEW_NODE) => server.until(`/config/${pool}`, headers, ({ json }) => json.code === code)
+  const says = (pool, text, path = '/etc/motd') =>
+    server.until(`/config/${pool}`, NEW_NODE, ({ status, json }) => status === 200 && textOf(json, path) === text)
+  const fails = (pool, code, headers = NEW_NODE) =>
+    server.until(`/config/${pool}`, headers, ({ json }) => json.code === code)
   await put(controllerConfig())
 
   await t.test('a pool is served once it and its config exist', async (t) => {
@@ -30,7 +42,9 @@ async function suite(t, { server, put, remove }) {
     await put(renderedPool('worker', 'rendered-1', { configuration: { name: 'rendered-2' }, paused: true }))
     await until(async () => (await server.status()).pools[0].paused)
     t.equal(textOf((await server.get('/config/worker', NEW_NODE)).json, '/etc/motd'), 'one')
-    await put(renderedPool('worker', 'rendered-1', { configuration: { name: 'rendered-2' } }, { updatedMachineCount: 1 }))
+    await put(
+      renderedPool('worker', 'rendered-1', { configuration: { name: 'rendered-2' } }, { updatedMachineCount: 1 }),
+    )
     t.ok(await says('worker', 'two'))
   })
 
@@ -46,7 +60,12 @@ async function suite(t, { server, put, remove }) {
     const renders = await server.metric('mcs_render_duration_seconds_count', { pool: 'worker' })
     for (const [pool, config, spec, field] of [
       ['relative', machineConfig('rendered-relative', undefined, withFiles(textFile('etc/key', 's3cret'))), {}, 'path'],
-      ['mistyped', machineConfig('rendered-mistyped', undefined, withFiles(), { kernelArguments: 's3cret' }), {}, 'kernelArguments'],
+      [
+        'mistyped',
+        machineConfig('rendered-mistyped', undefined, withFiles(), { kernelArguments: 's3cret' }),
+        {},
+        'kernelArguments',
+      ],
       ['unsure', saying('rendered-unsure', 's3cret'), { paused: 'perhaps' }, 'paused'],
     ]) {
       await put(config)
@@ -95,7 +114,12 @@ t.test('directory', async (t) => {
 
 testWithCluster(t, 'cluster', async (t, cluster) => {
   async function put(object) {
-    const { kind, metadata: { name }, spec, status } = object
+    const {
+      kind,
+      metadata: { name },
+      spec,
+      status,
+    } = object
     if (!(await cluster.get(kind, name).catch(() => undefined))) return cluster.create(object)
     await cluster.patch(kind, name, { spec })
     if (status) await cluster.patchStatus(kind, name, status)

@@ -31,7 +31,8 @@ function checkUpgrade(from: Release | undefined, to: Release): void {
   if (!from) throw new UserError('--to needs the running release as --payload-version, such as 4.20.3', 2)
   const hops = hopsBetween(from, to)
   if (hops < 0) throw new UserError(`--to ${nameOf(to)} is older than the running release, ${nameOf(from)}`, 2)
-  if (hops > MOST_HOPS) throw new UserError(`--to must be a release of major ${from.major}, at most ${MOST_HOPS} minors ahead`, 2)
+  if (hops > MOST_HOPS)
+    throw new UserError(`--to must be a release of major ${from.major}, at most ${MOST_HOPS} minors ahead`, 2)
 }
 
 async function readPolicy(file: string | undefined): Promise<Policy> {
@@ -46,11 +47,23 @@ function closerLook(renderer: Renderer): Finding[] {
   const { snapshot } = renderer
   if (!snapshot) return []
   const { pools, machineConfigs } = snapshot
-  const translations = [...renderer.poolNames].flatMap((pool) => (['2.4.0', '3.6.0'] as const).map((spec) => renderer.translation(pool, candidatesFor(spec))))
+  const translations = [...renderer.poolNames].flatMap((pool) =>
+    (['2.4.0', '3.6.0'] as const).map((spec) => renderer.translation(pool, candidatesFor(spec))),
+  )
   return [
     ...machineConfigs.flatMap((manifest) => renderer.read(manifest).findings),
     ...translations.flatMap((translation) => (isFailure(translation) ? [] : translation.findings)),
-    ...(pools.length > 0 ? [] : [finding(machineConfigs.length > 0 ? 'warning' : 'error', 'missing-input', 'there is no MachineConfigPool, so nothing is served', undefined, 'Check the path, or add a pool such as examples/pools/worker.yaml.')]),
+    ...(pools.length > 0
+      ? []
+      : [
+          finding(
+            machineConfigs.length > 0 ? 'warning' : 'error',
+            'missing-input',
+            'there is no MachineConfigPool, so nothing is served',
+            undefined,
+            'Check the path, or add a pool such as examples/pools/worker.yaml.',
+          ),
+        ]),
   ].filter(({ severity }) => severity !== 'change')
 }
 
@@ -61,19 +74,25 @@ async function check(flags: Flags): Promise<void> {
   const policy = await readPolicy(flags.policy)
   // A policy and a usage record can be checked by themselves.
   const isAlone = flags.from === undefined && !flags.kubeconfig && (stateDir ?? flags.policy) !== undefined
-  const { renderer, api } = isAlone ? { renderer: new Renderer({ snapshot: () => undefined }), api: undefined } : await loadInputs(flags)
+  const { renderer, api } = isAlone
+    ? { renderer: new Renderer({ snapshot: () => undefined }), api: undefined }
+    : await loadInputs(flags)
   const store = usageStoreFor(stateDir, api)
   const usage = await readUsage(store)
   const inputs = inputFacts(renderer)
-  const assessed = assess({
-    ...inputs,
-    findings: distinct([...inputs.findings, ...closerLook(renderer)]).map(asTheOperatorJudges),
-    now: Date.now(),
-    release,
-    usage,
-    retired: retiredUnder(policy, usage.retired),
-    fleet: api ? await eventually(watchFleet(api, SILENT).fleet) : NO_CLUSTER,
-  }, policy, to)
+  const assessed = assess(
+    {
+      ...inputs,
+      findings: distinct([...inputs.findings, ...closerLook(renderer)]).map(asTheOperatorJudges),
+      now: Date.now(),
+      release,
+      usage,
+      retired: retiredUnder(policy, usage.retired),
+      fleet: api ? await eventually(watchFleet(api, SILENT).fleet) : NO_CLUSTER,
+    },
+    policy,
+    to,
+  )
 
   const report = { ...assessed, findings: assessed.findings.map(strictly(flags.strict)) }
   if (flags.json) printJson(report)
@@ -84,7 +103,11 @@ async function check(flags: Flags): Promise<void> {
 export const checkCommand = (): Command =>
   withOptions(withInputOptions(new Command('check')), lifecycleOptions())
     .description('show what can be served, what is wrong, and what blocks an upgrade')
-    .option('--to <release>', 'walk the upgrade to this release', (text) => parseRelease(text) ?? invalid('Give a release such as 4.24.'))
+    .option(
+      '--to <release>',
+      'walk the upgrade to this release',
+      (text) => parseRelease(text) ?? invalid('Give a release such as 4.24.'),
+    )
     .option('--json', 'print the report as JSON')
     .addOption(strictOption())
     .action(check)

@@ -35,13 +35,28 @@ const earlierIndex = z.object({ files: z.array(z.object({ path: z.string().regex
 
 function collect(renderer: Renderer, specs: Spec[]): { exported: Exported[]; findings: Finding[] } {
   const findings = renderer.inputFindings()
-  const exported = [...renderer.poolNames].flatMap((pool) => specs.flatMap((spec): Exported[] => {
-    const answer = renderer.answer(pool, candidatesFor(spec))
-    if (!isFailure(answer)) return [{ pool, spec, version: answer.spec, path: `${pool}/${spec}.ign`, bytes: answer.body().bytes }]
-    if (answer.code === 'untranslatable') findings.push(finding('warning', 'untranslatable', `pool ${pool} is not written in spec ${spec}: ${answer.detail}`))
-    return []
-  }))
-  if (exported.length === 0 && !findings.some(isError)) findings.push(finding('error', 'missing-input', 'no pool can be served in these specs', undefined, 'Run check to see which can.'))
+  const exported = [...renderer.poolNames].flatMap((pool) =>
+    specs.flatMap((spec): Exported[] => {
+      const answer = renderer.answer(pool, candidatesFor(spec))
+      if (!isFailure(answer))
+        return [{ pool, spec, version: answer.spec, path: `${pool}/${spec}.ign`, bytes: answer.body().bytes }]
+      if (answer.code === 'untranslatable')
+        findings.push(
+          finding('warning', 'untranslatable', `pool ${pool} is not written in spec ${spec}: ${answer.detail}`),
+        )
+      return []
+    }),
+  )
+  if (exported.length === 0 && !findings.some(isError))
+    findings.push(
+      finding(
+        'error',
+        'missing-input',
+        'no pool can be served in these specs',
+        undefined,
+        'Run check to see which can.',
+      ),
+    )
   return { exported, findings }
 }
 
@@ -54,17 +69,23 @@ async function writePrivate(file: string, contents: Buffer | string): Promise<vo
 }
 
 async function write(out: string, exported: Exported[]): Promise<void> {
-  const earlier = await readFile(join(out, INDEX), 'utf8').then((text) => earlierIndex.parse(JSON.parse(text)).files).catch(() => [])
+  const earlier = await readFile(join(out, INDEX), 'utf8')
+    .then((text) => earlierIndex.parse(JSON.parse(text)).files)
+    .catch(() => [])
   for (const { path, bytes } of exported) {
     await writePrivate(join(out, path), bytes)
     await chmod(dirname(join(out, path)), 0o700)
   }
   const files = exported.map(({ bytes, ...file }) => ({ ...file, size: bytes.length, sha256: sha256(bytes) }))
   // A node must not boot from what an earlier export left behind.
-  for (const { path } of earlier) if (!files.some((file) => file.path === path)) await rm(join(out, path), { force: true })
+  for (const { path } of earlier)
+    if (!files.some((file) => file.path === path)) await rm(join(out, path), { force: true })
   const index = prettyJson({ version: INDEX_FORMAT, files })
   await writePrivate(join(out, INDEX), index)
-  await writePrivate(join(out, CHECKSUMS), [...files, { path: INDEX, sha256: sha256(index) }].map((file) => `${file.sha256}  ${file.path}\n`).join(''))
+  await writePrivate(
+    join(out, CHECKSUMS),
+    [...files, { path: INDEX, sha256: sha256(index) }].map((file) => `${file.sha256}  ${file.path}\n`).join(''),
+  )
 }
 
 async function exportPools(flags: Flags): Promise<void> {
@@ -78,7 +99,11 @@ async function exportPools(flags: Flags): Promise<void> {
 
 export const exportCommand = (): Command =>
   withInputOptions(new Command('export').description('write every pool as static files, for a disconnected site'))
-    .requiredOption('--specs <range>', 'a semver range, such as "2.2 || >=3.2"', (text) => (specsIn(text).length > 0 ? specsIn(text) : invalid('The range matches no spec. Join several with ||, as in "2.2 || 3.4".')))
+    .requiredOption('--specs <range>', 'a semver range, such as "2.2 || >=3.2"', (text) =>
+      specsIn(text).length > 0
+        ? specsIn(text)
+        : invalid('The range matches no spec. Join several with ||, as in "2.2 || 3.4".'),
+    )
     .requiredOption('--out <dir>', 'where to write')
     .addOption(strictOption())
     .action(exportPools)

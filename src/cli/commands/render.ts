@@ -31,12 +31,17 @@ async function render(pool: string, flags: Flags): Promise<void> {
   const translation = orStop(pool, renderer.translation(pool, candidatesFor(flags.spec)))
   const findings = [...(renderer.snapshot?.findings ?? []), ...config.findings, ...translation.findings]
   // A broken file that this pool cannot depend on does not stop `serve`, so it does not stop this.
-  settle(findings.filter(({ severity }) => severity === 'warning' || (severity === 'note' && !flags.explain)), flags.strict)
-  if (api && !flags.apiserverUrl) warn('note: without --apiserver-url and --bootstrap-token-dir, the node\'s kubeconfig is left out')
+  settle(
+    findings.filter(({ severity }) => severity === 'warning' || (severity === 'note' && !flags.explain)),
+    flags.strict,
+  )
+  if (api && !flags.apiserverUrl)
+    warn("note: without --apiserver-url and --bootstrap-token-dir, the node's kubeconfig is left out")
 
   if (flags.explain) print(explain(pool, config, translation))
   if (flags.redact) printJson(redact(translation.config))
-  else if (!flags.explain) process.stdout.write(new Answer(translation.spec, translation.config).body(flags.pretty).bytes)
+  else if (!flags.explain)
+    process.stdout.write(new Answer(translation.spec, translation.config).body(flags.pretty).bytes)
 }
 
 export const renderCommand = (): Command =>

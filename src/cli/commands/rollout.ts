@@ -35,7 +35,10 @@ const names = (nodes: NodeFacts[]): string => some(nodes.map(({ name }) => name)
 
 async function isLayered(api: Api, pool: string): Promise<boolean> {
   try {
-    const { items } = await api.list(machineConfigApi('machineosconfigs'), (object) => machineOSConfig.safeParse(canonical(object)).data?.spec.machineConfigPool?.name)
+    const { items } = await api.list(
+      machineConfigApi('machineosconfigs'),
+      (object) => machineOSConfig.safeParse(canonical(object)).data?.spec.machineConfigPool?.name,
+    )
     return [...items.values()].includes(pool)
   } catch (error) {
     if (hasStatus(error, 404)) return false
@@ -47,22 +50,36 @@ async function isLayered(api: Api, pool: string): Promise<boolean> {
 async function read(api: Api, name: string): Promise<Reading> {
   const pools = await listPools(api)
   const pool = pools.find(({ metadata }) => metadata.name === name)
-  if (!pool) throw new UserError(`there is no pool ${name}; the pools are: ${some(pools.map(({ metadata }) => metadata.name))}`)
+  if (!pool)
+    throw new UserError(`there is no pool ${name}; the pools are: ${some(pools.map(({ metadata }) => metadata.name))}`)
   const refusal = whyNotRollOut(pool, await isLayered(api, name))
   if (refusal) throw new UserError(refusal)
   const target = targetOf(pool) ?? ''
-  if (!(await api.find(machineConfigApi(`machineconfigs/${encodeURIComponent(target)}`)))) throw new UserError(`the target config of pool ${name}, ${target}, does not exist`)
+  if (!(await api.find(machineConfigApi(`machineconfigs/${encodeURIComponent(target)}`))))
+    throw new UserError(`the target config of pool ${name}, ${target}, does not exist`)
 
   const members = (await listNodes(api)).map((node) => membershipOf(node, pools))
   const disputed = members.find(({ rivals }) => rivals.includes(name))
-  if (disputed) throw new UserError(`node ${disputed.node.name} is selected by ${disputed.rivals.join(' and ')}; remove one of its role labels`)
-  const plan = planRollout(pool, members.filter((member) => member.pool === pool).map(({ node }) => node))
+  if (disputed)
+    throw new UserError(
+      `node ${disputed.node.name} is selected by ${disputed.rivals.join(' and ')}; remove one of its role labels`,
+    )
+  const plan = planRollout(
+    pool,
+    members.filter((member) => member.pool === pool).map(({ node }) => node),
+  )
   const [degraded] = plan.degraded
-  if (degraded) throw new UserError(`stopped: node ${degraded.name} is ${degraded.state}; its annotation ${KEYS.reason} says why`)
+  if (degraded)
+    throw new UserError(`stopped: node ${degraded.name} is ${degraded.state}; its annotation ${KEYS.reason} says why`)
   return { target, plan }
 }
 
-const waitingFor = ({ unavailable }: Plan): string => some(unavailable.map((node) => `${node.name} (${isSettled(node) ? node.trouble : node.desired ? 'updating' : 'not yet managed'})`))
+const waitingFor = ({ unavailable }: Plan): string =>
+  some(
+    unavailable.map(
+      (node) => `${node.name} (${isSettled(node) ? node.trouble : node.desired ? 'updating' : 'not yet managed'})`,
+    ),
+  )
 
 function progress({ plan, target }: Reading): string {
   const total = new Set([...plan.updated, ...plan.held, ...plan.unavailable, ...plan.queue]).size
@@ -81,7 +98,8 @@ async function step(api: Api, pool: string, say: (line: string) => void): Promis
   const reading = await read(api, pool)
   const { plan, target } = reading
   say(progress(reading))
-  if (plan.finished) print(plan.held.length > 0 ? `Only held nodes remain: ${names(plan.held)}` : `Pool ${pool} is updated.`)
+  if (plan.finished)
+    print(plan.held.length > 0 ? `Only held nodes remain: ${names(plan.held)}` : `Pool ${pool} is updated.`)
   for (const node of plan.next) {
     // The node has changed, perhaps by a hold, so the plan is void.
     if (!(await annotate(api, node, KEYS.desiredConfig, target))) break
@@ -93,10 +111,12 @@ async function step(api: Api, pool: string, say: (line: string) => void): Promis
 async function follow(api: Api, pool: string): Promise<void> {
   let last: string | undefined
   let downAt = -Infinity
-  const once = (show: (line: string) => void) => (line: string): void => {
-    if (line !== last) show(line)
-    last = line
-  }
+  const once =
+    (show: (line: string) => void) =>
+    (line: string): void => {
+      if (line !== last) show(line)
+      last = line
+    }
   for (;;) {
     const start = performance.now()
     try {
@@ -125,10 +145,15 @@ async function rollout(pool: string, { kubeconfig, dryRun, timeout }: Flags): Pr
   else await Promise.race([follow(api, pool), ...(timeout ? [giveUpAfter(timeout)] : [])])
 }
 
-export const rolloutCommand = (): Command => new Command('rollout')
-  .description('move a paused pool to its target config, leaving held nodes alone')
-  .argument('<pool>')
-  .option('--dry-run', 'print the order and write nothing')
-  .option('--timeout <duration>', 'give up after this long, such as 90s or 2h', (text) => parseDuration(text) || invalid('Give a whole number and a unit, such as 90s or 2h.'))
-  .addOption(kubeconfigOption())
-  .action(rollout)
+export const rolloutCommand = (): Command =>
+  new Command('rollout')
+    .description('move a paused pool to its target config, leaving held nodes alone')
+    .argument('<pool>')
+    .option('--dry-run', 'print the order and write nothing')
+    .option(
+      '--timeout <duration>',
+      'give up after this long, such as 90s or 2h',
+      (text) => parseDuration(text) || invalid('Give a whole number and a unit, such as 90s or 2h.'),
+    )
+    .addOption(kubeconfigOption())
+    .action(rollout)

@@ -21,7 +21,8 @@ interface Outcome {
   findings: Finding[]
 }
 
-const isJson = ({ syntax: { contents } }: YamlDocument): boolean => (isMap(contents) || isSeq(contents)) && contents.flow === true
+const isJson = ({ syntax: { contents } }: YamlDocument): boolean =>
+  (isMap(contents) || isSeq(contents)) && contents.flow === true
 
 function translateBare({ value, place }: YamlDocument, to: Spec, fsMap: FsMap): Outcome {
   const job = new Job(fsMap)
@@ -40,15 +41,21 @@ function translateManifests(documents: YamlDocument[], file: string, to: Spec, f
       }
       count++
       const manifest = toMachineConfig(located.object, located.place)
-      const migrated = Array.isArray(manifest) ? { config: undefined, findings: manifest } : migrate(manifest, to, fsMap)
+      const migrated = Array.isArray(manifest)
+        ? { config: undefined, findings: manifest }
+        : migrate(manifest, to, fsMap)
       findings.push(...migrated.findings)
       return migrated.config ? [{ path: [...located.within, 'spec', 'config'], value: migrated.config }] : []
     })
-    return documents.length === 1 && isJson(document) ? prettyJson(edits.reduce(withEdit, document.value)) : editedYaml(document, edits)
+    return documents.length === 1 && isJson(document)
+      ? prettyJson(edits.reduce(withEdit, document.value))
+      : editedYaml(document, edits)
   })
   if (count === 0) {
     const message = documents.length === 0 ? 'is empty' : 'holds neither one Ignition config nor a MachineConfig'
-    findings.push(finding('error', 'unreadable', message, { file, path: [] }, 'Give an Ignition config or MachineConfig YAML.'))
+    findings.push(
+      finding('error', 'unreadable', message, { file, path: [] }, 'Give an Ignition config or MachineConfig YAML.'),
+    )
   }
   return { text: texts.join('---\n'), findings }
 }
@@ -60,16 +67,21 @@ async function translateFile(path: string, flags: FsMapFlag & { to: Spec; strict
   const documents = readDocuments(await readOrThrow(file, path === '-' ? process.stdin : undefined), file)
   if (!Array.isArray(documents)) return settle([documents])
   const [first, second] = documents
-  const isBare = first && !second && isObject(first.value) && !['kind', 'apiVersion', 'variant'].some((key) => Object.hasOwn(first.value as object, key))
+  const isBare =
+    first &&
+    !second &&
+    isObject(first.value) &&
+    !['kind', 'apiVersion', 'variant'].some((key) => Object.hasOwn(first.value as object, key))
   const { text, findings } = isBare ? translateBare(first, to, fsMap) : translateManifests(documents, file, to, fsMap)
   settle(findings, flags.strict)
   process.stdout.write(text)
 }
 
-export const translateCommand = (): Command => new Command('translate')
-  .description('translate an Ignition config or MachineConfig YAML to another spec')
-  .argument('[file]', 'the input, or - for standard input', '-')
-  .requiredOption('--to <version>', 'the spec to write', asSpec)
-  .addOption(fsMapOption())
-  .addOption(strictOption())
-  .action(translateFile)
+export const translateCommand = (): Command =>
+  new Command('translate')
+    .description('translate an Ignition config or MachineConfig YAML to another spec')
+    .argument('[file]', 'the input, or - for standard input', '-')
+    .requiredOption('--to <version>', 'the spec to write', asSpec)
+    .addOption(fsMapOption())
+    .addOption(strictOption())
+    .action(translateFile)

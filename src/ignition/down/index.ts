@@ -20,20 +20,37 @@ function downFilesystem(filesystem: Filesystem3): Filesystem2[] {
 
 /** An empty drop-in cancels a vendor's. Spec 2 skips it, so it is written as a file. */
 function emptyDropins(unit: Unit3, job: Job): File3[] {
-  return (unit.dropins ?? []).filter(({ contents }) => contents === '').map((dropin) => {
-    const path = unitPath(UNIT_DIRECTORY, unit.name, dropin.name)
-    job.changed(originOf(dropin), `wrote the empty drop-in as the file ${path}`)
-    return withOrigin({ path, overwrite: true, mode: FILE_MODE, contents: { source: 'data:,' } }, originOf(dropin))
-  })
+  return (unit.dropins ?? [])
+    .filter(({ contents }) => contents === '')
+    .map((dropin) => {
+      const path = unitPath(UNIT_DIRECTORY, unit.name, dropin.name)
+      job.changed(originOf(dropin), `wrote the empty drop-in as the file ${path}`)
+      return withOrigin({ path, overwrite: true, mode: FILE_MODE, contents: { source: 'data:,' } }, originOf(dropin))
+    })
 }
 
 /** For units, spec 2 fails on a link that is absolute or leads upwards. */
 function refuseUnitsBelowLinks(units: Unit3[], links: Link3[], job: Job): void {
-  const leaving = new Set(links.filter(({ hard, target = '' }) => !hard && /^(\/|\.\.(\/|$))/.test(posix.normalize(target))).map(({ path }) => path))
+  const leaving = new Set(
+    links
+      .filter(({ hard, target = '' }) => !hard && /^(\/|\.\.(\/|$))/.test(posix.normalize(target)))
+      .map(({ path }) => path),
+  )
   for (const unit of leaving.size > 0 ? units : []) {
-    const written = [...(unit.contents || unit.mask ? [undefined] : []), ...(unit.dropins ?? []).filter(({ contents }) => contents)]
-    if (written.some((dropin) => ancestors(unitPath(UNIT_DIRECTORY, unit.name, dropin?.name)).some((path) => leaving.has(path)))) {
-      job.refuse(originOf(unit), 'spec 2 cannot write a unit through the link on its path', 'Write it as a file at the path that the link leads to.')
+    const written = [
+      ...(unit.contents || unit.mask ? [undefined] : []),
+      ...(unit.dropins ?? []).filter(({ contents }) => contents),
+    ]
+    if (
+      written.some((dropin) =>
+        ancestors(unitPath(UNIT_DIRECTORY, unit.name, dropin?.name)).some((path) => leaving.has(path)),
+      )
+    ) {
+      job.refuse(
+        originOf(unit),
+        'spec 2 cannot write a unit through the link on its path',
+        'Write it as a file at the path that the link leads to.',
+      )
     }
   }
 }
@@ -53,7 +70,10 @@ export function down(config: Config3, job: Job): Config2 {
   checkMountsHideNothing(config, mounts, job)
   refuseUnitsBelowLinks(units, storage.links ?? [], job)
   for (const group of passwd?.groups ?? []) {
-    job.dependsOnImage(originOf(group), 'recent spec 3 releases change a group that exists, and spec 2 fails; exact when the group is new')
+    job.dependsOnImage(
+      originOf(group),
+      'recent spec 3 releases change a group that exists, and spec 2 fails; exact when the group is new',
+    )
   }
   return {
     ...config,
@@ -61,7 +81,12 @@ export function down(config: Config3, job: Job): Config2 {
     storage: {
       ...storage,
       filesystems: filesystems.flatMap(downFilesystem),
-      ...downNodes(storage, units.flatMap((unit) => emptyDropins(unit, job)), mounts, job),
+      ...downNodes(
+        storage,
+        units.flatMap((unit) => emptyDropins(unit, job)),
+        mounts,
+        job,
+      ),
     },
     systemd: systemd && { ...systemd, units: units.map((unit) => downUnit(unit, job)) },
   }

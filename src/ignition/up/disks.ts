@@ -9,14 +9,31 @@ import { cleanPath } from '../paths.js'
 /** Before 2.3 a size or start that is left out is 0, "as much as fits". Later it also means "whatever is there". */
 export function withImpliedZeros(disk: Disk2): Disk2 {
   const implied = isOlder(originOf(disk).spec ?? '2.3.0', '2.3.0')
-  return implied ? { ...disk, partitions: disk.partitions?.map((partition) => ({ size: 0, start: 0, ...partition, label: partition.label || undefined })) } : disk
+  return implied
+    ? {
+        ...disk,
+        partitions: disk.partitions?.map((partition) => ({
+          size: 0,
+          start: 0,
+          ...partition,
+          label: partition.label || undefined,
+        })),
+      }
+    : disk
 }
 
 /** Zero is the same in any unit. Other sector counts stay, for a spec 3 target to refuse. */
 export function upDisk(given: Disk2): Disk2 {
   const disk = { ...withImpliedZeros(given), device: cleanPath(given.device) }
   if (disk.partitions?.some(({ size, start }) => size || start)) return disk
-  return { ...disk, partitions: disk.partitions?.map(({ size, start, ...partition }) => ({ sizeMiB: size, startMiB: start, ...partition })) }
+  return {
+    ...disk,
+    partitions: disk.partitions?.map(({ size, start, ...partition }) => ({
+      sizeMiB: size,
+      startMiB: start,
+      ...partition,
+    })),
+  }
 }
 
 /** Of several filesystems with one name, nodes go to the last. */
@@ -30,18 +47,34 @@ export function mountsOf(storage: Storage2 | undefined, job: Job): Map<string, s
 }
 
 export function upFilesystems(config: Config2, job: Job): Filesystem3[] {
-  const paths = new Map([...mountsOf(config.storage, job)].map(([path, name]) => [definitionOf(config.storage, name), path]))
+  const paths = new Map(
+    [...mountsOf(config.storage, job)].map(([path, name]) => [definitionOf(config.storage, name), path]),
+  )
   checkMountsHideNothing(config, new Set(paths.values()), job)
   return (config.storage?.filesystems ?? []).flatMap((filesystem) => {
     if (filesystem.name === 'root' && filesystem.mount) {
-      job.dependsOnImage(originOf(filesystem), 'files of the root filesystem go to the root; exact when this device is the one that the node boots from')
+      job.dependsOnImage(
+        originOf(filesystem),
+        'files of the root filesystem go to the root; exact when this device is the one that the node boots from',
+      )
     } else if (filesystem.name === 'root' && cleanPath(filesystem.path ?? '') !== '/sysroot') {
       job.refuse(originOf(filesystem, 'path'), 'spec 3 cannot move the root filesystem', 'Remove this filesystem.')
     }
     // One that has only a path is mounted already, and asks for nothing.
     if (!filesystem.mount) return []
     const { create, ...mount } = filesystem.mount
-    if (create && !create.force) job.dependsOnImage(originOf(create), 'spec 3 reuses a matching filesystem where create fails; exact when the device is empty')
-    return [{ ...mount, ...(create && { wipeFilesystem: create.force, options: create.options }), device: cleanPath(mount.device), path: paths.get(filesystem) }]
+    if (create && !create.force)
+      job.dependsOnImage(
+        originOf(create),
+        'spec 3 reuses a matching filesystem where create fails; exact when the device is empty',
+      )
+    return [
+      {
+        ...mount,
+        ...(create && { wipeFilesystem: create.force, options: create.options }),
+        device: cleanPath(mount.device),
+        path: paths.get(filesystem),
+      },
+    ]
   })
 }

@@ -11,9 +11,23 @@ import { upUnits } from './units.js'
 import { upGroup, upUsers } from './users.js'
 
 /** The files that spec 2 writes for units, in the order that it writes them. It skips those with no contents. */
-function unitFiles(directory: string, section: Config2['networkd']): { path: string; contents: string; entry: object }[] {
-  return (section?.units ?? []).flatMap((unit) => [...(unit.dropins ?? []), unit].flatMap((entry) =>
-    entry.contents ? [{ path: unitPath(directory, unit.name, entry === unit ? undefined : entry.name), contents: entry.contents, entry }] : []))
+function unitFiles(
+  directory: string,
+  section: Config2['networkd'],
+): { path: string; contents: string; entry: object }[] {
+  return (section?.units ?? []).flatMap((unit) =>
+    [...(unit.dropins ?? []), unit].flatMap((entry) =>
+      entry.contents
+        ? [
+            {
+              path: unitPath(directory, unit.name, entry === unit ? undefined : entry.name),
+              contents: entry.contents,
+              entry,
+            },
+          ]
+        : [],
+    ),
+  )
 }
 
 function upIgnition({ config, proxy, security, ...ignition }: Config2['ignition']): Config3['ignition'] {
@@ -23,7 +37,12 @@ function upIgnition({ config, proxy, security, ...ignition }: Config2['ignition'
     version: '3.0.0',
     config: { merge: config?.append, replace: config?.replace },
     security: { tls: { certificateAuthorities: [...authorities.values()] } },
-    proxy: proxy && { ...proxy, httpProxy: proxy.httpProxy || undefined, httpsProxy: proxy.httpsProxy || undefined, noProxy: [...new Set(proxy.noProxy)] },
+    proxy: proxy && {
+      ...proxy,
+      httpProxy: proxy.httpProxy || undefined,
+      httpsProxy: proxy.httpsProxy || undefined,
+      noProxy: [...new Set(proxy.noProxy)],
+    },
   }
 }
 

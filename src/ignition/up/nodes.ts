@@ -21,7 +21,11 @@ function ownerOf(owner: Owner, unset: Owner, unchanged?: Owner): Owner {
 }
 
 function refuseCollision(node: object, job: Job): void {
-  job.refuse(originOf(node), 'an earlier entry takes this path, so spec 2 fails here at boot', 'Remove one of them, or overwrite.')
+  job.refuse(
+    originOf(node),
+    'an earlier entry takes this path, so spec 2 fails here at boot',
+    'Remove one of them, or overwrite.',
+  )
 }
 
 function addDirectory(directory: Placed<Directory2>, tree: Tree, job: Job): void {
@@ -30,14 +34,22 @@ function addDirectory(directory: Placed<Directory2>, tree: Tree, job: Job): void
   const earlier = tree.at(path)?.node
   const user = ownerOf(directory.user, ROOT, earlier?.user)
   const group = ownerOf(directory.group, ROOT, earlier?.group)
-  const isLikeParents = mode === DIRECTORY_MODE && [user, group].every((owner) => !owner || owner.id === 0 || owner.name === 'root')
+  const isLikeParents =
+    mode === DIRECTORY_MODE && [user, group].every((owner) => !owner || owner.id === 0 || owner.name === 'root')
   const unlisted = isLikeParents ? [] : ancestors(path).filter((parent) => !tree.has(parent))
   if (tree.isEmptied(path)) {
-    for (const parent of unlisted.toReversed()) tree.put({ list: 'directories', node: { ...directory, path: parent, overwrite: undefined, user, group, mode } })
+    for (const parent of unlisted.toReversed())
+      tree.put({ list: 'directories', node: { ...directory, path: parent, overwrite: undefined, user, group, mode } })
   } else if (unlisted.length > 0) {
-    job.dependsOnImage(originOf(directory), 'spec 2 gives missing parents this mode and owner, and spec 3 gives them 0755 and root; exact when the parents exist')
+    job.dependsOnImage(
+      originOf(directory),
+      'spec 2 gives missing parents this mode and owner, and spec 3 gives them 0755 and root; exact when the parents exist',
+    )
   }
-  tree.put({ list: 'directories', node: { ...directory, overwrite: earlier?.overwrite || directory.overwrite, user, group, mode } })
+  tree.put({
+    list: 'directories',
+    node: { ...directory, overwrite: earlier?.overwrite || directory.overwrite, user, group, mode },
+  })
 }
 
 function addFile({ append, ...file }: Placed<File2>, unsetMode: number | undefined, tree: Tree, job: Job): void {
@@ -48,7 +60,10 @@ function addFile({ append, ...file }: Placed<File2>, unsetMode: number | undefin
     if (file.overwrite === false && tree.has(path)) return refuseCollision(file, job)
     tree.clear(path, file)
     const owners = { user: ownerOf(file.user, undefined), group: ownerOf(file.group, undefined) }
-    return tree.put({ list: 'files', node: { ...file, ...owners, overwrite: file.overwrite ?? true, mode: file.mode ?? unsetMode, contents } })
+    return tree.put({
+      list: 'files',
+      node: { ...file, ...owners, overwrite: file.overwrite ?? true, mode: file.mode ?? unsetMode, contents },
+    })
   }
   const entry = tree.at(path)
   const earlier = entry?.list === 'files' ? entry.node : undefined
@@ -57,18 +72,30 @@ function addFile({ append, ...file }: Placed<File2>, unsetMode: number | undefin
   const mode = file.mode ?? earlier?.mode ?? (tree.isEmptied(path) ? unsetMode : undefined)
   const fragments = earlier?.append ?? []
   fragments.push(contents)
-  const owners = { user: ownerOf(file.user, earlier?.user, earlier?.user), group: ownerOf(file.group, earlier?.group, earlier?.group) }
-  tree.put({ list: 'files', node: { ...(earlier ?? { ...file, contents: undefined }), ...owners, mode, append: fragments } })
+  const owners = {
+    user: ownerOf(file.user, earlier?.user, earlier?.user),
+    group: ownerOf(file.group, earlier?.group, earlier?.group),
+  }
+  tree.put({
+    list: 'files',
+    node: { ...(earlier ?? { ...file, contents: undefined }), ...owners, mode, append: fragments },
+  })
 }
 
 function addLink(link: Placed<Link2>, tree: Tree, job: Job): void {
   if (!link.overwrite && tree.has(link.path)) return refuseCollision(link, job)
   if (ancestors(link.path).some((path) => tree.at(path)?.list === 'links')) {
-    return job.refuse(originOf(link), 'lies below an earlier link, which spec 3 forbids', 'Use the path that the earlier link leads to.')
+    return job.refuse(
+      originOf(link),
+      'lies below an earlier link, which spec 3 forbids',
+      'Use the path that the earlier link leads to.',
+    )
   }
   tree.clear(link.path, link)
   // Spec 3 gives a symlink its target's owner unless told otherwise. Both specs ignore the owner of a hard link.
-  const owners = link.hard ? { user: undefined, group: undefined } : { user: ownerOf(link.user, ROOT, ROOT), group: ownerOf(link.group, ROOT, ROOT) }
+  const owners = link.hard
+    ? { user: undefined, group: undefined }
+    : { user: ownerOf(link.user, ROOT, ROOT), group: ownerOf(link.group, ROOT, ROOT) }
   tree.put({ list: 'links', node: { ...link, ...owners } })
 }
 
@@ -78,15 +105,28 @@ function placed<Node extends Node2>(nodes: Node[] | undefined, mounts: Map<strin
     const { filesystem, ...node } = given
     const base = filesystem === 'root' ? '/' : job.fsMap.get(filesystem)
     if (base === undefined) {
-      job.add('error', 'needs-fs-map', originOf(given, 'filesystem'), `spec 3 needs the mount path of filesystem ${JSON.stringify(filesystem)}; pass --fs-map ${filesystem}=PATH`)
+      job.add(
+        'error',
+        'needs-fs-map',
+        originOf(given, 'filesystem'),
+        `spec 3 needs the mount path of filesystem ${JSON.stringify(filesystem)}; pass --fs-map ${filesystem}=PATH`,
+      )
       return []
     }
     const fromRoot = (path: string): string => cleanPath(base, cleanPath(path))
     const path = fromRoot(given.path)
-    if (given.path.endsWith('/') && path !== cleanPath(base)) job.dependsOnImage(originOf(given, 'path'), 'spec 2 follows a link at a path that ends in a slash, and spec 3 does not; exact when this path is not a link')
+    if (given.path.endsWith('/') && path !== cleanPath(base))
+      job.dependsOnImage(
+        originOf(given, 'path'),
+        'spec 2 follows a link at a path that ends in a slash, and spec 3 does not; exact when this path is not a link',
+      )
     const mount = mountOf(path, mounts)
     if (mount.length > cleanPath(base).length || (mounts.has(cleanPath(base)) && mounts.get(mount) !== filesystem)) {
-      job.refuse(originOf(given, 'path'), `in spec 3 this would land on the filesystem mounted at ${mount}`, 'Name that filesystem, or change --fs-map.')
+      job.refuse(
+        originOf(given, 'path'),
+        `in spec 3 this would land on the filesystem mounted at ${mount}`,
+        'Name that filesystem, or change --fs-map.',
+      )
     }
     return [{ ...node, path, ...('hard' in given && given.hard && { target: fromRoot(given.target ?? '') }) }]
   })
@@ -97,11 +137,15 @@ export function upNodes(storage: Storage2, unsetFileMode: number | undefined, jo
   const tree = new Tree(job)
   const mounts = mountsOf(storage, job)
   const depth = ({ path }: { path: string }): number => path.split('/').length
-  for (const directory of placed(storage.directories, mounts, job).toSorted((a, b) => depth(a) - depth(b))) addDirectory(directory, tree, job)
+  for (const directory of placed(storage.directories, mounts, job).toSorted((a, b) => depth(a) - depth(b)))
+    addDirectory(directory, tree, job)
   for (const file of placed(storage.files, mounts, job)) addFile(file, unsetFileMode, tree, job)
   for (const link of placed(storage.links, mounts, job)) addLink(link, tree, job)
   for (const file of tree.lists().files.filter(({ mode }) => mode === undefined && unsetFileMode !== undefined)) {
-    job.dependsOnImage(originOf(file), 'a missing file gets mode 0000 in spec 2 and 0644 in spec 3; exact when the file exists')
+    job.dependsOnImage(
+      originOf(file),
+      'a missing file gets mode 0000 in spec 2 and 0644 in spec 3; exact when the file exists',
+    )
   }
   return tree
 }

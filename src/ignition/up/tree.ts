@@ -4,7 +4,8 @@ import type { Job } from '../job.js'
 import { originOf } from '../origin.js'
 import { ancestors, cleanPath } from '../paths.js'
 
-export type Entry = { list: 'directories'; node: Directory3 } | { list: 'files'; node: File3 } | { list: 'links'; node: Link3 }
+export type Entry =
+  { list: 'directories'; node: Directory3 } | { list: 'files'; node: File3 } | { list: 'links'; node: Link3 }
 
 /** What spec 2 has written so far, by path. */
 export class Tree {
@@ -45,14 +46,19 @@ export class Tree {
   clear(path: string, replacement: object): void {
     this.#remove(path, replacement)
     for (const link of this.#hardLinks.get(path)?.filter((made) => this.at(made.path)?.node === made) ?? []) {
-      this.job.refuse(originOf(link), 'the target of this hard link is replaced later, and spec 3 makes hard links last', 'Write the contents as a file.')
+      this.job.refuse(
+        originOf(link),
+        'the target of this hard link is replaced later, and spec 3 makes hard links last',
+        'Write the contents as a file.',
+      )
     }
     this.#hardLinks.delete(path)
   }
 
   #remove(path: string, replacement: object): void {
     const replaced = this.#entries.get(path)
-    if (replaced) this.job.changed(originOf(replaced.node), `left out, since ${originOf(replacement).path.join('.')} replaces it`)
+    if (replaced)
+      this.job.changed(originOf(replaced.node), `left out, since ${originOf(replacement).path.join('.')} replaces it`)
     this.#entries.delete(path)
     for (const child of this.#children.get(path) ?? []) this.#remove(child, replacement)
     this.#children.delete(path)

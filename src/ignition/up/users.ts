@@ -33,13 +33,28 @@ export function upUsers(users: User2[], job: Job): User3[] {
     }
     // A new user brings a group of the same name, too late for an entry that is folded into an earlier one.
     if (user.groups?.some((group) => group !== user.name && byName.has(group))) {
-      job.dependsOnImage(originOf(user), 'spec 3 adds these groups at the first entry for this user; exact when they exist by then')
+      job.dependsOnImage(
+        originOf(user),
+        'spec 3 adds these groups at the first entry for this user; exact when they exist by then',
+      )
     }
     // A later entry modifies the account, so the options for creating one no longer count.
-    byName.set(user.name, overlay(earlier, { ...user, noCreateHome: undefined, noUserGroup: undefined, noLogInit: undefined, system: undefined }))
+    byName.set(
+      user.name,
+      overlay(earlier, {
+        ...user,
+        noCreateHome: undefined,
+        noUserGroup: undefined,
+        noLogInit: undefined,
+        system: undefined,
+      }),
+    )
     job.changed(originOf(user), 'folded into the earlier entry for this user')
     if (user.uid !== undefined || user.homeDir || user.primaryGroup) {
-      job.dependsOnImage(originOf(user), 'spec 2 creates this account and then changes it, and spec 3 does one step; exact when the user exists')
+      job.dependsOnImage(
+        originOf(user),
+        'spec 2 creates this account and then changes it, and spec 3 does one step; exact when the user exists',
+      )
     }
   }
   return [...byName.values()]

@@ -23,7 +23,11 @@ function rejectRepeats(section: JsonObject, job: Job): void {
       if (isObject(entry)) rejectRepeats(entry, job)
       const identity = identityOf(key, entry)
       if (hasIdentity(key) && identities.has(identity)) {
-        job.invalid(isObject(entry) ? originOf(entry) : originOf(section, key, index), 'repeats an earlier entry, which spec 3 forbids', 'Keep one of them.')
+        job.invalid(
+          isObject(entry) ? originOf(entry) : originOf(section, key, index),
+          'repeats an earlier entry, which spec 3 forbids',
+          'Keep one of them.',
+        )
       }
       identities.add(identity)
     }
@@ -35,7 +39,8 @@ function validateUsers2(config: Config2, job: Job): void {
     if (!user.create) continue
     for (const [key, value] of Object.entries(user)) {
       const isSet = Array.isArray(value) ? value.length > 0 : Boolean(value) || value === 0
-      if (isSet && key in account) job.invalid(originOf(user, key), 'cannot stand beside create', 'Move the fields of create to the user.')
+      if (isSet && key in account)
+        job.invalid(originOf(user, key), 'cannot stand beside create', 'Move the fields of create to the user.')
     }
   }
 }
@@ -47,7 +52,8 @@ export function validate(config: Config, job: Job): void {
   validateNodes(config, job)
   validateUnits(config, job)
   for (const entry of [...(config.passwd?.users ?? []), ...(config.passwd?.groups ?? [])]) {
-    if (!entry.name) job.suspect(originOf(entry, 'name'), 'is missing, so the boot will fail', 'Give a name, such as core.')
+    if (!entry.name)
+      job.suspect(originOf(entry, 'name'), 'is missing, so the boot will fail', 'Give a name, such as core.')
   }
   if (isConfig2(config)) {
     validateUsers2(config, job)

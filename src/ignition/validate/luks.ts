@@ -24,11 +24,14 @@ export function validateLuks(luks: Luks, job: Job): void {
   if (custom && (custom.pin || custom.config || custom.needsNetwork)) {
     for (const key of ['pin', 'config'] as const) if (!custom[key]) job.invalid(originOf(custom, key), 'is missing')
   }
-  if (custom?.pin && hasPins) job.invalid(originOf(luks, 'clevis'), 'custom cannot stand beside tang, tpm2 or threshold')
-  if (luks.cex?.enabled && (hasPins || custom?.pin || luks.keyFile?.source)) job.invalid(originOf(luks, 'cex'), 'cannot stand beside clevis or keyFile')
+  if (custom?.pin && hasPins)
+    job.invalid(originOf(luks, 'clevis'), 'custom cannot stand beside tang, tpm2 or threshold')
+  if (luks.cex?.enabled && (hasPins || custom?.pin || luks.keyFile?.source))
+    job.invalid(originOf(luks, 'cex'), 'cannot stand beside clevis or keyFile')
   for (const server of tang) {
     if (!isHttp(server.url)) job.invalid(originOf(server, 'url'), 'must be an http or https URL')
     if (!server.thumbprint) job.invalid(originOf(server, 'thumbprint'), 'is missing')
-    if (server.advertisement && !isJson(server.advertisement)) job.invalid(originOf(server, 'advertisement'), 'is not valid JSON')
+    if (server.advertisement && !isJson(server.advertisement))
+      job.invalid(originOf(server, 'advertisement'), 'is not valid JSON')
   }
 }

@@ -10,13 +10,17 @@ import { checkLength, checkPath, LONGEST_PATH } from './values.js'
 // Below 512 most such numbers are ordinary modes in decimal: 420 is 0644.
 const LOOKS_OCTAL = /^(400|440|444|500|5[45][045]|[67][0-7][0-7]|1777)$/
 
-const nodesOf = <D, F, L>(storage: { directories?: D[]; files?: F[]; links?: L[] } = {}): (D | F | L)[] =>
-  [...(storage.directories ?? []), ...(storage.files ?? []), ...(storage.links ?? [])]
+const nodesOf = <D, F, L>(storage: { directories?: D[]; files?: F[]; links?: L[] } = {}): (D | F | L)[] => [
+  ...(storage.directories ?? []),
+  ...(storage.files ?? []),
+  ...(storage.links ?? []),
+]
 
 function checkNode(node: Directory3, spec2: boolean, job: Job): void {
   checkPath(node.path, !spec2, originOf(node, 'path'), job)
   for (const key of ['user', 'group'] as const) {
-    if (node[key]?.id !== undefined && node[key].name) job.invalid(originOf(node, key), 'has both an id and a name', 'Keep one of them.')
+    if (node[key]?.id !== undefined && node[key].name)
+      job.invalid(originOf(node, key), 'has both an id and a name', 'Keep one of them.')
   }
   const { mode } = node
   if (mode === undefined) return
@@ -24,7 +28,11 @@ function checkNode(node: Directory3, spec2: boolean, job: Job): void {
     job.invalid(originOf(node, 'mode'), 'must be between 0 and 07777')
   } else if (LOOKS_OCTAL.test(String(mode))) {
     const remedy = `If 0${mode} was meant, write mode: 0${mode} in YAML or ${Number.parseInt(String(mode), 8)} in JSON.`
-    job.suspect(originOf(node, 'mode'), `${mode} is decimal, so ${node.path} gets mode ${octal(mode)}; 0${mode} was probably meant`, remedy)
+    job.suspect(
+      originOf(node, 'mode'),
+      `${mode} is decimal, so ${node.path} gets mode ${octal(mode)}; 0${mode} was probably meant`,
+      remedy,
+    )
   }
 }
 
@@ -32,8 +40,10 @@ function validateNodes2({ storage }: Config2, job: Job): void {
   const defined = new Set(['root', ...(storage?.filesystems ?? []).map(({ name }) => name)])
   for (const node of nodesOf(storage)) {
     checkNode(node, true, job)
-    if (!node.filesystem) job.invalid(originOf(node, 'filesystem'), 'is missing, and spec 2 requires it', 'Add filesystem: root.')
-    else if (!defined.has(node.filesystem)) job.suspect(originOf(node, 'filesystem'), 'names a filesystem that this config does not define')
+    if (!node.filesystem)
+      job.invalid(originOf(node, 'filesystem'), 'is missing, and spec 2 requires it', 'Add filesystem: root.')
+    else if (!defined.has(node.filesystem))
+      job.suspect(originOf(node, 'filesystem'), 'names a filesystem that this config does not define')
   }
   for (const file of storage?.files ?? []) {
     checkResource(file.contents, true, job)
@@ -42,10 +52,14 @@ function validateNodes2({ storage }: Config2, job: Job): void {
 }
 
 function unitPaths({ systemd }: Config3): Set<string> {
-  return new Set((systemd?.units ?? []).flatMap((unit) => [
-    ...(unit.contents ? [unitPath(UNIT_DIRECTORY, unit.name)] : []),
-    ...(unit.dropins ?? []).filter((dropin) => dropin.contents).map((dropin) => unitPath(UNIT_DIRECTORY, unit.name, dropin.name)),
-  ]))
+  return new Set(
+    (systemd?.units ?? []).flatMap((unit) => [
+      ...(unit.contents ? [unitPath(UNIT_DIRECTORY, unit.name)] : []),
+      ...(unit.dropins ?? [])
+        .filter((dropin) => dropin.contents)
+        .map((dropin) => unitPath(UNIT_DIRECTORY, unit.name, dropin.name)),
+    ]),
+  )
 }
 
 function validateNodes3(config: Config3, job: Job): void {
@@ -55,20 +69,34 @@ function validateNodes3(config: Config3, job: Job): void {
   const writtenByUnits = unitPaths(config)
   for (const node of nodesOf(config.storage)) {
     checkNode(node, false, job)
-    if (writtenByUnits.has(node.path)) job.invalid(originOf(node, 'path'), 'is also written by a systemd unit or drop-in', 'Keep one of them.')
-    if (linkPaths.size > 0 && node.path.length <= LONGEST_PATH && ancestors(node.path).some((path) => linkPaths.has(path))) {
-      job.invalid(originOf(node), 'lies below a link of the same config, which spec 3 forbids', 'Use the path that the link leads to.')
+    if (writtenByUnits.has(node.path))
+      job.invalid(originOf(node, 'path'), 'is also written by a systemd unit or drop-in', 'Keep one of them.')
+    if (
+      linkPaths.size > 0 &&
+      node.path.length <= LONGEST_PATH &&
+      ancestors(node.path).some((path) => linkPaths.has(path))
+    ) {
+      job.invalid(
+        originOf(node),
+        'lies below a link of the same config, which spec 3 forbids',
+        'Use the path that the link leads to.',
+      )
     }
   }
   for (const file of files) {
     for (const resource of [file.contents, ...(file.append ?? [])]) checkResource(resource, false, job)
     if (file.overwrite && file.contents?.source === undefined) {
-      job.invalid(originOf(file, 'overwrite'), 'needs contents.source', 'Give a source (data:, for an empty file), or remove overwrite.')
+      job.invalid(
+        originOf(file, 'overwrite'),
+        'needs contents.source',
+        'Give a source (data:, for an empty file), or remove overwrite.',
+      )
     }
   }
   for (const link of links) {
     if (!link.target) job.invalid(originOf(link, 'target'), 'is missing')
-    else if (link.hard && directoryPaths.has(cleanPath(link.target))) job.invalid(originOf(link), 'is a hard link to a directory')
+    else if (link.hard && directoryPaths.has(cleanPath(link.target)))
+      job.invalid(originOf(link), 'is a hard link to a directory')
   }
 }
 

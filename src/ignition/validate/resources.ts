@@ -28,12 +28,14 @@ function checkHash(resource: Resource, spec2: boolean, job: Job): void {
   if (!HASH.test(hash)) return job.invalid(place, 'must be sha512- or sha256- and then the whole digest in hex')
   if (!spec2 && resource.source === undefined) return job.invalid(place, 'needs a source to check')
   const bytes = resource.compression ? undefined : decodeDataUrl(resource.source ?? '')
-  if (bytes && !matchesHash(bytes, hash)) job.suspect(place, 'does not match the data, so the boot will fail', 'Hash the data again.')
+  if (bytes && !matchesHash(bytes, hash))
+    job.suspect(place, 'does not match the data, so the boot will fail', 'Hash the data again.')
 }
 
 function checkHeaders(resource: Resource, spec2: boolean, job: Job): void {
   const headers = resource.httpHeaders ?? []
-  if (headers.length > 0 && !isHttp(resource.source)) job.invalid(originOf(resource, 'httpHeaders'), 'needs an http or https source')
+  if (headers.length > 0 && !isHttp(resource.source))
+    job.invalid(originOf(resource, 'httpHeaders'), 'needs an http or https source')
   const names = new Set<string>()
   for (const header of headers) {
     if (!header.name) job.invalid(originOf(header, 'name'), 'is missing')
@@ -46,7 +48,12 @@ function checkHeaders(resource: Resource, spec2: boolean, job: Job): void {
 export function checkResource(resource: Resource | undefined, spec2: boolean, job: Job): void {
   if (!resource) return
   const problem = resource.source ? sourceProblem(resource.source) : undefined
-  if (problem) job.invalid(originOf(resource, 'source'), problem, 'Give an http(s) URL, or inline data as data:;base64, and the output of base64 -w0.')
+  if (problem)
+    job.invalid(
+      originOf(resource, 'source'),
+      problem,
+      'Give an http(s) URL, or inline data as data:;base64, and the output of base64 -w0.',
+    )
   if (resource.compression) checkChoice(resource.compression, ['gzip'], originOf(resource, 'compression'), job)
   checkHash(resource, spec2, job)
   checkHeaders(resource, spec2, job)
@@ -66,6 +73,7 @@ export function validateResources(config: Config, job: Job): void {
   }
   if (spec2 || !proxy) return
   for (const key of ['httpProxy', 'httpsProxy'] as const) {
-    if (proxy[key] !== undefined && !isHttp(proxy[key])) job.invalid(originOf(proxy, key), 'must be an http or https URL')
+    if (proxy[key] !== undefined && !isHttp(proxy[key]))
+      job.invalid(originOf(proxy, key), 'must be an http or https URL')
   }
 }

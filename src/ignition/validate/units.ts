@@ -4,7 +4,20 @@ import type { Job } from '../job.js'
 import { originOf } from '../origin.js'
 import { checkLength, LONGEST_PATH } from './values.js'
 
-const SYSTEMD_TYPES = ['service', 'socket', 'device', 'mount', 'automount', 'swap', 'target', 'path', 'timer', 'snapshot', 'slice', 'scope']
+const SYSTEMD_TYPES = [
+  'service',
+  'socket',
+  'device',
+  'mount',
+  'automount',
+  'swap',
+  'target',
+  'path',
+  'timer',
+  'snapshot',
+  'slice',
+  'scope',
+]
 const NETWORKD_TYPES = ['link', 'netdev', 'network']
 const LONGEST_LINE = 2047
 
@@ -20,7 +33,7 @@ function firstMalformedLine(lines: string[]): number | undefined {
       // Ignition reads a section's name up to the next ], even on a later line.
       const end = whole.indexOf(']', openedAt ? 0 : whole.indexOf('['))
       if (end >= 0 && whole.slice(end + 1).trim()) return index + 1
-      openedAt = end < 0 ? openedAt ?? index + 1 : undefined
+      openedAt = end < 0 ? (openedAt ?? index + 1) : undefined
       inSection = true
     } else {
       if (!continued && !/^($|[#;]|[^\r=]*=)/.test(line)) return index + 1
@@ -31,7 +44,8 @@ function firstMalformedLine(lines: string[]): number | undefined {
 }
 
 function checkUnitFile(file: { name: string; contents?: string }, types: string[], job: Job): void {
-  if (!types.some((type) => file.name.endsWith(`.${type}`))) job.invalid(originOf(file, 'name'), `must end in .${types.join(', .')}`)
+  if (!types.some((type) => file.name.endsWith(`.${type}`)))
+    job.invalid(originOf(file, 'name'), `must end in .${types.join(', .')}`)
   checkLength(file.name, LONGEST_PATH, originOf(file, 'name'), job)
   if (!file.contents) return
   const place = originOf(file, 'contents')
@@ -42,14 +56,22 @@ function checkUnitFile(file: { name: string; contents?: string }, types: string[
   if (long < 0) return
   // Ignition sees a long line only while its read buffer holds enough of it, which is certain only near the start.
   const certain = lines.slice(0, long).join('\n').length < LONGEST_LINE
-  job[certain ? 'invalid' : 'suspect'](place, `line ${long + 1} of the unit is longer than ${LONGEST_LINE} bytes`, 'Break it with a backslash.')
+  job[certain ? 'invalid' : 'suspect'](
+    place,
+    `line ${long + 1} of the unit is longer than ${LONGEST_LINE} bytes`,
+    'Break it with a backslash.',
+  )
 }
 
 function checkUnit(unit: Unit2, types: string[], job: Job): void {
   checkUnitFile(unit, types, job)
   for (const dropin of unit.dropins ?? []) checkUnitFile(dropin, ['conf'], job)
   if ((unit.enabled || unit.enable) && unit.contents && !/^[ \t]*\[Install\]/m.test(unit.contents)) {
-    job.suspect(originOf(unit, 'contents'), 'has no [Install] section, so enabling the unit does nothing', 'Add one, with WantedBy=.')
+    job.suspect(
+      originOf(unit, 'contents'),
+      'has no [Install] section, so enabling the unit does nothing',
+      'Add one, with WantedBy=.',
+    )
   }
 }
 

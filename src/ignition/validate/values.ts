@@ -9,12 +9,14 @@ export const LONGEST_PATH = 4095
 export function checkPath(path: string | undefined, clean: boolean, place: Place, job: Job): void {
   if (!path) job.invalid(place, 'is missing', 'Give an absolute path.')
   else if (!path.startsWith('/')) job.invalid(place, 'must be an absolute path', 'Start it with /.')
-  else if (clean && cleanPath(path) !== path) job.invalid(place, 'must be a clean path', 'Remove doubled and trailing slashes, . and .. from it.')
+  else if (clean && cleanPath(path) !== path)
+    job.invalid(place, 'must be a clean path', 'Remove doubled and trailing slashes, . and .. from it.')
   else checkLength(path, LONGEST_PATH, place, job)
 }
 
 export function checkLength(text: string | undefined, limit: number | undefined, place: Place, job: Job): void {
-  if (text && limit !== undefined && Buffer.byteLength(text) > limit) job.invalid(place, `is longer than ${limit} bytes`, 'Shorten it.')
+  if (text && limit !== undefined && Buffer.byteLength(text) > limit)
+    job.invalid(place, `is longer than ${limit} bytes`, 'Shorten it.')
 }
 
 export function checkChoice(value: string | undefined, choices: string[], place: Place, job: Job): void {
@@ -25,7 +27,11 @@ export function checkChoice(value: string | undefined, choices: string[], place:
 export function schemeOf(url: string): string | undefined {
   const [, scheme, authority, path = ''] = /^([a-z][a-z\d+.-]*):(?:\/\/([^/?#]*))?(\/[^?]*)?/i.exec(url) ?? []
   const host = authority?.slice(authority.lastIndexOf('@') + 1) ?? ''
-  const malformed = /[^ -~\u0080-\uffff]/.test(url) || /%(?![\da-f]{2})/i.test(`${authority}${path}`) || /%(?!25)[0-7]/.test(host) || !/^(\[[^\]]*\]|[^ \\^`{|}:[]*)(:\d*)?$/.test(host)
+  const malformed =
+    /[^ -~\u0080-\uffff]/.test(url) ||
+    /%(?![\da-f]{2})/i.test(`${authority}${path}`) ||
+    /%(?!25)[0-7]/.test(host) ||
+    !/^(\[[^\]]*\]|[^ \\^`{|}:[]*)(:\d*)?$/.test(host)
   return malformed ? undefined : scheme?.toLowerCase()
 }
 

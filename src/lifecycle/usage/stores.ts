@@ -61,4 +61,4 @@ function configMapStore(api: Api): UsageStore {
 
 /** A state directory wins over the cluster. With neither, no record is kept. */
 export const usageStoreFor = (stateDir: string | undefined, api: Api | undefined): UsageStore | undefined =>
-  (stateDir === undefined ? api && configMapStore(api) : fileStore(stateDir))
+  stateDir === undefined ? api && configMapStore(api) : fileStore(stateDir)

@@ -29,12 +29,18 @@ const NEWER = 'it was written by a newer release'
 /** Reads the record without touching it. */
 export async function readUsage(store: UsageStore | undefined): Promise<Usage> {
   if (!store) return { entries: [], problem: NO_STORE }
-  const unknown = (why: string): Usage => ({ entries: [], problem: `the usage record ${store.name} cannot be read: ${why}` })
+  const unknown = (why: string): Usage => ({
+    entries: [],
+    problem: `the usage record ${store.name} cannot be read: ${why}`,
+  })
   try {
     const { text } = await store.read()
     const record = text === undefined ? undefined : parseRecord(text)
-    if (typeof record !== 'object') return unknown(record === undefined ? 'there is none yet' : record === 'newer' ? NEWER : 'it is damaged')
-    return wasBrokenOff(record, Date.now()) ? { ...record, problem: `no server has kept the usage record since ${record.watchedUntil}` } : record
+    if (typeof record !== 'object')
+      return unknown(record === undefined ? 'there is none yet' : record === 'newer' ? NEWER : 'it is damaged')
+    return wasBrokenOff(record, Date.now())
+      ? { ...record, problem: `no server has kept the usage record since ${record.watchedUntil}` }
+      : record
   } catch (error) {
     return unknown(causeOf(error))
   }
@@ -54,14 +60,23 @@ export class UsageTracker {
   /** Whether the store has been asked at least once. */
   opened: boolean
 
-  constructor(private readonly store: UsageStore | undefined, private readonly log: Logger) {
+  constructor(
+    private readonly store: UsageStore | undefined,
+    private readonly log: Logger,
+  ) {
     this.opened = !store
     this.#problem = store ? 'the usage record has not been read yet' : NO_STORE
   }
 
   get usage(): Usage {
     const entries = sumEntries([...(this.#record?.entries ?? []), ...this.#unwritten, ...this.#tally.entries])
-    return { entries, watchedSince: this.#record?.watchedSince, problem: this.#problem, retired: this.#record?.retired, refused: this.#refused.entries }
+    return {
+      entries,
+      watchedSince: this.#record?.watchedSince,
+      problem: this.#problem,
+      retired: this.#record?.retired,
+      refused: this.#refused.entries,
+    }
   }
 
   served(pool: string, spec: Spec, named: boolean, address: string, agent: string): void {
@@ -126,7 +141,8 @@ export class UsageTracker {
     const base = isSound ? found : { ...newRecord(now), ...this.#record, watchedSince: now }
     const next = addToRecord(base, this.#unwritten, retired, now)
     await replace(`${JSON.stringify(next)}\n`, found === 'damaged')
-    if (found === 'damaged') this.log.warn(`the usage record ${store.name} was damaged; it is kept aside, and a new one is begun`)
+    if (found === 'damaged')
+      this.log.warn(`the usage record ${store.name} was damaged; it is kept aside, and a new one is begun`)
     this.#record = next
     this.#unwritten = []
     if (this.#retired === retired) this.#retired = undefined

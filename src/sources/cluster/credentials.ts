@@ -6,17 +6,21 @@ import { parse } from 'yaml'
 import { z } from 'zod'
 import { causeOf, codeOf, UserError } from '../../errors.js'
 
-const tokenFiles = z.object({ users: z.array(z.object({ name: z.string(), user: z.object({ tokenFile: z.string().optional() }).nullish() })) })
+const tokenFiles = z.object({
+  users: z.array(z.object({ name: z.string(), user: z.object({ tokenFile: z.string().optional() }).nullish() })),
+})
 
 /** The client overlooks a user's `tokenFile`, and would call without a name. */
 async function withTokenFiles(users: User[], file: string): Promise<User[]> {
   const entries = tokenFiles.safeParse(parse(await readFile(file, 'utf8'), { logLevel: 'error' })).data?.users ?? []
-  return Promise.all(users.map(async (user) => {
-    const tokenFile = entries.find(({ name }) => name === user.name)?.user?.tokenFile
-    // The file of a user that is not the current one need not exist.
-    const token = tokenFile && (await readFile(resolve(dirname(file), tokenFile), 'utf8').catch(() => undefined))
-    return token ? { ...user, token: token.trim() } : user
-  }))
+  return Promise.all(
+    users.map(async (user) => {
+      const tokenFile = entries.find(({ name }) => name === user.name)?.user?.tokenFile
+      // The file of a user that is not the current one need not exist.
+      const token = tokenFile && (await readFile(resolve(dirname(file), tokenFile), 'utf8').catch(() => undefined))
+      return token ? { ...user, token: token.trim() } : user
+    }),
+  )
 }
 
 /** As for kubectl, a list may name files that do not exist. */
@@ -27,7 +31,8 @@ function filesOf(kubeconfig: string): string[] {
 
 /** `kubeconfig` is a path, or several as in KUBECONFIG. Without it, the pod's service account is used. */
 export async function loadCredentials(kubeconfig: string | undefined): Promise<KubeConfig> {
-  if (!kubeconfig && !process.env.KUBERNETES_SERVICE_HOST) throw new UserError('this is not a pod of a cluster, so --kubeconfig is needed')
+  if (!kubeconfig && !process.env.KUBERNETES_SERVICE_HOST)
+    throw new UserError('this is not a pod of a cluster, so --kubeconfig is needed')
   // It costs half a second and 65 MiB, so only those who use a cluster load it.
   const { KubeConfig } = await import('@kubernetes/client-node')
   const credentials = new KubeConfig()
@@ -39,7 +44,9 @@ export async function loadCredentials(kubeconfig: string | undefined): Promise<K
       part.users = await withTokenFiles(part.users, file)
     } catch (error) {
       // The parser's own message quotes the file.
-      throw new UserError(`cannot read the kubeconfig ${file}: ${codeOf(error) ? causeOf(error) : 'it is not a valid kubeconfig'}`)
+      throw new UserError(
+        `cannot read the kubeconfig ${file}: ${codeOf(error) ? causeOf(error) : 'it is not a valid kubeconfig'}`,
+      )
     }
     // Look-ups take the first entry of a name, as kubectl does.
     credentials.loadFromOptions({
@@ -49,6 +56,7 @@ export async function loadCredentials(kubeconfig: string | undefined): Promise<K
       currentContext: credentials.currentContext || part.currentContext,
     })
   }
-  if (!URL.canParse(credentials.getCurrentCluster()?.server ?? '')) throw new UserError(`the kubeconfig ${kubeconfig} has no current context with a server URL`)
+  if (!URL.canParse(credentials.getCurrentCluster()?.server ?? ''))
+    throw new UserError(`the kubeconfig ${kubeconfig} has no current context with a server URL`)
   return credentials
 }

@@ -20,12 +20,20 @@ export function watchFleet(api: Api, log: Logger): FleetWatch {
   let asking = false
   const askVersion = async (): Promise<void> => {
     asking = true
-    apiServerVersion = await api.call<{ gitVersion?: string }>('GET', '/version').then(({ gitVersion }) => gitVersion, () => apiServerVersion)
+    apiServerVersion = await api.call<{ gitVersion?: string }>('GET', '/version').then(
+      ({ gitVersion }) => gitVersion,
+      () => apiServerVersion,
+    )
     asked = true
     asking = false
   }
   const onChange = (): void => void (apiServerVersion === undefined && !asking && askVersion())
-  const nodes = new Mirror(api, { path: NODES_PATH, project: toNodeFacts, optional: 'holds and kubelet skew are Unknown' }, onChange, log)
+  const nodes = new Mirror(
+    api,
+    { path: NODES_PATH, project: toNodeFacts, optional: 'holds and kubelet skew are Unknown' },
+    onChange,
+    log,
+  )
   const stop = every(VERSION_POLL_MS, askVersion)
   return {
     fleet: () => {

@@ -22,11 +22,16 @@ export const LISTINGS: Resource<Listing> = {
   metadataOnly: true,
   project: (object: ApiObject) => {
     const meta = metadata.safeParse(canonical(metadataOf(object))).data
-    return { name: object.metadata.name, resourceVersion: object.metadata.resourceVersion, authored: meta !== undefined && isAuthored(meta) }
+    return {
+      name: object.metadata.name,
+      resourceVersion: object.metadata.resourceVersion,
+      authored: meta !== undefined && isAuthored(meta),
+    }
   },
 }
 
-export const manifestsOf = <T>(results: (Manifest<T> | Finding[])[]): Manifest<T>[] => results.flatMap((result) => (Array.isArray(result) ? [] : [result]))
+export const manifestsOf = <T>(results: (Manifest<T> | Finding[])[]): Manifest<T>[] =>
+  results.flatMap((result) => (Array.isArray(result) ? [] : [result]))
 
 /** The MachineConfigs that are needed, fetched by name. */
 export class HeldMachineConfigs {
@@ -44,9 +49,13 @@ export class HeldMachineConfigs {
 
   /** Fetches what is new or changed, and then lets the rest go. If a fetch fails, all that was held stays. */
   async hold(needed: Listing[]): Promise<void> {
-    const outdated = needed.filter(({ name, resourceVersion }) => this.#held.get(name)?.resourceVersion !== resourceVersion)
+    const outdated = needed.filter(
+      ({ name, resourceVersion }) => this.#held.get(name)?.resourceVersion !== resourceVersion,
+    )
     while (outdated.length > 0) {
-      const results = await Promise.allSettled(outdated.splice(0, FETCHED_AT_ONCE).map((listing) => this.#fetch(listing)))
+      const results = await Promise.allSettled(
+        outdated.splice(0, FETCHED_AT_ONCE).map((listing) => this.#fetch(listing)),
+      )
       for (const result of results) if (result.status === 'rejected') throw result.reason
     }
     const names = new Set(needed.map(({ name }) => name))

@@ -14,7 +14,13 @@ export interface Timing {
   absentRetryMs: number
 }
 
-export const TIMING: Timing = { watchSeconds: 20, graceMs: 5000, firstRetryMs: 200, longestRetryMs: 3000, absentRetryMs: 10_000 }
+export const TIMING: Timing = {
+  watchSeconds: 20,
+  graceMs: 5000,
+  firstRetryMs: 200,
+  longestRetryMs: 3000,
+  absentRetryMs: 10_000,
+}
 /** A watch that ends sooner has failed, however politely. */
 const SHORTEST_WATCH_MS = 500
 
@@ -33,7 +39,9 @@ interface WatchEvent {
   object: ApiObject & { code?: number }
 }
 
-const metadataOnly = (kind: string): Record<string, string> => ({ accept: `application/json;as=${kind};g=meta.k8s.io;v=v1,application/json` })
+const metadataOnly = (kind: string): Record<string, string> => ({
+  accept: `application/json;as=${kind};g=meta.k8s.io;v=v1,application/json`,
+})
 
 /** A copy of one resource, kept by listing and watching. After any fault it lists again, and meanwhile keeps what it had. */
 export class Mirror<T> {
@@ -82,7 +90,7 @@ export class Mirror<T> {
   #recover(phase: string, error: unknown): number {
     const { optional, path } = this.resource
     const cause = `${phase} failed: ${causeOf(error)}`
-    this.#deniedSince = phase === 'list' && hasStatus(error, 403, 404) ? this.#deniedSince ?? Date.now() : undefined
+    this.#deniedSince = phase === 'list' && hasStatus(error, 403, 404) ? (this.#deniedSince ?? Date.now()) : undefined
     if (optional && this.#isAbsent()) {
       const isNew = this.absence === undefined
       if (isNew) this.log.warn({ resource: path, cause }, `doing without: ${optional}`)
@@ -95,7 +103,8 @@ export class Mirror<T> {
     // 410 only means that the server has forgotten our place.
     if (!hasStatus(error, 410)) {
       this.outage = { since: this.outage?.since ?? Date.now(), cause }
-      if (cause !== this.#lastLogged) this.log.warn({ resource: path, cause }, 'the API failed; serving what was last known, and retrying')
+      if (cause !== this.#lastLogged)
+        this.log.warn({ resource: path, cause }, 'the API failed; serving what was last known, and retrying')
       this.#lastLogged = cause
     }
     return Math.max(this.#backOff(this.timing.longestRetryMs), retryAfterOf(error))
@@ -113,7 +122,10 @@ export class Mirror<T> {
 
   async #list(): Promise<string> {
     const { path, project, query } = this.resource
-    const { items, resourceVersion } = await this.api.list(path, project, { query, headers: this.resource.metadataOnly ? metadataOnly('PartialObjectMetadataList') : {} })
+    const { items, resourceVersion } = await this.api.list(path, project, {
+      query,
+      headers: this.resource.metadataOnly ? metadataOnly('PartialObjectMetadataList') : {},
+    })
     this.items = items
     this.absence = this.outage = this.#deniedSince = undefined
     this.onChange()
@@ -123,13 +135,24 @@ export class Mirror<T> {
   async #watch(from: string): Promise<string> {
     const { path, project } = this.resource
     const timeoutMs = this.timing.watchSeconds * 1000 + this.timing.graceMs
-    const query = { ...this.resource.query, watch: 'true', resourceVersion: from, allowWatchBookmarks: 'true', timeoutSeconds: String(this.timing.watchSeconds) }
+    const query = {
+      ...this.resource.query,
+      watch: 'true',
+      resourceVersion: from,
+      allowWatchBookmarks: 'true',
+      timeoutSeconds: String(this.timing.watchSeconds),
+    }
     const start = performance.now()
     let resourceVersion = from
     try {
-      for await (const line of this.api.lines(path, { query, timeoutMs, headers: this.resource.metadataOnly ? metadataOnly('PartialObjectMetadata') : {} })) {
+      for await (const line of this.api.lines(path, {
+        query,
+        timeoutMs,
+        headers: this.resource.metadataOnly ? metadataOnly('PartialObjectMetadata') : {},
+      })) {
         const { type, object } = JSON.parse(line) as WatchEvent
-        if (type === 'ERROR') throw new ApiError(`the API server ended the watch with ${Number(object.code)}`, object.code)
+        if (type === 'ERROR')
+          throw new ApiError(`the API server ended the watch with ${Number(object.code)}`, object.code)
         resourceVersion = object.metadata.resourceVersion
         if (type === 'BOOKMARK') continue
         if (type === 'DELETED') this.items?.delete(object.metadata.name)

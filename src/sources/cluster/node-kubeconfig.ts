@@ -12,7 +12,10 @@ export interface NodeAccess {
   tokenDirectory: string
 }
 
-export const tokenFiles = ({ tokenDirectory }: NodeAccess): [token: string, ca: string] => [join(tokenDirectory, 'token'), join(tokenDirectory, 'ca.crt')]
+export const tokenFiles = ({ tokenDirectory }: NodeAccess): [token: string, ca: string] => [
+  join(tokenDirectory, 'token'),
+  join(tokenDirectory, 'ca.crt'),
+]
 
 function filled(files: ReadonlyMap<string, Contents>, file: string): Contents {
   const contents = files.get(file)
@@ -21,15 +24,27 @@ function filled(files: ReadonlyMap<string, Contents>, file: string): Contents {
 }
 
 /** `currentCa` is the API server's CA in base64, if the cluster publishes one. */
-export function nodeKubeconfig(access: NodeAccess, files: ReadonlyMap<string, Contents>, currentCa: string | undefined): Pick<Snapshot, 'nodeFiles' | 'nodeFileErrors'> {
+export function nodeKubeconfig(
+  access: NodeAccess,
+  files: ReadonlyMap<string, Contents>,
+  currentCa: string | undefined,
+): Pick<Snapshot, 'nodeFiles' | 'nodeFileErrors'> {
   const [tokenFile, caFile] = tokenFiles(access)
   const token = filled(files, tokenFile)
   const ca = currentCa ? Buffer.from(currentCa, 'base64') : filled(files, caFile)
   if (!Buffer.isBuffer(token) || !Buffer.isBuffer(ca)) {
-    return { nodeFiles: [], nodeFileErrors: [token, ca].filter((contents): contents is Finding => !Buffer.isBuffer(contents)) }
+    return {
+      nodeFiles: [],
+      nodeFileErrors: [token, ca].filter((contents): contents is Finding => !Buffer.isBuffer(contents)),
+    }
   }
   const kubeconfig = toYaml({
-    'clusters': [{ cluster: { 'certificate-authority-data': ca.toString('base64'), 'server': access.apiServerUrl }, name: 'local' }],
+    'clusters': [
+      {
+        cluster: { 'certificate-authority-data': ca.toString('base64'), 'server': access.apiServerUrl },
+        name: 'local',
+      },
+    ],
     'contexts': [{ context: { cluster: 'local', user: 'kubelet' }, name: 'kubelet' }],
     'current-context': 'kubelet',
     'preferences': {},

@@ -17,21 +17,32 @@ export async function getNode(api: Api, name: string): Promise<NodeFacts> {
   return toNodeFacts(object)
 }
 
-export const listNodes = async (api: Api): Promise<NodeFacts[]> => [...(await api.list(NODES_PATH, toNodeFacts)).items.values()]
+export const listNodes = async (api: Api): Promise<NodeFacts[]> => [
+  ...(await api.list(NODES_PATH, toNodeFacts)).items.values(),
+]
 
 /** A pool that cannot be read might be the one that a node belongs to, so it is an error. */
 export async function listPools(api: Api): Promise<Pool[]> {
   const { items } = await api.list(machineConfigApi('machineconfigpools'), (object) => manifestOf(toPool, object))
   return [...items.values()].map((manifest) => {
-    if (Array.isArray(manifest) || !manifest.value) throw UserError.of(Array.isArray(manifest) ? manifest : manifest.findings)
+    if (Array.isArray(manifest) || !manifest.value)
+      throw UserError.of(Array.isArray(manifest) ? manifest : manifest.findings)
     return manifest.value
   })
 }
 
 /** Sets an annotation, or removes it with null, only if the node is still as it was read. Says whether it was. */
-export async function annotate(api: Api, { name, resourceVersion }: NodeFacts, key: string, value: string | null): Promise<boolean> {
+export async function annotate(
+  api: Api,
+  { name, resourceVersion }: NodeFacts,
+  key: string,
+  value: string | null,
+): Promise<boolean> {
   try {
-    await api.call('PATCH', pathOf(name), { headers: { 'content-type': 'application/merge-patch+json' }, body: { metadata: { resourceVersion, annotations: { [key]: value } } } })
+    await api.call('PATCH', pathOf(name), {
+      headers: { 'content-type': 'application/merge-patch+json' },
+      body: { metadata: { resourceVersion, annotations: { [key]: value } } },
+    })
     return true
   } catch (error) {
     if (hasStatus(error, 404, 409)) return false

@@ -9,20 +9,31 @@ import type { Manifest } from '../snapshot.js'
 type Reader<T> = (object: JsonObject, at: Place) => Manifest<T> | Finding[]
 
 const isTooDeep = (value: unknown, room: number = LIMITS.nesting): boolean =>
-  typeof value === 'object' && value !== null && (room === 0 || Object.values(value).some((field) => isTooDeep(field, room - 1)))
+  typeof value === 'object' &&
+  value !== null &&
+  (room === 0 || Object.values(value).some((field) => isTooDeep(field, room - 1)))
 
 /** An object's metadata without managedFields, which is as deep as the object. */
-export const metadataOf = ({ metadata }: JsonObject): unknown => (isObject(metadata) ? { ...metadata, managedFields: undefined } : metadata)
+export const metadataOf = ({ metadata }: JsonObject): unknown =>
+  isObject(metadata) ? { ...metadata, managedFields: undefined } : metadata
 
 /** Reads an object of the API. One that is too deep is broken, but keeps its name. */
 export function manifestOf<T>(read: Reader<T>, object: JsonObject): Manifest<T> | Finding[] {
   if (!isTooDeep(object)) return read(object, { path: [] })
   const named = read({ metadata: metadataOf(object) }, { path: [] })
-  return Array.isArray(named) ? named : { ...named, value: undefined, findings: [finding('error', 'too-large', `is nested more than ${LIMITS.nesting} levels deep`, named.place)] }
+  return Array.isArray(named)
+    ? named
+    : {
+        ...named,
+        value: undefined,
+        findings: [finding('error', 'too-large', `is nested more than ${LIMITS.nesting} levels deep`, named.place)],
+      }
 }
 
 /** A malformed optional object counts as absent. */
-export const ifValid = <Schema extends z.ZodType>(schema: Schema) => (object: JsonObject): z.output<Schema>[] => {
-  const parsed = schema.safeParse(isTooDeep(object) ? undefined : canonical(object))
-  return parsed.success ? [parsed.data] : []
-}
+export const ifValid =
+  <Schema extends z.ZodType>(schema: Schema) =>
+  (object: JsonObject): z.output<Schema>[] => {
+    const parsed = schema.safeParse(isTooDeep(object) ? undefined : canonical(object))
+    return parsed.success ? [parsed.data] : []
+  }

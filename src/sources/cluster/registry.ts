@@ -20,7 +20,10 @@ export class RegistryHosts {
   #denied = false
   #logged = false
 
-  constructor(private readonly api: Api, private readonly log: Logger) {}
+  constructor(
+    private readonly api: Api,
+    private readonly log: Logger,
+  ) {}
 
   async poll(): Promise<void> {
     try {
@@ -36,7 +39,10 @@ export class RegistryHosts {
       if (denied && this.#denied) this.hosts = undefined
       this.#denied = denied
       if (this.hosts || this.#logged) return
-      this.log.warn({ cause: causeOf(error) }, 'doing without: the registry hosts are unknown, so no layered image is served')
+      this.log.warn(
+        { cause: causeOf(error) },
+        'doing without: the registry hosts are unknown, so no layered image is served',
+      )
       this.#logged = true
     }
   }

@@ -1,5 +1,11 @@
 import type { Logger } from 'pino'
-import { configMap, CONTROLLER_CONFIG_NAME, machineOSBuild, machineOSConfig, OPERATOR_NAMESPACE } from '../../../schemas/kubernetes.js'
+import {
+  configMap,
+  CONTROLLER_CONFIG_NAME,
+  machineOSBuild,
+  machineOSConfig,
+  OPERATOR_NAMESPACE,
+} from '../../../schemas/kubernetes.js'
 import { causeOf } from '../../errors.js'
 import { every } from '../../every.js'
 import { FileSet } from '../file-set.js'
@@ -19,7 +25,12 @@ const NO_LAYERING = 'no layered image is served'
 const named = (name: string): Record<string, string> => ({ fieldSelector: `metadata.name=${name}` })
 
 /** The inputs as the Kubernetes API has them. Without `access`, configs get no kubeconfig. */
-export async function openCluster(api: Api, access: NodeAccess | undefined, log: Logger, timing = TIMING): Promise<Source> {
+export async function openCluster(
+  api: Api,
+  access: NodeAccess | undefined,
+  log: Logger,
+  timing = TIMING,
+): Promise<Source> {
   const held = new HeldMachineConfigs(api)
   const registry = new RegistryHosts(api, log)
   let snapshot: Snapshot | undefined
@@ -46,20 +57,31 @@ export async function openCluster(api: Api, access: NodeAccess | undefined, log:
     changed()
   }
 
-  const mirror = <T>(resource: Resource<T>, onChange = changed): Mirror<T> => new Mirror(api, resource, onChange, log, timing)
+  const mirror = <T>(resource: Resource<T>, onChange = changed): Mirror<T> =>
+    new Mirror(api, resource, onChange, log, timing)
   const tokens = await FileSet.of(access ? tokenFiles(access) : [], changed)
   const mirrors = {
     pools: mirror({ path: machineConfigApi('machineconfigpools'), project: (object) => manifestOf(toPool, object) }),
     listings: mirror(LISTINGS),
-    controllers: mirror({ path: machineConfigApi('controllerconfigs'), query: named(CONTROLLER_CONFIG_NAME), project: (object) => manifestOf(toControllerConfig, object) }),
+    controllers: mirror({
+      path: machineConfigApi('controllerconfigs'),
+      query: named(CONTROLLER_CONFIG_NAME),
+      project: (object) => manifestOf(toControllerConfig, object),
+    }),
     kubeconfigData: mirror({
       path: `/api/v1/namespaces/${OPERATOR_NAMESPACE}/configmaps`,
       query: named('kubeconfig-data'),
       project: (object) => ifValid(configMap)(object)[0]?.binaryData?.['ca-bundle.crt'],
       optional: 'nodes get the CA of the bootstrap token',
     }),
-    osConfigs: mirror({ path: machineConfigApi('machineosconfigs'), project: ifValid(machineOSConfig), optional: NO_LAYERING }, layeringChanged),
-    osBuilds: mirror({ path: machineConfigApi('machineosbuilds'), project: ifValid(machineOSBuild), optional: NO_LAYERING }, layeringChanged),
+    osConfigs: mirror(
+      { path: machineConfigApi('machineosconfigs'), project: ifValid(machineOSConfig), optional: NO_LAYERING },
+      layeringChanged,
+    ),
+    osBuilds: mirror(
+      { path: machineConfigApi('machineosbuilds'), project: ifValid(machineOSBuild), optional: NO_LAYERING },
+      layeringChanged,
+    ),
   }
   const all = Object.values(mirrors)
 
@@ -67,7 +89,10 @@ export async function openCluster(api: Api, access: NodeAccess | undefined, log:
     const inUse = new Set(pools.map(({ value }) => value && configNameOf(value, 'cluster')))
     const listings = mirrors.listings.values
     try {
-      await held.hold([...listings.filter(({ name }) => inUse.has(name)), ...listings.filter(({ name, authored }) => authored && !inUse.has(name))])
+      await held.hold([
+        ...listings.filter(({ name }) => inUse.has(name)),
+        ...listings.filter(({ name, authored }) => authored && !inUse.has(name)),
+      ])
       fetchOutage = undefined
     } catch (error) {
       if (!fetchOutage) log.warn({ cause: causeOf(error) }, 'cannot fetch a MachineConfig; retrying')
@@ -79,7 +104,9 @@ export async function openCluster(api: Api, access: NodeAccess | undefined, log:
 
   /** A pool whose new config could not be fetched is served as it last was. */
   const withHeldConfig = (pool: Snapshot['pools'][number]): typeof pool =>
-    (!pool.value || held.has(configNameOf(pool.value, 'cluster')) ? pool : snapshot?.pools.find(({ name }) => name === pool.name) ?? pool)
+    !pool.value || held.has(configNameOf(pool.value, 'cluster'))
+      ? pool
+      : (snapshot?.pools.find(({ name }) => name === pool.name) ?? pool)
 
   async function build(): Promise<void> {
     if (all.some(({ items }) => !items)) return
@@ -97,7 +124,9 @@ export async function openCluster(api: Api, access: NodeAccess | undefined, log:
       pools: fetchOutage ? pools.map(withHeldConfig) : pools,
       machineConfigs: held.manifests,
       controllerConfig: manifestsOf(mirrors.controllers.values)[0],
-      ...(access ? nodeKubeconfig(access, tokens.files, mirrors.kubeconfigData.values[0]) : { nodeFiles: [], nodeFileErrors: [] }),
+      ...(access
+        ? nodeKubeconfig(access, tokens.files, mirrors.kubeconfigData.values[0])
+        : { nodeFiles: [], nodeFileErrors: [] }),
       findings: [],
       layering: { configs, builds, registryHosts: registry.hosts },
     }
@@ -110,7 +139,10 @@ export async function openCluster(api: Api, access: NodeAccess | undefined, log:
   })
   return {
     snapshot: () => snapshot,
-    outage: () => [fetchOutage, ...all.map(({ outage }) => outage)].flatMap((outage) => outage ?? []).toSorted((a, b) => a.since - b.since)[0],
+    outage: () =>
+      [fetchOutage, ...all.map(({ outage }) => outage)]
+        .flatMap((outage) => outage ?? [])
+        .toSorted((a, b) => a.since - b.since)[0],
     close: () => {
       stopPolling()
       clearTimeout(fetchRetry)
