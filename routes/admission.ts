@@ -1,8 +1,8 @@
 import type { FastifyPluginCallback } from 'fastify'
 import { admissionReview, type AdmissionRequest } from '../schemas/kubernetes.js'
-import type { Verdict } from '../src/lifecycle/admission.js'
-import { failure } from '../src/render/failure.js'
-import { sendProblem } from './problem.js'
+import { failure } from '../src/core/failure.js'
+import type { Verdict } from '../src/report/admission.js'
+import { sendProblem } from './lib/problem.js'
 
 const MOST_REASONS = 20
 

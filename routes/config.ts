@@ -1,14 +1,15 @@
 import { negotiate as negotiateEncoding } from '@fastify/accept-negotiator'
 import type { FastifyPluginCallback, FastifyReply, FastifyRequest } from 'fastify'
-import { isSpec2, type Spec } from '../schemas/spec.js'
-import { remember } from '../src/remember.js'
+import type { Spec } from '../schemas/spec.js'
+import { isFailure } from '../src/core/failure.js'
+import { remember } from '../src/core/remember.js'
+import { isSpec2 } from '../src/core/specs.js'
 import type { Answer } from '../src/render/answer.js'
-import { isFailure } from '../src/render/failure.js'
 import type { Renderer } from '../src/render/renderer.js'
 import type { RequestObserver } from '../src/telemetry/requests.js'
-import { negotiate } from './negotiate.js'
-import type { Outbox } from './outbox.js'
-import { clientOf, sendProblem, statusOf } from './problem.js'
+import { negotiate } from './lib/negotiate.js'
+import type { Outbox } from './lib/outbox.js'
+import { clientOf, sendProblem, statusOf } from './lib/problem.js'
 
 export interface ConfigRouteOptions {
   renderer: Renderer

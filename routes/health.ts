@@ -1,6 +1,6 @@
 import type { FastifyPluginCallback } from 'fastify'
-import { failure } from '../src/render/failure.js'
-import { sendProblem } from './problem.js'
+import { failure } from '../src/core/failure.js'
+import { sendProblem } from './lib/problem.js'
 
 export const HEALTH_PATHS = ['/healthz', '/readyz']
 

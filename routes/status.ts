@@ -1,8 +1,8 @@
 import { negotiate } from '@fastify/accept-negotiator'
 import type { FastifyPluginCallback } from 'fastify'
-import { prettyJson } from '../schemas/json.js'
-import type { Report } from '../schemas/report.js'
-import { statusPage } from './status-page.js'
+import { prettyJson } from '../src/core/json.js'
+import type { Report } from '../src/report/report.js'
+import { statusPage } from './lib/status-page.js'
 
 const HEADERS = {
   'vary': 'Accept',

@@ -2,16 +2,10 @@ import semver from 'semver'
 import { z } from 'zod'
 import { READABLE_SPECS, SPECS } from './spec.js'
 
-const UNITS = { s: 1000, m: 60_000, h: 3_600_000, d: 86_400_000 }
-
-/** Reads `90s`, `15m`, `2h` or `30d` as milliseconds. */
-export function parseDuration(text: string): number | undefined {
-  const [, count, unit] = /^(\d{1,6})([smhd])$/.exec(text) ?? []
-  return unit ? Number(count) * UNITS[unit as keyof typeof UNITS] : undefined
-}
+export const DURATION_PATTERN = /^(\d{1,6})([smhd])$/
 
 const DURATION = 'must be a whole number above 0 and a unit (s, m, h or d), such as 30d'
-const duration = z.string(DURATION).refine((text) => Boolean(parseDuration(text)), DURATION)
+const duration = z.string(DURATION).refine((text) => DURATION_PATTERN.test(text) && Number.parseInt(text) > 0, DURATION)
 
 const RANGE = 'must be a range of specs in quotes, such as "2.x" or "~3.2"'
 const range = z

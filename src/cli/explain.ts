@@ -1,4 +1,4 @@
-import { describe } from '../../schemas/finding.js'
+import { describe } from '../core/finding.js'
 import type { Config } from '../ignition/config.js'
 import { originOf, type Origin } from '../ignition/origin.js'
 import type { PoolConfig, Translation } from '../render/pool-config.js'

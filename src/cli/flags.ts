@@ -1,5 +1,6 @@
 import { InvalidArgumentError, Option, type Command } from 'commander'
-import { specNamed, SPECS, type Spec } from '../../schemas/spec.js'
+import { SPECS, type Spec } from '../../schemas/spec.js'
+import { specNamed } from '../core/specs.js'
 import type { FsMap } from '../ignition/job.js'
 
 // Parsers and options that several commands share.

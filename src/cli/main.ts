@@ -1,6 +1,6 @@
 #!/usr/bin/env node
 import { CommanderError } from 'commander'
-import { codeOf, traceOf, UserError } from '../errors.js'
+import { codeOf, traceOf, UserError } from '../core/errors.js'
 import { printable } from './output.js'
 import { run } from './program.js'
 

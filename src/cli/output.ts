@@ -1,6 +1,6 @@
-import { describe, distinct, isError, type Finding } from '../../schemas/finding.js'
-import { prettyJson } from '../../schemas/json.js'
-import { UserError } from '../errors.js'
+import { UserError } from '../core/errors.js'
+import { describe, distinct, isError, type Finding } from '../core/finding.js'
+import { prettyJson } from '../core/json.js'
 
 /** Names and paths come from users and clients, and must not steer the terminal. */
 export const printable = (text: string): string =>

@@ -1,5 +1,5 @@
 import { Command } from 'commander'
-import { VERSION } from '../version.js'
+import { VERSION } from '../core/version.js'
 import { checkCommand } from './commands/check.js'
 import { exportCommand } from './commands/export.js'
 import { holdCommand, unholdCommand } from './commands/hold.js'

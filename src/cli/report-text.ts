@@ -1,6 +1,7 @@
-import { isError, type Finding } from '../../schemas/finding.js'
-import type { Hop, Report } from '../../schemas/report.js'
-import { ANSWERS, plural } from '../lifecycle/wording.js'
+import { isError, type Finding } from '../core/finding.js'
+import { plural } from '../core/wording.js'
+import type { Hop, Report } from '../report/report.js'
+import { ANSWERS } from '../report/wording.js'
 import { table, worded } from './output.js'
 
 const CELLS = { served: 'yes', refused: 'no', broken: 'broken', retired: 'off' }

@@ -1,5 +1,5 @@
 import type { Resource } from '../../schemas/ignition-shared.js'
-import { LIMITS } from '../../schemas/limits.js'
+import { LIMITS } from '../core/limits.js'
 import { isConfig2, type Config } from './config.js'
 import { isDataUrl } from './data-url.js'
 import { inlineBytes, withBytes } from './inline.js'

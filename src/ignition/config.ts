@@ -1,8 +1,9 @@
 import type { Config2 } from '../../schemas/ignition2.js'
 import type { Config3, File3 } from '../../schemas/ignition3.js'
-import { isObject } from '../../schemas/json.js'
-import { LIMITS } from '../../schemas/limits.js'
-import { isSpec2, type ReadableSpec } from '../../schemas/spec.js'
+import type { ReadableSpec } from '../../schemas/spec.js'
+import { isObject } from '../core/json.js'
+import { LIMITS } from '../core/limits.js'
+import { isSpec2 } from '../core/specs.js'
 
 export type Config = Config2 | Config3
 

@@ -1,6 +1,7 @@
 import { account } from '../../schemas/ignition-shared.js'
-import { isObject } from '../../schemas/json.js'
-import { isOlder, sameMajor, type ReadableSpec } from '../../schemas/spec.js'
+import type { ReadableSpec } from '../../schemas/spec.js'
+import { isObject } from '../core/json.js'
+import { isOlder, sameMajor } from '../core/specs.js'
 import { addTo, isBlank } from './config.js'
 
 /** A field, or one kind of value in a field, that only some specs have. */

@@ -1,4 +1,4 @@
-import { isObject } from '../../schemas/json.js'
+import { isObject } from '../core/json.js'
 
 // How spec 3 tells the entries of a list apart. Merging joins entries with one identity, and validation rejects repeats.
 

@@ -1,13 +1,14 @@
 // The package's library entry point. It does no I/O and imports nothing of the server.
-import { distinct, type Finding } from '../../schemas/finding.js'
-import { isOlder, specNamed, SPECS, type Spec } from '../../schemas/spec.js'
+import { SPECS, type Spec } from '../../schemas/spec.js'
+import { distinct, type Finding } from '../core/finding.js'
+import { isOlder, specNamed } from '../core/specs.js'
 import { isConfig2, plain, specOf, type Config } from './config.js'
 import { Job } from './job.js'
 import { join } from './merge.js'
 import { readConfig, readJsonConfig } from './read.js'
 import { translateConfig } from './translate.js'
 
-export type { Finding, Severity } from '../../schemas/finding.js'
+export type { Finding, Severity } from '../core/finding.js'
 export type { Config2 } from '../../schemas/ignition2.js'
 export type { Config3 } from '../../schemas/ignition3.js'
 export { READABLE_SPECS, SPECS, type ReadableSpec, type Spec } from '../../schemas/spec.js'

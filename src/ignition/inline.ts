@@ -1,7 +1,7 @@
 import { createHash } from 'node:crypto'
 import { gunzipSync } from 'node:zlib'
 import type { Resource } from '../../schemas/ignition-shared.js'
-import { LIMITS, MIB } from '../../schemas/limits.js'
+import { LIMITS, MIB } from '../core/limits.js'
 import { decodeDataUrl, encodeDataUrl } from './data-url.js'
 import type { Job } from './job.js'
 import { originOf } from './origin.js'

@@ -1,6 +1,6 @@
-import type { Code } from '../../schemas/codes.js'
-import { finding, isError, type Finding, type Place, type Severity } from '../../schemas/finding.js'
-import { LIMITS } from '../../schemas/limits.js'
+import type { Code } from '../core/codes.js'
+import { finding, isError, type Finding, type Place, type Severity } from '../core/finding.js'
+import { LIMITS } from '../core/limits.js'
 
 /** Mount paths of spec 2 filesystems, by name. */
 export type FsMap = ReadonlyMap<string, string>

@@ -1,6 +1,6 @@
 import type { Config2 } from '../../schemas/ignition2.js'
 import type { Config3 } from '../../schemas/ignition3.js'
-import { isObject, type JsonObject } from '../../schemas/json.js'
+import { isObject, type JsonObject } from '../core/json.js'
 import { isConfig2, type Config } from './config.js'
 import { hasIdentity, identityOf, sharedWith } from './identity.js'
 import { overlay } from './origin.js'

@@ -1,5 +1,5 @@
-import { below, type Path, type Place } from '../../schemas/finding.js'
 import type { ReadableSpec } from '../../schemas/spec.js'
+import { below, type Path, type Place } from '../core/finding.js'
 
 /** Where an object stood in the user's input, so that findings point there after any merge or rewrite. */
 export interface Origin extends Place {

@@ -1,13 +1,14 @@
 import type { Config3, File3 } from '../../schemas/ignition3.js'
 import { KEYS, type MachineConfig } from '../../schemas/kubernetes.js'
-import { isOlder, isSpec2, type ReadableSpec, type Spec } from '../../schemas/spec.js'
+import type { ReadableSpec, Spec } from '../../schemas/spec.js'
+import { isOlder, isSpec2 } from '../core/specs.js'
 import { FILE_MODE, mapFiles } from '../ignition/config.js'
 import { encodeDataUrl } from '../ignition/data-url.js'
 import type { Job } from '../ignition/job.js'
 import { originOf } from '../ignition/origin.js'
 import { declaredSpec } from '../ignition/read.js'
-import { DAEMON_SPEC } from './machine-config.js'
-import type { Recipe } from './recipe.js'
+import { DAEMON_SPEC } from '../machineconfig/read.js'
+import type { Recipe } from '../sources/recipe.js'
 
 // What the server adds to a pool's config, for the kubelet and the first-boot daemon.
 

@@ -1,7 +1,7 @@
 import { gzipSync } from 'node:zlib'
-import { prettyJson } from '../../schemas/json.js'
 import type { Spec } from '../../schemas/spec.js'
-import { sha256 } from '../digest.js'
+import { sha256 } from '../core/digest.js'
+import { prettyJson } from '../core/json.js'
 import type { Config } from '../ignition/config.js'
 
 export interface Body {

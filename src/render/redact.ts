@@ -1,4 +1,4 @@
-import { isObject } from '../../schemas/json.js'
+import { isObject } from '../core/json.js'
 
 const REDACTED = 'REDACTED'
 

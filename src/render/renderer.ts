@@ -1,13 +1,15 @@
-import { distinct, type Finding } from '../../schemas/finding.js'
 import type { MachineConfig } from '../../schemas/kubernetes.js'
-import { isOlder, isSpec2, SPECS, type Spec } from '../../schemas/spec.js'
+import { SPECS, type Spec } from '../../schemas/spec.js'
+import { failure, isFailure, type Failure } from '../core/failure.js'
+import { distinct, type Finding } from '../core/finding.js'
+import { isOlder, isSpec2 } from '../core/specs.js'
 import type { FsMap } from '../ignition/job.js'
-import type { Manifest, Snapshot, Source } from '../sources/snapshot.js'
+import type { Manifest } from '../kubernetes/manifest.js'
+import { readMachineConfig, type Reading } from '../machineconfig/read.js'
+import { recipeFor } from '../sources/recipe.js'
+import type { Snapshot, Source } from '../sources/snapshot.js'
 import { Answer } from './answer.js'
-import { failure, isFailure, type Failure } from './failure.js'
-import { readMachineConfig, type Reading } from './machine-config.js'
 import { composePool, type PoolConfig, type Translation } from './pool-config.js'
-import { recipeFor } from './recipe.js'
 
 interface Rendered {
   key: string | undefined

@@ -1,11 +1,11 @@
 import { createHash, timingSafeEqual } from 'node:crypto'
 import { BlockList, isIP, isIPv6 } from 'node:net'
 import type { Logger } from 'pino'
-import type { Guard } from '../../routes/guard.js'
-import type { Finding } from '../../schemas/finding.js'
-import { failure } from '../render/failure.js'
-import { FileSet } from '../sources/file-set.js'
-import { parseTokens } from '../sources/tokens.js'
+import type { Guard } from '../../routes/lib/guard.js'
+import { failure } from '../core/failure.js'
+import type { Finding } from '../core/finding.js'
+import { FileSet } from '../files/file-set.js'
+import { parseTokens } from '../files/tokens.js'
 
 export interface Subnet {
   address: string

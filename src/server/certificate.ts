@@ -1,11 +1,11 @@
 import { createPrivateKey, X509Certificate } from 'node:crypto'
 import { createSecureContext, type SecureContextOptions } from 'node:tls'
 import type { Logger } from 'pino'
-import { describe } from '../../schemas/finding.js'
-import { UserError } from '../errors.js'
-import { FileSet } from '../sources/file-set.js'
-import type { Contents } from '../sources/read-file.js'
-import { decodeText } from '../sources/text.js'
+import { UserError } from '../core/errors.js'
+import { describe } from '../core/finding.js'
+import { FileSet } from '../files/file-set.js'
+import type { Contents } from '../files/read-file.js'
+import { decodeText } from '../files/text.js'
 import type { TlsSettings } from './tls-settings.js'
 
 /** A serving certificate that follows its files. */

@@ -4,9 +4,9 @@ import https from 'node:https'
 import { isIPv6, type AddressInfo } from 'node:net'
 import type { Duplex } from 'node:stream'
 import type { FastifyInstance } from 'fastify'
-import { problemBody, statusOf } from '../../routes/problem.js'
-import { causeOf, codeOf, UserError } from '../errors.js'
-import { failure } from '../render/failure.js'
+import { problemBody, statusOf } from '../../routes/lib/problem.js'
+import { causeOf, codeOf, UserError } from '../core/errors.js'
+import { failure } from '../core/failure.js'
 import type { Certificate } from './certificate.js'
 
 export const CONNECTION_LIMITS = {

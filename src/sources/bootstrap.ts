@@ -1,13 +1,14 @@
 import { readdir } from 'node:fs/promises'
 import { basename, dirname, join } from 'node:path'
-import { finding, isError } from '../../schemas/finding.js'
 import { apiServer, CONTROLLER_CONFIG_NAME, type TlsProfile } from '../../schemas/kubernetes.js'
-import { canonical } from '../../schemas/json.js'
-import { openFiles, type Extras } from './files.js'
+import { finding, isError } from '../core/finding.js'
+import { canonical } from '../core/json.js'
+import { readContents } from '../files/read-file.js'
+import { readDocument } from '../files/yaml.js'
+import type { Manifest } from '../kubernetes/manifest.js'
+import { openFiles, type Extras } from './file-source.js'
 import type { ManifestFile } from './manifest-file.js'
-import { readContents } from './read-file.js'
-import type { Manifest, Source } from './snapshot.js'
-import { readDocument } from './yaml.js'
+import type { Source } from './snapshot.js'
 
 const FOLDERS = { pools: 'machine-pools', machineConfigs: 'machine-configs', controllerConfigs: 'controller-config' }
 

@@ -1,10 +1,11 @@
 import { readdir, realpath, stat } from 'node:fs/promises'
 import { join } from 'node:path'
-import { below, finding } from '../../schemas/finding.js'
-import { causeOf, UserError } from '../errors.js'
-import { openFiles, type Extras } from './files.js'
+import { causeOf, UserError } from '../core/errors.js'
+import { below, finding } from '../core/finding.js'
+import type { Manifest } from '../kubernetes/manifest.js'
+import { openFiles, type Extras } from './file-source.js'
 import type { ManifestFile } from './manifest-file.js'
-import type { Manifest, Source } from './snapshot.js'
+import type { Source } from './snapshot.js'
 
 const MANIFEST = /\.(ya?ml|json)$/i
 

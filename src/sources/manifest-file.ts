@@ -1,5 +1,3 @@
-import { below, finding, type Finding, type Path, type Place } from '../../schemas/finding.js'
-import { isObject, type JsonObject } from '../../schemas/json.js'
 import {
   CONTROLLER_CONFIG_NAME,
   GROUP,
@@ -7,10 +5,12 @@ import {
   type MachineConfig,
   type Pool,
 } from '../../schemas/kubernetes.js'
-import { toControllerConfig, toMachineConfig, toPool } from './manifest.js'
-import type { Contents } from './read-file.js'
-import type { Manifest } from './snapshot.js'
-import { readDocuments } from './yaml.js'
+import { below, finding, type Finding, type Path, type Place } from '../core/finding.js'
+import { isObject, type JsonObject } from '../core/json.js'
+import type { Contents } from '../files/read-file.js'
+import { readDocuments } from '../files/yaml.js'
+import type { Manifest } from '../kubernetes/manifest.js'
+import { toControllerConfig, toMachineConfig, toPool } from '../machineconfig/objects.js'
 
 /** What one file holds. */
 export interface ManifestFile {

@@ -1,22 +1,13 @@
-import type { Finding, Place } from '../../schemas/finding.js'
 import type {
   ControllerConfig,
   MachineConfig,
   MachineOSBuild,
   MachineOSConfig,
-  Metadata,
   Pool,
 } from '../../schemas/kubernetes.js'
-
-/** One object of the inputs. A broken one has no value, and errors among its findings. */
-export interface Manifest<T> {
-  name: string
-  metadata: Metadata
-  place: Place
-  findings: Finding[]
-  value?: T
-  digest: string
-}
+import type { Finding } from '../core/finding.js'
+import type { Outage } from '../core/outage.js'
+import type { Manifest } from '../kubernetes/manifest.js'
 
 /** A file that the server adds to every config. */
 export interface NodeFile {
@@ -43,11 +34,6 @@ export interface Snapshot {
   /** What belongs to no one object. An error here is a file that might hold anything. */
   findings: Finding[]
   layering?: Layering
-}
-
-export interface Outage {
-  since: number
-  cause: string
 }
 
 /** Where inputs come from. A source keeps itself up to date until it is closed. */

@@ -1,6 +1,6 @@
 import { unescape } from 'node:querystring'
 import type { Logger } from 'pino'
-import { causeOf } from '../errors.js'
+import { causeOf } from '../core/errors.js'
 
 const FIRES_FOR_MS = 3_600_000
 /** Alertmanager forgets its alerts when it restarts. */

@@ -1,6 +1,6 @@
 import type { Writable } from 'node:stream'
 import { pino, type Level, type Logger } from 'pino'
-import { remember } from '../remember.js'
+import { remember } from '../core/remember.js'
 
 const FLUSH_MS = 10
 const MOST_BUFFERED_BYTES = 1024 * 1024

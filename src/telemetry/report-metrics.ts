@@ -1,4 +1,4 @@
-import type { Report } from '../../schemas/report.js'
+import type { Report } from '../report/report.js'
 import type { Metrics } from './metrics.js'
 
 type Sample = [labels: string[], value: number]

@@ -1,7 +1,7 @@
 import type { Logger } from 'pino'
-import type { HttpCode } from '../../schemas/codes.js'
 import type { Spec } from '../../schemas/spec.js'
-import type { UsageTracker } from '../lifecycle/usage/tracker.js'
+import type { HttpCode } from '../core/codes.js'
+import type { UsageTracker } from '../retirement/usage/tracker.js'
 import type { AlertPusher } from './alertmanager.js'
 import type { Metrics } from './metrics.js'
 

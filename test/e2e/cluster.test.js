@@ -3,8 +3,8 @@ import { delimiter, join } from 'node:path'
 import t from 'tap'
 import { parse } from 'yaml'
 import { directory, file, write } from '../helpers/files.js'
-import { CUSTOM_KINDS, NAMESPACE, REGISTRY_NAMESPACE } from '../helpers/kubernetes-objects.js'
 import { API_SERVER_URL, documentsOf, testWithCluster } from '../helpers/kubernetes.js'
+import { CUSTOM_KINDS, NAMESPACE, REGISTRY_NAMESPACE } from '../helpers/kubernetes-objects.js'
 import {
   ANNOTATIONS,
   base64,

@@ -2,8 +2,8 @@ import { readFileSync } from 'node:fs'
 import { join } from 'node:path'
 import t from 'tap'
 import { file, write } from '../helpers/files.js'
-import { NAMESPACE, pathOf } from '../helpers/kubernetes-objects.js'
 import { documentsOf, testWithCluster } from '../helpers/kubernetes.js'
+import { NAMESPACE, pathOf } from '../helpers/kubernetes-objects.js'
 import {
   base64,
   controllerConfig,

@@ -1,6 +1,6 @@
 import { gzipSync } from 'node:zlib'
 import t from 'tap'
-import { LIMITS } from '../../dist/schemas/limits.js'
+import { LIMITS } from '../../dist/src/core/limits.js'
 import { parse, translate } from '../../dist/src/ignition/index.js'
 
 const config = (version, rest = {}, ignition = {}) => ({ ignition: { version, ...ignition }, ...rest })

@@ -1,6 +1,6 @@
 import fc from 'fast-check'
 import t from 'tap'
-import { negotiate } from '../../dist/routes/negotiate.js'
+import { negotiate } from '../../dist/routes/lib/negotiate.js'
 import { SPECS } from '../../dist/schemas/spec.js'
 import { OLD_NODE, TYPE as T } from '../helpers/server.js'
 

@@ -1,11 +1,11 @@
 import { join } from 'node:path'
 import { Command } from 'commander'
+import { readOrThrow } from '../../files/read-file.js'
+import { Api } from '../../kubernetes/api.js'
 import type { Server } from '../../server/server.js'
 import { openBootstrap, readTlsProfile } from '../../sources/bootstrap.js'
-import { Api } from '../../sources/cluster/api.js'
 import { openCluster } from '../../sources/cluster/source.js'
 import { openDirectory } from '../../sources/directory.js'
-import { readOrThrow } from '../../sources/read-file.js'
 import type { Source } from '../../sources/snapshot.js'
 import {
   apiServerUrlOption,

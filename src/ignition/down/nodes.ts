@@ -1,6 +1,6 @@
+import type { Owner } from '../../../schemas/ignition-shared.js'
 import type { Directory2, File2, Link2, Storage2 } from '../../../schemas/ignition2.js'
 import type { Directory3, File3, Link3, Storage3 } from '../../../schemas/ignition3.js'
-import type { Owner } from '../../../schemas/ignition-shared.js'
 import { DIRECTORY_MODE, FILE_MODE } from '../config.js'
 import { orEmpty } from '../inline.js'
 import type { Job } from '../job.js'

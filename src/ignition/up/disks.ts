@@ -1,6 +1,6 @@
 import type { Config2, Disk2, Filesystem2, Storage2 } from '../../../schemas/ignition2.js'
 import type { Filesystem3 } from '../../../schemas/ignition3.js'
-import { isOlder } from '../../../schemas/spec.js'
+import { isOlder } from '../../core/specs.js'
 import type { Job } from '../job.js'
 import { checkMountsHideNothing } from '../mounts.js'
 import { originOf } from '../origin.js'

@@ -1,5 +1,5 @@
-import type { Directory2, File2, Link2, Node2, Storage2 } from '../../../schemas/ignition2.js'
 import type { Owner } from '../../../schemas/ignition-shared.js'
+import type { Directory2, File2, Link2, Node2, Storage2 } from '../../../schemas/ignition2.js'
 import { DIRECTORY_MODE } from '../config.js'
 import { orEmpty } from '../inline.js'
 import type { Job } from '../job.js'

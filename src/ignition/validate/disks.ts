@@ -1,6 +1,6 @@
+import type { Item } from '../../../schemas/ignition-shared.js'
 import type { Disk2, Filesystem2 } from '../../../schemas/ignition2.js'
 import type { Filesystem3 } from '../../../schemas/ignition3.js'
-import type { Item } from '../../../schemas/ignition-shared.js'
 import { isConfig2, type Config } from '../config.js'
 import type { Job } from '../job.js'
 import { originOf } from '../origin.js'

@@ -1,6 +1,6 @@
-import type { Config2 } from '../../../schemas/ignition2.js'
 import { account } from '../../../schemas/ignition-shared.js'
-import { isObject, type JsonObject } from '../../../schemas/json.js'
+import type { Config2 } from '../../../schemas/ignition2.js'
+import { isObject, type JsonObject } from '../../core/json.js'
 import { isConfig2, type Config } from '../config.js'
 import { hasIdentity, identityOf, sharedWith } from '../identity.js'
 import type { Job } from '../job.js'

@@ -1,4 +1,4 @@
-import type { Place } from '../../../schemas/finding.js'
+import type { Place } from '../../core/finding.js'
 import type { Job } from '../job.js'
 import { cleanPath } from '../paths.js'
 

@@ -1,11 +1,11 @@
-import type { Finding } from '../../../schemas/finding.js'
-import { canonical } from '../../../schemas/json.js'
 import { metadata, type MachineConfig } from '../../../schemas/kubernetes.js'
-import { isAuthored, toMachineConfig } from '../manifest.js'
-import type { Manifest } from '../snapshot.js'
-import { machineConfigApi, type Api, type ApiObject } from './api.js'
-import type { Resource } from './mirror.js'
-import { manifestOf, metadataOf } from './objects.js'
+import type { Finding } from '../../core/finding.js'
+import { canonical } from '../../core/json.js'
+import { machineConfigApi, type Api, type ApiObject } from '../../kubernetes/api.js'
+import type { Manifest } from '../../kubernetes/manifest.js'
+import type { Resource } from '../../kubernetes/mirror.js'
+import { manifestOf, metadataOf } from '../../kubernetes/objects.js'
+import { isAuthored, toMachineConfig } from '../../machineconfig/objects.js'
 
 const PATH = machineConfigApi('machineconfigs')
 const FETCHED_AT_ONCE = 8

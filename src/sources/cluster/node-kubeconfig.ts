@@ -1,10 +1,10 @@
 import { join } from 'node:path'
-import { finding, type Finding } from '../../../schemas/finding.js'
-import { KUBECONFIG_PATH } from '../files.js'
-import type { Contents } from '../read-file.js'
+import { finding, type Finding } from '../../core/finding.js'
+import type { Contents } from '../../files/read-file.js'
+import { decodeText } from '../../files/text.js'
+import { toYaml } from '../../files/yaml-dialect.js'
+import { KUBECONFIG_PATH } from '../file-source.js'
 import type { Snapshot } from '../snapshot.js'
-import { decodeText } from '../text.js'
-import { toYaml } from '../yaml-dialect.js'
 
 /** What a new node needs to reach the API server. */
 export interface NodeAccess {

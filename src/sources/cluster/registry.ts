@@ -1,8 +1,8 @@
 import type { Logger } from 'pino'
-import { canonical } from '../../../schemas/json.js'
 import { route, service } from '../../../schemas/kubernetes.js'
-import { causeOf } from '../../errors.js'
-import { hasStatus, type Api, type ApiObject } from './api.js'
+import { causeOf } from '../../core/errors.js'
+import { canonical } from '../../core/json.js'
+import { hasStatus, type Api, type ApiObject } from '../../kubernetes/api.js'
 
 const NAMESPACE = 'openshift-image-registry'
 

@@ -6,16 +6,17 @@ import {
   machineOSConfig,
   OPERATOR_NAMESPACE,
 } from '../../../schemas/kubernetes.js'
-import { causeOf } from '../../errors.js'
-import { every } from '../../every.js'
-import { FileSet } from '../file-set.js'
-import { toControllerConfig, toPool } from '../manifest.js'
-import { configNameOf, type Outage, type Snapshot, type Source } from '../snapshot.js'
-import { machineConfigApi, retryAfterOf, type Api } from './api.js'
+import { causeOf } from '../../core/errors.js'
+import { every } from '../../core/every.js'
+import type { Outage } from '../../core/outage.js'
+import { FileSet } from '../../files/file-set.js'
+import { machineConfigApi, retryAfterOf, type Api } from '../../kubernetes/api.js'
+import { Mirror, TIMING, type Resource } from '../../kubernetes/mirror.js'
+import { ifValid, manifestOf } from '../../kubernetes/objects.js'
+import { toControllerConfig, toPool } from '../../machineconfig/objects.js'
+import { configNameOf, type Snapshot, type Source } from '../snapshot.js'
 import { HeldMachineConfigs, LISTINGS, manifestsOf } from './machine-configs.js'
-import { Mirror, TIMING, type Resource } from './mirror.js'
 import { nodeKubeconfig, tokenFiles, type NodeAccess } from './node-kubeconfig.js'
-import { ifValid, manifestOf } from './objects.js'
 import { RegistryHosts } from './registry.js'
 
 const REGISTRY_POLL_MS = 5000

@@ -1,0 +1,44 @@
+import { describe, type Finding } from './finding.js'
+
+/** A mistake or a state of the world that the user can mend. It is shown without a stack trace. */
+export class UserError extends Error {
+  constructor(
+    message: string,
+    readonly exitCode: 1 | 2 = 1,
+  ) {
+    super(message)
+  }
+
+  static of(findings: Finding[]): UserError {
+    return new UserError(findings.map((found) => `${describe(found)}\n  ${found.remedy}`).join('\nerror: '))
+  }
+}
+
+const SYSTEM_ERRORS: Record<string, string> = {
+  ENOENT: 'no such file or directory',
+  EACCES: 'permission denied',
+  EPERM: 'permission denied',
+  EISDIR: 'it is a directory',
+  ENOTDIR: 'the path has a file where a directory must be',
+  EEXIST: 'a file is in the way',
+  ELOOP: 'its symbolic links form a loop',
+  EROFS: 'the file system is read-only',
+  ENOSPC: 'the disk is full',
+  EADDRINUSE: 'the port is in use',
+  EADDRNOTAVAIL: 'this machine does not have that address',
+  ECONNREFUSED: 'connection refused',
+  ECONNRESET: 'the connection was cut',
+  ENOTFOUND: 'no such host',
+}
+
+export const codeOf = (error: unknown): string | undefined => (error as NodeJS.ErrnoException | undefined)?.code
+
+/** Why a call to the system or the network failed, in a few words. */
+export const causeOf = (error: unknown): string =>
+  SYSTEM_ERRORS[codeOf(error) ?? ''] ?? (error instanceof Error ? error.message : String(error))
+
+/** An unexpected error without its message, which might quote a config. */
+export const traceOf = (error: unknown): string =>
+  error instanceof Error
+    ? [error.name, ...(error.stack ?? '').split('\n').filter((line) => /^ +at /.test(line))].join('\n')
+    : 'unknown error'

@@ -1,0 +1,62 @@
+import { existsSync } from 'node:fs'
+import { readFile } from 'node:fs/promises'
+import { delimiter, dirname, resolve } from 'node:path'
+import type { KubeConfig, User } from '@kubernetes/client-node'
+import { parse } from 'yaml'
+import { z } from 'zod'
+import { causeOf, codeOf, UserError } from '../core/errors.js'
+
+const tokenFiles = z.object({
+  users: z.array(z.object({ name: z.string(), user: z.object({ tokenFile: z.string().optional() }).nullish() })),
+})
+
+/** The client overlooks a user's `tokenFile`, and would call without a name. */
+async function withTokenFiles(users: User[], file: string): Promise<User[]> {
+  const entries = tokenFiles.safeParse(parse(await readFile(file, 'utf8'), { logLevel: 'error' })).data?.users ?? []
+  return Promise.all(
+    users.map(async (user) => {
+      const tokenFile = entries.find(({ name }) => name === user.name)?.user?.tokenFile
+      // The file of a user that is not the current one need not exist.
+      const token = tokenFile && (await readFile(resolve(dirname(file), tokenFile), 'utf8').catch(() => undefined))
+      return token ? { ...user, token: token.trim() } : user
+    }),
+  )
+}
+
+/** As for kubectl, a list may name files that do not exist. */
+function filesOf(kubeconfig: string): string[] {
+  const files = kubeconfig.split(delimiter).filter(Boolean)
+  return files.some(existsSync) ? files.filter(existsSync) : files
+}
+
+/** `kubeconfig` is a path, or several as in KUBECONFIG. Without it, the pod's service account is used. */
+export async function loadCredentials(kubeconfig: string | undefined): Promise<KubeConfig> {
+  if (!kubeconfig && !process.env.KUBERNETES_SERVICE_HOST)
+    throw new UserError('this is not a pod of a cluster, so --kubeconfig is needed')
+  // It costs half a second and 65 MiB, so only those who use a cluster load it.
+  const { KubeConfig } = await import('@kubernetes/client-node')
+  const credentials = new KubeConfig()
+  if (!kubeconfig) credentials.loadFromCluster()
+  for (const file of filesOf(kubeconfig ?? '')) {
+    const part = new KubeConfig()
+    try {
+      part.loadFromFile(file)
+      part.users = await withTokenFiles(part.users, file)
+    } catch (error) {
+      // The parser's own message quotes the file.
+      throw new UserError(
+        `cannot read the kubeconfig ${file}: ${codeOf(error) ? causeOf(error) : 'it is not a valid kubeconfig'}`,
+      )
+    }
+    // Look-ups take the first entry of a name, as kubectl does.
+    credentials.loadFromOptions({
+      clusters: [...credentials.clusters, ...part.clusters],
+      users: [...credentials.users, ...part.users],
+      contexts: [...credentials.contexts, ...part.contexts],
+      currentContext: credentials.currentContext || part.currentContext,
+    })
+  }
+  if (!URL.canParse(credentials.getCurrentCluster()?.server ?? ''))
+    throw new UserError(`the kubeconfig ${kubeconfig} has no current context with a server URL`)
+  return credentials
+}

@@ -1,0 +1,39 @@
+import type { z } from 'zod'
+import { finding, type Finding, type Place } from '../core/finding.js'
+import { canonical, isObject, type JsonObject } from '../core/json.js'
+import { LIMITS } from '../core/limits.js'
+import type { Manifest } from './manifest.js'
+
+// The API server stores objects that are nested deeply enough to overflow our stack.
+
+type Reader<T> = (object: JsonObject, at: Place) => Manifest<T> | Finding[]
+
+const isTooDeep = (value: unknown, room: number = LIMITS.nesting): boolean =>
+  typeof value === 'object' &&
+  value !== null &&
+  (room === 0 || Object.values(value).some((field) => isTooDeep(field, room - 1)))
+
+/** An object's metadata without managedFields, which is as deep as the object. */
+export const metadataOf = ({ metadata }: JsonObject): unknown =>
+  isObject(metadata) ? { ...metadata, managedFields: undefined } : metadata
+
+/** Reads an object of the API. One that is too deep is broken, but keeps its name. */
+export function manifestOf<T>(read: Reader<T>, object: JsonObject): Manifest<T> | Finding[] {
+  if (!isTooDeep(object)) return read(object, { path: [] })
+  const named = read({ metadata: metadataOf(object) }, { path: [] })
+  return Array.isArray(named)
+    ? named
+    : {
+        ...named,
+        value: undefined,
+        findings: [finding('error', 'too-large', `is nested more than ${LIMITS.nesting} levels deep`, named.place)],
+      }
+}
+
+/** A malformed optional object counts as absent. */
+export const ifValid =
+  <Schema extends z.ZodType>(schema: Schema) =>
+  (object: JsonObject): z.output<Schema>[] => {
+    const parsed = schema.safeParse(isTooDeep(object) ? undefined : canonical(object))
+    return parsed.success ? [parsed.data] : []
+  }

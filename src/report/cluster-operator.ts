@@ -1,0 +1,126 @@
+import { randomUUID } from 'node:crypto'
+import { hostname } from 'node:os'
+import { isDeepStrictEqual } from 'node:util'
+import type { Logger } from 'pino'
+import { z } from 'zod'
+import { GROUP } from '../../schemas/kubernetes.js'
+import { causeOf } from '../core/errors.js'
+import { hasStatus, type Api, type ApiObject } from '../kubernetes/api.js'
+import type { Report } from './report.js'
+
+const NAME = 'machine-config-server'
+const COLLECTION = '/apis/config.openshift.io/v1/clusteroperators'
+const PATH = `${COLLECTION}/${NAME}`
+const WRITER = `${GROUP}/writer`
+const RENEWED = `${GROUP}/writer-renewed`
+const RENEW_MS = 30_000
+const EXPIRE_MS = 75_000
+
+const PROGRESSING = {
+  type: 'Progressing',
+  status: 'False',
+  reason: 'AsExpected',
+  message: 'the server has nothing to roll out',
+}
+
+const published = z.object({
+  metadata: z.object({ annotations: z.record(z.string(), z.string()).default({}) }),
+  status: z
+    .object({
+      conditions: z
+        .array(
+          z.object({
+            type: z.string(),
+            status: z.string(),
+            reason: z.string().optional(),
+            message: z.string().optional(),
+            lastTransitionTime: z.string(),
+          }),
+        )
+        .default([]),
+      versions: z.array(z.object({ name: z.string(), version: z.string() })).default([]),
+    })
+    .prefault({}),
+})
+
+const withAnnotations = (object: ApiObject, annotations: Record<string, string | undefined>): object => ({
+  ...object,
+  metadata: { ...object.metadata, annotations: { ...published.parse(object).metadata.annotations, ...annotations } },
+})
+
+/**
+ * Publishes the report's conditions as a ClusterOperator. Replicas may disagree, as they do in the middle of an update,
+ * so only the one that holds the lease in the object's annotations writes.
+ */
+export class ClusterOperatorPublisher {
+  readonly #identity = `${hostname()}_${randomUUID().slice(0, 8)}`
+  #problem: string | undefined
+  #resigned = false
+
+  constructor(
+    private readonly api: Api,
+    private readonly payloadVersion: string | undefined,
+    private readonly log: Logger,
+  ) {}
+
+  async publish(report: () => Report): Promise<void> {
+    try {
+      const object = await this.#lease()
+      if (object) await this.#writeStatus(object, report())
+      this.#problem = undefined
+    } catch (error) {
+      // A conflict only means that another replica was quicker.
+      if (hasStatus(error, 409) || causeOf(error) === this.#problem) return
+      this.#problem = causeOf(error)
+      this.log.warn({ cause: this.#problem }, 'cannot publish the ClusterOperator; retrying')
+    }
+  }
+
+  /** Lets another replica take over at once. If this fails, the lease runs out by itself. */
+  async resign(): Promise<void> {
+    this.#resigned = true
+    const object = await this.api.find(PATH).catch(() => undefined)
+    if (!object || published.safeParse(object).data?.metadata.annotations[WRITER] !== this.#identity) return
+    await this.api
+      .call('PUT', PATH, { body: withAnnotations(object, { [WRITER]: undefined, [RENEWED]: undefined }) })
+      .catch(() => undefined)
+  }
+
+  /** The object, if this replica may write it. */
+  async #lease(): Promise<ApiObject | undefined> {
+    const claim = { [WRITER]: this.#identity, [RENEWED]: new Date().toISOString() }
+    const object = await this.api.find(PATH)
+    if (this.#resigned) return undefined
+    if (!object)
+      return this.api.call('POST', COLLECTION, {
+        body: {
+          apiVersion: 'config.openshift.io/v1',
+          kind: 'ClusterOperator',
+          metadata: { name: NAME, annotations: claim },
+          spec: {},
+        },
+      })
+    const { annotations } = published.parse(object).metadata
+    const age = Date.now() - Date.parse(annotations[RENEWED] ?? '')
+    const isOurs = annotations[WRITER] === this.#identity
+    if (age < (isOurs ? RENEW_MS : EXPIRE_MS)) return isOurs ? object : undefined
+    return this.api.call('PUT', PATH, { body: withAnnotations(object, claim) })
+  }
+
+  async #writeStatus(object: ApiObject, report: Report): Promise<void> {
+    const before = published.parse(object).status
+    const now = new Date().toISOString().replace(/\.\d+/, '')
+    const conditions = [...report.conditions, PROGRESSING].map((condition) => {
+      const earlier = before.conditions.find(
+        ({ type, status }) => type === condition.type && status === condition.status,
+      )
+      return { ...condition, lastTransitionTime: earlier?.lastTransitionTime ?? now }
+    })
+    const status = {
+      conditions,
+      versions: this.payloadVersion ? [{ name: 'operator', version: this.payloadVersion }] : [],
+    }
+    if (!isDeepStrictEqual(status, before))
+      await this.api.call('PUT', `${PATH}/status`, { body: { ...object, status } })
+  }
+}

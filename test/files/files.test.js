@@ -1,0 +1,219 @@
+import { execFileSync } from 'node:child_process'
+import { symlinkSync } from 'node:fs'
+import { join } from 'node:path'
+import t from 'tap'
+import { readDocuments } from '../../dist/src/files/yaml.js'
+import { toYaml } from '../../dist/src/files/yaml-dialect.js'
+import { directory } from '../helpers/files.js'
+import { CONTENT, machineConfig, pool, textOf } from '../helpers/manifests.js'
+import { rendererOf, served } from '../helpers/rendering.js'
+
+const POOL = toYaml(pool('worker'))
+const CLEAN = `apiVersion: machineconfiguration.openshift.io/v1
+kind: MachineConfig
+metadata:
+  name: 50-motd
+  labels:
+    machineconfiguration.openshift.io/role: worker
+spec:
+  config:
+    ignition:
+      version: 3.2.0
+    storage:
+      files:
+        - path: /etc/motd
+          mode: 420
+          contents:
+            source: data:,hello
+    systemd:
+      units:
+        - name: a.service
+          enabled: true
+          contents: |
+            [Unit]
+            Description=Café
+            [Install]
+            WantedBy=multi-user.target
+`
+const read = (text) => readDocuments(Buffer.from(text), 'a.yaml')
+const [{ value: OBJECT }] = read(CLEAN)
+const utf16 = (text) => Buffer.from(text.replaceAll('\n', '\r\n'), 'utf16le')
+const withConfig = (contents, more) => served({ 'pool.yaml': POOL, 'motd.yaml': contents, ...more })
+const edited = (from, to) => withConfig(CLEAN.replace(from, to))
+
+t.test('a file as people save it gives the same bytes as a clean one', async (t) => {
+  const { text, config } = await withConfig(CLEAN)
+  t.match(config.systemd.units[0].contents, 'Café\n')
+  const bookkeeping =
+    '  creationTimestamp: null\n  uid: 1f\n  resourceVersion: "7"\n  generation: 2\n  managedFields: [{manager: oc, time: 2024-01-01T00:00:00Z}]\n' +
+    '  annotations:\n    kubectl.kubernetes.io/last-applied-configuration: "{}"\n'
+  const forms = {
+    'mode 0644': CLEAN.replace('420', '0644'),
+    'mode 0o644': CLEAN.replace('420', '0o644'),
+    'enabled: yes': CLEAN.replace('enabled: true', 'enabled: yes'),
+    'keys in another case': CLEAN.replace('storage:', 'Storage:').replace('files:', 'Files:'),
+    'empty documents': `---\n# nothing\n---\n${CLEAN}...\n---\n`,
+    'a Deployment beside it': `${CLEAN}---\napiVersion: apps/v1\nkind: Deployment\n`,
+    'kind: List': toYaml({ apiVersion: 'v1', kind: 'List', items: [OBJECT] }),
+    'a typed list': toYaml({
+      apiVersion: OBJECT.apiVersion,
+      kind: 'MachineConfigList',
+      items: [{ metadata: OBJECT.metadata, spec: OBJECT.spec }],
+    }),
+    'JSON with tabs': JSON.stringify(OBJECT, undefined, '\t'),
+    'a BOM': `\uFEFF${CLEAN}`,
+    'CRLF': CLEAN.replaceAll('\n', '\r\n'),
+    'UTF-16 from PowerShell': utf16(`\uFEFF${CLEAN}`),
+    'UTF-16 without a BOM': utf16(CLEAN),
+    'UTF-16 big-endian': utf16(`\uFEFF${CLEAN}`).swap16(),
+    'oc get -o yaml': `${CLEAN.replace('metadata:\n', `metadata:\n${bookkeeping}`).replace('    storage:', '    passwd: null\n    storage:')}  kernelArguments: null\n`,
+    'a merge key': CLEAN.replace('mode: 420', '<<: {mode: 0644}'),
+  }
+  for (const [name, form] of Object.entries(forms)) t.equal((await withConfig(form)).text, text, name)
+  t.equal((await served({ 'all/in/ONE.YML': `${CLEAN}---\n${POOL}` })).text, text, 'several documents')
+  const clutter = {
+    'README.md': '# a: b: c',
+    'motd.yaml~': CLEAN,
+    'motd.yaml.bak': CLEAN,
+    '#motd.yaml#': CLEAN,
+    '.motd.yaml.swp': '\0',
+    '.git/x.yaml': CLEAN,
+    'empty.yaml': '',
+    'kustomization.yaml': 'resources: []',
+  }
+  t.has(await withConfig(CLEAN, clutter), { text, findings: { length: 0 } }, 'clutter')
+})
+
+t.test('links are followed, and a file is read once however it is reached', async (t) => {
+  const path = directory({ '..2026/motd.yaml': CLEAN, 'sub/pool.yaml': POOL })
+  for (const [target, name] of [
+    ['..2026', '..data'],
+    ['..data/motd.yaml', 'motd.yaml'],
+    ['..', 'sub/loop'],
+    ['sub/pool.yaml', 'again.yaml'],
+  ])
+    symlinkSync(target, join(path, name))
+  t.equal(textOf((await rendererOf(path)).answer('worker', ['3.2.0']).config, '/etc/motd'), 'hello')
+  symlinkSync('nowhere', join(path, 'dangling.yaml'))
+  execFileSync('mkfifo', [join(path, 'pipe.yaml')])
+  t.match(
+    (await rendererOf(path)).answer('worker', ['3.2.0']).detail,
+    /dangling\.yaml: cannot be read.*pipe\.yaml: is not a regular file/,
+  )
+})
+
+t.test('scalars are read and written as Kubernetes does', async (t) => {
+  const rows = {
+    '0644': 420,
+    '0o644': 420,
+    '0x1F': 31,
+    '1_000': 1000,
+    '089': 89,
+    '-010': -8,
+    '1e3': 1000,
+    'Off': false,
+    'y': true,
+    '~': null,
+    '12:30': '12:30',
+    '2024-01-01': '2024-01-01',
+    '3.2.0': '3.2.0',
+    '!!str 0644': '0644',
+  }
+  for (const [source, value] of Object.entries(rows)) t.equal(read(`a: ${source}`)[0].value.a, value, source)
+  const tricky = ['yes', 'no', 'on', 'y', '0644', '0o644', '1e3', '', 'null', '3.2', 'a: b', '*a', 0, true]
+  t.strictSame(read(toYaml({ tricky }))[0].value, { tricky })
+})
+
+t.test('a mistake is named by file, line and field', async (t) => {
+  const file = 'spec.config.storage.files.0'
+  const rows = [
+    ['path: /etc/motd', 'path: etc/motd', { line: 13, path: `${file}.path` }],
+    ['mode: 420', 'mode: "0644"', { line: 14, path: `${file}.mode`, remedy: /without quotes/ }],
+    ['version: 3.2.0', 'version: 3.2', { line: 10, path: 'spec.config.ignition.version', remedy: /"3\.2\.0"/ }],
+    ['    ignition:\n      version: 3.2.0\n', '', { path: 'spec.config.ignition.version', message: /missing/ }],
+    ['spec:\n', 'spec:\n  kernelArguments: nosmt\n', { line: 8, path: 'spec.kernelArguments', message: /a list/ }],
+    ['spec:\n', 'Spec:\n', { line: 7, remedy: 'Write spec.' }],
+    ['  name: 50-motd\n', '', { path: 'metadata.name', message: /missing/ }],
+    ['kind: MachineConfig', 'kind: Machineconfig', { line: 2, path: 'kind' }],
+    ['kind: MachineConfig\n', '', { path: 'kind' }],
+    ['mode: 420', 'mode: 420\n          mode: 384', { line: 15, message: /duplicate key/ }],
+    ['          mode', '\tmode', { line: 14, message: /not valid YAML/ }],
+    ['name: 50-motd', 'name: {{ name }}', { line: 4, message: /template/ }],
+    ['data:,hello', '!!binary aGk=', { line: 16, message: /tag/ }],
+    ['data:,hello', '*nowhere', { message: /alias/ }],
+  ]
+  for (const [from, to, expected] of rows)
+    t.match(
+      await edited(from, to),
+      { code: 'invalid-input', findings: [{ file: /motd\.yaml$/, ...expected }] },
+      to || `no ${from}`,
+    )
+  t.match(await withConfig(JSON.stringify(OBJECT).replace('"storage"', '\n// the files\n"storage"')), {
+    detail: /motd\.yaml:2: has a comment/,
+  })
+  t.match(await withConfig(Buffer.from(CLEAN, 'latin1')), { detail: /motd\.yaml: is not UTF-8/ })
+  t.match(await withConfig(CLEAN, { 'z/copy.yaml': CLEAN }), {
+    detail: /motd\.yaml and in .*copy\.yaml/,
+    findings: [{ code: 'duplicate-name' }],
+  })
+})
+
+t.test('what is odd but valid is served as written, with a warning', async (t) => {
+  const rows = [
+    ['mode: 420', 'mode: 644', { message: /\/etc\/motd gets mode 01204; 0644/ }],
+    [
+      '    storage:',
+      '    filesystems: [{device: /dev/vdb}]\n    storage:',
+      { path: 'spec.config.filesystems', remedy: /storage\.filesystems/ },
+    ],
+    ['source: data:,hello', 'inline: hello', { path: /contents\.inline$/, remedy: /Butane/ }],
+    [
+      '    storage:',
+      '    passwd: {users: [{shell: /bin/sh}]}\n    storage:',
+      { path: 'spec.config.passwd.users.0.name' },
+    ],
+    ['spec:\n', 'spec:\n  kernelArgs: [nosmt]\n', { path: 'spec.kernelArgs' }],
+    ['data:,hello', 'https://files.example.test/motd', { code: 'operator-rejects' }],
+  ]
+  for (const [from, to, expected] of rows)
+    t.match((await edited(from, to)).findings, [{ severity: 'warning', ...expected }], to)
+  t.equal((await edited('mode: 420', 'mode: 755')).config.storage.files[0].mode, 0o1363)
+  t.equal((await edited('data:,hello', '""')).config.storage.files[0].contents.source, '')
+  t.match((await withConfig(CLEAN, { 'b.yaml': 'variant: openshift\nversion: 4.14.0' })).findings, [
+    { code: 'ignored-object', remedy: /butane/ },
+  ])
+})
+
+t.test('__proto__ is plain data', async (t) => {
+  const hostile = JSON.stringify(machineConfig('rendered', undefined, undefined, { KEY: { polluted: true } })).replace(
+    'KEY',
+    '__proto__',
+  )
+  const { config } = await served({
+    'a.json': hostile,
+    'pool.json': pool('worker', { configuration: { name: 'rendered' } }),
+  })
+  t.match(textOf(config, CONTENT), '"__proto__":{"polluted":true}')
+  t.equal({}.polluted, undefined)
+})
+
+t.test('input past a limit is refused', async (t) => {
+  const laughs = Array.from(
+    { length: 12 },
+    (_, level) => `a${level + 1}: &a${level + 1} [${Array(9).fill(`*a${level}`).join()}]`,
+  ).join('\n')
+  const rows = {
+    'brackets': ['['.repeat(100_000), /nested deeper/],
+    'dashes': ['- '.repeat(100_000), /nested deeper/],
+    'a billion laughs': [`a0: &a0 lol\n${laughs}`, /limit/],
+    'empty laughs': [`a0: &a0 []\n${laughs}`, /limit/],
+    'a billion merges': [`a0: &a0 {a: 1}\n${laughs.replace(/\[.*\]/g, '{<<: $&}')}`, /limit/],
+    'a large anchor': [`a: &a ${'x'.repeat(1 << 20)}\nb: [${Array(100).fill('*a').join()}]`, /expand past the limit/],
+    'many aliases': [`a: &a 1\nb: [${Array(1001).fill('*a').join()}]`, /1000 YAML aliases/],
+    'an alias to itself': ['a: &a [*a]', /limit/],
+    'size': [`a: ${'x'.repeat(16 << 20)}`, /larger than the limit of 16 MiB/],
+  }
+  for (const [name, [text, message]] of Object.entries(rows))
+    t.match(await withConfig(text), { findings: [{ file: /motd\.yaml$/, message }] }, name)
+  t.equal(read(`a: &a 1\nb: [${Array(500).fill('*a').join()}]`)[0].value.b.length, 500, 'ordinary aliases work')
+})
