@@ -24,7 +24,7 @@ async function afterChange(times) {
   const base = directory({}, BOOTSTRAP)
   const { url, stop } = await startOurs(bootstrap(base))
   const bytes = Buffer.from(version(0))
-  const reading = await medianOf(() => millisecondsOf(() => loadManifestFile(bytes, MASTER_FILE)))
+  const reading = await medianOf(() => millisecondsOf(() => loadManifestFile({ ok: true, value: bytes }, MASTER_FILE)))
   const results = {}
   for (const [name, headers] of Object.entries(SPECS)) {
     const asking = await medianOf(async (round) => {

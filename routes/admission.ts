@@ -1,6 +1,6 @@
 import type { FastifyPluginCallback } from 'fastify'
 import { admissionReview, type AdmissionRequest } from '../schemas/kubernetes.js'
-import { failure } from '../src/core/failure.js'
+import { problem } from '../src/core/problem.js'
 import type { Verdict } from '../src/report/admission.js'
 import { sendProblem } from './lib/problem.js'
 
@@ -14,7 +14,7 @@ export const admissionRoute: FastifyPluginCallback<{ judge: (request: AdmissionR
 ) => {
   app.post('/validate', ({ body }, reply) => {
     const request = admissionReview.safeParse(body).data?.request
-    if (!request) return sendProblem(reply, failure('bad-request', 'the body is not an AdmissionReview'))
+    if (!request) return sendProblem(reply, problem('bad-request', 'the body is not an AdmissionReview'))
     const { denials, warnings } = judge(request)
     reply.send({
       apiVersion: 'admission.k8s.io/v1',

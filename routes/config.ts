@@ -1,7 +1,6 @@
 import { negotiate as negotiateEncoding } from '@fastify/accept-negotiator'
 import type { FastifyPluginCallback, FastifyReply, FastifyRequest } from 'fastify'
 import type { Spec } from '../schemas/spec.js'
-import { isFailure } from '../src/core/failure.js'
 import { remember } from '../src/core/remember.js'
 import { isSpec2 } from '../src/core/specs.js'
 import type { Answer } from '../src/render/answer.js'
@@ -65,22 +64,21 @@ export const configRoute: FastifyPluginCallback<ConfigRouteOptions> = (
     const client = clientOf(request)
     const choice = choose(request.headers.accept, client.agent, request.query.spec?.toString(), enabledSpecs())
     const result = choice.failure ?? outbox.refusal ?? renderer.answer(pool, choice.candidates)
-    const failed = isFailure(result)
-    const body = failed ? undefined : beginAnswer(request, reply, result)
-    const status = failed ? statusOf(result.code, client.agent) : reply.raw.statusCode
+    const body = result.ok ? beginAnswer(request, reply, result.value) : undefined
+    const status = result.ok ? reply.raw.statusCode : statusOf(result.code, client.agent)
     const ended = observer.answered({
       address: client.address,
       agent: client.agent,
       pool,
       poolExists: renderer.poolNames.has(pool),
-      spec: failed ? choice.spec : result.spec,
+      spec: result.value?.spec ?? choice.spec,
       negotiation: choice.negotiation,
       isSpec2: choice.isSpec2,
       status,
-      code: failed ? result.code : undefined,
+      code: result.ok ? undefined : result.code,
     })
     reply.raw.once('close', () => ended((performance.now() - start) / 1000))
-    if (failed) sendProblem(reply.header('vary', VARY), result, status)
+    if (!result.ok) sendProblem(reply.header('vary', VARY), result, status)
     else if (body) outbox.send(reply.raw, body)
     else reply.raw.end()
   }

@@ -1,5 +1,5 @@
 import type { FastifyPluginCallback } from 'fastify'
-import { failure } from '../src/core/failure.js'
+import { problem } from '../src/core/problem.js'
 import { sendProblem } from './lib/problem.js'
 
 export const HEALTH_PATHS = ['/healthz', '/readyz']
@@ -9,7 +9,7 @@ export const healthRoutes: FastifyPluginCallback<{ isReady: () => boolean }> = (
   app.get('/healthz', (_request, reply) => void reply.send())
   app.get('/readyz', (_request, reply) => {
     if (isReady()) reply.send()
-    else sendProblem(reply, failure('not-ready', 'the inputs are not loaded yet, or the server is stopping'))
+    else sendProblem(reply, problem('not-ready', 'the inputs are not loaded yet, or the server is stopping'))
   })
   done()
 }

@@ -1,11 +1,11 @@
 import type { onRequestHookHandler } from 'fastify'
-import type { Failure } from '../../src/core/failure.js'
+import type { Problem } from '../../src/core/problem.js'
 import type { RequestObserver } from '../../src/telemetry/requests.js'
 import { HEALTH_PATHS } from '../health.js'
 import { clientOf, sendProblem, statusOf } from './problem.js'
 
 /** Why a client may not fetch configs, if it may not. */
-export type Guard = (address: string, authorization: string | undefined) => Failure | undefined
+export type Guard = (address: string, authorization: string | undefined) => Problem | undefined
 
 /** Runs before anything looks at the path, so a denied client learns nothing of the pools. */
 export const guardHook =

@@ -1,6 +1,6 @@
 import { parse } from 'content-type'
 import { SPECS, type Spec } from '../../schemas/spec.js'
-import { failure, type Failure } from '../../src/core/failure.js'
+import { problem, type Problem } from '../../src/core/problem.js'
 import { isSpec2, minorOf } from '../../src/core/specs.js'
 import { candidatesFor } from '../../src/render/renderer.js'
 import type { Negotiation } from '../../src/telemetry/requests.js'
@@ -17,7 +17,7 @@ export interface Wish {
 }
 
 export type Choice = { negotiation: Negotiation; isSpec2: boolean } & (
-  { spec: Spec; candidates: Spec[]; failure?: undefined } | { spec?: Spec; failure: Failure }
+  { spec: Spec; candidates: Spec[]; failure?: undefined } | { spec?: Spec; failure: Problem }
 )
 
 interface Entry {
@@ -53,8 +53,8 @@ const isVersion = (text: string): boolean => minorOf(text) !== undefined || /^\d
 function unsupported(versions: string[], negotiation: Negotiation, enabled: readonly Spec[]): Choice {
   const served = `the specs served are ${enabled.join(', ')}`
   const refusal = versions.every(isVersion)
-    ? failure('unsupported-spec', served)
-    : failure('bad-spec', `the version is not a version number; ${served}`)
+    ? problem('unsupported-spec', served)
+    : problem('bad-spec', `the version is not a version number; ${served}`)
   return { negotiation, isSpec2: versions.some((version) => isSpec2(minorOf(version) ?? '')), failure: refusal }
 }
 
@@ -71,7 +71,7 @@ function choose(
   if (candidates.length > 0) return { ...chosen, candidates }
   return {
     ...chosen,
-    failure: failure(
+    failure: problem(
       'spec-retired',
       `the policy has retired spec ${spec}; the specs served are ${enabled.join(', ') || 'none'}`,
     ),

@@ -1,13 +1,13 @@
 import { EventEmitter, once } from 'node:events'
 import type { ServerResponse } from 'node:http'
-import { failure, type Failure } from '../../src/core/failure.js'
+import { problem, type Problem } from '../../src/core/problem.js'
 
 const MOST_ANSWERS = 4096
 /** TLS keeps an encrypted copy of all that it is given, so it is given this much at a time. */
 const TLS_SLICE_BYTES = 16 * 1024
 
-const OVERLOADED = failure('overloaded', 'the server is sending as many configs as it can')
-const STOPPING = failure('not-ready', 'the server is stopping')
+const OVERLOADED = problem('overloaded', 'the server is sending as many configs as it can')
+const STOPPING = problem('not-ready', 'the server is stopping')
 
 const writeWhole = (response: ServerResponse, bytes: Buffer): unknown => response.end(bytes)
 
@@ -31,7 +31,7 @@ export class Outbox {
   constructor(private readonly capacity = MOST_ANSWERS) {}
 
   /** Why no further answer may begin, if none may. */
-  get refusal(): Failure | undefined {
+  get refusal(): Problem | undefined {
     return this.draining ? STOPPING : this.size >= this.capacity ? OVERLOADED : undefined
   }
 

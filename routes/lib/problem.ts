@@ -1,7 +1,7 @@
 import type { FastifyReply, FastifyRequest } from 'fastify'
 import { CODES, type HttpCode } from '../../src/core/codes.js'
-import type { Failure } from '../../src/core/failure.js'
 import { prettyJson } from '../../src/core/json.js'
+import type { Problem } from '../../src/core/problem.js'
 import type { Client } from '../../src/telemetry/requests.js'
 
 const RETRY_AFTER_SECONDS = '5'
@@ -15,7 +15,7 @@ export const statusOf = (code: HttpCode, agent = ''): number =>
   NODES_WAIT_FOR.includes(code) && agent.startsWith('Ignition/') ? 503 : CODES[code].status
 
 /** RFC 9457 problem details. */
-export function problemBody({ code, detail, remedy, findings }: Failure, status: number): string {
+export function problemBody({ code, detail, remedy, findings }: Problem, status: number): string {
   const problem = {
     type: `urn:machine-config-server:${code}`,
     title: CODES[code].title,
@@ -28,7 +28,7 @@ export function problemBody({ code, detail, remedy, findings }: Failure, status:
   return prettyJson({ ...problem, findings: findings.length > 0 ? findings.slice(0, MOST_FINDINGS) : undefined })
 }
 
-export function sendProblem(reply: FastifyReply, problem: Failure, status = statusOf(problem.code)): void {
+export function sendProblem(reply: FastifyReply, problem: Problem, status = statusOf(problem.code)): void {
   if (status === 503 || status === 511) reply.header('retry-after', RETRY_AFTER_SECONDS)
   reply
     .code(status)

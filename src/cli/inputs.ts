@@ -89,8 +89,9 @@ export async function loadInputs(flags: InputFlags): Promise<{ renderer: Rendere
         SILENT,
       )
     : await openDirectory(from ?? '', extrasFrom(from ?? '', flags))
-  const loaded = await eventually(() => source.snapshot() ?? source.outage())
+  await eventually(() => source.snapshot() ?? source.outage())
+  const loaded = source.snapshot()
   source.close()
-  if ('cause' in loaded) throw new UserError(`cannot read the cluster: ${loaded.cause}`)
+  if (!loaded) throw new UserError(`cannot read the cluster: ${source.outage()?.cause}`)
   return { renderer: new Renderer({ snapshot: () => loaded }, fsMap), api }
 }

@@ -1,13 +1,17 @@
 #!/usr/bin/env node
 import { CommanderError } from 'commander'
-import { codeOf, traceOf, UserError } from '../core/errors.js'
-import { printable } from './output.js'
+import { codeOf, FindingsError, traceOf, UserError } from '../core/errors.js'
+import { printable, warn, worded } from './output.js'
 import { run } from './program.js'
 
 const FLUSH_LIMIT_MS = 1000
 
 function report(error: unknown): number {
   if (error instanceof CommanderError) return error.exitCode === 0 ? 0 : 2
+  if (error instanceof FindingsError) {
+    for (const found of error.findings) warn(worded(found))
+    return error.exitCode
+  }
   const message =
     error instanceof UserError
       ? error.message

@@ -1,5 +1,6 @@
 import type { z } from 'zod'
-import { below, finding, type Finding, type Place } from './finding.js'
+import { below, finding, type Place } from './finding.js'
+import { failedWith, ok, type Result } from './result.js'
 
 const TYPE_NAMES: Record<string, string> = {
   object: 'a mapping',
@@ -17,17 +18,18 @@ function wording(issue: z.core.$ZodRawIssue): string | undefined {
 }
 
 /** Checks a value against a schema. The findings name fields and never quote values. */
-export function check<Schema extends z.ZodType>(
+export function checkSchema<Schema extends z.ZodType>(
   schema: Schema,
   value: unknown,
   place: Place,
-): { value?: z.output<Schema>; findings: Finding[] } {
+): Result<z.output<Schema>> {
   const result = schema.safeParse(value, { error: wording })
-  const findings = (result.error?.issues ?? []).flatMap((issue) => {
+  if (result.success) return ok(result.data)
+  const findings = result.error.issues.flatMap((issue) => {
     const at = below(place, ...issue.path.map((key) => (typeof key === 'number' ? key : String(key))))
     return issue.code === 'unrecognized_keys'
       ? issue.keys.map((key) => finding('error', 'invalid-field', 'is not a known field', below(at, key)))
       : [finding('error', 'invalid-field', issue.message, at)]
   })
-  return { value: result.data, findings }
+  return failedWith(findings)
 }

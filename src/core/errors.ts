@@ -1,6 +1,7 @@
 import { describe, type Finding } from './finding.js'
+import type { Result } from './result.js'
 
-/** A mistake or a state of the world that the user can mend. It is shown without a stack trace. */
+/** A mistake or a state of the world that the user can fix. It is shown without a stack trace. */
 export class UserError extends Error {
   constructor(
     message: string,
@@ -8,10 +9,19 @@ export class UserError extends Error {
   ) {
     super(message)
   }
+}
 
-  static of(findings: Finding[]): UserError {
-    return new UserError(findings.map((found) => `${describe(found)}\n  ${found.remedy}`).join('\nerror: '))
+/** Ends a command because of these findings. The terminal words them. */
+export class FindingsError extends UserError {
+  constructor(readonly findings: Finding[]) {
+    super(findings.map(describe).join('; '))
   }
+}
+
+/** For a command that cannot go on without the value. */
+export function valueOrThrow<T>(result: Result<T>): T {
+  if (!result.ok) throw new FindingsError(result.findings)
+  return result.value
 }
 
 const SYSTEM_ERRORS: Record<string, string> = {

@@ -3,6 +3,7 @@ import { setTimeout as sleep } from 'node:timers/promises'
 import { codeOf } from '../core/errors.js'
 import { every } from '../core/every.js'
 import { finding } from '../core/finding.js'
+import { failed } from '../core/result.js'
 import { readContents, type Contents } from './read-file.js'
 
 // Polling sees what inotify misses: swapped symlinks, replaced directories and network mounts.
@@ -79,7 +80,7 @@ export class FileSet<T> {
     for (const path of paths) {
       const stamp = stamps.get(path)
       if (stamp === SPECIAL)
-        read.set(path, finding('error', 'unreadable', 'is not a regular file', { file: path, path: [] }))
+        read.set(path, failed(finding('error', 'unreadable', 'is not a regular file', { file: path, path: [] })))
       else read.set(path, stamp === undefined ? undefined : await readContents(path))
     }
     return read

@@ -75,7 +75,7 @@ export function editedYaml({ syntax, value, text: original }: YamlDocument, edit
     if (syntax.directives) syntax.directives.docStart = null
     const text = syntax.toString(styleOf(original))
     const again = readDocument(Buffer.from(text), '')
-    if ('syntax' in again && isDeepStrictEqual(again.value, expected)) return text
+    if (again.ok && isDeepStrictEqual(again.value.value, expected)) return text
   } catch {
     // An alias leads into or out of an edited part.
   }

@@ -13,9 +13,10 @@ import {
   type ErrorCode,
 } from 'yaml'
 import type { Code } from '../core/codes.js'
-import { finding, type Finding, type Path, type Place } from '../core/finding.js'
+import { finding, type Path, type Place } from '../core/finding.js'
 import { isObject } from '../core/json.js'
 import { LIMITS, MIB } from '../core/limits.js'
+import { failed, ok, type Result } from '../core/result.js'
 import { decodeText, NOT_TEXT } from './text.js'
 import { DIALECT } from './yaml-dialect.js'
 
@@ -156,7 +157,7 @@ function offsetOf(syntax: Document, path: Path): number | undefined {
 }
 
 /** Reads the YAML or JSON documents of one file as Kubernetes does. Empty documents are left out. */
-export function readDocuments(bytes: Buffer, file: string): YamlDocument[] | Finding {
+export function readDocuments(bytes: Buffer, file: string): Result<YamlDocument[]> {
   const lines = new LineCounter()
   const lineAt = (offset: number | undefined): number | undefined =>
     offset === undefined ? undefined : lines.linePos(offset).line
@@ -177,25 +178,26 @@ export function readDocuments(bytes: Buffer, file: string): YamlDocument[] | Fin
           place: { file, path: [], lineOf: (path) => lineAt(offsetOf(syntax, path)) },
         })
     }
-    return documents
+    return ok(documents)
   } catch (error) {
     const refusal = error instanceof Refusal ? error : new Refusal('unreadable', 'is not valid YAML or JSON')
-    return finding(
-      'error',
-      refusal.code,
-      refusal.message,
-      { file, path: [], lineOf: () => lineAt(refusal.offset) },
-      refusal.remedy,
+    return failed(
+      finding(
+        'error',
+        refusal.code,
+        refusal.message,
+        { file, path: [], lineOf: () => lineAt(refusal.offset) },
+        refusal.remedy,
+      ),
     )
   }
 }
 
 /** Reads a file that must hold exactly one document. */
-export function readDocument(bytes: Buffer, file: string): YamlDocument | Finding {
+export function readDocument(bytes: Buffer, file: string): Result<YamlDocument> {
   const documents = readDocuments(bytes, file)
-  if (!Array.isArray(documents)) return documents
-  const [only, second] = documents
-  return only && !second
-    ? only
-    : finding('error', 'unreadable', only ? 'must hold only one document' : 'is empty', { file, path: [] })
+  if (!documents.ok) return documents
+  const [only, second] = documents.value
+  if (only && !second) return ok(only)
+  return failed(finding('error', 'unreadable', only ? 'must hold only one document' : 'is empty', { file, path: [] }))
 }

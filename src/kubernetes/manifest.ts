@@ -1,9 +1,10 @@
 import type { z } from 'zod'
 import { metadata, type Metadata } from '../../schemas/kubernetes.js'
-import { check } from '../core/check-schema.js'
+import { checkSchema } from '../core/check-schema.js'
 import { digestOf } from '../core/digest.js'
 import { below, isError, type Finding, type Place } from '../core/finding.js'
 import { canonical, isObject, type JsonObject } from '../core/json.js'
+import { failuresOf, ok, type Result } from '../core/result.js'
 
 /** One object of the inputs. A broken one has no value, and errors among its findings. */
 export interface Manifest<T> {
@@ -47,12 +48,12 @@ export function toManifest<Schema extends z.ZodType>(
   object: JsonObject,
   at: Place,
   more: (place: Place) => Finding[] = () => [],
-): Manifest<z.output<Schema>> | Finding[] {
-  const identity = check(metadata, object.metadata, below({ ...at, object: kind }, 'metadata'))
-  if (!identity.value) return identity.findings
+): Result<Manifest<z.output<Schema>>> {
+  const identity = checkSchema(metadata, object.metadata, below({ ...at, object: kind }, 'metadata'))
+  if (!identity.ok) return identity
   const place = { ...at, object: `${kind} ${identity.value.name}` }
-  const checked = check(schema, object, place)
-  const findings = [...checked.findings, ...more(place)]
+  const checked = checkSchema(schema, object, place)
+  const findings = [...failuresOf([checked]), ...more(place)]
   const value = findings.some(isError) ? undefined : checked.value
-  return { name: identity.value.name, metadata: identity.value, place, findings, value, digest: digestOf(object) }
+  return ok({ name: identity.value.name, metadata: identity.value, place, findings, value, digest: digestOf(object) })
 }

@@ -1,12 +1,13 @@
 import type { z } from 'zod'
-import { finding, type Finding, type Place } from '../core/finding.js'
+import { finding, type Place } from '../core/finding.js'
 import { canonical, isObject, type JsonObject } from '../core/json.js'
 import { LIMITS } from '../core/limits.js'
+import { ok, type Result } from '../core/result.js'
 import type { Manifest } from './manifest.js'
 
 // The API server stores objects that are nested deeply enough to overflow our stack.
 
-type Reader<T> = (object: JsonObject, at: Place) => Manifest<T> | Finding[]
+type Reader<T> = (object: JsonObject, at: Place) => Result<Manifest<T>>
 
 const isTooDeep = (value: unknown, room: number = LIMITS.nesting): boolean =>
   typeof value === 'object' &&
@@ -18,16 +19,12 @@ export const metadataOf = ({ metadata }: JsonObject): unknown =>
   isObject(metadata) ? { ...metadata, managedFields: undefined } : metadata
 
 /** Reads an object of the API. One that is too deep is broken, but keeps its name. */
-export function manifestOf<T>(read: Reader<T>, object: JsonObject): Manifest<T> | Finding[] {
+export function manifestOf<T>(read: Reader<T>, object: JsonObject): Result<Manifest<T>> {
   if (!isTooDeep(object)) return read(object, { path: [] })
   const named = read({ metadata: metadataOf(object) }, { path: [] })
-  return Array.isArray(named)
-    ? named
-    : {
-        ...named,
-        value: undefined,
-        findings: [finding('error', 'too-large', `is nested more than ${LIMITS.nesting} levels deep`, named.place)],
-      }
+  if (!named.ok) return named
+  const tooDeep = finding('error', 'too-large', `is nested more than ${LIMITS.nesting} levels deep`, named.value.place)
+  return ok({ ...named.value, value: undefined, findings: [tooDeep] })
 }
 
 /** A malformed optional object counts as absent. */

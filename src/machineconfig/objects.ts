@@ -12,6 +12,7 @@ import {
 } from '../../schemas/kubernetes.js'
 import { below, finding, type Finding, type Place } from '../core/finding.js'
 import { isObject, type JsonObject } from '../core/json.js'
+import { ok, type Result } from '../core/result.js'
 import { tidy, toManifest, type Manifest } from '../kubernetes/manifest.js'
 
 function unknownFields(section: unknown, known: string[], place: Place): Finding[] {
@@ -35,20 +36,21 @@ function unknownFields(section: unknown, known: string[], place: Place): Finding
     })
 }
 
-export function toMachineConfig(raw: JsonObject, at: Place): Manifest<MachineConfig> | Finding[] {
+export function toMachineConfig(raw: JsonObject, at: Place): Result<Manifest<MachineConfig>> {
   const object = tidy({ ...raw, apiVersion: raw.apiVersion ?? API_VERSION, kind: 'MachineConfig' })
   const manifest = toManifest('MachineConfig', machineConfig, object, at, (place) => [
     ...unknownFields(object, [...Object.keys(machineConfig.shape), 'status'], place),
     ...unknownFields(object.spec, Object.keys(machineConfigSpec.shape), below(place, 'spec')),
   ])
+  if (!manifest.ok || !manifest.value.value) return manifest
   // The whole object goes to the node, with the fields that the schema does not know.
-  return Array.isArray(manifest) || !manifest.value ? manifest : { ...manifest, value: object as MachineConfig }
+  return ok({ ...manifest.value, value: object as MachineConfig })
 }
 
-export const toPool = (raw: JsonObject, at: Place): Manifest<Pool> | Finding[] =>
+export const toPool = (raw: JsonObject, at: Place): Result<Manifest<Pool>> =>
   toManifest('MachineConfigPool', pool, tidy(raw), at)
 
-export const toControllerConfig = (raw: JsonObject, at: Place): Manifest<ControllerConfig> | Finding[] =>
+export const toControllerConfig = (raw: JsonObject, at: Place): Result<Manifest<ControllerConfig>> =>
   toManifest('ControllerConfig', controllerConfig, tidy(raw), at)
 
 const isRendered = ({ name, ownerReferences }: Metadata): boolean =>

@@ -1,5 +1,5 @@
 import type { Pool } from '../../schemas/kubernetes.js'
-import { UserError } from '../core/errors.js'
+import { FindingsError, UserError, valueOrThrow } from '../core/errors.js'
 import { hasStatus, machineConfigApi, type Api } from '../kubernetes/api.js'
 import { manifestOf } from '../kubernetes/objects.js'
 import { toPool } from '../machineconfig/objects.js'
@@ -24,9 +24,8 @@ export const listNodes = async (api: Api): Promise<NodeFacts[]> => [
 /** A pool that cannot be read might be the one that a node belongs to, so it is an error. */
 export async function listPools(api: Api): Promise<Pool[]> {
   const { items } = await api.list(machineConfigApi('machineconfigpools'), (object) => manifestOf(toPool, object))
-  return [...items.values()].map((manifest) => {
-    if (Array.isArray(manifest) || !manifest.value)
-      throw UserError.of(Array.isArray(manifest) ? manifest : manifest.findings)
+  return [...items.values()].map(valueOrThrow).map((manifest) => {
+    if (!manifest.value) throw new FindingsError(manifest.findings)
     return manifest.value
   })
 }

@@ -1,8 +1,9 @@
 import type { Config3, File3 } from '../../schemas/ignition3.js'
 import type { MachineConfig } from '../../schemas/kubernetes.js'
 import type { Spec } from '../../schemas/spec.js'
-import { failureOf, type Failure } from '../core/failure.js'
 import { distinct, finding, type Finding } from '../core/finding.js'
+import { problemOf, type Problem } from '../core/problem.js'
+import { ok, type Result } from '../core/result.js'
 import { isOlder } from '../core/specs.js'
 import type { Config } from '../ignition/config.js'
 import { Job } from '../ignition/job.js'
@@ -27,7 +28,7 @@ export interface Translation {
 export interface PoolConfig {
   name: string
   findings: Finding[]
-  translate: (spec: Spec) => Translation | Failure
+  translate: (spec: Spec) => Result<Translation, Problem>
 }
 
 /** Below 3.3 the first-boot daemon sets kernel arguments in Ignition's place. It can add them but not remove them. */
@@ -46,12 +47,12 @@ export function withoutKernelArguments(config: Config3, spec: Spec, job: Job): C
   return rest
 }
 
-function refusal(findings: Finding[], pool: string): Failure {
+function refusal(findings: Finding[], pool: string): Problem {
   const needs = findings
     .flatMap((found) => found.needs ?? [])
     .reduce<Finding['needs']>((a, b) => (a && isOlder(b, a) ? a : b), undefined)
   const ask = `Ask for spec ${needs}, as /config/${pool}?spec=${needs} or with "Accept: application/vnd.coreos.ignition+json; version=${needs}". A node needs a boot image that reads it.`
-  return failureOf('untranslatable', findings, needs && ask)
+  return problemOf('untranslatable', findings, needs && ask)
 }
 
 function translator(model: Config3, machineConfig: MachineConfig, recipe: Recipe): PoolConfig['translate'] {
@@ -77,28 +78,28 @@ function translator(model: Config3, machineConfig: MachineConfig, recipe: Recipe
     )
     const config = translateConfig(withoutKernelArguments(whole, spec, job), spec, job)
     return config && job.errorCount === 0
-      ? { spec, config, model: whole, findings: distinct(job.findings) }
+      ? ok({ spec, config, model: whole, findings: distinct(job.findings) })
       : refusal(job.findings, recipe.pool)
   }
 }
 
 /** Makes a pool's config from its recipe and the readings of the recipe's parts. */
-export function composePool(recipe: Recipe, readings: Reading[]): PoolConfig | Failure {
+export function composePool(recipe: Recipe, readings: Reading[]): Result<PoolConfig, Problem> {
   const job = new Job()
   const findings = readings.flatMap((reading) => reading.findings)
   const models = readings.flatMap(({ model }) => model ?? [])
   const [first] = models
-  if (!first || models.length < readings.length) return failureOf('invalid-input', findings)
+  if (!first || models.length < readings.length) return problemOf('invalid-input', findings)
 
   const model = recipe.rendered ? withDaemonModes(first) : mergeModels(models)
   const rendered = recipe.rendered ? recipe.parts[0]?.value : mergedMachineConfig(recipe, model, job)
-  if (!rendered) return failureOf('invalid-input', job.findings)
+  if (!rendered) return problemOf('invalid-input', job.findings)
   const machineConfig = recipe.layeredImage
     ? { ...rendered, spec: { ...rendered.spec, osImageURL: recipe.layeredImage } }
     : rendered
-  return {
+  return ok({
     name: recipe.rendered ?? rendered.metadata.name,
     findings: distinct([...findings, ...job.findings]),
     translate: translator(model, machineConfig, recipe),
-  }
+  })
 }

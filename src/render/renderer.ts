@@ -1,7 +1,8 @@
 import type { MachineConfig } from '../../schemas/kubernetes.js'
 import { SPECS, type Spec } from '../../schemas/spec.js'
-import { failure, isFailure, type Failure } from '../core/failure.js'
 import { distinct, type Finding } from '../core/finding.js'
+import { problem, type Problem } from '../core/problem.js'
+import { ok, type Result } from '../core/result.js'
 import { isOlder, isSpec2 } from '../core/specs.js'
 import type { FsMap } from '../ignition/job.js'
 import type { Manifest } from '../kubernetes/manifest.js'
@@ -13,8 +14,8 @@ import { composePool, type PoolConfig, type Translation } from './pool-config.js
 
 interface Rendered {
   key: string | undefined
-  config: PoolConfig | Failure
-  translations: Map<Spec, { result: Translation | Failure; seconds: number }>
+  config: Result<PoolConfig, Problem>
+  translations: Map<Spec, { result: Result<Translation, Problem>; seconds: number }>
   answers: Map<Spec, Answer>
 }
 
@@ -22,7 +23,7 @@ interface Rendered {
 export const candidatesFor = (spec: Spec): Spec[] =>
   isSpec2(spec) ? SPECS.filter((older) => !isOlder(spec, older)) : [spec]
 
-const NOT_READY = failure('not-ready', 'the inputs are not loaded yet')
+const NOT_READY = problem('not-ready', 'the inputs are not loaded yet')
 
 /** Turns a source's snapshots into answers, and remembers each for as long as its inputs stay the same. */
 export class Renderer {
@@ -59,44 +60,47 @@ export class Renderer {
     return reading
   }
 
-  config(pool: string): PoolConfig | Failure {
+  config(pool: string): Result<PoolConfig, Problem> {
     return this.#rendered(pool).config
   }
 
   /** The first of `candidates` that can say the pool's config, or why the last cannot. */
-  translation(pool: string, candidates: Spec[]): Translation | Failure {
+  translation(pool: string, candidates: Spec[]): Result<Translation, Problem> {
     const { config, translations } = this.#rendered(pool)
-    if (isFailure(config)) return config
-    let result: Translation | Failure = NOT_READY
+    if (!config.ok) return config
+    let result: Result<Translation, Problem> = NOT_READY
     for (const spec of candidates) {
       if (!translations.has(spec)) {
         const start = performance.now()
-        translations.set(spec, { result: config.translate(spec), seconds: (performance.now() - start) / 1000 })
+        translations.set(spec, { result: config.value.translate(spec), seconds: (performance.now() - start) / 1000 })
       }
       result = translations.get(spec)?.result ?? result
-      if (!isFailure(result)) break
+      if (result.ok) break
     }
     return result
   }
 
-  answer(pool: string, candidates: Spec[]): Answer | Failure {
+  answer(pool: string, candidates: Spec[]): Result<Answer, Problem> {
     const translation = this.translation(pool, candidates)
-    if (isFailure(translation)) return translation
+    if (!translation.ok) return translation
     const { answers, translations } = this.#rendered(pool)
-    const { spec } = translation
+    const { spec, config } = translation.value
     let answer = answers.get(spec)
     if (!answer) {
       const start = performance.now()
-      answer = new Answer(spec, translation.config)
+      answer = new Answer(spec, config)
       answers.set(spec, answer)
       this.onRender?.(pool, spec, (translations.get(spec)?.seconds ?? 0) + (performance.now() - start) / 1000)
     }
-    return answer
+    return ok(answer)
   }
 
   /** Errors and warnings in what the pools are made from, whatever the spec. */
   inputFindings(): Finding[] {
-    const ofPools = [...this.poolNames].flatMap((pool) => this.config(pool).findings)
+    const ofPools = [...this.poolNames].flatMap((pool) => {
+      const config = this.config(pool)
+      return config.ok ? config.value.findings : config.findings
+    })
     return distinct([...(this.snapshot?.findings ?? []), ...ofPools]).filter(
       ({ severity }) => severity === 'error' || severity === 'warning',
     )
@@ -107,19 +111,19 @@ export class Renderer {
     const known = this.#pools.get(pool)
     if (known) return known
     const recipe = snapshot ? recipeFor(snapshot, pool) : NOT_READY
-    const key = isFailure(recipe) ? undefined : recipe.key
+    const key = recipe.value?.key
     const previous = this.#previous.get(pool)
     // A failure is worked out again, since the lines that it names may have moved.
     const rendered =
-      key && previous?.key === key && !isFailure(previous.config)
+      key && previous?.key === key && previous.config.ok
         ? previous
         : {
             key,
-            config: isFailure(recipe)
+            config: !recipe.ok
               ? recipe
               : composePool(
-                  recipe,
-                  recipe.parts.map((part) => this.read(part)),
+                  recipe.value,
+                  recipe.value.parts.map((part) => this.read(part)),
                 ),
             translations: new Map(),
             answers: new Map(),

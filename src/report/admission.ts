@@ -63,8 +63,9 @@ export function judge(
     (object.kind ?? 'MachineConfig') !== 'MachineConfig'
   )
     return { denials: [], warnings: [] }
-  const manifest = manifestOf(toMachineConfig, object)
-  if (Array.isArray(manifest)) return { denials: manifest.map(worded), warnings: [] }
+  const read = manifestOf(toMachineConfig, object)
+  if (!read.ok) return { denials: read.findings.map(worded), warnings: [] }
+  const manifest = read.value
 
   const report = currentReport()
   const findings = renderer.read(manifest).findings.map(asTheOperatorJudges)

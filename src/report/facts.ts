@@ -1,8 +1,8 @@
 import type { MachineConfig, Pool } from '../../schemas/kubernetes.js'
 import type { ReadableSpec, Spec } from '../../schemas/spec.js'
-import { isFailure, type Failure } from '../core/failure.js'
 import { distinct, finding, isError, type Finding } from '../core/finding.js'
 import type { Outage } from '../core/outage.js'
+import type { Problem } from '../core/problem.js'
 import type { Release } from '../core/release.js'
 import { declaredSpec } from '../ignition/read.js'
 import type { Manifest } from '../kubernetes/manifest.js'
@@ -22,7 +22,7 @@ export interface PoolFacts {
   object: Pool | undefined
   config: string | undefined
   /** Why a client that names this spec gets no config, retirement aside. */
-  refusal: (spec: Spec) => Failure | undefined
+  refusal: (spec: Spec) => Problem | undefined
 }
 
 export interface AuthoredMachineConfig {
@@ -77,14 +77,14 @@ export function inputFacts(renderer: Renderer): InputFacts {
     snapshot &&
     [...renderer.poolNames].map((name): PoolFacts => {
       const config = renderer.config(name)
-      const refusal = (spec: Spec): Failure | undefined => {
+      const refusal = (spec: Spec): Problem | undefined => {
         const translation = renderer.translation(name, candidatesFor(spec))
-        return isFailure(translation) ? translation : undefined
+        return translation.ok ? undefined : translation
       }
       return {
         name,
         object: snapshot.pools.find((pool) => pool.name === name)?.value,
-        config: isFailure(config) ? undefined : config.name,
+        config: config.value?.name,
         refusal,
       }
     })

@@ -3,7 +3,7 @@ import type { Policy, Requirement } from '../../schemas/policy.js'
 import { SPECS, type ReadableSpec, type Spec } from '../../schemas/spec.js'
 import type { UsageEntry } from '../../schemas/usage.js'
 import { parseDuration } from '../core/duration.js'
-import type { Failure } from '../core/failure.js'
+import type { Problem } from '../core/problem.js'
 import { hopsBetween, parseRelease, type Release } from '../core/release.js'
 import { specsIn } from '../core/specs.js'
 import type { Usage } from './usage/tracker.js'
@@ -20,7 +20,7 @@ export interface Capability {
 export interface ServablePool {
   name: string
   /** Why a client that names this spec gets no config, retirement aside. */
-  refusal: (spec: Spec) => Failure | undefined
+  refusal: (spec: Spec) => Problem | undefined
 }
 
 /** What decides, with the policy, which specs are on. */

@@ -1,5 +1,5 @@
 import { policy, type Policy } from '../../schemas/policy.js'
-import { check } from '../core/check-schema.js'
+import { checkSchema } from '../core/check-schema.js'
 import { finding, type Finding } from '../core/finding.js'
 import type { Contents } from '../files/read-file.js'
 import { readDocuments } from '../files/yaml.js'
@@ -12,11 +12,11 @@ export interface PolicyFile {
 
 export function loadPolicy(contents: Contents, file: string, previous?: PolicyFile): PolicyFile {
   const broken = (errors: Finding[]): PolicyFile => ({ policy: previous?.policy, errors })
-  const documents = Buffer.isBuffer(contents) ? readDocuments(contents, file) : contents
-  if (!Array.isArray(documents)) return broken([documents])
-  const [first, second] = documents
+  const documents = contents.ok ? readDocuments(contents.value, file) : contents
+  if (!documents.ok) return broken(documents.findings)
+  const [first, second] = documents.value
   if (second)
     return broken([finding('error', 'unreadable', 'a policy is one document', second.place, 'Join the documents.')])
-  const { value, findings } = check(policy, first?.value ?? {}, first?.place ?? { file, path: [] })
-  return value ? { policy: value, errors: [] } : broken(findings)
+  const checked = checkSchema(policy, first?.value ?? {}, first?.place ?? { file, path: [] })
+  return checked.ok ? { policy: checked.value, errors: [] } : broken(checked.findings)
 }

@@ -2,8 +2,8 @@ import { createHash, timingSafeEqual } from 'node:crypto'
 import { BlockList, isIP, isIPv6 } from 'node:net'
 import type { Logger } from 'pino'
 import type { Guard } from '../../routes/lib/guard.js'
-import { failure } from '../core/failure.js'
 import type { Finding } from '../core/finding.js'
+import { problem } from '../core/problem.js'
 import { FileSet } from '../files/file-set.js'
 import { parseTokens } from '../files/tokens.js'
 
@@ -19,9 +19,9 @@ export interface Access {
   close: () => void
 }
 
-const ADDRESS_DENIED = failure('address-denied', 'the address of this connection is not in an allowed network')
-const TOKEN_MISSING = failure('token-missing', 'the request has no bearer token')
-const TOKEN_UNKNOWN = failure('token-unknown', 'this server does not know the token, or not yet')
+const ADDRESS_DENIED = problem('address-denied', 'the address of this connection is not in an allowed network')
+const TOKEN_MISSING = problem('token-missing', 'the request has no bearer token')
+const TOKEN_UNKNOWN = problem('token-unknown', 'this server does not know the token, or not yet')
 
 const familyOf = (address: string): 'ipv4' | 'ipv6' => (isIPv6(address) ? 'ipv6' : 'ipv4')
 
@@ -47,10 +47,12 @@ async function tokenGuard(file: string, log: Logger): Promise<Access & { guard: 
     () => [file],
     (contents) => {
       const tokens = parseTokens(contents, file)
-      if (!Array.isArray(tokens))
-        return { known: [], errors: [{ ...tokens, message: `${tokens.message}; nobody is let in` }] }
-      log.info({ file, count: tokens.length }, 'the tokens were loaded')
-      return { known: tokens.map(fingerprint), errors: [] }
+      if (!tokens.ok) {
+        const errors = tokens.findings.map((found) => ({ ...found, message: `${found.message}; nobody is let in` }))
+        return { known: [], errors }
+      }
+      log.info({ file, count: tokens.value.length }, 'the tokens were loaded')
+      return { known: tokens.value.map(fingerprint), errors: [] }
     },
   )
   const guard: Guard = (_address, authorization) => {

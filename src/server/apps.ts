@@ -10,8 +10,8 @@ import { metricsRoute } from '../../routes/metrics.js'
 import { statusRoute } from '../../routes/status.js'
 import type { AdmissionRequest } from '../../schemas/kubernetes.js'
 import { traceOf } from '../core/errors.js'
-import { failure } from '../core/failure.js'
 import { MIB } from '../core/limits.js'
+import { problem } from '../core/problem.js'
 import type { Verdict } from '../report/admission.js'
 import type { Report } from '../report/report.js'
 
@@ -30,14 +30,14 @@ const onlyReads: onRequestHookHandler = ({ method }, reply, next) => {
   else
     sendProblem(
       reply.header('allow', 'GET, HEAD'),
-      failure('method-not-allowed', 'this port only answers GET and HEAD'),
+      problem('method-not-allowed', 'this port only answers GET and HEAD'),
     )
 }
 
 function baseApp({ log, isReady }: Basics, hooks: onRequestHookHandler[], whatIsHere: () => string): FastifyInstance {
   // Fastify's own messages quote the request.
   const malformed = (reply: FastifyReply): void =>
-    sendProblem(reply, failure('bad-request', 'the URL or the body cannot be read'))
+    sendProblem(reply, problem('bad-request', 'the URL or the body cannot be read'))
   const app = Fastify({
     routerOptions: { ignoreTrailingSlash: true, ignoreDuplicateSlashes: true, maxParamLength: 16 * 1024 },
     bodyLimit: BODY_LIMIT_BYTES,
@@ -46,11 +46,11 @@ function baseApp({ log, isReady }: Basics, hooks: onRequestHookHandler[], whatIs
     frameworkErrors: (_error, _request, reply) => malformed(reply as FastifyReply),
   })
   for (const hook of hooks) app.addHook('onRequest', hook)
-  app.setNotFoundHandler((_request, reply) => sendProblem(reply, failure('not-found', whatIsHere())))
+  app.setNotFoundHandler((_request, reply) => sendProblem(reply, problem('not-found', whatIsHere())))
   app.setErrorHandler((error: FastifyError, _request, reply) => {
     if ((error.statusCode ?? 500) < 500) return malformed(reply)
     log.error({ trace: traceOf(error) }, 'a request failed')
-    sendProblem(reply, failure('internal-error', 'the log has a trace'))
+    sendProblem(reply, problem('internal-error', 'the log has a trace'))
   })
   return app.register(healthRoutes, { isReady })
 }

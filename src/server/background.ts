@@ -1,6 +1,6 @@
 import { setTimeout as sleep } from 'node:timers/promises'
 import type { Logger } from 'pino'
-import { traceOf, UserError } from '../core/errors.js'
+import { FindingsError, traceOf } from '../core/errors.js'
 import { every } from '../core/every.js'
 import { parseRelease } from '../core/release.js'
 import { FileSet } from '../files/file-set.js'
@@ -40,7 +40,7 @@ export async function startBackground(
   const policies = await FileSet.open<PolicyFile>(() => (policyFile === undefined ? [] : [policyFile]), loadPolicy)
   const currentPolicy = (): PolicyFile | undefined => policies.files.get(policyFile ?? '')
   const errors = currentPolicy()?.errors ?? []
-  if (errors.length > 0) throw UserError.of(errors)
+  if (errors.length > 0) throw new FindingsError(errors)
 
   const usage = new UsageTracker(usageStore, log)
   const nodes = api && watchFleet(api, log)

@@ -1,8 +1,7 @@
 import { createPrivateKey, X509Certificate } from 'node:crypto'
 import { createSecureContext, type SecureContextOptions } from 'node:tls'
 import type { Logger } from 'pino'
-import { UserError } from '../core/errors.js'
-import { describe } from '../core/finding.js'
+import { UserError, valueOrThrow } from '../core/errors.js'
 import { FileSet } from '../files/file-set.js'
 import type { Contents } from '../files/read-file.js'
 import { decodeText } from '../files/text.js'
@@ -33,8 +32,7 @@ function loadPair(
 ): Pick<Certificate, 'context' | 'expiry'> {
   const [cert = '', key = ''] = [certFile, keyFile].map((file) => {
     const contents = files.get(file)
-    if (contents && !Buffer.isBuffer(contents)) throw new UserError(describe(contents))
-    return contents && decodeText(contents)
+    return contents && decodeText(valueOrThrow(contents))
   })
   const leaf = attempt(() => new X509Certificate(cert), `${certFile} is not a PEM certificate`)
   const privateKey = attempt(() => createPrivateKey(key), `${keyFile} is not an unencrypted PEM private key`)

@@ -6,7 +6,7 @@ import type { Duplex } from 'node:stream'
 import type { FastifyInstance } from 'fastify'
 import { problemBody, statusOf } from '../../routes/lib/problem.js'
 import { causeOf, codeOf, UserError } from '../core/errors.js'
-import { failure } from '../core/failure.js'
+import { problem } from '../core/problem.js'
 import type { Certificate } from './certificate.js'
 
 export const CONNECTION_LIMITS = {
@@ -31,12 +31,12 @@ function onClientError(error: Error, socket: Duplex): void {
   const code = codeOf(error) ?? ''
   const isAnswering = Boolean((socket as { _httpMessage?: unknown })._httpMessage)
   if (!code.startsWith('HPE_') || !socket.writable || isAnswering) return void socket.destroy()
-  const problem =
+  const refusal =
     code === 'HPE_HEADER_OVERFLOW'
-      ? failure('headers-too-large', 'the headers are past the limit')
-      : failure('bad-request', 'this is not HTTP/1.1; is it TLS to the plain port?')
-  const status = statusOf(problem.code)
-  const body = problemBody(problem, status)
+      ? problem('headers-too-large', 'the headers are past the limit')
+      : problem('bad-request', 'this is not HTTP/1.1; is it TLS to the plain port?')
+  const status = statusOf(refusal.code)
+  const body = problemBody(refusal, status)
   const head = [
     `HTTP/1.1 ${status} ${http.STATUS_CODES[status]}`,
     'Content-Type: application/problem+json',

@@ -68,9 +68,9 @@ export function openBootstrap(base: string, extras: Extras): Promise<Source> {
 export async function readTlsProfile(base: string, warn: (message: string) => void): Promise<TlsProfile> {
   const file = join(base, 'api-server/api-server.yaml')
   const contents = await readContents(file)
-  if (!Buffer.isBuffer(contents) && contents.code === 'missing-input') return undefined
-  const document = Buffer.isBuffer(contents) ? readDocument(contents, file) : contents
-  const parsed = 'syntax' in document ? apiServer.safeParse(canonical(document.value)).data : undefined
+  if (!contents.ok && contents.findings.some(({ code }) => code === 'missing-input')) return undefined
+  const document = contents.ok ? readDocument(contents.value, file) : contents
+  const parsed = document.ok ? apiServer.safeParse(canonical(document.value.value)).data : undefined
   if (!parsed) warn(`${file} is not a readable APIServer, so the Intermediate TLS profile is used`)
   return parsed?.spec?.tlsSecurityProfile
 }

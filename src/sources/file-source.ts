@@ -1,4 +1,5 @@
 import { remember } from '../core/remember.js'
+import { failuresOf } from '../core/result.js'
 import { FileSet } from '../files/file-set.js'
 import { loadManifestFile, type ManifestFile } from './manifest-file.js'
 import type { Snapshot, Source } from './snapshot.js'
@@ -23,8 +24,8 @@ export async function openFiles(list: () => Promise<string[]>, arrange: Arrange,
     const found = [...extras].map(([path, file]) => ({ path, contents: contentsByFile.get(file) }))
     return {
       ...arrange(files),
-      nodeFiles: found.flatMap(({ path, contents }) => (Buffer.isBuffer(contents) ? [{ path, contents }] : [])),
-      nodeFileErrors: found.flatMap(({ contents }) => (!contents || Buffer.isBuffer(contents) ? [] : [contents])),
+      nodeFiles: found.flatMap(({ path, contents }) => (contents?.ok ? [{ path, contents: contents.value }] : [])),
+      nodeFileErrors: failuresOf([...contentsByFile.values()]),
     }
   })
   return {

@@ -7,6 +7,7 @@ import {
 } from '../../schemas/kubernetes.js'
 import { below, finding, type Finding, type Path, type Place } from '../core/finding.js'
 import { isObject, type JsonObject } from '../core/json.js'
+import type { Result } from '../core/result.js'
 import type { Contents } from '../files/read-file.js'
 import { readDocuments } from '../files/yaml.js'
 import type { Manifest } from '../kubernetes/manifest.js'
@@ -88,8 +89,8 @@ export function judgeStranger({ object, place }: Located): Finding[] {
 
 function sortInto(file: ManifestFile, located: Located): void {
   const { object, place } = located
-  const add = <T>(list: Manifest<T>[], manifest: Manifest<T> | Finding[]): unknown =>
-    Array.isArray(manifest) ? file.findings.push(...manifest) : list.push(manifest)
+  const add = <T>(list: Manifest<T>[], manifest: Result<Manifest<T>>): unknown =>
+    manifest.ok ? list.push(manifest.value) : file.findings.push(...manifest.findings)
   if (object.kind === 'MachineConfig') add(file.machineConfigs, toMachineConfig(object, place))
   else if (object.kind === 'MachineConfigPool') add(file.pools, toPool(object, place))
   else if (object.kind !== 'ControllerConfig') file.findings.push(...judgeStranger(located))
@@ -115,7 +116,7 @@ export function loadManifestFile(contents: Contents, path: string, previous?: Ma
     matters: previous?.matters ?? false,
   }
   // `command > file` empties the file long before it fills it.
-  if (file.matters && Buffer.isBuffer(contents) && contents.length === 0) {
+  if (file.matters && contents.value?.length === 0) {
     return {
       ...file,
       findings: [
@@ -129,8 +130,8 @@ export function loadManifestFile(contents: Contents, path: string, previous?: Ma
       ],
     }
   }
-  const documents = Buffer.isBuffer(contents) ? readDocuments(contents, path) : contents
-  if (!Array.isArray(documents)) return { ...file, findings: [documents] }
-  for (const located of documents.flatMap(({ value, place }) => objectsIn(value, place))) sortInto(file, located)
+  const documents = contents.ok ? readDocuments(contents.value, path) : contents
+  if (!documents.ok) return { ...file, findings: documents.findings }
+  for (const located of documents.value.flatMap(({ value, place }) => objectsIn(value, place))) sortInto(file, located)
   return { ...file, matters: file.pools.length + file.machineConfigs.length + file.controllerConfigs.length > 0 }
 }

@@ -6,8 +6,9 @@ import {
   type Pool,
 } from '../../schemas/kubernetes.js'
 import { digestOf, sha256 } from '../core/digest.js'
-import { failure, failureOf, type Failure } from '../core/failure.js'
 import { finding, isError, type Finding } from '../core/finding.js'
+import { problem, problemOf, type Problem } from '../core/problem.js'
+import { ok, type Result } from '../core/result.js'
 import type { Manifest } from '../kubernetes/manifest.js'
 import { selects } from '../kubernetes/selector.js'
 import { CONTROL_PLANE, isControlPlane } from '../machineconfig/objects.js'
@@ -49,9 +50,9 @@ function layeredImageOf(pool: Pool, rendered: string | undefined, layering: Laye
   return built && !layering.registryHosts.some((own) => own.replace(/:443$/, '') === host) ? image : undefined
 }
 
-function unknownPool(snapshot: Snapshot): Failure {
+function unknownPool(snapshot: Snapshot): Problem {
   const names = snapshot.pools.map(({ name }) => name).slice(0, MOST_POOLS_LISTED)
-  return failure('unknown-pool', names.length > 0 ? `the pools are: ${names.join(', ')}` : 'there are no pools yet')
+  return problem('unknown-pool', names.length > 0 ? `the pools are: ${names.join(', ')}` : 'there are no pools yet')
 }
 
 function whatIsMissing(
@@ -80,17 +81,17 @@ function whatIsMissing(
 }
 
 /** Picks a pool's inputs from a snapshot. */
-export function recipeFor(snapshot: Snapshot, name: string): Recipe | Failure {
+export function recipeFor(snapshot: Snapshot, name: string): Result<Recipe, Problem> {
   if (snapshot.mode === 'bootstrap' && !isControlPlane(name)) {
-    return failure(
+    return problem(
       'bootstrap-pool',
       `the bootstrap server serves only ${CONTROL_PLANE.join(' and ')}; other pools must wait for the cluster's server`,
     )
   }
   const unreadable = snapshot.findings.filter(isError)
   const pool = snapshot.pools.find((candidate) => candidate.name === name)
-  if (!pool) return unreadable.length > 0 ? failureOf('invalid-input', unreadable) : unknownPool(snapshot)
-  if (!pool.value) return failureOf('invalid-input', pool.findings)
+  if (!pool) return unreadable.length > 0 ? problemOf('invalid-input', unreadable) : unknownPool(snapshot)
+  if (!pool.value) return problemOf('invalid-input', pool.findings)
 
   const { controllerConfig, machineConfigs, nodeFiles } = snapshot
   const rendered = configNameOf(pool.value, snapshot.mode)
@@ -104,10 +105,10 @@ export function recipeFor(snapshot: Snapshot, name: string): Recipe | Failure {
     ...(accountedFor ? [] : unreadable),
     ...[controllerConfig, ...parts].flatMap((input) => input?.findings ?? []),
   ].filter(isError)
-  if (broken.length > 0) return failureOf('invalid-input', broken)
+  if (broken.length > 0) return problemOf('invalid-input', broken)
   const missing = whatIsMissing(snapshot, pool, rendered, parts)
   if (missing.length > 0)
-    return failureOf(missing.every(({ code }) => code === 'missing-input') ? 'missing-input' : 'invalid-input', missing)
+    return problemOf(missing.every(({ code }) => code === 'missing-input') ? 'missing-input' : 'invalid-input', missing)
 
   const controller = controllerConfig?.value?.spec
   const layeredImage = layeredImageOf(pool.value, rendered, snapshot.layering)
@@ -118,5 +119,5 @@ export function recipeFor(snapshot: Snapshot, name: string): Recipe | Failure {
     layeredImage,
     nodeFiles.map(({ path, contents }) => [path, sha256(contents)]),
   ])
-  return { pool: name, rendered, parts, controller, nodeFiles, layeredImage, key }
+  return ok({ pool: name, rendered, parts, controller, nodeFiles, layeredImage, key })
 }

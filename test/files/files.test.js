@@ -35,7 +35,11 @@ spec:
             [Install]
             WantedBy=multi-user.target
 `
-const read = (text) => readDocuments(Buffer.from(text), 'a.yaml')
+/** The documents of a text, or the error that it gives. */
+function read(text) {
+  const result = readDocuments(Buffer.from(text), 'a.yaml')
+  return result.ok ? result.value : result.findings[0]
+}
 const [{ value: OBJECT }] = read(CLEAN)
 const utf16 = (text) => Buffer.from(text.replaceAll('\n', '\r\n'), 'utf16le')
 const withConfig = (contents, more) => served({ 'pool.yaml': POOL, 'motd.yaml': contents, ...more })
@@ -93,7 +97,7 @@ t.test('links are followed, and a file is read once however it is reached', asyn
     ['sub/pool.yaml', 'again.yaml'],
   ])
     symlinkSync(target, join(path, name))
-  t.equal(textOf((await rendererOf(path)).answer('worker', ['3.2.0']).config, '/etc/motd'), 'hello')
+  t.equal(textOf((await rendererOf(path)).answer('worker', ['3.2.0']).value.config, '/etc/motd'), 'hello')
   symlinkSync('nowhere', join(path, 'dangling.yaml'))
   execFileSync('mkfifo', [join(path, 'pipe.yaml')])
   t.match(

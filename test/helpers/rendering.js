@@ -11,11 +11,12 @@ export async function rendererOf(path, { extras, fsMap } = {}) {
 /** What a directory with these files serves for pool worker: `{ config, text, findings }`, or a failure. */
 export async function served(files, spec = '3.5.0', options) {
   const renderer = await rendererOf(directory(files), options)
-  const answer = renderer.answer('worker', candidatesFor(spec))
-  if (answer.code) return answer
+  const result = renderer.answer('worker', candidatesFor(spec))
+  if (!result.ok) return result
+  const answer = result.value
   return {
     config: answer.config,
     text: answer.body().bytes.toString(),
-    findings: [...renderer.inputFindings(), ...renderer.translation('worker', [answer.spec]).findings],
+    findings: [...renderer.inputFindings(), ...renderer.translation('worker', [answer.spec]).value.findings],
   }
 }

@@ -1,7 +1,6 @@
 import { Command } from 'commander'
 import { NO_POLICY, type Policy } from '../../../schemas/policy.js'
-import { UserError } from '../../core/errors.js'
-import { isFailure } from '../../core/failure.js'
+import { FindingsError, UserError } from '../../core/errors.js'
 import { distinct, finding, isError, type Finding } from '../../core/finding.js'
 import { hopsBetween, nameOf, parseRelease, type Release } from '../../core/release.js'
 import { readContents } from '../../files/read-file.js'
@@ -38,7 +37,7 @@ function checkUpgrade(from: Release | undefined, to: Release): void {
 async function readPolicy(file: string | undefined): Promise<Policy> {
   if (file === undefined) return NO_POLICY
   const { policy, errors } = loadPolicy(await readContents(file), file)
-  if (!policy) throw UserError.of(errors)
+  if (!policy) throw new FindingsError(errors)
   return policy
 }
 
@@ -52,7 +51,7 @@ function closerLook(renderer: Renderer): Finding[] {
   )
   return [
     ...machineConfigs.flatMap((manifest) => renderer.read(manifest).findings),
-    ...translations.flatMap((translation) => (isFailure(translation) ? [] : translation.findings)),
+    ...translations.flatMap((translation) => translation.value?.findings ?? []),
     ...(pools.length > 0
       ? []
       : [

@@ -5,7 +5,6 @@ import { z } from 'zod'
 import type { Spec } from '../../../schemas/spec.js'
 import { sha256 } from '../../core/digest.js'
 import { causeOf, UserError } from '../../core/errors.js'
-import { isFailure } from '../../core/failure.js'
 import { finding, isError, type Finding } from '../../core/finding.js'
 import { prettyJson } from '../../core/json.js'
 import { specsIn } from '../../core/specs.js'
@@ -39,8 +38,10 @@ function collect(renderer: Renderer, specs: Spec[]): { exported: Exported[]; fin
   const exported = [...renderer.poolNames].flatMap((pool) =>
     specs.flatMap((spec): Exported[] => {
       const answer = renderer.answer(pool, candidatesFor(spec))
-      if (!isFailure(answer))
-        return [{ pool, spec, version: answer.spec, path: `${pool}/${spec}.ign`, bytes: answer.body().bytes }]
+      if (answer.ok)
+        return [
+          { pool, spec, version: answer.value.spec, path: `${pool}/${spec}.ign`, bytes: answer.value.body().bytes },
+        ]
       if (answer.code === 'untranslatable')
         findings.push(
           finding('warning', 'untranslatable', `pool ${pool} is not written in spec ${spec}: ${answer.detail}`),

@@ -2,7 +2,8 @@ import { Command } from 'commander'
 import type { Spec } from '../../../schemas/spec.js'
 import { CODES } from '../../core/codes.js'
 import { UserError } from '../../core/errors.js'
-import { isFailure, type Failure } from '../../core/failure.js'
+import type { Problem } from '../../core/problem.js'
+import type { Result } from '../../core/result.js'
 import { Answer } from '../../render/answer.js'
 import { redact } from '../../render/redact.js'
 import { candidatesFor } from '../../render/renderer.js'
@@ -19,8 +20,8 @@ interface Flags extends InputFlags {
   strict?: boolean
 }
 
-function orStop<T extends object>(pool: string, result: T | Failure): T {
-  if (!isFailure(result)) return result
+function orStop<T extends object>(pool: string, result: Result<T, Problem>): T {
+  if (result.ok) return result.value
   settle(result.findings)
   throw new UserError(`pool ${pool}: ${CODES[result.code].title.toLowerCase()}; ${result.detail}`)
 }

@@ -2,7 +2,7 @@ import { X509Certificate } from 'node:crypto'
 import { Command } from 'commander'
 import { poolName } from '../../../schemas/kubernetes.js'
 import { SPECS, type Spec } from '../../../schemas/spec.js'
-import { UserError } from '../../core/errors.js'
+import { FindingsError, UserError, valueOrThrow } from '../../core/errors.js'
 import { isSpec2 } from '../../core/specs.js'
 import { readContents, readOrThrow } from '../../files/read-file.js'
 import { decodeText } from '../../files/text.js'
@@ -50,9 +50,7 @@ async function readToken(file: string, spec: Spec): Promise<string | undefined> 
         `  Use spec ${isSpec2(spec) ? '2.4.0' : '3.1.0'} or later, or guard the server with --allow-cidr in place of --token-file.`,
     )
   }
-  const tokens = parseTokens(await readContents(file), file)
-  if (!Array.isArray(tokens)) throw UserError.of([tokens])
-  return tokens.at(-1)
+  return valueOrThrow(parseTokens(await readContents(file), file)).at(-1)
 }
 
 async function stub(pool: string, { url, spec, ca, tokenFile }: Flags): Promise<void> {
@@ -76,7 +74,7 @@ async function stub(pool: string, { url, spec, ca, tokenFile }: Flags): Promise<
     },
     spec,
   )
-  if (!config) throw UserError.of(findings)
+  if (!config) throw new FindingsError(findings)
   printJson(config)
 }
 

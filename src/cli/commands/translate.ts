@@ -1,7 +1,7 @@
 import { Command } from 'commander'
 import { isMap, isSeq } from 'yaml'
 import type { Spec } from '../../../schemas/spec.js'
-import { UserError } from '../../core/errors.js'
+import { UserError, valueOrThrow } from '../../core/errors.js'
 import { finding, type Finding } from '../../core/finding.js'
 import { isObject, prettyJson } from '../../core/json.js'
 import { readOrThrow } from '../../files/read-file.js'
@@ -41,9 +41,9 @@ function translateManifests(documents: YamlDocument[], file: string, to: Spec, f
       }
       count++
       const manifest = toMachineConfig(located.object, located.place)
-      const migrated = Array.isArray(manifest)
-        ? { config: undefined, findings: manifest }
-        : migrate(manifest, to, fsMap)
+      const migrated = manifest.ok
+        ? migrate(manifest.value, to, fsMap)
+        : { config: undefined, findings: manifest.findings }
       findings.push(...migrated.findings)
       return migrated.config ? [{ path: [...located.within, 'spec', 'config'], value: migrated.config }] : []
     })
@@ -64,8 +64,8 @@ async function translateFile(path: string, flags: FsMapFlag & { to: Spec; strict
   const { to, fsMap = new Map<string, string>() } = flags
   if (path === '-' && process.stdin.isTTY) throw new UserError('give a FILE, or pipe a config to standard input', 2)
   const file = path === '-' ? 'stdin' : path
-  const documents = readDocuments(await readOrThrow(file, path === '-' ? process.stdin : undefined), file)
-  if (!Array.isArray(documents)) return settle([documents])
+  const bytes = await readOrThrow(file, path === '-' ? process.stdin : undefined)
+  const documents = valueOrThrow(readDocuments(bytes, file))
   const [first, second] = documents
   const isBare =
     first &&

@@ -1,6 +1,6 @@
 import { metadata, type MachineConfig } from '../../../schemas/kubernetes.js'
-import type { Finding } from '../../core/finding.js'
 import { canonical } from '../../core/json.js'
+import { valuesOf, type Result } from '../../core/result.js'
 import { machineConfigApi, type Api, type ApiObject } from '../../kubernetes/api.js'
 import type { Manifest } from '../../kubernetes/manifest.js'
 import type { Resource } from '../../kubernetes/mirror.js'
@@ -30,17 +30,14 @@ export const LISTINGS: Resource<Listing> = {
   },
 }
 
-export const manifestsOf = <T>(results: (Manifest<T> | Finding[])[]): Manifest<T>[] =>
-  results.flatMap((result) => (Array.isArray(result) ? [] : [result]))
-
 /** The MachineConfigs that are needed, fetched by name. */
 export class HeldMachineConfigs {
-  readonly #held = new Map<string, { resourceVersion: string; result: Manifest<MachineConfig> | Finding[] }>()
+  readonly #held = new Map<string, { resourceVersion: string; result: Result<Manifest<MachineConfig>> }>()
 
   constructor(private readonly api: Api) {}
 
   get manifests(): Manifest<MachineConfig>[] {
-    return manifestsOf([...this.#held.values()].map(({ result }) => result))
+    return valuesOf([...this.#held.values()].map(({ result }) => result))
   }
 
   has(name: string | undefined): boolean {

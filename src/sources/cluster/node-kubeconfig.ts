@@ -1,5 +1,6 @@
 import { join } from 'node:path'
-import { finding, type Finding } from '../../core/finding.js'
+import { finding } from '../../core/finding.js'
+import { failed, failuresOf, ok } from '../../core/result.js'
 import type { Contents } from '../../files/read-file.js'
 import { decodeText } from '../../files/text.js'
 import { toYaml } from '../../files/yaml-dialect.js'
@@ -19,8 +20,10 @@ export const tokenFiles = ({ tokenDirectory }: NodeAccess): [token: string, ca: 
 
 function filled(files: ReadonlyMap<string, Contents>, file: string): Contents {
   const contents = files.get(file)
-  if (contents && (!Buffer.isBuffer(contents) || decodeText(contents)?.trim())) return contents
-  return finding('error', 'missing-input', 'is empty', { file, path: [] }, 'Check the Secret node-bootstrapper-token.')
+  if (contents && (!contents.ok || decodeText(contents.value)?.trim())) return contents
+  return failed(
+    finding('error', 'missing-input', 'is empty', { file, path: [] }, 'Check the Secret node-bootstrapper-token.'),
+  )
 }
 
 /** `currentCa` is the API server's CA in base64, if the cluster publishes one. */
@@ -31,24 +34,19 @@ export function nodeKubeconfig(
 ): Pick<Snapshot, 'nodeFiles' | 'nodeFileErrors'> {
   const [tokenFile, caFile] = tokenFiles(access)
   const token = filled(files, tokenFile)
-  const ca = currentCa ? Buffer.from(currentCa, 'base64') : filled(files, caFile)
-  if (!Buffer.isBuffer(token) || !Buffer.isBuffer(ca)) {
-    return {
-      nodeFiles: [],
-      nodeFileErrors: [token, ca].filter((contents): contents is Finding => !Buffer.isBuffer(contents)),
-    }
-  }
+  const ca = currentCa ? ok(Buffer.from(currentCa, 'base64')) : filled(files, caFile)
+  if (!token.ok || !ca.ok) return { nodeFiles: [], nodeFileErrors: failuresOf([token, ca]) }
   const kubeconfig = toYaml({
     'clusters': [
       {
-        cluster: { 'certificate-authority-data': ca.toString('base64'), 'server': access.apiServerUrl },
+        cluster: { 'certificate-authority-data': ca.value.toString('base64'), 'server': access.apiServerUrl },
         name: 'local',
       },
     ],
     'contexts': [{ context: { cluster: 'local', user: 'kubelet' }, name: 'kubelet' }],
     'current-context': 'kubelet',
     'preferences': {},
-    'users': [{ name: 'kubelet', user: { token: decodeText(token)?.trim() } }],
+    'users': [{ name: 'kubelet', user: { token: decodeText(token.value)?.trim() } }],
   })
   return { nodeFiles: [{ path: KUBECONFIG_PATH, contents: Buffer.from(kubeconfig) }], nodeFileErrors: [] }
 }

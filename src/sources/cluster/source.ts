@@ -9,13 +9,14 @@ import {
 import { causeOf } from '../../core/errors.js'
 import { every } from '../../core/every.js'
 import type { Outage } from '../../core/outage.js'
+import { valuesOf } from '../../core/result.js'
 import { FileSet } from '../../files/file-set.js'
 import { machineConfigApi, retryAfterOf, type Api } from '../../kubernetes/api.js'
 import { Mirror, TIMING, type Resource } from '../../kubernetes/mirror.js'
 import { ifValid, manifestOf } from '../../kubernetes/objects.js'
 import { toControllerConfig, toPool } from '../../machineconfig/objects.js'
 import { configNameOf, type Snapshot, type Source } from '../snapshot.js'
-import { HeldMachineConfigs, LISTINGS, manifestsOf } from './machine-configs.js'
+import { HeldMachineConfigs, LISTINGS } from './machine-configs.js'
 import { nodeKubeconfig, tokenFiles, type NodeAccess } from './node-kubeconfig.js'
 import { RegistryHosts } from './registry.js'
 
@@ -111,7 +112,7 @@ export async function openCluster(
 
   async function build(): Promise<void> {
     if (all.some(({ items }) => !items)) return
-    const pools = manifestsOf(mirrors.pools.values)
+    const pools = valuesOf(mirrors.pools.values)
     const configs = mirrors.osConfigs.values.flat()
     const builds = mirrors.osBuilds.values.flat()
     await fetchNeeded(pools)
@@ -124,7 +125,7 @@ export async function openCluster(
       mode: 'cluster',
       pools: fetchOutage ? pools.map(withHeldConfig) : pools,
       machineConfigs: held.manifests,
-      controllerConfig: manifestsOf(mirrors.controllers.values)[0],
+      controllerConfig: valuesOf(mirrors.controllers.values)[0],
       ...(access
         ? nodeKubeconfig(access, tokens.files, mirrors.kubeconfigData.values[0])
         : { nodeFiles: [], nodeFileErrors: [] }),
