@@ -9,7 +9,7 @@ const IGNITION_TYPE = 'application/vnd.coreos.ignition+json'
 /** These two releases send the header of spec 2.2 by mistake, and read only 3.0. */
 const MISTAKEN_AGENT = /^Ignition\/v?2\.0\.[01](?![\d.])/
 
-export interface Wish {
+export interface SpecRequest {
   accept: string | undefined
   agent: string
   /** The value of `?spec=`. */
@@ -79,7 +79,11 @@ function choose(
 }
 
 /** Chooses the spec of an answer. The agent never does, except for the two releases whose Accept is known to be wrong. */
-export function negotiate({ accept = '', agent, query }: Wish, defaultSpec: Spec, enabled: readonly Spec[]): Choice {
+export function negotiate(
+  { accept = '', agent, query }: SpecRequest,
+  defaultSpec: Spec,
+  enabled: readonly Spec[],
+): Choice {
   if (query !== undefined) {
     const spec = specFor(query)
     return spec ? choose(spec, 'query', enabled) : unsupported([query], 'query', enabled)

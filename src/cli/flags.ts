@@ -1,7 +1,6 @@
 import { InvalidArgumentError, Option, type Command } from 'commander'
 import { SPECS, type Spec } from '../../schemas/spec.js'
 import { specNamed } from '../core/specs.js'
-import type { FsMap } from '../ignition/job.js'
 
 // Parsers and options that several commands share.
 
@@ -24,22 +23,10 @@ export function asHttpUrl(text: string): URL {
     : invalid('Give an http or https URL. An IPv6 address goes in brackets, as in https://[fd00::1]:22623.')
 }
 
-function asPair(text: string, form: string): [string, string] {
+export function asPair(text: string, form: string): [string, string] {
   const [, key, value] = /^([^=]+)=(.+)$/.exec(text) ?? []
   return key && value ? [key, value] : invalid(`The form is ${form}.`)
 }
-
-export interface FsMapFlag {
-  fsMap?: FsMap
-}
-
-export const fsMapOption = (): Option =>
-  new Option('--fs-map <name=path>', 'the mount path of a spec 2 filesystem (repeatable)').argParser(
-    (text, previous?: FsMap): FsMap => {
-      const [name, path] = asPair(text, 'NAME=PATH')
-      return path.startsWith('/') ? new Map([...(previous ?? []), [name, path]]) : invalid('The path must be absolute.')
-    },
-  )
 
 export interface ExtraFlags {
   bootstrapKubeconfig?: string

@@ -12,19 +12,18 @@ import { extrasOf, type Extras } from '../sources/file-source.js'
 import { createLog } from '../telemetry/log.js'
 import {
   apiServerUrlOption,
-  fsMapOption,
   kubeconfigOption,
   nodeKubeconfigOption,
   registryCertificatesOption,
   tokenDirectoryOption,
   withOptions,
   type ExtraFlags,
-  type FsMapFlag,
 } from './flags.js'
+import { translationFlags, translationOptionsOf, type TranslationFlags } from './translation-flags.js'
 
 // The inputs of commands that read them once.
 
-export interface InputFlags extends ExtraFlags, FsMapFlag {
+export interface InputFlags extends ExtraFlags, TranslationFlags {
   from?: string
   kubeconfig?: string
   apiserverUrl?: string
@@ -43,7 +42,7 @@ export const withInputOptions = (command: Command): Command =>
     kubeconfigOption(),
     apiServerUrlOption(),
     tokenDirectoryOption(),
-    fsMapOption(),
+    ...translationFlags(),
   ]).hook('preAction', () => {
     if (command.getOptionValue('from') !== undefined && command.getOptionValueSource('kubeconfig') === 'cli') {
       throw new UserError('give either --from or --kubeconfig; the kubeconfig for nodes is --bootstrap-kubeconfig', 2)
@@ -78,7 +77,7 @@ export function connectAsAdmin(kubeconfig: string | undefined): Promise<Api> {
 
 /** Loads the inputs. A cluster that fails is an error here, where a server would wait. */
 export async function loadInputs(flags: InputFlags): Promise<{ renderer: Renderer; api?: Api }> {
-  const { from, kubeconfig, apiserverUrl, bootstrapTokenDir, fsMap } = flags
+  const { from, kubeconfig, apiserverUrl, bootstrapTokenDir } = flags
   if (from === undefined && !kubeconfig)
     throw new UserError('give --from DIR or --kubeconfig FILE, or set KUBECONFIG', 2)
   const api = from === undefined ? await Api.connect(kubeconfig) : undefined
@@ -93,5 +92,5 @@ export async function loadInputs(flags: InputFlags): Promise<{ renderer: Rendere
   const loaded = source.snapshot()
   source.close()
   if (!loaded) throw new UserError(`cannot read the cluster: ${source.outage()?.cause}`)
-  return { renderer: new Renderer({ snapshot: () => loaded }, fsMap), api }
+  return { renderer: new Renderer({ snapshot: () => loaded }, translationOptionsOf(flags)), api }
 }

@@ -31,7 +31,7 @@ export const strictly =
     strict && found.severity === 'warning' ? { ...found, severity: 'error' } : found
 
 /** Shows findings on stderr, and ends the command with exit code 1 if any is an error. */
-export function settle(findings: Finding[], strict?: boolean): void {
+export function showFindingsOrStop(findings: Finding[], strict?: boolean): void {
   const shown = distinct(findings)
     .filter(({ severity }) => severity !== 'change')
     .map(strictly(strict))

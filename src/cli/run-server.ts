@@ -11,6 +11,7 @@ import { tlsSettings } from '../server/tls-settings.js'
 import type { Source } from '../sources/snapshot.js'
 import { createLog, LogSink } from '../telemetry/log.js'
 import type { ServingFlags } from './serving-flags.js'
+import { translationOptionsOf } from './translation-flags.js'
 
 // Owns the process of a serving command: its log, its signals and its end.
 
@@ -61,7 +62,7 @@ async function start(flags: ServingFlags, mode: Mode, log: Logger, sink: LogSink
         (message) => log.warn(message),
       ),
       allowedSubnets: flags.allowCidr ?? [],
-      fsMap: flags.fsMap ?? new Map(),
+      translation: translationOptionsOf(flags),
       policyFile: flags.policy,
     },
     log,

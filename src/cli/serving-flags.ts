@@ -3,19 +3,10 @@ import type { Level } from 'pino'
 import type { Spec } from '../../schemas/spec.js'
 import { parseSubnet, type Subnet } from '../server/access.js'
 import { DEFAULT_METRICS_PORT } from '../server/options.js'
-import {
-  asHttpUrl,
-  asPort,
-  asSpec,
-  fsMapOption,
-  invalid,
-  lifecycleOptions,
-  withOptions,
-  type FsMapFlag,
-  type LifecycleFlags,
-} from './flags.js'
+import { asHttpUrl, asPort, asSpec, invalid, lifecycleOptions, withOptions, type LifecycleFlags } from './flags.js'
+import { translationFlags, type TranslationFlags } from './translation-flags.js'
 
-export interface ServingFlags extends FsMapFlag, LifecycleFlags {
+export interface ServingFlags extends TranslationFlags, LifecycleFlags {
   securePort: number
   insecurePort: number
   metricsPort: number
@@ -73,7 +64,7 @@ export const withServingOptions = (command: Command, defaults: ListenerDefaults)
       (text, previous?: string[]) => [...(previous ?? []), ...commaSeparated(text)],
     ),
     new Option('--default-spec <version>', 'the spec for a request that names none').argParser(asSpec).default('2.2.0'),
-    fsMapOption(),
+    ...translationFlags(),
     new Option('--allow-cidr <network>', 'serve only this network (repeatable)').argParser(asSubnets),
     new Option('--token-file <file>', 'serve only those who send one of these bearer tokens'),
     ...lifecycleOptions(),

@@ -1,9 +1,9 @@
 import type { Resource } from '../../schemas/ignition-shared.js'
 import { LIMITS } from '../core/limits.js'
 import { isConfig2, type Config } from './config.js'
+import type { TranslationContext } from './context.js'
 import { isDataUrl } from './data-url.js'
 import { inlineBytes, withBytes } from './inline.js'
-import type { Job } from './job.js'
 import { join } from './merge.js'
 import { originOf } from './origin.js'
 import { readJsonConfig } from './read.js'
@@ -20,10 +20,10 @@ function withChildren<C extends Config>(config: C, children: Resource[], replace
   }
 }
 
-function readChild(reference: Resource, parent: Config, job: Job): Config | undefined {
+function readChild(reference: Resource, parent: Config, context: TranslationContext): Config | undefined {
   const place = originOf(reference, 'source')
   if (place.path.filter((key) => key === 'source').length > LIMITS.childDepth) {
-    job.add(
+    context.add(
       'error',
       'too-large',
       place,
@@ -32,10 +32,10 @@ function readChild(reference: Resource, parent: Config, job: Job): Config | unde
     )
     return undefined
   }
-  const bytes = inlineBytes(reference, job)
-  const child = bytes && readJsonConfig(bytes.toString(), place, job)
+  const bytes = inlineBytes(reference, context)
+  const child = bytes && readJsonConfig(bytes.toString(), place, context)
   if (!child || isConfig2(child) === isConfig2(parent)) return child
-  job.invalid(
+  context.invalid(
     place,
     'this inline config and its parent are of different major specs, so no Ignition reads both',
     'Translate the inline config first.',
@@ -59,17 +59,17 @@ function namesIn({ storage = {}, systemd, passwd }: Config): string[] {
 }
 
 /** An inline config that must stay behind a remote one is exact only if the rules for joining do not matter to it. */
-function refuseEntangled(parent: Config, references: Resource[], job: Job): void {
+function refuseEntangled(parent: Config, references: Resource[], context: TranslationContext): void {
   const taken = new Set(namesIn(parent))
   for (const reference of references.filter(({ source }) => isDataUrl(source))) {
-    const child = readChild(reference, parent, job)
-    const names = child ? namesIn(joinInlineChildren(child, job)) : []
+    const child = readChild(reference, parent, context)
+    const names = child ? namesIn(joinInlineChildren(child, context)) : []
     if (
       parent.storage?.filesystems?.length ||
       child?.storage?.filesystems?.length ||
       names.some((name) => taken.has(name))
     ) {
-      job.refuse(
+      context.refuse(
         originOf(reference),
         'this inline config follows a remote one and builds on its parent, and the two majors join configs differently',
         'List it before the remote config.',
@@ -80,7 +80,7 @@ function refuseEntangled(parent: Config, references: Resource[], job: Job): void
 }
 
 /** The majors join configs differently, so inline children are joined by the source's rules before crossing over. */
-export function joinInlineChildren(config: Config, job: Job): Config {
+export function joinInlineChildren(config: Config, context: TranslationContext): Config {
   const replace = config.ignition.config?.replace
   if (replace?.source) {
     // Ignition uses nothing else of a config that is replaced, but for the settings that fetch its replacement.
@@ -89,8 +89,8 @@ export function joinInlineChildren(config: Config, job: Job): Config {
   let joined = config
   let waiting = childrenOf(config)
   for (let next = waiting[0]; next && isDataUrl(next.source); next = waiting[0]) {
-    if (++job.joinedChildren > LIMITS.inlineChildren) {
-      job.add(
+    if (++context.joinedChildren > LIMITS.inlineChildren) {
+      context.add(
         'error',
         'too-large',
         originOf(next),
@@ -100,23 +100,23 @@ export function joinInlineChildren(config: Config, job: Job): Config {
       return withChildren(joined, [])
     }
     waiting = waiting.slice(1)
-    const read = readChild(next, config, job)
+    const read = readChild(next, config, context)
     if (!read) continue
-    const child = joinInlineChildren(read, job)
+    const child = joinInlineChildren(read, context)
     const replacement = child.ignition.config?.replace
     waiting = [...(replacement ? [replacement] : childrenOf(child)), ...waiting]
     // A remote replacement still needs the child's certificate authorities and proxy.
     if (!isDataUrl(replacement?.source)) joined = join(joined, child)
-    job.changed(originOf(next), 'joined this inline config into its parent')
+    context.changed(originOf(next), 'joined this inline config into its parent')
   }
-  refuseEntangled(joined, waiting, job)
+  refuseEntangled(joined, waiting, context)
   return withChildren(joined, waiting)
 }
 
-export function noteRemoteChildren(config: Config, job: Job): void {
+export function noteRemoteChildren(config: Config, context: TranslationContext): void {
   for (const reference of [...childrenOf(config), config.ignition.config?.replace]) {
     if (!reference?.source || isDataUrl(reference.source)) continue
-    job.dependsOnImage(
+    context.dependsOnImage(
       originOf(reference),
       'a remote config is not translated; this is right when its server answers in the spec that the client asks for',
     )
@@ -127,10 +127,10 @@ export function noteRemoteChildren(config: Config, job: Job): void {
 export function mapInlineChildren<C extends Config>(
   config: C,
   rewrite: (child: Config) => Config | undefined,
-  job: Job,
+  context: TranslationContext,
 ): C {
   const visit = (reference: Resource): Resource => {
-    const child = isDataUrl(reference.source) ? readChild(reference, config, job) : undefined
+    const child = isDataUrl(reference.source) ? readChild(reference, config, context) : undefined
     const rewritten = child && rewrite(child)
     return rewritten ? withBytes(reference, Buffer.from(JSON.stringify(rewritten))) : reference
   }

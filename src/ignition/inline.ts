@@ -2,8 +2,8 @@ import { createHash } from 'node:crypto'
 import { gunzipSync } from 'node:zlib'
 import type { Resource } from '../../schemas/ignition-shared.js'
 import { LIMITS, MIB } from '../core/limits.js'
+import type { TranslationContext } from './context.js'
 import { decodeDataUrl, encodeDataUrl } from './data-url.js'
-import type { Job } from './job.js'
 import { originOf } from './origin.js'
 
 const hashOf = (algorithm: string, bytes: Buffer): string =>
@@ -14,22 +14,22 @@ export const matchesHash = (bytes: Buffer, hash: string): boolean =>
 
 export const sha512 = (bytes: Buffer): Resource['verification'] => ({ hash: hashOf('sha512', bytes) })
 
-function unpack(packed: Buffer, resource: Resource, job: Job): Buffer | undefined {
+function unpack(packed: Buffer, resource: Resource, context: TranslationContext): Buffer | undefined {
   try {
-    const bytes = gunzipSync(packed, { maxOutputLength: Math.max(1, job.unpackBudget) })
-    job.unpackBudget -= bytes.length
+    const bytes = gunzipSync(packed, { maxOutputLength: Math.max(1, context.unpackBudget) })
+    context.unpackBudget -= bytes.length
     return bytes
   } catch (error) {
     if (error instanceof RangeError) {
-      job.unpackBudget = 0
-      job.add(
+      context.unpackBudget = 0
+      context.add(
         'error',
         'too-large',
         originOf(resource, 'source'),
         `the gzip in this config unpacks to more than the limit of ${LIMITS.unpackedBytes / MIB} MiB`,
       )
     } else {
-      job.invalid(
+      context.invalid(
         originOf(resource, 'compression'),
         'the data is not valid gzip',
         'Pack the data again, or remove compression.',
@@ -40,12 +40,12 @@ function unpack(packed: Buffer, resource: Resource, job: Job): Buffer | undefine
 }
 
 /** The bytes of a valid data URL resource as Ignition would write them: unpacked and checked. */
-export function inlineBytes(resource: Resource, job: Job): Buffer | undefined {
+export function inlineBytes(resource: Resource, context: TranslationContext): Buffer | undefined {
   const stored = decodeDataUrl(resource.source ?? '')
-  const bytes = stored && resource.compression === 'gzip' ? unpack(stored, resource, job) : stored
+  const bytes = stored && resource.compression === 'gzip' ? unpack(stored, resource, context) : stored
   const hash = resource.verification?.hash
   if (!bytes || !hash || matchesHash(bytes, hash)) return bytes
-  job.invalid(
+  context.invalid(
     originOf(resource, 'verification', 'hash'),
     'the hash does not match the data',
     'Hash the unpacked data again.',

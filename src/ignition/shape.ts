@@ -3,8 +3,8 @@ import type { ReadableSpec } from '../../schemas/spec.js'
 import { below } from '../core/finding.js'
 import { isObject, type JsonObject } from '../core/json.js'
 import { fieldOf, isBlank } from './config.js'
+import type { TranslationContext } from './context.js'
 import { lackedBy, nearestWith } from './features.js'
-import type { Job } from './job.js'
 import { withOrigin, type Origin } from './origin.js'
 
 type Position = Origin & { spec: ReadableSpec }
@@ -31,11 +31,11 @@ const TYPE_NAMES: Record<string, string> = {
   number: 'a whole number',
 }
 
-function mistyped(schema: z.ZodType, value: unknown, at: Position, job: Job): undefined {
+function mistyped(schema: z.ZodType, value: unknown, at: Position, context: TranslationContext): undefined {
   const expected = TYPE_NAMES[schema.type] ?? schema.type
   const quoted = typeof value === 'string' && (schema.type === 'number' || schema.type === 'boolean')
   const example = at.path.at(-1) === 'mode' ? ', as in mode: 0644 (YAML) or "mode": 420 (JSON)' : ''
-  job.invalid(
+  context.invalid(
     at,
     `must be ${expected}`,
     `Write it as ${expected}${quoted ? ' without quotes' : ''}${schema.type === 'string' ? ', in quotes' : example}.`,
@@ -47,14 +47,14 @@ function mistyped(schema: z.ZodType, value: unknown, at: Position, job: Job): un
 export const keysLike = (value: JsonObject, name: string): string[] =>
   Object.keys(value).filter((key) => key.length === name.length && key.toLowerCase() === name.toLowerCase())
 
-function warnOfUnknownKeys(names: string[], value: JsonObject, at: Position, job: Job): void {
+function warnOfUnknownKeys(names: string[], value: JsonObject, at: Position, context: TranslationContext): void {
   const known = new Set(names.map((name) => name.toLowerCase()))
   for (const [key, field] of Object.entries(value)) {
     if (known.has(key.toLowerCase()) || field === null || isBlank(field)) continue
     const bare = key.toLowerCase().replace(/[-_]/g, '')
     const similar = names.find((name) => [bare, `${bare}s`].includes(name.toLowerCase()))
     const remedy = similar ? `Write ${similar}.` : LIKELY_FIXES.get(key.toLowerCase())
-    job.add(
+    context.add(
       'warning',
       'ignored-field',
       below(at, key),
@@ -64,13 +64,20 @@ function warnOfUnknownKeys(names: string[], value: JsonObject, at: Position, job
   }
 }
 
-function readSection(schema: z.ZodObject, value: JsonObject, parent: string, at: Position, job: Job): JsonObject {
+function readSection(
+  schema: z.ZodObject,
+  value: JsonObject,
+  parent: string,
+  at: Position,
+  context: TranslationContext,
+): JsonObject {
   const section: JsonObject = {}
-  warnOfUnknownKeys(Object.keys(schema.shape), value, at, job)
+  warnOfUnknownKeys(Object.keys(schema.shape), value, at, context)
   for (const [name, fieldSchema] of Object.entries<z.ZodType>(schema.shape)) {
     const [key, twin] = keysLike(value, name)
     const given = key === undefined ? undefined : (value[key] ?? undefined)
-    if (twin !== undefined) job.invalid(below(at, name), `is given twice, as ${key} and ${twin}`, 'Keep one of them.')
+    if (twin !== undefined)
+      context.invalid(below(at, name), `is given twice, as ${key} and ${twin}`, 'Keep one of them.')
     if (given === undefined) {
       if (fieldSchema instanceof z.ZodDefault) section[name] = fieldSchema.parse(undefined)
       continue
@@ -79,9 +86,10 @@ function readSection(schema: z.ZodObject, value: JsonObject, parent: string, at:
     const lacked = lackedBy(at.spec, field, given)
     if (lacked && !isBlank(given)) {
       const remedy = `Use spec ${nearestWith(lacked, at.spec)}, or remove it.`
-      if (lacked.values) job.invalid(below(at, name), `spec ${at.spec} does not allow ${lacked.values.name}`, remedy)
+      if (lacked.values)
+        context.invalid(below(at, name), `spec ${at.spec} does not allow ${lacked.values.name}`, remedy)
       else
-        job.add(
+        context.add(
           'warning',
           'ignored-field',
           below(at, name),
@@ -90,7 +98,7 @@ function readSection(schema: z.ZodObject, value: JsonObject, parent: string, at:
         )
     }
     // A field that is newer than the declared spec is dropped, or it would come alive in a newer target.
-    const read = lacked && !lacked.values ? undefined : readShape(fieldSchema, given, field, below(at, name), job)
+    const read = lacked && !lacked.values ? undefined : readShape(fieldSchema, given, field, below(at, name), context)
     if (read !== undefined) section[name] = read
     else if (fieldSchema instanceof z.ZodDefault) section[name] = fieldSchema.parse(undefined)
   }
@@ -98,14 +106,21 @@ function readSection(schema: z.ZodObject, value: JsonObject, parent: string, at:
 }
 
 /** Reads a value as Ignition's JSON reader does. What does not fit is reported and left out, so that checking can go on. */
-export function readShape(schema: z.ZodType, value: unknown, field: string, at: Position, job: Job): unknown {
+export function readShape(
+  schema: z.ZodType,
+  value: unknown,
+  field: string,
+  at: Position,
+  context: TranslationContext,
+): unknown {
   if (schema instanceof z.ZodOptional || schema instanceof z.ZodDefault)
-    return readShape(schema.unwrap() as z.ZodType, value, field, at, job)
+    return readShape(schema.unwrap() as z.ZodType, value, field, at, context)
   if (schema instanceof z.ZodObject)
-    return isObject(value) ? readSection(schema, value, field, at, job) : mistyped(schema, value, at, job)
-  if (!(schema instanceof z.ZodArray)) return schema.safeParse(value).success ? value : mistyped(schema, value, at, job)
-  if (!Array.isArray(value)) return mistyped(schema, value, at, job)
+    return isObject(value) ? readSection(schema, value, field, at, context) : mistyped(schema, value, at, context)
+  if (!(schema instanceof z.ZodArray))
+    return schema.safeParse(value).success ? value : mistyped(schema, value, at, context)
+  if (!Array.isArray(value)) return mistyped(schema, value, at, context)
   return value
-    .map((item, index) => readShape(schema.element as z.ZodType, item, field, below(at, index), job))
+    .map((item, index) => readShape(schema.element as z.ZodType, item, field, below(at, index), context))
     .filter((item) => item !== undefined)
 }

@@ -9,7 +9,7 @@ import type { Spec } from '../../schemas/spec.js'
 import { digestOf } from '../core/digest.js'
 import { canonical } from '../core/json.js'
 import { mapFiles, type Config } from '../ignition/config.js'
-import { Job } from '../ignition/job.js'
+import { TranslationContext } from '../ignition/context.js'
 import { merge3 } from '../ignition/merge.js'
 import { translateConfig } from '../ignition/translate.js'
 import { validate } from '../ignition/validate/index.js'
@@ -54,13 +54,13 @@ export function mergeModels(models: Config3[]): Config3 {
   return withDaemonModes(mapFiles({ ...merged, ignition: { ...merged.ignition, version: DAEMON_SPEC } }, finishFile))
 }
 
-function inSomeSpec(model: Config3, job: Job): Config | undefined {
+function inSomeSpec(model: Config3, context: TranslationContext): Config | undefined {
   for (const spec of SPECS_FOR_A_MERGED_CONFIG) {
-    const config = translateConfig(model, spec, new Job())
+    const config = translateConfig(model, spec, new TranslationContext())
     if (config) return config
   }
   // Once more, for the findings.
-  return translateConfig(model, DAEMON_SPEC, job)
+  return translateConfig(model, DAEMON_SPEC, context)
 }
 
 function mergeSettings({ parts, controller }: PoolParts): MachineConfigSpec {
@@ -80,10 +80,14 @@ function mergeSettings({ parts, controller }: PoolParts): MachineConfigSpec {
 }
 
 /** The rendered MachineConfig of a pool that names none. */
-export function mergedMachineConfig(pool: PoolParts, model: Config3, job: Job): MachineConfig | undefined {
+export function mergedMachineConfig(
+  pool: PoolParts,
+  model: Config3,
+  context: TranslationContext,
+): MachineConfig | undefined {
   // Valid configs can merge into an invalid one.
-  validate(model, job)
-  const config = job.errorCount === 0 ? inSomeSpec(model, job) : undefined
+  validate(model, context)
+  const config = context.errorCount === 0 ? inSomeSpec(model, context) : undefined
   if (!config) return undefined
   const spec = canonical({ ...mergeSettings(pool), config }) as MachineConfigSpec
   return {

@@ -4,17 +4,17 @@ import type { Spec } from '../../schemas/spec.js'
 import { distinct, isError, type Finding } from '../core/finding.js'
 import { isSpec2 } from '../core/specs.js'
 import { FILE_MODE, isConfig2, type Config } from '../ignition/config.js'
-import { Job, type FsMap } from '../ignition/job.js'
+import { TranslationContext, type TranslationOptions } from '../ignition/context.js'
 import { originOf } from '../ignition/origin.js'
 import { translateConfig } from '../ignition/translate.js'
 import type { Manifest } from '../kubernetes/manifest.js'
-import { asTheOperatorJudges, noteWhatTheOperatorRejects, readDaemonConfig } from './read.js'
+import { noteWhatTheOperatorRejects, readDaemonConfig, withOperatorSeverity } from './read.js'
 
 /** The translator would write Ignition's defaults, which are not the operator's. */
-function withOperatorDefaults(config: Config, job: Job): Config {
+function withOperatorDefaults(config: Config, context: TranslationContext): Config {
   const files = (config.storage?.files as File3[] | undefined)?.map((file) => {
     if (file.mode === undefined)
-      job.add(
+      context.add(
         'note',
         'rewritten',
         originOf(file),
@@ -24,7 +24,7 @@ function withOperatorDefaults(config: Config, job: Job): Config {
     if (isConfig2(config)) return { ...file, mode: file.mode ?? FILE_MODE }
     const hasSource = file.contents?.source !== undefined
     if (!hasSource && !file.append?.length)
-      job.refuse(
+      context.refuse(
         originOf(file),
         'spec 2 can say a file without contents only with append, which the operator rejects',
         'Give it contents.',
@@ -38,15 +38,16 @@ function withOperatorDefaults(config: Config, job: Job): Config {
 export function migrate(
   manifest: Manifest<MachineConfig>,
   to: Spec,
-  fsMap: FsMap,
+  options: TranslationOptions,
 ): { config: Config | undefined; findings: Finding[] } {
-  const job = new Job(fsMap)
-  const read = readDaemonConfig(manifest, job)
-  if (read) noteWhatTheOperatorRejects(read, to, job)
+  const context = new TranslationContext(options)
+  const read = readDaemonConfig(manifest, context)
+  if (read) noteWhatTheOperatorRejects(read, to, context)
   const config =
-    read && translateConfig(isConfig2(read) === isSpec2(to) ? read : withOperatorDefaults(read, job), to, job)
+    read && translateConfig(isConfig2(read) === isSpec2(to) ? read : withOperatorDefaults(read, context), to, context)
   // Joining an inline child can bring in what the parent did not have.
-  if (config && !job.findings.map(asTheOperatorJudges).some(isError)) noteWhatTheOperatorRejects(config, to, job)
-  const findings = distinct(job.findings.map(asTheOperatorJudges))
+  if (config && !context.findings.map(withOperatorSeverity).some(isError))
+    noteWhatTheOperatorRejects(config, to, context)
+  const findings = distinct(context.findings.map(withOperatorSeverity))
   return { config: findings.some(isError) ? undefined : config, findings }
 }

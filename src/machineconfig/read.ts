@@ -5,8 +5,8 @@ import type { ReadableSpec, Spec } from '../../schemas/spec.js'
 import { below, type Finding } from '../core/finding.js'
 import { isOlder } from '../core/specs.js'
 import { FILE_MODE, isBlank, isConfig2, mapFiles, octal, specOf, type Config } from '../ignition/config.js'
+import { TranslationContext, type TranslationOptions } from '../ignition/context.js'
 import { isDataUrl } from '../ignition/data-url.js'
-import { Job, type FsMap } from '../ignition/job.js'
 import { originOf } from '../ignition/origin.js'
 import { readConfig } from '../ignition/read.js'
 import { toModel } from '../ignition/translate.js'
@@ -19,18 +19,18 @@ export const DAEMON_SPEC: Spec = '3.5.0'
 const KERNEL_TYPES = ['', 'default', 'realtime', '64k-pages']
 const OBJECT_NAME = /^(?=.{1,253}$)[a-z\d]([a-z\d-]*[a-z\d])?(\.[a-z\d]([a-z\d-]*[a-z\d])?)*$/
 
-export interface Reading {
+export interface ParsedMachineConfig {
   /** In the translator's model. Undefined when there are errors. */
   model: Config3 | undefined
   findings: Finding[]
 }
 
-function lastUnits(units: Unit2[], job: Job): Unit2[] {
+function lastUnits(units: Unit2[], context: TranslationContext): Unit2[] {
   const byName = new Map<string, Unit2>()
   for (const unit of units) {
     const earlier = byName.get(unit.name)
     if (earlier)
-      job.changed(originOf(earlier), 'only its drop-ins are kept, since the daemon takes the last entry for a unit')
+      context.changed(originOf(earlier), 'only its drop-ins are kept, since the daemon takes the last entry for a unit')
     const dropins = new Map(
       [...(earlier?.dropins ?? []), ...(unit.dropins ?? [])].map((dropin) => [dropin.name, dropin]),
     )
@@ -46,28 +46,28 @@ function withAllCoreKeys(users: User2[]): User2[] {
   return users.map((user) => (user.name === 'core' ? { ...user, sshAuthorizedKeys } : user))
 }
 
-function settleRepeats(config: Config2, job: Job): Config2 {
+function settleRepeats(config: Config2, context: TranslationContext): Config2 {
   const files = config.storage?.files ?? []
   const lastWhole = new Map(
     files.flatMap((file, index) => (file.append ? [] : [[`${file.filesystem}:${file.path}`, index] as const])),
   )
   const kept = files.filter((file, index) => {
     const isReplaced = index < (lastWhole.get(`${file.filesystem}:${file.path}`) ?? 0)
-    if (isReplaced) job.changed(originOf(file), 'left out, since the daemon takes the last entry for a path')
+    if (isReplaced) context.changed(originOf(file), 'left out, since the daemon takes the last entry for a path')
     return !isReplaced
   })
   return {
     ...config,
     storage: { ...config.storage, files: kept },
-    systemd: { units: lastUnits(config.systemd?.units ?? [], job) },
+    systemd: { units: lastUnits(config.systemd?.units ?? [], context) },
     passwd: { ...config.passwd, users: withAllCoreKeys(config.passwd?.users ?? []) },
   }
 }
 
 /** Valid Ignition that the operator would not accept. It is served, but `check` and the webhook take it as an error. */
-export function noteWhatTheOperatorRejects(config: Config, spec: ReadableSpec, job: Job): void {
+export function noteWhatTheOperatorRejects(config: Config, spec: ReadableSpec, context: TranslationContext): void {
   const reject = (holder: object, key: string, message: string, remedy: string): void =>
-    job.add('warning', 'operator-rejects', originOf(holder, key), `the operator rejects ${message}`, remedy)
+    context.add('warning', 'operator-rejects', originOf(holder, key), `the operator rejects ${message}`, remedy)
   if (isOlder(DAEMON_SPEC, spec))
     reject(config.ignition, 'version', `spec ${spec}`, `Use spec ${DAEMON_SPEC} or older.`)
   for (const file of config.storage?.files ?? []) {
@@ -84,9 +84,9 @@ export function noteWhatTheOperatorRejects(config: Config, spec: ReadableSpec, j
 }
 
 /** The same for the fields around the config. */
-function noteWhatAClusterRejects({ name, value, place }: Manifest<MachineConfig>, job: Job): void {
+function noteWhatAClusterRejects({ name, value, place }: Manifest<MachineConfig>, context: TranslationContext): void {
   const reject = (path: string[], message: string, remedy: string): void =>
-    job.add('warning', 'operator-rejects', below(place, ...path), message, remedy)
+    context.add('warning', 'operator-rejects', below(place, ...path), message, remedy)
   if (value && value.apiVersion !== API_VERSION)
     reject(['apiVersion'], 'a cluster has no MachineConfigs of this version', `Write ${API_VERSION}.`)
   if (!OBJECT_NAME.test(name))
@@ -104,21 +104,24 @@ function noteWhatAClusterRejects({ name, value, place }: Manifest<MachineConfig>
 }
 
 /** The config of a MachineConfig in its own spec, with repeats settled as the daemon settles them. Undefined if it is invalid or absent. */
-export function readDaemonConfig({ value, place, findings }: Manifest<MachineConfig>, job: Job): Config | undefined {
-  job.findings.push(...findings)
+export function readDaemonConfig(
+  { value, place, findings }: Manifest<MachineConfig>,
+  context: TranslationContext,
+): Config | undefined {
+  context.findings.push(...findings)
   const given = value?.spec?.config
-  const config = isBlank(given) ? undefined : readConfig(given, below(place, 'spec', 'config'), job)
-  return config && isConfig2(config) ? settleRepeats(config, job) : config
+  const config = isBlank(given) ? undefined : readConfig(given, below(place, 'spec', 'config'), context)
+  return config && isConfig2(config) ? settleRepeats(config, context) : config
 }
 
 /** A file without a mode stays so, since a merge may give it one. */
-export function readMachineConfig(manifest: Manifest<MachineConfig>, fsMap: FsMap): Reading {
-  const job = new Job(fsMap)
-  const config = readDaemonConfig(manifest, job) ?? { ignition: { version: DAEMON_SPEC } }
-  noteWhatTheOperatorRejects(config, specOf(config), job)
-  noteWhatAClusterRejects(manifest, job)
-  const model = isConfig2(config) ? toModel(config, undefined, job) : config
-  return { model: job.errorCount === 0 ? model : undefined, findings: job.findings }
+export function readMachineConfig(manifest: Manifest<MachineConfig>, options: TranslationOptions): ParsedMachineConfig {
+  const context = new TranslationContext(options)
+  const config = readDaemonConfig(manifest, context) ?? { ignition: { version: DAEMON_SPEC } }
+  noteWhatTheOperatorRejects(config, specOf(config), context)
+  noteWhatAClusterRejects(manifest, context)
+  const model = isConfig2(config) ? toModel(config, undefined, context) : config
+  return { model: context.errorCount === 0 ? model : undefined, findings: context.findings }
 }
 
 /** The daemon marks a node Degraded unless a file without a mode is 0644. */
@@ -126,5 +129,5 @@ export const withDaemonModes = (config: Config3): Config3 =>
   mapFiles(config, (file) => ({ ...file, mode: file.mode ?? FILE_MODE }))
 
 /** What `check` and the webhook make of a finding. */
-export const asTheOperatorJudges = (found: Finding): Finding =>
+export const withOperatorSeverity = (found: Finding): Finding =>
   found.code === 'operator-rejects' ? { ...found, severity: 'error' } : found

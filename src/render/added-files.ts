@@ -3,8 +3,8 @@ import { KEYS, type MachineConfig } from '../../schemas/kubernetes.js'
 import type { ReadableSpec, Spec } from '../../schemas/spec.js'
 import { isOlder, isSpec2 } from '../core/specs.js'
 import { FILE_MODE, mapFiles } from '../ignition/config.js'
+import type { TranslationContext } from '../ignition/context.js'
 import { encodeDataUrl } from '../ignition/data-url.js'
-import type { Job } from '../ignition/job.js'
 import { originOf } from '../ignition/origin.js'
 import { declaredSpec } from '../ignition/read.js'
 import { DAEMON_SPEC } from '../machineconfig/read.js'
@@ -25,23 +25,23 @@ const addedFile = (path: string, contents: Buffer | string): File3 => ({
 })
 
 /** A paused pool's config can hold an expired CA, so the current one replaces its contents. */
-export function withCurrentCertificates(config: Config3, { controller }: Recipe, job: Job): Config3 {
+export function withCurrentCertificates(config: Config3, { controller }: Recipe, context: TranslationContext): Config3 {
   return CERTIFICATES.reduce((current, [key, path]) => {
     const data = controller?.[key]
     if (!data) return current
     const added = addedFile(path, Buffer.from(data, 'base64'))
     const old = current.storage?.files?.find((file) => file.path === path)
-    if (!old) return withFiles(current, [added], job)
-    job.changed(originOf(old), 'its contents are replaced by the current CA of the ControllerConfig')
+    if (!old) return withFiles(current, [added], context)
+    context.changed(originOf(old), 'its contents are replaced by the current CA of the ControllerConfig')
     return mapFiles(current, (file) => (file === old ? { ...old, contents: added.contents } : file))
   }, config)
 }
 
-export function withFiles(config: Config3, added: File3[], job: Job): Config3 {
+export function withFiles(config: Config3, added: File3[], context: TranslationContext): Config3 {
   const paths = new Set(added.map(({ path }) => path))
   const keep = (node: { path: string }): boolean => {
     if (paths.has(node.path))
-      job.add(
+      context.add(
         'warning',
         'ignored-field',
         originOf(node),

@@ -6,11 +6,11 @@ import { problemOf, type Problem } from '../core/problem.js'
 import { ok, type Result } from '../core/result.js'
 import { isOlder } from '../core/specs.js'
 import type { Config } from '../ignition/config.js'
-import { Job } from '../ignition/job.js'
+import { TranslationContext } from '../ignition/context.js'
 import { originOf } from '../ignition/origin.js'
 import { translateConfig } from '../ignition/translate.js'
 import { mergedMachineConfig, mergeModels } from '../machineconfig/merge.js'
-import { withDaemonModes, type Reading } from '../machineconfig/read.js'
+import { withDaemonModes, type ParsedMachineConfig } from '../machineconfig/read.js'
 import type { Recipe } from '../sources/recipe.js'
 import { encapsulatedFile, filesFor, withCurrentCertificates, withFiles } from './added-files.js'
 
@@ -32,18 +32,21 @@ export interface PoolConfig {
 }
 
 /** Below 3.3 the first-boot daemon sets kernel arguments in Ignition's place. It can add them but not remove them. */
-export function withoutKernelArguments(config: Config3, spec: Spec, job: Job): Config3 {
+export function withoutKernelArguments(config: Config3, spec: Spec, context: TranslationContext): Config3 {
   const { kernelArguments, ...rest } = config
   if (!kernelArguments || !isOlder(spec, KERNEL_ARGUMENTS_SINCE)) return config
   if (kernelArguments.shouldNotExist?.length) {
     const message = `spec ${spec} cannot remove a kernel argument; it needs spec ${KERNEL_ARGUMENTS_SINCE}`
-    job.findings.push({
+    context.findings.push({
       ...finding('error', 'untranslatable', message, originOf(kernelArguments, 'shouldNotExist')),
       needs: KERNEL_ARGUMENTS_SINCE,
     })
   }
   if (kernelArguments.shouldExist?.length)
-    job.changed(originOf(kernelArguments, 'shouldExist'), 'moved to the kernelArguments of the embedded MachineConfig')
+    context.changed(
+      originOf(kernelArguments, 'shouldExist'),
+      'moved to the kernelArguments of the embedded MachineConfig',
+    )
   return rest
 }
 
@@ -67,39 +70,39 @@ function translator(model: Config3, machineConfig: MachineConfig, recipe: Recipe
   // The embedded MachineConfig is most of an answer, so specs share its encoding.
   const encoded = new Map<MachineConfig, File3[]>()
   return (spec) => {
-    const job = new Job()
+    const context = new TranslationContext()
     const embedded = isOlder(spec, KERNEL_ARGUMENTS_SINCE) ? withMoved : machineConfig
     const files = encoded.get(embedded) ?? filesFor(embedded, recipe)
     encoded.set(embedded, files)
     const whole = withFiles(
-      withCurrentCertificates(model, recipe, job),
+      withCurrentCertificates(model, recipe, context),
       [...files, encapsulatedFile(embedded, spec)],
-      job,
+      context,
     )
-    const config = translateConfig(withoutKernelArguments(whole, spec, job), spec, job)
-    return config && job.errorCount === 0
-      ? ok({ spec, config, model: whole, findings: distinct(job.findings) })
-      : refusal(job.findings, recipe.pool)
+    const config = translateConfig(withoutKernelArguments(whole, spec, context), spec, context)
+    return config && context.errorCount === 0
+      ? ok({ spec, config, model: whole, findings: distinct(context.findings) })
+      : refusal(context.findings, recipe.pool)
   }
 }
 
 /** Makes a pool's config from its recipe and the readings of the recipe's parts. */
-export function composePool(recipe: Recipe, readings: Reading[]): Result<PoolConfig, Problem> {
-  const job = new Job()
+export function composePool(recipe: Recipe, readings: ParsedMachineConfig[]): Result<PoolConfig, Problem> {
+  const context = new TranslationContext()
   const findings = readings.flatMap((reading) => reading.findings)
   const models = readings.flatMap(({ model }) => model ?? [])
   const [first] = models
   if (!first || models.length < readings.length) return problemOf('invalid-input', findings)
 
   const model = recipe.rendered ? withDaemonModes(first) : mergeModels(models)
-  const rendered = recipe.rendered ? recipe.parts[0]?.value : mergedMachineConfig(recipe, model, job)
-  if (!rendered) return problemOf('invalid-input', job.findings)
+  const rendered = recipe.rendered ? recipe.parts[0]?.value : mergedMachineConfig(recipe, model, context)
+  if (!rendered) return problemOf('invalid-input', context.findings)
   const machineConfig = recipe.layeredImage
     ? { ...rendered, spec: { ...rendered.spec, osImageURL: recipe.layeredImage } }
     : rendered
   return ok({
     name: recipe.rendered ?? rendered.metadata.name,
-    findings: distinct([...findings, ...job.findings]),
+    findings: distinct([...findings, ...context.findings]),
     translate: translator(model, machineConfig, recipe),
   })
 }

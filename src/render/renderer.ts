@@ -4,9 +4,9 @@ import { distinct, type Finding } from '../core/finding.js'
 import { problem, type Problem } from '../core/problem.js'
 import { ok, type Result } from '../core/result.js'
 import { isOlder, isSpec2 } from '../core/specs.js'
-import type { FsMap } from '../ignition/job.js'
+import { NO_OPTIONS, type TranslationOptions } from '../ignition/context.js'
 import type { Manifest } from '../kubernetes/manifest.js'
-import { readMachineConfig, type Reading } from '../machineconfig/read.js'
+import { readMachineConfig, type ParsedMachineConfig } from '../machineconfig/read.js'
 import { recipeFor } from '../sources/recipe.js'
 import type { Snapshot, Source } from '../sources/snapshot.js'
 import { Answer } from './answer.js'
@@ -27,7 +27,7 @@ const NOT_READY = problem('not-ready', 'the inputs are not loaded yet')
 
 /** Turns a source's snapshots into answers, and remembers each for as long as its inputs stay the same. */
 export class Renderer {
-  readonly #readings = new WeakMap<Manifest<MachineConfig>, Reading>()
+  readonly #readings = new WeakMap<Manifest<MachineConfig>, ParsedMachineConfig>()
   #snapshot: Snapshot | undefined
   #pools = new Map<string, Rendered>()
   #previous = new Map<string, Rendered>()
@@ -35,7 +35,7 @@ export class Renderer {
 
   constructor(
     private readonly source: Pick<Source, 'snapshot'>,
-    readonly fsMap: FsMap = new Map(),
+    readonly options: TranslationOptions = NO_OPTIONS,
     private readonly onRender?: (pool: string, spec: Spec, seconds: number) => void,
   ) {}
 
@@ -54,8 +54,8 @@ export class Renderer {
     return this.snapshot ? this.#names : new Set()
   }
 
-  read(machineConfig: Manifest<MachineConfig>): Reading {
-    const reading = this.#readings.get(machineConfig) ?? readMachineConfig(machineConfig, this.fsMap)
+  read(machineConfig: Manifest<MachineConfig>): ParsedMachineConfig {
+    const reading = this.#readings.get(machineConfig) ?? readMachineConfig(machineConfig, this.options)
     this.#readings.set(machineConfig, reading)
     return reading
   }

@@ -3,14 +3,14 @@ import { KEYS, type AdmissionRequest, type MachineConfig } from '../../schemas/k
 import { describe, isError, type Finding } from '../core/finding.js'
 import { canonical, isObject } from '../core/json.js'
 import { isSpec2 } from '../core/specs.js'
-import { Job } from '../ignition/job.js'
+import { TranslationContext } from '../ignition/context.js'
 import { declaredSpec } from '../ignition/read.js'
 import { translateConfig } from '../ignition/translate.js'
 import type { Manifest } from '../kubernetes/manifest.js'
 import { manifestOf } from '../kubernetes/objects.js'
 import { selects } from '../kubernetes/selector.js'
 import { toMachineConfig } from '../machineconfig/objects.js'
-import { asTheOperatorJudges } from '../machineconfig/read.js'
+import { withOperatorSeverity } from '../machineconfig/read.js'
 import { withoutKernelArguments } from '../render/pool-config.js'
 import type { Renderer } from '../render/renderer.js'
 import { MIGRATION_SPEC } from './facts.js'
@@ -38,9 +38,9 @@ function warningsForNodes(manifest: Manifest<MachineConfig>, renderer: Renderer,
   return report.usage.entries
     .filter(({ inUse, pool }) => inUse && joins(pool))
     .flatMap(({ pool, spec }) => {
-      const job = new Job()
-      if (model) translateConfig(withoutKernelArguments(model, spec, job), spec, job)
-      return job.findings
+      const context = new TranslationContext()
+      if (model) translateConfig(withoutKernelArguments(model, spec, context), spec, context)
+      return context.findings
         .filter(isError)
         .map(
           (found) =>
@@ -68,7 +68,7 @@ export function judge(
   const manifest = read.value
 
   const report = currentReport()
-  const findings = renderer.read(manifest).findings.map(asTheOperatorJudges)
+  const findings = renderer.read(manifest).findings.map(withOperatorSeverity)
   const denials = findings.filter(isError).map(worded)
   const warnings = findings.filter(({ severity }) => severity === 'warning').map(worded)
   const spec = declaredSpec(manifest.value?.spec?.config)

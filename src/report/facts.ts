@@ -99,7 +99,7 @@ export function inputFacts(renderer: Renderer): InputFacts {
               manifest,
               spec,
               obstacles: () =>
-                (obstacles ??= distinct(migrate(manifest, MIGRATION_SPEC, renderer.fsMap).findings.filter(isError))),
+                (obstacles ??= distinct(migrate(manifest, MIGRATION_SPEC, renderer.options).findings.filter(isError))),
             },
           ]
         : []

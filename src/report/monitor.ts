@@ -17,7 +17,7 @@ import { assess } from './assess.js'
 import { inputFacts, type Facts } from './facts.js'
 import type { Report } from './report.js'
 
-export interface Surroundings {
+export interface MonitorInputs {
   renderer: Renderer
   usage: UsageTracker
   release: Release | undefined
@@ -38,26 +38,26 @@ export class Monitor {
   enabled: readonly Spec[] = SPECS
   #retired: Retired = { policy: '', specs: [] }
   #logged = new Set<string>()
-  readonly #inputs = remember((_snapshot: Snapshot | undefined) => inputFacts(this.around.renderer))
+  readonly #inputs = remember((_snapshot: Snapshot | undefined) => inputFacts(this.sources.renderer))
 
-  constructor(private readonly around: Surroundings) {}
+  constructor(private readonly sources: MonitorInputs) {}
 
   get #policy(): Policy {
-    return this.around.policyFile()?.policy ?? NO_POLICY
+    return this.sources.policyFile()?.policy ?? NO_POLICY
   }
 
   /** Errors and warnings in the inputs, the policy file and the token file. */
   get inputFindings(): Finding[] {
     return [
-      ...this.#inputs(this.around.renderer.snapshot).findings,
-      ...(this.around.policyFile()?.errors ?? []),
-      ...this.around.tokenErrors(),
+      ...this.#inputs(this.sources.renderer.snapshot).findings,
+      ...(this.sources.policyFile()?.errors ?? []),
+      ...this.sources.tokenErrors(),
     ]
   }
 
   report(): Report {
     this.refresh()
-    return assess({ ...this.#facts(), fleet: this.around.fleet(), outage: this.around.outage() }, this.#policy)
+    return assess({ ...this.#facts(), fleet: this.sources.fleet(), outage: this.sources.outage() }, this.#policy)
   }
 
   /** Cheap enough to call several times a second. */
@@ -69,19 +69,19 @@ export class Monitor {
       policy: digestOf(policy),
       specs: capabilities.filter(({ state, retiresIn }) => state === 'off' && retiresIn).map(({ spec }) => spec),
     }
-    if (JSON.stringify(retired) !== JSON.stringify(this.#retired)) this.around.usage.retire(retired)
+    if (JSON.stringify(retired) !== JSON.stringify(this.#retired)) this.sources.usage.retire(retired)
     this.#retired = retired
     const enabled = capabilities.filter(({ state }) => state !== 'off').map(({ spec }) => spec)
     if (enabled.join() === this.enabled.join()) return
     const turnedOff = this.enabled.filter((spec) => !enabled.includes(spec))
     const turnedOn = enabled.filter((spec) => !this.enabled.includes(spec))
     this.enabled = enabled
-    this.around.log.warn({ turnedOff, turnedOn, enabled }, 'the specs that are served have changed')
+    this.sources.log.warn({ turnedOff, turnedOn, enabled }, 'the specs that are served have changed')
   }
 
   #facts(): Omit<Facts, 'fleet'> {
-    const { release, renderer } = this.around
-    const { usage } = this.around.usage
+    const { release, renderer } = this.sources
+    const { usage } = this.sources.usage
     const retired = [this.#retired, usage.retired].flatMap((stored) => retiredUnder(this.#policy, stored))
     return {
       ...this.#inputs(renderer.snapshot),
@@ -94,7 +94,7 @@ export class Monitor {
   }
 
   #logFindings(): void {
-    const { log } = this.around
+    const { log } = this.sources
     const current = new Map(this.inputFindings.map((found) => [`${found.severity} ${describe(found)}`, found]))
     for (const [key, found] of current) {
       if (!this.#logged.has(key))

@@ -17,7 +17,7 @@ import type { Report } from '../report/report.js'
 
 // One app for each kind of port, so that no route can appear on the wrong one.
 
-export interface Basics {
+export interface CommonAppOptions {
   log: Logger
   isReady: () => boolean
 }
@@ -34,7 +34,11 @@ const onlyReads: onRequestHookHandler = ({ method }, reply, next) => {
     )
 }
 
-function baseApp({ log, isReady }: Basics, hooks: onRequestHookHandler[], whatIsHere: () => string): FastifyInstance {
+function baseApp(
+  { log, isReady }: CommonAppOptions,
+  hooks: onRequestHookHandler[],
+  whatIsHere: () => string,
+): FastifyInstance {
   // Fastify's own messages quote the request.
   const malformed = (reply: FastifyReply): void =>
     sendProblem(reply, problem('bad-request', 'the URL or the body cannot be read'))
@@ -56,30 +60,30 @@ function baseApp({ log, isReady }: Basics, hooks: onRequestHookHandler[], whatIs
 }
 
 export function configApp(
-  basics: Basics,
+  common: CommonAppOptions,
   options: ConfigRouteOptions,
   guard: Guard | undefined,
   metricsPort: () => number | undefined,
 ): FastifyInstance {
   const whatIsHere = (): string =>
     `this port serves /config/POOL; /metrics and /status are on the metrics port (${metricsPort() ?? 'not open: see --metrics-port'}), since OpenShift blocks this one inside the cluster`
-  return baseApp(basics, guard ? [guardHook(guard, options.observer), onlyReads] : [onlyReads], whatIsHere).register(
+  return baseApp(common, guard ? [guardHook(guard, options.observer), onlyReads] : [onlyReads], whatIsHere).register(
     configRoute,
     options,
   )
 }
 
 export function metricsApp(
-  basics: Basics,
+  common: CommonAppOptions,
   registry: Registry,
   report: () => Report,
   present: (report: Report) => void,
 ): FastifyInstance {
-  return baseApp(basics, [onlyReads], () => 'this port serves /metrics and /status, and never a config')
+  return baseApp(common, [onlyReads], () => 'this port serves /metrics and /status, and never a config')
     .register(metricsRoute, { registry, beforeScrape: () => present(report()) })
     .register(statusRoute, { report })
 }
 
-export function admissionApp(basics: Basics, judge: (request: AdmissionRequest) => Verdict): FastifyInstance {
-  return baseApp(basics, [], () => 'this port takes POST /validate').register(admissionRoute, { judge })
+export function admissionApp(common: CommonAppOptions, judge: (request: AdmissionRequest) => Verdict): FastifyInstance {
+  return baseApp(common, [], () => 'this port takes POST /validate').register(admissionRoute, { judge })
 }

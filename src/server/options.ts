@@ -1,5 +1,5 @@
 import type { Spec } from '../../schemas/spec.js'
-import type { FsMap } from '../ignition/job.js'
+import type { TranslationOptions } from '../ignition/context.js'
 import type { Api } from '../kubernetes/api.js'
 import type { UsageStore } from '../retirement/usage/stores.js'
 import type { Source } from '../sources/snapshot.js'
@@ -31,7 +31,7 @@ export interface ServerOptions {
   tokenFile?: string
 
   defaultSpec: Spec
-  fsMap: FsMap
+  translation: TranslationOptions
   payloadVersion?: string
   policyFile?: string
   alertmanagerUrl?: URL

@@ -29,19 +29,19 @@ export async function startServer(options: ServerOptions, log: Logger, sink?: Lo
   }
   const access = await openAccess(options.allowedSubnets, options.tokenFile, log)
   const metrics = new Metrics(options.payloadVersion ?? '')
-  const renderer = new Renderer(source, options.fsMap, (pool, spec, seconds) =>
+  const renderer = new Renderer(source, options.translation, (pool, spec, seconds) =>
     metrics.renders.observe({ pool, spec }, seconds),
   )
   const background = await startBackground(options, renderer, access, log)
   const { monitor, usage } = background
   const outbox = new Outbox()
-  const basics = { log, isReady: () => renderer.snapshot !== undefined && usage.opened && !outbox.draining }
+  const common = { log, isReady: () => renderer.snapshot !== undefined && usage.opened && !outbox.draining }
   const report = monitor.report.bind(monitor)
 
   metrics.read({
     inputErrors: () => monitor.inputFindings.filter(isError).length,
     staleSeconds: () => (Date.now() - (source.outage()?.since ?? Date.now())) / 1000,
-    ready: basics.isReady,
+    ready: common.isReady,
     answersUnderWay: () => outbox.size,
     droppedLogLines: () => sink?.dropped ?? 0,
     certificateExpiries: () =>
@@ -54,13 +54,13 @@ export async function startServer(options: ServerOptions, log: Logger, sink?: Lo
     log.warn(`${error.message}; serving configs without metrics (see --metrics-port)`)
   }
   const metricsListener: Listener | undefined = await listen(
-    metricsApp(basics, metrics.registry, report, reportMetrics(metrics)),
+    metricsApp(common, metrics.registry, report, reportMetrics(metrics)),
     bindAddress,
     options.metricsPort,
   ).catch(doWithoutMetrics)
   const observer = observeRequests(log, metrics, usage, background.alerts)
   const configs = configApp(
-    basics,
+    common,
     { renderer, defaultSpec, enabledSpecs: () => monitor.enabled, outbox, observer },
     access.guard,
     () => metricsListener?.port,
@@ -70,7 +70,7 @@ export async function startServer(options: ServerOptions, log: Logger, sink?: Lo
     admission:
       admission &&
       (await listen(
-        admissionApp(basics, (request) => judge(request, renderer, report)),
+        admissionApp(common, (request) => judge(request, renderer, report)),
         bindAddress,
         admission.port,
         certificates.admission,

@@ -57,7 +57,7 @@ export function objectsIn(value: unknown, place: Place, within: Path = [], inher
 }
 
 /** Other kinds are none of our business, unless leaving them out might leave out a piece of a node. */
-export function judgeStranger({ object, place }: Located): Finding[] {
+export function checkOtherKind({ object, place }: Located): Finding[] {
   const kind = typeof object.kind === 'string' ? object.kind : ''
   if (KINDS.includes(kind)) return []
   const ours = typeof object.apiVersion === 'string' && object.apiVersion.startsWith(`${GROUP}/`)
@@ -93,7 +93,7 @@ function sortInto(file: ManifestFile, located: Located): void {
     manifest.ok ? list.push(manifest.value) : file.findings.push(...manifest.findings)
   if (object.kind === 'MachineConfig') add(file.machineConfigs, toMachineConfig(object, place))
   else if (object.kind === 'MachineConfigPool') add(file.pools, toPool(object, place))
-  else if (object.kind !== 'ControllerConfig') file.findings.push(...judgeStranger(located))
+  else if (object.kind !== 'ControllerConfig') file.findings.push(...checkOtherKind(located))
   else if (isObject(object.metadata) && object.metadata.name !== CONTROLLER_CONFIG_NAME) {
     file.findings.push(
       finding(

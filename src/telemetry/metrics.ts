@@ -4,7 +4,7 @@ import { VERSION } from '../core/version.js'
 const SECONDS = [0.001, 0.005, 0.025, 0.1, 0.5, 2.5, 10, 60]
 
 /** Numbers that are read from their owners at each scrape. */
-export interface Readings {
+export interface LiveValues {
   inputErrors: () => number
   staleSeconds: () => number
   ready: () => boolean
@@ -64,23 +64,23 @@ export class Metrics {
     ]).set({ version: VERSION, payload_version: payloadVersion }, 1)
   }
 
-  read(readings: Readings): void {
+  read(values: LiveValues): void {
     const track = (name: string, help: string, read: () => number): Gauge =>
       this.gauge(name, help, [], (gauge) => gauge.set(read()))
-    track('mcs_input_errors', 'Errors that the inputs, the policy and the token file have now.', readings.inputErrors)
+    track('mcs_input_errors', 'Errors that the inputs, the policy and the token file have now.', values.inputErrors)
     track(
       'mcs_inputs_stale_seconds',
       'How long the API has been failing. 0 while the inputs are current.',
-      readings.staleSeconds,
+      values.staleSeconds,
     )
-    track('mcs_ready', '1 while /readyz answers 200.', () => Number(readings.ready()))
-    track('mcs_answers_in_flight', 'Configs that are being sent.', readings.answersUnderWay)
+    track('mcs_ready', '1 while /readyz answers 200.', () => Number(values.ready()))
+    track('mcs_answers_in_flight', 'Configs that are being sent.', values.answersUnderWay)
     this.gauge(
       'mcs_tls_certificate_expiry_timestamp_seconds',
       'When the certificate in use expires.',
       ['listener'],
       (gauge) => {
-        for (const [listener, expiry] of readings.certificateExpiries()) gauge.set({ listener }, expiry)
+        for (const [listener, expiry] of values.certificateExpiries()) gauge.set({ listener }, expiry)
       },
     )
     const dropped: Counter = this.#counter(
@@ -89,7 +89,7 @@ export class Metrics {
       [],
       () => {
         dropped.reset()
-        dropped.inc(readings.droppedLogLines())
+        dropped.inc(values.droppedLogLines())
       },
     )
   }

@@ -1,11 +1,12 @@
+import { NO_OPTIONS } from '../../dist/src/ignition/context.js'
 import { candidatesFor, Renderer } from '../../dist/src/render/renderer.js'
 import { openDirectory } from '../../dist/src/sources/directory.js'
 import { directory } from './files.js'
 
-export async function rendererOf(path, { extras, fsMap } = {}) {
+export async function rendererOf(path, { extras, ...options } = {}) {
   const source = await openDirectory(path, extras)
   source.close()
-  return new Renderer(source, fsMap)
+  return new Renderer(source, { ...NO_OPTIONS, ...options })
 }
 
 /** What a directory with these files serves for pool worker: `{ config, text, findings }`, or a failure. */

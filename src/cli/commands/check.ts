@@ -4,7 +4,7 @@ import { FindingsError, UserError } from '../../core/errors.js'
 import { distinct, finding, isError, type Finding } from '../../core/finding.js'
 import { hopsBetween, nameOf, parseRelease, type Release } from '../../core/release.js'
 import { readContents } from '../../files/read-file.js'
-import { asTheOperatorJudges } from '../../machineconfig/read.js'
+import { withOperatorSeverity } from '../../machineconfig/read.js'
 import { watchFleet } from '../../nodes/fleet.js'
 import { candidatesFor, Renderer } from '../../render/renderer.js'
 import { assess } from '../../report/assess.js'
@@ -42,7 +42,7 @@ async function readPolicy(file: string | undefined): Promise<Policy> {
 }
 
 /** What a server does not trouble itself with: the fields of MachineConfigs that no pool uses, and the notes of translations. */
-function closerLook(renderer: Renderer): Finding[] {
+function findingsBeyondServing(renderer: Renderer): Finding[] {
   const { snapshot } = renderer
   if (!snapshot) return []
   const { pools, machineConfigs } = snapshot
@@ -82,7 +82,7 @@ async function check(flags: Flags): Promise<void> {
   const assessed = assess(
     {
       ...inputs,
-      findings: distinct([...inputs.findings, ...closerLook(renderer)]).map(asTheOperatorJudges),
+      findings: distinct([...inputs.findings, ...findingsBeyondServing(renderer)]).map(withOperatorSeverity),
       now: Date.now(),
       release,
       usage,

@@ -11,7 +11,7 @@ import { specsIn } from '../../core/specs.js'
 import { candidatesFor, type Renderer } from '../../render/renderer.js'
 import { invalid, strictOption } from '../flags.js'
 import { loadInputs, withInputOptions, type InputFlags } from '../inputs.js'
-import { print, settle } from '../output.js'
+import { print, showFindingsOrStop } from '../output.js'
 
 interface Flags extends InputFlags {
   specs: Spec[]
@@ -92,7 +92,7 @@ async function write(out: string, exported: Exported[]): Promise<void> {
 
 async function exportPools(flags: Flags): Promise<void> {
   const { exported, findings } = collect((await loadInputs(flags)).renderer, flags.specs)
-  settle(findings, flags.strict)
+  showFindingsOrStop(findings, flags.strict)
   await write(flags.out, exported).catch((error: unknown) => {
     throw new UserError(`cannot write to ${flags.out}: ${causeOf(error)}`)
   })

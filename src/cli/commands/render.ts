@@ -10,7 +10,7 @@ import { candidatesFor } from '../../render/renderer.js'
 import { explain } from '../explain.js'
 import { asSpec, strictOption } from '../flags.js'
 import { loadInputs, withInputOptions, type InputFlags } from '../inputs.js'
-import { print, printJson, settle, warn } from '../output.js'
+import { print, printJson, showFindingsOrStop, warn } from '../output.js'
 
 interface Flags extends InputFlags {
   spec: Spec
@@ -22,7 +22,7 @@ interface Flags extends InputFlags {
 
 function orStop<T extends object>(pool: string, result: Result<T, Problem>): T {
   if (result.ok) return result.value
-  settle(result.findings)
+  showFindingsOrStop(result.findings)
   throw new UserError(`pool ${pool}: ${CODES[result.code].title.toLowerCase()}; ${result.detail}`)
 }
 
@@ -32,7 +32,7 @@ async function render(pool: string, flags: Flags): Promise<void> {
   const translation = orStop(pool, renderer.translation(pool, candidatesFor(flags.spec)))
   const findings = [...(renderer.snapshot?.findings ?? []), ...config.findings, ...translation.findings]
   // A broken file that this pool cannot depend on does not stop `serve`, so it does not stop this.
-  settle(
+  showFindingsOrStop(
     findings.filter(({ severity }) => severity === 'warning' || (severity === 'note' && !flags.explain)),
     flags.strict,
   )

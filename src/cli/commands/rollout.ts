@@ -20,7 +20,7 @@ interface Flags {
   timeout?: number
 }
 
-interface Reading {
+interface RolloutState {
   target: string
   plan: Plan
 }
@@ -47,7 +47,7 @@ async function isLayered(api: Api, pool: string): Promise<boolean> {
 }
 
 /** Reads everything afresh, so that a pool that is unpaused or retargeted meanwhile is noticed. */
-async function read(api: Api, name: string): Promise<Reading> {
+async function read(api: Api, name: string): Promise<RolloutState> {
   const pools = await listPools(api)
   const pool = pools.find(({ metadata }) => metadata.name === name)
   if (!pool)
@@ -81,23 +81,23 @@ const waitingFor = ({ unavailable }: Plan): string =>
     ),
   )
 
-function progress({ plan, target }: Reading): string {
+function progress({ plan, target }: RolloutState): string {
   const total = new Set([...plan.updated, ...plan.held, ...plan.unavailable, ...plan.queue]).size
   return `${plan.updated.length} of ${plural(total, 'node')} at ${target}${plan.unavailable.length > 0 && !plan.finished ? `; waiting for ${waitingFor(plan)}` : ''}`
 }
 
-function printOrder(reading: Reading): void {
-  const { queue, limit, held } = reading.plan
-  print(progress(reading))
+function printOrder(state: RolloutState): void {
+  const { queue, limit, held } = state.plan
+  print(progress(state))
   print(queue.length > 0 ? `Would update, at most ${limit} at a time:` : 'Would update no node now.')
   for (const [index, { name }] of queue.entries()) print(`  ${index + 1}. ${name}`)
   if (held.length > 0) print(`Held, and left alone: ${names(held)}`)
 }
 
 async function step(api: Api, pool: string, say: (line: string) => void): Promise<boolean> {
-  const reading = await read(api, pool)
-  const { plan, target } = reading
-  say(progress(reading))
+  const state = await read(api, pool)
+  const { plan, target } = state
+  say(progress(state))
   if (plan.finished)
     print(plan.held.length > 0 ? `Only held nodes remain: ${names(plan.held)}` : `Pool ${pool} is updated.`)
   for (const node of plan.next) {

@@ -2,7 +2,7 @@ import { posix } from 'node:path'
 import type { Config2, Filesystem2, Unit2 } from '../../../schemas/ignition2.js'
 import type { Config3, File3, Filesystem3, Link3, Unit3 } from '../../../schemas/ignition3.js'
 import { FILE_MODE } from '../config.js'
-import type { Job } from '../job.js'
+import type { TranslationContext } from '../context.js'
 import { checkMountsHideNothing } from '../mounts.js'
 import { originOf, withOrigin } from '../origin.js'
 import { ancestors, UNIT_DIRECTORY, unitPath } from '../paths.js'
@@ -19,18 +19,18 @@ function downFilesystem(filesystem: Filesystem3): Filesystem2[] {
 }
 
 /** An empty drop-in cancels a vendor's. Spec 2 skips it, so it is written as a file. */
-function emptyDropins(unit: Unit3, job: Job): File3[] {
+function emptyDropins(unit: Unit3, context: TranslationContext): File3[] {
   return (unit.dropins ?? [])
     .filter(({ contents }) => contents === '')
     .map((dropin) => {
       const path = unitPath(UNIT_DIRECTORY, unit.name, dropin.name)
-      job.changed(originOf(dropin), `wrote the empty drop-in as the file ${path}`)
+      context.changed(originOf(dropin), `wrote the empty drop-in as the file ${path}`)
       return withOrigin({ path, overwrite: true, mode: FILE_MODE, contents: { source: 'data:,' } }, originOf(dropin))
     })
 }
 
 /** For units, spec 2 fails on a link that is absolute or leads upwards. */
-function refuseUnitsBelowLinks(units: Unit3[], links: Link3[], job: Job): void {
+function refuseUnitsBelowLinks(units: Unit3[], links: Link3[], context: TranslationContext): void {
   const leaving = new Set(
     links
       .filter(({ hard, target = '' }) => !hard && /^(\/|\.\.(\/|$))/.test(posix.normalize(target)))
@@ -46,7 +46,7 @@ function refuseUnitsBelowLinks(units: Unit3[], links: Link3[], job: Job): void {
         ancestors(unitPath(UNIT_DIRECTORY, unit.name, dropin?.name)).some((path) => leaving.has(path)),
       )
     ) {
-      job.refuse(
+      context.refuse(
         originOf(unit),
         'spec 2 cannot write a unit through the link on its path',
         'Write it as a file at the path that the link leads to.',
@@ -55,22 +55,22 @@ function refuseUnitsBelowLinks(units: Unit3[], links: Link3[], job: Job): void {
   }
 }
 
-function downUnit(unit: Unit3, job: Job): Unit2 {
-  noteUnitDifferences(unit, job)
+function downUnit(unit: Unit3, context: TranslationContext): Unit2 {
+  noteUnitDifferences(unit, context)
   return { ...unit, contents: unit.contents || undefined, dropins: unit.dropins?.filter(({ contents }) => contents) }
 }
 
 /** The step from the model, already narrowed to a spec 2, to that spec's shape. */
-export function down(config: Config3, job: Job): Config2 {
+export function down(config: Config3, context: TranslationContext): Config2 {
   const { ignition, passwd, storage = {}, systemd } = config
   const { merge = [], replace } = ignition.config ?? {}
   const { filesystems = [] } = storage
   const units = systemd?.units ?? []
   const mounts = new Set(filesystems.flatMap((filesystem) => mountPath(filesystem) ?? []))
-  checkMountsHideNothing(config, mounts, job)
-  refuseUnitsBelowLinks(units, storage.links ?? [], job)
+  checkMountsHideNothing(config, mounts, context)
+  refuseUnitsBelowLinks(units, storage.links ?? [], context)
   for (const group of passwd?.groups ?? []) {
-    job.dependsOnImage(
+    context.dependsOnImage(
       originOf(group),
       'recent spec 3 releases change a group that exists, and spec 2 fails; exact when the group is new',
     )
@@ -83,11 +83,11 @@ export function down(config: Config3, job: Job): Config2 {
       filesystems: filesystems.flatMap(downFilesystem),
       ...downNodes(
         storage,
-        units.flatMap((unit) => emptyDropins(unit, job)),
+        units.flatMap((unit) => emptyDropins(unit, context)),
         mounts,
-        job,
+        context,
       ),
     },
-    systemd: systemd && { ...systemd, units: units.map((unit) => downUnit(unit, job)) },
+    systemd: systemd && { ...systemd, units: units.map((unit) => downUnit(unit, context)) },
   }
 }

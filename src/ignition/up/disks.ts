@@ -1,7 +1,7 @@
 import type { Config2, Disk2, Filesystem2, Storage2 } from '../../../schemas/ignition2.js'
 import type { Filesystem3 } from '../../../schemas/ignition3.js'
 import { isOlder } from '../../core/specs.js'
-import type { Job } from '../job.js'
+import type { TranslationContext } from '../context.js'
 import { checkMountsHideNothing } from '../mounts.js'
 import { originOf } from '../origin.js'
 import { cleanPath } from '../paths.js'
@@ -41,30 +41,30 @@ const definitionOf = (storage: Storage2 | undefined, name: string | undefined): 
   storage?.filesystems?.findLast((filesystem) => filesystem.name === name)
 
 /** Where the named filesystems are mounted in spec 3: paths to names. */
-export function mountsOf(storage: Storage2 | undefined, job: Job): Map<string, string> {
-  const named = [...job.fsMap].filter(([name]) => name !== 'root' && definitionOf(storage, name)?.mount)
+export function mountsOf(storage: Storage2 | undefined, context: TranslationContext): Map<string, string> {
+  const named = [...context.options.fsMap].filter(([name]) => name !== 'root' && definitionOf(storage, name)?.mount)
   return new Map(named.map(([name, path]) => [cleanPath(path), name]))
 }
 
-export function upFilesystems(config: Config2, job: Job): Filesystem3[] {
+export function upFilesystems(config: Config2, context: TranslationContext): Filesystem3[] {
   const paths = new Map(
-    [...mountsOf(config.storage, job)].map(([path, name]) => [definitionOf(config.storage, name), path]),
+    [...mountsOf(config.storage, context)].map(([path, name]) => [definitionOf(config.storage, name), path]),
   )
-  checkMountsHideNothing(config, new Set(paths.values()), job)
+  checkMountsHideNothing(config, new Set(paths.values()), context)
   return (config.storage?.filesystems ?? []).flatMap((filesystem) => {
     if (filesystem.name === 'root' && filesystem.mount) {
-      job.dependsOnImage(
+      context.dependsOnImage(
         originOf(filesystem),
         'files of the root filesystem go to the root; exact when this device is the one that the node boots from',
       )
     } else if (filesystem.name === 'root' && cleanPath(filesystem.path ?? '') !== '/sysroot') {
-      job.refuse(originOf(filesystem, 'path'), 'spec 3 cannot move the root filesystem', 'Remove this filesystem.')
+      context.refuse(originOf(filesystem, 'path'), 'spec 3 cannot move the root filesystem', 'Remove this filesystem.')
     }
     // One that has only a path is mounted already, and asks for nothing.
     if (!filesystem.mount) return []
     const { create, ...mount } = filesystem.mount
     if (create && !create.force)
-      job.dependsOnImage(
+      context.dependsOnImage(
         originOf(create),
         'spec 3 reuses a matching filesystem where create fails; exact when the device is empty',
       )

@@ -1,8 +1,8 @@
 import type { Config2 } from '../../../schemas/ignition2.js'
 import type { Config3 } from '../../../schemas/ignition3.js'
 import { FILE_MODE } from '../config.js'
+import type { TranslationContext } from '../context.js'
 import { encodeDataUrl } from '../data-url.js'
-import type { Job } from '../job.js'
 import { originOf, withOrigin } from '../origin.js'
 import { cleanPath, NETWORK_DIRECTORY, UNIT_DIRECTORY, unitPath } from '../paths.js'
 import { upDisk, upFilesystems } from './disks.js'
@@ -50,27 +50,31 @@ function upIgnition({ config, proxy, security, ...ignition }: Config2['ignition'
  * The step from spec 2 to the model. Spec 2 is a list of things to do in order, and spec 3 a description of the result.
  * `unsetFileMode` is what a file without a mode gets.
  */
-export function up({ networkd, ...config }: Config2, unsetFileMode: number | undefined, job: Job): Config3 {
+export function up(
+  { networkd, ...config }: Config2,
+  unsetFileMode: number | undefined,
+  context: TranslationContext,
+): Config3 {
   const { ignition, passwd, storage = {}, systemd } = config
-  const tree = upNodes(storage, unsetFileMode, job)
+  const tree = upNodes(storage, unsetFileMode, context)
   for (const { path, entry } of unitFiles(UNIT_DIRECTORY, systemd)) tree.clear(path, entry)
   for (const { path, contents, entry } of unitFiles(NETWORK_DIRECTORY, networkd)) {
     const file = { path, overwrite: true, mode: FILE_MODE, contents: { source: encodeDataUrl(contents) } }
     tree.clear(path, entry)
     tree.put({ list: 'files', node: withOrigin(file, originOf(entry)) })
-    job.changed(originOf(entry), `wrote the networkd unit as the file ${path}`)
+    context.changed(originOf(entry), `wrote the networkd unit as the file ${path}`)
   }
   return {
     ...config,
     ignition: upIgnition(ignition),
-    passwd: passwd && { ...passwd, users: upUsers(passwd.users ?? [], job), groups: passwd.groups?.map(upGroup) },
+    passwd: passwd && { ...passwd, users: upUsers(passwd.users ?? [], context), groups: passwd.groups?.map(upGroup) },
     storage: {
       ...storage,
       disks: storage.disks?.map(upDisk),
       raid: storage.raid?.map((raid) => ({ ...raid, devices: raid.devices?.map((device) => cleanPath(device)) })),
-      filesystems: upFilesystems({ ...config, networkd }, job),
+      filesystems: upFilesystems({ ...config, networkd }, context),
       ...tree.lists(),
     },
-    systemd: systemd && { ...systemd, units: upUnits(systemd.units ?? [], job) },
+    systemd: systemd && { ...systemd, units: upUnits(systemd.units ?? [], context) },
   }
 }

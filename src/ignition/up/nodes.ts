@@ -1,8 +1,8 @@
 import type { Owner } from '../../../schemas/ignition-shared.js'
 import type { Directory2, File2, Link2, Node2, Storage2 } from '../../../schemas/ignition2.js'
 import { DIRECTORY_MODE } from '../config.js'
+import type { TranslationContext } from '../context.js'
 import { orEmpty } from '../inline.js'
-import type { Job } from '../job.js'
 import { originOf } from '../origin.js'
 import { ancestors, cleanPath, mountOf } from '../paths.js'
 import { mountsOf } from './disks.js'
@@ -20,15 +20,15 @@ function ownerOf(owner: Owner, unset: Owner, unchanged?: Owner): Owner {
   return owner?.name ? { name: owner.name } : unset
 }
 
-function refuseCollision(node: object, job: Job): void {
-  job.refuse(
+function refuseCollision(node: object, context: TranslationContext): void {
+  context.refuse(
     originOf(node),
     'an earlier entry takes this path, so spec 2 fails here at boot',
     'Remove one of them, or overwrite.',
   )
 }
 
-function addDirectory(directory: Placed<Directory2>, tree: Tree, job: Job): void {
+function addDirectory(directory: Placed<Directory2>, tree: Tree, context: TranslationContext): void {
   const { path, mode = 0 } = directory
   if (directory.overwrite) tree.clear(path, directory)
   const earlier = tree.at(path)?.node
@@ -41,7 +41,7 @@ function addDirectory(directory: Placed<Directory2>, tree: Tree, job: Job): void
     for (const parent of unlisted.toReversed())
       tree.put({ list: 'directories', node: { ...directory, path: parent, overwrite: undefined, user, group, mode } })
   } else if (unlisted.length > 0) {
-    job.dependsOnImage(
+    context.dependsOnImage(
       originOf(directory),
       'spec 2 gives missing parents this mode and owner, and spec 3 gives them 0755 and root; exact when the parents exist',
     )
@@ -52,12 +52,17 @@ function addDirectory(directory: Placed<Directory2>, tree: Tree, job: Job): void
   })
 }
 
-function addFile({ append, ...file }: Placed<File2>, unsetMode: number | undefined, tree: Tree, job: Job): void {
+function addFile(
+  { append, ...file }: Placed<File2>,
+  unsetMode: number | undefined,
+  tree: Tree,
+  context: TranslationContext,
+): void {
   const { path } = file
   const contents = orEmpty(file.contents)
   // An append that may not overwrite fails on an existing file, so it is an ordinary new file.
   if (!append || file.overwrite === false) {
-    if (file.overwrite === false && tree.has(path)) return refuseCollision(file, job)
+    if (file.overwrite === false && tree.has(path)) return refuseCollision(file, context)
     tree.clear(path, file)
     const owners = { user: ownerOf(file.user, undefined), group: ownerOf(file.group, undefined) }
     return tree.put({
@@ -67,8 +72,8 @@ function addFile({ append, ...file }: Placed<File2>, unsetMode: number | undefin
   }
   const entry = tree.at(path)
   const earlier = entry?.list === 'files' ? entry.node : undefined
-  if (!earlier && tree.has(path)) return refuseCollision(file, job)
-  if (earlier) job.changed(originOf(file), 'added to the append list of the earlier entry for this path')
+  if (!earlier && tree.has(path)) return refuseCollision(file, context)
+  if (earlier) context.changed(originOf(file), 'added to the append list of the earlier entry for this path')
   const mode = file.mode ?? earlier?.mode ?? (tree.isEmptied(path) ? unsetMode : undefined)
   const fragments = earlier?.append ?? []
   fragments.push(contents)
@@ -82,10 +87,10 @@ function addFile({ append, ...file }: Placed<File2>, unsetMode: number | undefin
   })
 }
 
-function addLink(link: Placed<Link2>, tree: Tree, job: Job): void {
-  if (!link.overwrite && tree.has(link.path)) return refuseCollision(link, job)
+function addLink(link: Placed<Link2>, tree: Tree, context: TranslationContext): void {
+  if (!link.overwrite && tree.has(link.path)) return refuseCollision(link, context)
   if (ancestors(link.path).some((path) => tree.at(path)?.list === 'links')) {
-    return job.refuse(
+    return context.refuse(
       originOf(link),
       'lies below an earlier link, which spec 3 forbids',
       'Use the path that the earlier link leads to.',
@@ -100,12 +105,16 @@ function addLink(link: Placed<Link2>, tree: Tree, job: Job): void {
 }
 
 /** Gives nodes the paths that they have from the root, in place of a filesystem name. */
-function placed<Node extends Node2>(nodes: Node[] | undefined, mounts: Map<string, string>, job: Job): Placed<Node>[] {
+function placed<Node extends Node2>(
+  nodes: Node[] | undefined,
+  mounts: Map<string, string>,
+  context: TranslationContext,
+): Placed<Node>[] {
   return (nodes ?? []).flatMap((given) => {
     const { filesystem, ...node } = given
-    const base = filesystem === 'root' ? '/' : job.fsMap.get(filesystem)
+    const base = filesystem === 'root' ? '/' : context.options.fsMap.get(filesystem)
     if (base === undefined) {
-      job.add(
+      context.add(
         'error',
         'needs-fs-map',
         originOf(given, 'filesystem'),
@@ -116,13 +125,13 @@ function placed<Node extends Node2>(nodes: Node[] | undefined, mounts: Map<strin
     const fromRoot = (path: string): string => cleanPath(base, cleanPath(path))
     const path = fromRoot(given.path)
     if (given.path.endsWith('/') && path !== cleanPath(base))
-      job.dependsOnImage(
+      context.dependsOnImage(
         originOf(given, 'path'),
         'spec 2 follows a link at a path that ends in a slash, and spec 3 does not; exact when this path is not a link',
       )
     const mount = mountOf(path, mounts)
     if (mount.length > cleanPath(base).length || (mounts.has(cleanPath(base)) && mounts.get(mount) !== filesystem)) {
-      job.refuse(
+      context.refuse(
         originOf(given, 'path'),
         `in spec 3 this would land on the filesystem mounted at ${mount}`,
         'Name that filesystem, or change --fs-map.',
@@ -133,16 +142,16 @@ function placed<Node extends Node2>(nodes: Node[] | undefined, mounts: Map<strin
 }
 
 /** Replays directories, files and links in the order that spec 2 writes them. */
-export function upNodes(storage: Storage2, unsetFileMode: number | undefined, job: Job): Tree {
-  const tree = new Tree(job)
-  const mounts = mountsOf(storage, job)
+export function upNodes(storage: Storage2, unsetFileMode: number | undefined, context: TranslationContext): Tree {
+  const tree = new Tree(context)
+  const mounts = mountsOf(storage, context)
   const depth = ({ path }: { path: string }): number => path.split('/').length
-  for (const directory of placed(storage.directories, mounts, job).toSorted((a, b) => depth(a) - depth(b)))
-    addDirectory(directory, tree, job)
-  for (const file of placed(storage.files, mounts, job)) addFile(file, unsetFileMode, tree, job)
-  for (const link of placed(storage.links, mounts, job)) addLink(link, tree, job)
+  for (const directory of placed(storage.directories, mounts, context).toSorted((a, b) => depth(a) - depth(b)))
+    addDirectory(directory, tree, context)
+  for (const file of placed(storage.files, mounts, context)) addFile(file, unsetFileMode, tree, context)
+  for (const link of placed(storage.links, mounts, context)) addLink(link, tree, context)
   for (const file of tree.lists().files.filter(({ mode }) => mode === undefined && unsetFileMode !== undefined)) {
-    job.dependsOnImage(
+    context.dependsOnImage(
       originOf(file),
       'a missing file gets mode 0000 in spec 2 and 0644 in spec 3; exact when the file exists',
     )

@@ -1,6 +1,6 @@
 import type { Directory3, File3, Link3 } from '../../../schemas/ignition3.js'
 import { addTo } from '../config.js'
-import type { Job } from '../job.js'
+import type { TranslationContext } from '../context.js'
 import { originOf } from '../origin.js'
 import { ancestors, cleanPath } from '../paths.js'
 
@@ -14,7 +14,7 @@ export class Tree {
   /** Hard links by their targets, and by each directory above those. */
   readonly #hardLinks = new Map<string, Link3[]>()
 
-  constructor(private readonly job: Job) {}
+  constructor(private readonly context: TranslationContext) {}
 
   at(path: string): Entry | undefined {
     return this.#entries.get(path)
@@ -46,7 +46,7 @@ export class Tree {
   clear(path: string, replacement: object): void {
     this.#remove(path, replacement)
     for (const link of this.#hardLinks.get(path)?.filter((made) => this.at(made.path)?.node === made) ?? []) {
-      this.job.refuse(
+      this.context.refuse(
         originOf(link),
         'the target of this hard link is replaced later, and spec 3 makes hard links last',
         'Write the contents as a file.',
@@ -58,7 +58,10 @@ export class Tree {
   #remove(path: string, replacement: object): void {
     const replaced = this.#entries.get(path)
     if (replaced)
-      this.job.changed(originOf(replaced.node), `left out, since ${originOf(replacement).path.join('.')} replaces it`)
+      this.context.changed(
+        originOf(replaced.node),
+        `left out, since ${originOf(replacement).path.join('.')} replaces it`,
+      )
     this.#entries.delete(path)
     for (const child of this.#children.get(path) ?? []) this.#remove(child, replacement)
     this.#children.delete(path)

@@ -1,19 +1,19 @@
 import type { Unit2 } from '../../../schemas/ignition2.js'
 import type { Unit3 } from '../../../schemas/ignition3.js'
 import { addTo } from '../config.js'
-import type { Job } from '../job.js'
+import type { TranslationContext } from '../context.js'
 import { originOf, overlay } from '../origin.js'
 import { noteUnitDifferences } from '../unit-notes.js'
 
 /** One unit from all the entries with its name, which spec 2 applies in turn. */
-function fold(entries: Unit2[], job: Job): Unit3 {
+function fold(entries: Unit2[], context: TranslationContext): Unit3 {
   const dropins = new Map<string, { name: string }>()
   let folded: Unit3 | undefined
   for (const { enable, ...unit } of entries) {
-    if (folded) job.changed(originOf(unit), 'folded into the earlier entry for this unit')
+    if (folded) context.changed(originOf(unit), 'folded into the earlier entry for this unit')
     for (const dropin of unit.dropins ?? []) {
       if (dropin.contents) dropins.set(dropin.name, dropin)
-      else job.changed(originOf(dropin), 'left out, since spec 2 skips an empty drop-in')
+      else context.changed(originOf(dropin), 'left out, since spec 2 skips an empty drop-in')
     }
     const given = {
       ...unit,
@@ -29,10 +29,10 @@ function fold(entries: Unit2[], job: Job): Unit3 {
   return { name: '', ...folded, dropins: [...dropins.values()] }
 }
 
-export function upUnits(units: Unit2[], job: Job): Unit3[] {
+export function upUnits(units: Unit2[], context: TranslationContext): Unit3[] {
   const byName = new Map<string, Unit2[]>()
   for (const unit of units) addTo(byName, unit.name, unit)
-  const folded = [...byName.values()].map((entries) => fold(entries, job))
-  for (const unit of folded) noteUnitDifferences(unit, job)
+  const folded = [...byName.values()].map((entries) => fold(entries, context))
+  for (const unit of folded) noteUnitDifferences(unit, context)
   return folded
 }

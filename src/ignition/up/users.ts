@@ -1,6 +1,6 @@
 import type { Group2, User2 } from '../../../schemas/ignition2.js'
 import type { User3 } from '../../../schemas/ignition3.js'
-import type { Job } from '../job.js'
+import type { TranslationContext } from '../context.js'
 import { originOf, overlay, withOrigin } from '../origin.js'
 
 const listed = (items: string[] | undefined): string[] | undefined => (items?.length ? [...new Set(items)] : undefined)
@@ -23,7 +23,7 @@ function accountOf({ create, ...given }: User2): User3 {
 /** Spec 2 locks a group's password with `*`, and recent spec 3 releases leave that to groupadd. */
 export const upGroup = (group: Group2): Group2 => ({ ...group, passwordHash: group.passwordHash || '*' })
 
-export function upUsers(users: User2[], job: Job): User3[] {
+export function upUsers(users: User2[], context: TranslationContext): User3[] {
   const byName = new Map<string, User3>()
   for (const user of users.map(accountOf)) {
     const earlier = byName.get(user.name)
@@ -33,7 +33,7 @@ export function upUsers(users: User2[], job: Job): User3[] {
     }
     // A new user brings a group of the same name, too late for an entry that is folded into an earlier one.
     if (user.groups?.some((group) => group !== user.name && byName.has(group))) {
-      job.dependsOnImage(
+      context.dependsOnImage(
         originOf(user),
         'spec 3 adds these groups at the first entry for this user; exact when they exist by then',
       )
@@ -49,9 +49,9 @@ export function upUsers(users: User2[], job: Job): User3[] {
         system: undefined,
       }),
     )
-    job.changed(originOf(user), 'folded into the earlier entry for this user')
+    context.changed(originOf(user), 'folded into the earlier entry for this user')
     if (user.uid !== undefined || user.homeDir || user.primaryGroup) {
-      job.dependsOnImage(
+      context.dependsOnImage(
         originOf(user),
         'spec 2 creates this account and then changes it, and spec 3 does one step; exact when the user exists',
       )

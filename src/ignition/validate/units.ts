@@ -1,6 +1,6 @@
 import type { Unit2 } from '../../../schemas/ignition2.js'
 import { isConfig2, type Config } from '../config.js'
-import type { Job } from '../job.js'
+import type { TranslationContext } from '../context.js'
 import { originOf } from '../origin.js'
 import { checkLength, LONGEST_PATH } from './values.js'
 
@@ -43,31 +43,31 @@ function firstMalformedLine(lines: string[]): number | undefined {
   return openedAt
 }
 
-function checkUnitFile(file: { name: string; contents?: string }, types: string[], job: Job): void {
+function checkUnitFile(file: { name: string; contents?: string }, types: string[], context: TranslationContext): void {
   if (!types.some((type) => file.name.endsWith(`.${type}`)))
-    job.invalid(originOf(file, 'name'), `must end in .${types.join(', .')}`)
-  checkLength(file.name, LONGEST_PATH, originOf(file, 'name'), job)
+    context.invalid(originOf(file, 'name'), `must end in .${types.join(', .')}`)
+  checkLength(file.name, LONGEST_PATH, originOf(file, 'name'), context)
   if (!file.contents) return
   const place = originOf(file, 'contents')
   const lines = file.contents.split('\n')
   const malformed = firstMalformedLine(lines)
-  if (malformed) job.invalid(place, `line ${malformed} of the unit is not a [Section], a Key=value or a comment`)
+  if (malformed) context.invalid(place, `line ${malformed} of the unit is not a [Section], a Key=value or a comment`)
   const long = lines.findIndex((line) => Buffer.byteLength(line) > LONGEST_LINE)
   if (long < 0) return
   // Ignition sees a long line only while its read buffer holds enough of it, which is certain only near the start.
   const certain = lines.slice(0, long).join('\n').length < LONGEST_LINE
-  job[certain ? 'invalid' : 'suspect'](
+  context[certain ? 'invalid' : 'suspect'](
     place,
     `line ${long + 1} of the unit is longer than ${LONGEST_LINE} bytes`,
     'Break it with a backslash.',
   )
 }
 
-function checkUnit(unit: Unit2, types: string[], job: Job): void {
-  checkUnitFile(unit, types, job)
-  for (const dropin of unit.dropins ?? []) checkUnitFile(dropin, ['conf'], job)
+function checkUnit(unit: Unit2, types: string[], context: TranslationContext): void {
+  checkUnitFile(unit, types, context)
+  for (const dropin of unit.dropins ?? []) checkUnitFile(dropin, ['conf'], context)
   if ((unit.enabled || unit.enable) && unit.contents && !/^[ \t]*\[Install\]/m.test(unit.contents)) {
-    job.suspect(
+    context.suspect(
       originOf(unit, 'contents'),
       'has no [Install] section, so enabling the unit does nothing',
       'Add one, with WantedBy=.',
@@ -75,7 +75,7 @@ function checkUnit(unit: Unit2, types: string[], job: Job): void {
   }
 }
 
-export function validateUnits(config: Config, job: Job): void {
-  for (const unit of config.systemd?.units ?? []) checkUnit(unit, SYSTEMD_TYPES, job)
-  if (isConfig2(config)) for (const unit of config.networkd?.units ?? []) checkUnit(unit, NETWORKD_TYPES, job)
+export function validateUnits(config: Config, context: TranslationContext): void {
+  for (const unit of config.systemd?.units ?? []) checkUnit(unit, SYSTEMD_TYPES, context)
+  if (isConfig2(config)) for (const unit of config.networkd?.units ?? []) checkUnit(unit, NETWORKD_TYPES, context)
 }

@@ -1,26 +1,36 @@
 import type { Place } from '../../core/finding.js'
-import type { Job } from '../job.js'
+import type { TranslationContext } from '../context.js'
 import { cleanPath } from '../paths.js'
 
 /** Linux takes no longer path, so the boot would fail. It also bounds the work on a path's ancestors. */
 export const LONGEST_PATH = 4095
 
 /** Spec 3 wants a path clean as well as absolute. */
-export function checkPath(path: string | undefined, clean: boolean, place: Place, job: Job): void {
-  if (!path) job.invalid(place, 'is missing', 'Give an absolute path.')
-  else if (!path.startsWith('/')) job.invalid(place, 'must be an absolute path', 'Start it with /.')
+export function checkPath(path: string | undefined, clean: boolean, place: Place, context: TranslationContext): void {
+  if (!path) context.invalid(place, 'is missing', 'Give an absolute path.')
+  else if (!path.startsWith('/')) context.invalid(place, 'must be an absolute path', 'Start it with /.')
   else if (clean && cleanPath(path) !== path)
-    job.invalid(place, 'must be a clean path', 'Remove doubled and trailing slashes, . and .. from it.')
-  else checkLength(path, LONGEST_PATH, place, job)
+    context.invalid(place, 'must be a clean path', 'Remove doubled and trailing slashes, . and .. from it.')
+  else checkLength(path, LONGEST_PATH, place, context)
 }
 
-export function checkLength(text: string | undefined, limit: number | undefined, place: Place, job: Job): void {
+export function checkLength(
+  text: string | undefined,
+  limit: number | undefined,
+  place: Place,
+  context: TranslationContext,
+): void {
   if (text && limit !== undefined && Buffer.byteLength(text) > limit)
-    job.invalid(place, `is longer than ${limit} bytes`, 'Shorten it.')
+    context.invalid(place, `is longer than ${limit} bytes`, 'Shorten it.')
 }
 
-export function checkChoice(value: string | undefined, choices: string[], place: Place, job: Job): void {
-  if (!choices.includes(value ?? '')) job.invalid(place, `must be one of ${choices.filter(Boolean).join(', ')}`)
+export function checkChoice(
+  value: string | undefined,
+  choices: string[],
+  place: Place,
+  context: TranslationContext,
+): void {
+  if (!choices.includes(value ?? '')) context.invalid(place, `must be one of ${choices.filter(Boolean).join(', ')}`)
 }
 
 /** The scheme of a URL that Go's parser accepts. Node's parser forgives more. */

@@ -5,15 +5,22 @@ import { LIMITS } from '../core/limits.js'
 /** Mount paths of spec 2 filesystems, by name. */
 export type FsMap = ReadonlyMap<string, string>
 
+/** What the user has said about the machine, where a config alone does not decide its translation. */
+export interface TranslationOptions {
+  fsMap: FsMap
+}
+
+export const NO_OPTIONS: TranslationOptions = { fsMap: new Map() }
+
 /** One run of reading or translating: what it has found, and what it may still spend. */
-export class Job {
+export class TranslationContext {
   readonly findings: Finding[] = []
   unpackBudget: number = LIMITS.unpackedBytes
   joinedChildren = 0
   #counted = 0
   #errors = 0
 
-  constructor(readonly fsMap: FsMap = new Map()) {}
+  constructor(readonly options: TranslationOptions = NO_OPTIONS) {}
 
   get errorCount(): number {
     // This is asked once for each inline config, so each finding is looked at only once.

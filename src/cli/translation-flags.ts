@@ -1,0 +1,21 @@
+import { Option } from 'commander'
+import type { FsMap, TranslationOptions } from '../ignition/context.js'
+import { asPair, invalid } from './flags.js'
+
+// The flags of every command that translates.
+
+export interface TranslationFlags {
+  fsMap?: FsMap
+}
+
+function addToFsMap(text: string, previous: FsMap = new Map()): FsMap {
+  const [name, path] = asPair(text, 'NAME=PATH')
+  if (!path.startsWith('/')) invalid('The path must be absolute.')
+  return new Map([...previous, [name, path]])
+}
+
+export const translationFlags = (): Option[] => [
+  new Option('--fs-map <name=path>', 'the mount path of a spec 2 filesystem (repeatable)').argParser(addToFsMap),
+]
+
+export const translationOptionsOf = ({ fsMap = new Map() }: TranslationFlags): TranslationOptions => ({ fsMap })
