@@ -1,5 +1,5 @@
 import type { FastifyReply, FastifyRequest } from 'fastify'
-import { CODES, type HttpCode } from '../../src/core/codes.js'
+import { CODES, type HttpCode } from '../../src/core/codes/index.js'
 import { prettyJson } from '../../src/core/json.js'
 import type { Problem } from '../../src/core/problem.js'
 import type { Client } from '../../src/telemetry/requests.js'

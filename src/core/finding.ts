@@ -1,5 +1,5 @@
 import type { ReadableSpec } from '../../schemas/spec.js'
-import { CODES, type Code } from './codes.js'
+import { CODES, type Code } from './codes/index.js'
 
 /** A `note` is a translation that depends on the disk. A `change` is an exact rewrite. */
 export type Severity = 'error' | 'warning' | 'note' | 'change'

@@ -1,4 +1,4 @@
-import { CODES, type HttpCode } from './codes.js'
+import { CODES, type HttpCode } from './codes/index.js'
 import { describeSome, distinct, isError, type Finding } from './finding.js'
 import type { Failure } from './result.js'
 

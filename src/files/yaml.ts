@@ -12,7 +12,7 @@ import {
   type Document,
   type ErrorCode,
 } from 'yaml'
-import type { Code } from '../core/codes.js'
+import type { Code } from '../core/codes/index.js'
 import { finding, type Path, type Place } from '../core/finding.js'
 import { isObject } from '../core/json.js'
 import { LIMITS, MIB } from '../core/limits.js'

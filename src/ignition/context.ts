@@ -1,4 +1,4 @@
-import type { Code } from '../core/codes.js'
+import type { Code } from '../core/codes/index.js'
 import { finding, isError, type Finding, type Place, type Severity } from '../core/finding.js'
 import { LIMITS } from '../core/limits.js'
 

@@ -1,6 +1,6 @@
 import type { Logger } from 'pino'
 import type { Spec } from '../../schemas/spec.js'
-import type { HttpCode } from '../core/codes.js'
+import type { HttpCode } from '../core/codes/index.js'
 import type { UsageTracker } from '../retirement/usage/tracker.js'
 import type { AlertPusher } from './alertmanager.js'
 import type { Metrics } from './metrics.js'

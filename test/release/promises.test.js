@@ -2,7 +2,7 @@
 import { existsSync, readFileSync } from 'node:fs'
 import { join } from 'node:path'
 import t from 'tap'
-import { CODES } from '../../dist/src/core/codes.js'
+import { CODES } from '../../dist/src/core/codes/index.js'
 import { directory, EXAMPLES } from '../helpers/files.js'
 import { testWithCluster } from '../helpers/kubernetes.js'
 import { cli } from '../helpers/processes.js'

@@ -1,6 +1,6 @@
 import { Command } from 'commander'
 import type { Spec } from '../../../schemas/spec.js'
-import { CODES } from '../../core/codes.js'
+import { CODES } from '../../core/codes/index.js'
 import { UserError } from '../../core/errors.js'
 import type { Problem } from '../../core/problem.js'
 import type { Result } from '../../core/result.js'

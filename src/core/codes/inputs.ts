@@ -1,0 +1,13 @@
+/** Codes of findings about files and objects. */
+export const INPUT_CODES = {
+  'unreadable': { title: 'A file or object cannot be read', remedy: 'Mend it or remove it.' },
+  'too-large': { title: 'An input is past a limit', remedy: 'Split it, or serve large contents from a URL.' },
+  'duplicate-name': { title: 'Two objects have one name', remedy: 'Rename or remove one of them.' },
+  'invalid-field': { title: 'A field is not valid', remedy: 'Correct the field.' },
+  'ignored-field': { title: 'A field has no effect', remedy: 'Correct the field or remove it.' },
+  'ignored-object': {
+    title: 'An object has no effect on any pool',
+    remedy: 'Check its kind and labels, or remove it.',
+  },
+  'suspect-field': { title: 'A field is valid but probably not what was meant', remedy: 'Check the field.' },
+} as const

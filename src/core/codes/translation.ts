@@ -1,0 +1,13 @@
+/** Codes of findings about what a config means, and about its translation. */
+export const TRANSLATION_CODES = {
+  'operator-rejects': {
+    title: 'The Machine Config Operator rejects this in a MachineConfig',
+    remedy: 'Use data: sources, whole files, modes up to 0777 and a spec up to 3.5.',
+  },
+  'needs-fs-map': { title: 'The mount path of a spec 2 filesystem is not known', remedy: 'Pass --fs-map NAME=PATH.' },
+  'depends-on-image': {
+    title: 'The translation is exact only on some disks',
+    remedy: 'Check that the stated condition holds for your boot image.',
+  },
+  'rewritten': { title: 'Translation says this another way', remedy: 'Nothing to do: the machine is the same.' },
+} as const
