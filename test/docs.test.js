@@ -1,12 +1,12 @@
 import { chmodSync, cpSync, existsSync, readdirSync, readFileSync } from 'node:fs'
 import { delimiter, dirname, join } from 'node:path'
-import t from 'tap'
 import { createProgram } from '../dist/src/cli/program.js'
 import { CODES } from '../dist/src/core/codes/index.js'
 import { directory, EXAMPLES, file } from './helpers/files.js'
 import { launch, MAIN } from './helpers/processes.js'
 import { needs, ROOT } from './helpers/programs.js'
 import { startServer } from './helpers/server.js'
+import t from './helpers/tap.js'
 
 const PAGES = [
   'README.md',

@@ -1,6 +1,5 @@
 import { readFileSync } from 'node:fs'
 import { join } from 'node:path'
-import t from 'tap'
 import { parse } from 'yaml'
 import { SPECS } from '../../dist/schemas/spec.js'
 import { certificate } from '../helpers/certificates.js'
@@ -8,6 +7,7 @@ import { BOOTSTRAP, directory, EXAMPLES, file } from '../helpers/files.js'
 import { base64, ignition, LUKS, machineConfig, pool, textFile, withFiles, withFiles2 } from '../helpers/manifests.js'
 import { cli } from '../helpers/processes.js'
 import { accepting, LOOPBACK, startServer } from '../helpers/server.js'
+import t from '../helpers/tap.js'
 
 t.jobs = 2
 

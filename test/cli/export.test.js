@@ -1,11 +1,11 @@
 import { createHash } from 'node:crypto'
 import { existsSync, readdirSync, readFileSync, statSync } from 'node:fs'
 import { join } from 'node:path'
-import t from 'tap'
 import { directory, EXAMPLES, file } from '../helpers/files.js'
 import { LUKS, machineConfig, pool, renderedPool, textFile, withFiles } from '../helpers/manifests.js'
 import { cli } from '../helpers/processes.js'
 import { accepting, startServer } from '../helpers/server.js'
+import t from '../helpers/tap.js'
 
 const WITH_LUKS = directory({ 'luks.yaml': machineConfig('70-luks', 'infra', LUKS) }, EXAMPLES)
 const exportTo = (out, specs, from = WITH_LUKS, flag) =>

@@ -1,13 +1,13 @@
 import { once } from 'node:events'
 import { createServer } from 'node:http'
 import { json } from 'node:stream/consumers'
-import t from 'tap'
 import { AlertPusher } from '../../dist/src/telemetry/alertmanager.js'
 import { createLog } from '../../dist/src/telemetry/log.js'
 import { directory, EXAMPLES, file } from '../helpers/files.js'
 import { freePort, launch } from '../helpers/processes.js'
 import { needs, program } from '../helpers/programs.js'
 import { NEW_NODE, OLD_NODE, request, startServer } from '../helpers/server.js'
+import t from '../helpers/tap.js'
 import { until } from '../helpers/wait.js'
 
 /** Keeps each push unanswered until the test answers it. */

@@ -1,10 +1,10 @@
-import t from 'tap'
 import { certificate } from '../helpers/certificates.js'
 import { BOOTSTRAP, EXAMPLES, file } from '../helpers/files.js'
 import { boot } from '../helpers/ignition.js'
 import { cli } from '../helpers/processes.js'
 import { needs, program } from '../helpers/programs.js'
 import { accepting, bootstrapArgs, startServer } from '../helpers/server.js'
+import t from '../helpers/tap.js'
 
 const SPEC_2 = process.env.IGNITION_SPEC2
 const tls = await certificate()

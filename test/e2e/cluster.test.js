@@ -1,6 +1,5 @@
 import { cpSync, readFileSync } from 'node:fs'
 import { delimiter, join } from 'node:path'
-import t from 'tap'
 import { parse } from 'yaml'
 import { directory, file, write } from '../helpers/files.js'
 import { API_SERVER_URL, documentsOf, testWithCluster } from '../helpers/kubernetes.js'
@@ -23,6 +22,7 @@ import {
 import { cli } from '../helpers/processes.js'
 import { ROOT } from '../helpers/programs.js'
 import { accepting, NEW_NODE, OLD_NODE, request, startServer } from '../helpers/server.js'
+import t from '../helpers/tap.js'
 import { until } from '../helpers/wait.js'
 
 const KUBELET_CA = '/etc/kubernetes/kubelet-ca.crt'

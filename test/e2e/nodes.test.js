@@ -1,4 +1,3 @@
-import t from 'tap'
 import { Api } from '../../dist/src/kubernetes/api.js'
 import * as calls from '../../dist/src/sources/cluster/nodes.js'
 import { file } from '../helpers/files.js'
@@ -7,6 +6,7 @@ import { daemonAnnotations, node } from '../helpers/kubernetes-objects.js'
 import { controllerConfig, GROUP, machineConfig, renderedPool, withFiles } from '../helpers/manifests.js'
 import { launchCli } from '../helpers/processes.js'
 import { NEW_NODE } from '../helpers/server.js'
+import t from '../helpers/tap.js'
 import { until } from '../helpers/wait.js'
 
 const HOLD = `${GROUP}/hold`

@@ -1,6 +1,5 @@
 import { readFileSync } from 'node:fs'
 import { join } from 'node:path'
-import t from 'tap'
 import { file, write } from '../helpers/files.js'
 import { documentsOf, testWithCluster } from '../helpers/kubernetes.js'
 import { NAMESPACE, pathOf } from '../helpers/kubernetes-objects.js'
@@ -18,6 +17,7 @@ import {
 import { cli } from '../helpers/processes.js'
 import { ROOT } from '../helpers/programs.js'
 import { NEW_NODE, OLD_NODE } from '../helpers/server.js'
+import t from '../helpers/tap.js'
 import { until } from '../helpers/wait.js'
 
 const USAGE = 'machine-config-server-usage'

@@ -1,8 +1,8 @@
-import t from 'tap'
 import { directory, EXAMPLES, file, write } from '../helpers/files.js'
 import { launch } from '../helpers/processes.js'
 import { needs, program } from '../helpers/programs.js'
 import { OLD_NODE, request, startServer } from '../helpers/server.js'
+import t from '../helpers/tap.js'
 import { until } from '../helpers/wait.js'
 
 const HOSTILE = '"></td><script>document.title="taken"</script><img src=/x onerror=\'document.title="taken"\'>&amp;'

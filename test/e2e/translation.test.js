@@ -1,10 +1,10 @@
 // The translation cases through real Ignition. Debian's reads specs 3.0 to 3.3. For the rest, name a binary:
 // IGNITION_SPEC2 (release 0.35) and IGNITION_SPEC3 (a release that reads spec 3.6).
 import { spawnSync } from 'node:child_process'
-import t from 'tap'
 import { translate } from '../../dist/src/ignition/index.js'
 import { boot } from '../helpers/ignition.js'
 import { needs, program } from '../helpers/programs.js'
+import t from '../helpers/tap.js'
 import { cases } from '../ignition/cases.js'
 
 const DEBIAN_READS = /^3\.[0-3]\./

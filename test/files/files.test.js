@@ -1,12 +1,12 @@
 import { execFileSync } from 'node:child_process'
 import { symlinkSync } from 'node:fs'
 import { join } from 'node:path'
-import t from 'tap'
 import { readDocuments } from '../../dist/src/files/yaml.js'
 import { toYaml } from '../../dist/src/files/yaml-dialect.js'
 import { directory } from '../helpers/files.js'
 import { CONTENT, machineConfig, pool, textOf } from '../helpers/manifests.js'
 import { rendererOf, served } from '../helpers/rendering.js'
+import t from '../helpers/tap.js'
 
 const POOL = toYaml(pool('worker'))
 const CLEAN = `apiVersion: machineconfiguration.openshift.io/v1

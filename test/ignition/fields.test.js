@@ -5,11 +5,11 @@
 //   -  without effect, which must be explained in IDLE
 // A new field fails here until it has a row, which is the moment to give it one in src/ignition/features.ts too.
 import { readFileSync } from 'node:fs'
-import t from 'tap'
 import { z } from 'zod'
 import { config2 } from '../../dist/schemas/ignition2.js'
 import { config3 } from '../../dist/schemas/ignition3.js'
 import { parse, SPECS, translate } from '../../dist/src/ignition/index.js'
+import t from '../helpers/tap.js'
 
 const expected = JSON.parse(readFileSync(new URL('../fixtures/translation/fields.json', import.meta.url), 'utf8'))
 

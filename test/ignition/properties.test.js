@@ -1,8 +1,8 @@
 import { gunzipSync } from 'node:zlib'
 import fc from 'fast-check'
-import t from 'tap'
 import { dataUrlProblem, decodeDataUrl, encodeDataUrl } from '../../dist/src/ignition/data-url.js'
 import { parse, READABLE_SPECS, SPECS, translate } from '../../dist/src/ignition/index.js'
+import t from '../helpers/tap.js'
 import { configs } from './generate.js'
 
 const SPECS_2 = READABLE_SPECS.filter((spec) => spec.startsWith('2.'))

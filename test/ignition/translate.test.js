@@ -1,6 +1,6 @@
 import { readFileSync } from 'node:fs'
-import t from 'tap'
 import { merge, parse, translate } from '../../dist/src/ignition/index.js'
+import t from '../helpers/tap.js'
 import { cases } from './cases.js'
 
 const at = (value, path) => path.split('.').reduce((inner, key) => inner?.[key], value)

@@ -1,7 +1,7 @@
 import { gzipSync } from 'node:zlib'
-import t from 'tap'
 import { LIMITS } from '../../dist/src/core/limits.js'
 import { parse, translate } from '../../dist/src/ignition/index.js'
+import t from '../helpers/tap.js'
 
 const config = (version, rest = {}, ignition = {}) => ({ ignition: { version, ...ignition }, ...rest })
 const pathsOf = ({ findings }, wanted = 'error') =>

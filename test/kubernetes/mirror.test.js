@@ -2,7 +2,6 @@
 import { once } from 'node:events'
 import { createServer } from 'node:https'
 import { dirname, join } from 'node:path'
-import t from 'tap'
 import { Api } from '../../dist/src/kubernetes/api.js'
 import { Mirror } from '../../dist/src/kubernetes/mirror.js'
 import { openCluster } from '../../dist/src/sources/cluster/source.js'
@@ -10,6 +9,7 @@ import { certificate } from '../helpers/certificates.js'
 import { directory, write } from '../helpers/files.js'
 import { kubeconfigOf } from '../helpers/kubernetes.js'
 import { machineConfig, renderedPool } from '../helpers/manifests.js'
+import t from '../helpers/tap.js'
 import { until } from '../helpers/wait.js'
 
 const TIMING = { watchSeconds: 600, graceMs: 100, firstRetryMs: 10, longestRetryMs: 40, absentRetryMs: 600_000 }

@@ -1,4 +1,3 @@
-import t from 'tap'
 import { NO_POLICY } from '../../dist/schemas/policy.js'
 import { membershipOf, nodeFindings } from '../../dist/src/nodes/membership.js'
 import { toNodeFacts } from '../../dist/src/nodes/node-facts.js'
@@ -6,6 +5,7 @@ import { planRollout, whyNotRollOut } from '../../dist/src/nodes/rollout.js'
 import { skewAt } from '../../dist/src/nodes/skew.js'
 import { daemonAnnotations, node } from '../helpers/kubernetes-objects.js'
 import { GROUP, pool } from '../helpers/manifests.js'
+import t from '../helpers/tap.js'
 
 const HOLD = `${GROUP}/hold`
 const HELD = { annotations: { [HOLD]: '' } }

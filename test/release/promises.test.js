@@ -1,13 +1,13 @@
 // A release only adds to what earlier ones had, and opens what they stored. Never change the fixtures to make this pass.
 import { existsSync, readFileSync } from 'node:fs'
 import { join } from 'node:path'
-import t from 'tap'
 import { CODES } from '../../dist/src/core/codes/index.js'
 import { directory, EXAMPLES } from '../helpers/files.js'
 import { testWithCluster } from '../helpers/kubernetes.js'
 import { cli } from '../helpers/processes.js'
 import { ROOT } from '../helpers/programs.js'
 import { accepting, startServer } from '../helpers/server.js'
+import t from '../helpers/tap.js'
 import { alertNames, commandsAndFlags, fieldsOf, libraryExports, runningInCluster, runningServer } from './surface.js'
 
 const RELEASE = join(ROOT, 'test/fixtures/release-1.0')

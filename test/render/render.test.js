@@ -1,5 +1,4 @@
 import { gzipSync } from 'node:zlib'
-import t from 'tap'
 import {
   ANNOTATIONS,
   base64,
@@ -19,6 +18,7 @@ import {
   withFiles2,
 } from '../helpers/manifests.js'
 import { served } from '../helpers/rendering.js'
+import t from '../helpers/tap.js'
 
 const KUBELET_CA = '/etc/kubernetes/kubelet-ca.crt'
 const gzipped = (text) => ({ compression: 'gzip', source: `data:;base64,${base64(gzipSync(text))}` })

@@ -1,4 +1,3 @@
-import t from 'tap'
 import { policy as policySchema } from '../../dist/schemas/policy.js'
 import { parseRelease } from '../../dist/src/core/release.js'
 import { Renderer } from '../../dist/src/render/renderer.js'
@@ -8,6 +7,7 @@ import { loadPolicy } from '../../dist/src/retirement/policy-file.js'
 import { openDirectory } from '../../dist/src/sources/directory.js'
 import { directory } from '../helpers/files.js'
 import { LUKS, machineConfig, pool, textFile, withFiles, withFiles2 } from '../helpers/manifests.js'
+import t from '../helpers/tap.js'
 
 const NOW = Date.parse('2026-06-01T00:00:00Z')
 const daysAgo = (days) => new Date(NOW - days * 86_400_000).toISOString()

@@ -1,6 +1,5 @@
 import { readdirSync, readFileSync, statSync } from 'node:fs'
 import { join } from 'node:path'
-import t from 'tap'
 import {
   addToRecord,
   LONGEST_AGENT,
@@ -12,6 +11,7 @@ import { fileStore } from '../../dist/src/retirement/usage/stores.js'
 import { readUsage, UsageTracker } from '../../dist/src/retirement/usage/tracker.js'
 import { createLog } from '../../dist/src/telemetry/log.js'
 import { directory } from '../helpers/files.js'
+import t from '../helpers/tap.js'
 
 // Never edit this file: records like it are out there, and every later release must open them.
 const VERSION_1 = readFileSync(new URL('usage-v1.json', import.meta.url), 'utf8')

@@ -1,10 +1,10 @@
 import { readdirSync, readFileSync, rmSync, watch } from 'node:fs'
 import { join } from 'node:path'
-import t from 'tap'
 import { directory, EXAMPLES, file, write } from '../helpers/files.js'
 import { LUKS, machineConfig, textFile, withFiles2 } from '../helpers/manifests.js'
 import { cli } from '../helpers/processes.js'
 import { accepting, NEW_NODE, OLD_NODE, sample, startServer } from '../helpers/server.js'
+import t from '../helpers/tap.js'
 import { until } from '../helpers/wait.js'
 
 const WORKER = '/config/worker'

@@ -3,11 +3,11 @@ import { rmSync, writeFileSync } from 'node:fs'
 import { connect } from 'node:net'
 import { join } from 'node:path'
 import { gunzipSync } from 'node:zlib'
-import t from 'tap'
 import { SPECS } from '../../dist/schemas/spec.js'
 import { directory, EXAMPLES, write } from '../helpers/files.js'
 import { ignition, LUKS, machineConfig, pool, textFile, textOf, withFiles } from '../helpers/manifests.js'
 import { accepting, NEW_NODE, OLD_NODE, request, startServer } from '../helpers/server.js'
+import t from '../helpers/tap.js'
 import { until } from '../helpers/wait.js'
 
 const PARTITIONED = ignition('3.2.0', {

@@ -1,8 +1,8 @@
 import fc from 'fast-check'
-import t from 'tap'
 import { negotiate } from '../../dist/routes/lib/negotiate.js'
 import { SPECS } from '../../dist/schemas/spec.js'
 import { OLD_NODE, TYPE as T } from '../helpers/server.js'
+import t from '../helpers/tap.js'
 
 function outcome({ accept, agent = 'curl/8.0', query, defaultSpec = '2.2.0', enabled = SPECS }) {
   const choice = negotiate({ accept, agent, query }, defaultSpec, enabled)

@@ -1,8 +1,8 @@
 import { rmSync } from 'node:fs'
-import t from 'tap'
 import { openAccess, parseSubnet } from '../../dist/src/server/access.js'
 import { EXAMPLES, file, write } from '../helpers/files.js'
 import { NEW_NODE, OLD_NODE, request, startServer } from '../helpers/server.js'
+import t from '../helpers/tap.js'
 import { until } from '../helpers/wait.js'
 
 const bearing = (token) => ({ ...NEW_NODE, authorization: `Bearer ${token}` })

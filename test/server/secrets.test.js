@@ -3,7 +3,6 @@ import { createServer } from 'node:http'
 import { readdirSync, readFileSync } from 'node:fs'
 import { join } from 'node:path'
 import { text } from 'node:stream/consumers'
-import t from 'tap'
 import { certificate } from '../helpers/certificates.js'
 import { directory, write } from '../helpers/files.js'
 import {
@@ -18,6 +17,7 @@ import {
 } from '../helpers/manifests.js'
 import { cli } from '../helpers/processes.js'
 import { accepting, OLD_NODE, request, startServer } from '../helpers/server.js'
+import t from '../helpers/tap.js'
 import { until } from '../helpers/wait.js'
 
 // Six characters a repeat, so that base64 of it looks the same at any offset that is a multiple of three.

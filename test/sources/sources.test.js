@@ -1,7 +1,6 @@
 // One suite for every source that serves all pools.
 import { rmSync } from 'node:fs'
 import { join } from 'node:path'
-import t from 'tap'
 import { directory, write } from '../helpers/files.js'
 import { testWithCluster } from '../helpers/kubernetes.js'
 import {
@@ -16,6 +15,7 @@ import {
   withFiles2,
 } from '../helpers/manifests.js'
 import { NEW_NODE, OLD_NODE, startServer } from '../helpers/server.js'
+import t from '../helpers/tap.js'
 import { until } from '../helpers/wait.js'
 
 const saying = (name, text) => machineConfig(name, undefined, withFiles(textFile('/etc/motd', text)))
