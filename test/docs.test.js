@@ -73,7 +73,7 @@ t.test('every error code is listed, with its status and remedy', async (t) => {
 })
 
 t.test('the reference has every command and flag, and no page names a flag that does not exist', async (t) => {
-  const { commands } = createProgram()
+  const { commands } = await createProgram()
   const flags = new Set(commands.flatMap(({ options }) => options.map(({ long }) => long)))
   const reference = read('docs/commands.md')
   t.same(

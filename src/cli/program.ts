@@ -1,65 +1,58 @@
 import { Command } from 'commander'
 import { VERSION } from '../core/version.js'
-import { checkCommand } from './commands/check.js'
-import { exportCommand } from './commands/export.js'
-import { holdCommand, unholdCommand } from './commands/hold.js'
-import { renderCommand } from './commands/render.js'
-import { rolloutCommand } from './commands/rollout.js'
-import { bootstrapCommand, serveCommand, startCommand } from './commands/serve.js'
-import { stubCommand } from './commands/stub.js'
-import { translateCommand } from './commands/translate.js'
-import { print } from './output.js'
 
-const versionCommand = (): Command =>
-  new Command('version')
+function versionCommand(): Command {
+  return new Command('version')
     .description('print the version')
     .allowUnknownOption()
-    .allowExcessArguments()
-    .action(() => print(`MachineConfigServer v${VERSION}`))
+    .action(() => void process.stdout.write(`MachineConfigServer v${VERSION}\n`))
+}
 
-export function createProgram(): Command {
+/** Loading a module costs time at every start, so a command's code is loaded only when it is needed. */
+const COMMANDS: Record<string, () => Promise<Command>> = {
+  serve: async () => (await import('./commands/serve.js')).serveCommand(),
+  bootstrap: async () => (await import('./commands/serve.js')).bootstrapCommand(),
+  start: async () => (await import('./commands/serve.js')).startCommand(),
+  translate: async () => (await import('./commands/translate.js')).translateCommand(),
+  render: async () => (await import('./commands/render.js')).renderCommand(),
+  check: async () => (await import('./commands/check.js')).checkCommand(),
+  stub: async () => (await import('./commands/stub.js')).stubCommand(),
+  export: async () => (await import('./commands/export.js')).exportCommand(),
+  hold: async () => (await import('./commands/hold.js')).holdCommand(),
+  unhold: async () => (await import('./commands/hold.js')).unholdCommand(),
+  rollout: async () => (await import('./commands/rollout.js')).rolloutCommand(),
+  version: async () => versionCommand(),
+}
+
+/** The program with one command if `only` names one, and with all of them otherwise. */
+export async function createProgram(only = ''): Promise<Command> {
   const program = new Command('machine-config-server')
     .description('Serves Ignition configs to booting OpenShift nodes, in spec 2 or spec 3.')
     .version(VERSION)
     .enablePositionalOptions()
     .exitOverride()
     .showHelpAfterError('Add --help for the usage.')
-  const commands = [
-    serveCommand,
-    bootstrapCommand,
-    startCommand,
-    translateCommand,
-    renderCommand,
-    checkCommand,
-    stubCommand,
-    exportCommand,
-    holdCommand,
-    unholdCommand,
-    rolloutCommand,
-    versionCommand,
-  ]
-  for (const create of commands)
-    program.addCommand(
-      create()
-        .copyInheritedSettings(program)
-        .allowExcessArguments(create === versionCommand),
-    )
+  const needed = Object.entries(COMMANDS).filter(([name]) => name === only || !Object.hasOwn(COMMANDS, only))
+  for (const [name, load] of needed) {
+    const command = (await load()).copyInheritedSettings(program)
+    // The Go server's `version` takes any flags, and so any values after them.
+    program.addCommand(command.allowExcessArguments(name === 'version'))
+  }
   return program
 }
 
-/** The Go server takes flags before its command too, and `-v=2`. */
-function inCommanderOrder(args: string[], program: Command): string[] {
-  const takeValues = new Set(
-    program.commands.flatMap(({ options }) =>
-      options.filter(({ required }) => required).flatMap(({ long, short }) => [long, short]),
-    ),
-  )
-  const words = args.map((arg) => arg.replace(/^-v=/, '--v='))
-  const at = words.findIndex((word, index) => !word.startsWith('-') && !takeValues.has(words[index - 1] ?? ''))
+/** The Go server takes flags before its command too. */
+function withCommandFirst(words: string[], program: Command): string[] {
+  const options = program.commands.flatMap((command) => command.options)
+  const flagsWithValue = new Set(options.filter(({ required }) => required).flatMap(({ long, short }) => [long, short]))
+  const at = words.findIndex((word, index) => !word.startsWith('-') && !flagsWithValue.has(words[index - 1] ?? ''))
   return at > 0 ? [...words.slice(at, at + 1), ...words.toSpliced(at, 1)] : words
 }
 
+/** Go's logger takes `-v=2`, which Commander would read as the value `=2`. */
+const withLongVerbosity = (word: string): string => (word.startsWith('-v=') ? `-${word}` : word)
+
 export async function run(args: string[]): Promise<void> {
-  const program = createProgram()
-  await program.parseAsync(inCommanderOrder(args, program), { from: 'user' })
+  const program = await createProgram(args[0])
+  await program.parseAsync(withCommandFirst(args.map(withLongVerbosity), program), { from: 'user' })
 }
