@@ -1,3 +1,4 @@
+import { CHANGE_CODES } from './changes.js'
 import { HTTP_CODES } from './http.js'
 import { INPUT_CODES } from './inputs.js'
 import { NODE_CODES } from './nodes.js'
@@ -17,6 +18,7 @@ export const CODES = {
   ...TRANSLATION_CODES,
   ...REPORT_CODES,
   ...NODE_CODES,
+  ...CHANGE_CODES,
 } satisfies Record<string, Entry>
 
 export type Code = keyof typeof CODES

@@ -1,0 +1,85 @@
+// Ignition runs only at the first boot. Later the daemon applies changes, and the operator refuses those it cannot apply.
+import { isDeepStrictEqual } from 'node:util'
+import type { MachineConfigSpec } from '../../schemas/kubernetes.js'
+import { finding, type Finding } from '../core/finding.js'
+import { canonical, isObject } from '../core/json.js'
+import { parse, translate, type Config } from '../ignition/index.js'
+import { DAEMON_SPEC } from './read.js'
+
+interface Refusal {
+  /** Below `spec` of the MachineConfig. */
+  field: string
+  change: string
+  remedy?: string
+}
+
+const FORCE_FILE = '/run/machine-config-daemon-force'
+const FIELDS_OF_CORE = ['name', 'sshAuthorizedKeys', 'passwordHash']
+const ALLOW_STORAGE_CHANGES =
+  'Undo the change, or allow it for new nodes with irreconcilableValidationOverrides in the MachineConfiguration.'
+
+const FIXED_SECTIONS: Refusal[] = [
+  { field: 'storage.disks', change: 'a change to disks', remedy: ALLOW_STORAGE_CHANGES },
+  { field: 'storage.raid', change: 'a change to RAID arrays', remedy: ALLOW_STORAGE_CHANGES },
+  { field: 'storage.filesystems', change: 'a change to filesystems', remedy: ALLOW_STORAGE_CHANGES },
+  { field: 'storage.directories', change: 'a change to directories', remedy: 'Use a file in /etc/tmpfiles.d instead.' },
+  { field: 'passwd.groups', change: 'a change to groups' },
+  {
+    field: 'kernelArguments',
+    change: "a change to Ignition's kernel arguments",
+    remedy: 'Use spec.kernelArguments of the MachineConfig instead.',
+  },
+]
+
+const NO_CONFIG: Config = { ignition: { version: DAEMON_SPEC } }
+
+/** In spec 3, as the operator compares them. A config that spec 3 cannot express is compared as it is written. */
+function configOf(spec: MachineConfigSpec | undefined): Config {
+  return translate(spec?.config, DAEMON_SPEC).config ?? parse(spec?.config).config ?? NO_CONFIG
+}
+
+function sectionOf(config: Config, field: string): unknown {
+  const section = field
+    .split('.')
+    .reduce<unknown>((parent, key) => (isObject(parent) ? parent[key] : undefined), config)
+  return canonical(section)
+}
+
+function refusedUsers({ passwd }: Config): Refusal[] {
+  return (passwd?.users ?? []).flatMap((user): Refusal[] => {
+    const refuse = (change: string): Refusal[] => [{ field: 'passwd.users', change }]
+    if (user.name !== 'core') return refuse(`a change to users while there is a user other than core (${user.name})`)
+    const otherFields = Object.keys(user).filter((field) => !FIELDS_OF_CORE.includes(field))
+    if (otherFields.length > 0) return refuse(`a change to user core while it has ${otherFields.join(', ')}`)
+    const canLogIn = user.passwordHash !== undefined || user.sshAuthorizedKeys !== undefined
+    return canLogIn ? [] : refuse('a change that leaves user core with no SSH key and no password')
+  })
+}
+
+function refusedInConfig(before: Config, after: Config): Refusal[] {
+  const changes = (field: string): boolean => !isDeepStrictEqual(sectionOf(before, field), sectionOf(after, field))
+  const refusals = FIXED_SECTIONS.filter(({ field }) => changes(field))
+  if (changes('passwd.users')) refusals.push(...refusedUsers(after))
+  if (changes('storage.links') && after.storage?.links) {
+    refusals.push({ field: 'storage.links', change: 'a change to links, unless it removes all of them' })
+  }
+  if (after.storage?.files?.some(({ path }) => path === FORCE_FILE)) {
+    refusals.push({ field: 'storage.files', change: `the file ${FORCE_FILE}`, remedy: 'Remove the file.' })
+  }
+  return refusals.map((refusal) => ({ ...refusal, field: `config.${refusal.field}` }))
+}
+
+/** Warnings for what the operator refuses when a pool with nodes goes from one MachineConfig spec to another. */
+export function changesTheOperatorRefuses(
+  before: MachineConfigSpec | undefined,
+  after: MachineConfigSpec | undefined,
+): Finding[] {
+  const refusals = refusedInConfig(configOf(before), configOf(after))
+  if (Boolean(before?.fips) !== Boolean(after?.fips)) {
+    refusals.push({ field: 'fips', change: 'a change to FIPS mode', remedy: 'FIPS mode is chosen at installation.' })
+  }
+  return refusals.map(({ field, change, remedy }) => {
+    const place = { path: ['spec', ...field.split('.')] }
+    return finding('warning', 'not-reconcilable', `on a running pool, the operator refuses ${change}`, place, remedy)
+  })
+}
