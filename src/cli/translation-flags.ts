@@ -6,6 +6,7 @@ import { asPair, invalid } from './flags.js'
 
 export interface TranslationFlags {
   fsMap?: FsMap
+  assumeBlankDisks?: boolean
 }
 
 function addToFsMap(text: string, previous: FsMap = new Map()): FsMap {
@@ -16,6 +17,10 @@ function addToFsMap(text: string, previous: FsMap = new Map()): FsMap {
 
 export const translationFlags = (): Option[] => [
   new Option('--fs-map <name=path>', 'the mount path of a spec 2 filesystem (repeatable)').argParser(addToFsMap),
+  new Option('--assume-blank-disks', 'accept, with a note, a translation that could destroy data on a used disk'),
 ]
 
-export const translationOptionsOf = ({ fsMap = new Map() }: TranslationFlags): TranslationOptions => ({ fsMap })
+export const translationOptionsOf = ({
+  fsMap = new Map(),
+  assumeBlankDisks,
+}: TranslationFlags): TranslationOptions => ({ fsMap, assumeBlankDisks })

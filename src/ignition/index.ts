@@ -21,10 +21,12 @@ export type Result =
 export interface Options {
   /** Mount paths of spec 2 filesystems, by name. */
   fsMap?: Record<string, string>
+  /** The disks hold nothing to keep, so a translation that could destroy data gets a note and is not refused. */
+  assumeBlankDisks?: boolean
 }
 
-const contextFor = ({ fsMap = {} }: Options): TranslationContext =>
-  new TranslationContext({ fsMap: new Map(Object.entries(fsMap)) })
+const contextFor = ({ fsMap = {}, assumeBlankDisks }: Options): TranslationContext =>
+  new TranslationContext({ fsMap: new Map(Object.entries(fsMap)), assumeBlankDisks })
 
 function read(input: unknown, context: TranslationContext, object?: string): Config | undefined {
   const place = { path: [], object }

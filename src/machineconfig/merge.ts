@@ -7,9 +7,12 @@ import {
 } from '../../schemas/kubernetes.js'
 import type { Spec } from '../../schemas/spec.js'
 import { digestOf } from '../core/digest.js'
+import type { Finding } from '../core/finding.js'
 import { canonical } from '../core/json.js'
+import { failedWith, ok, type Result } from '../core/result.js'
 import { mapFiles, type Config } from '../ignition/config.js'
-import { TranslationContext } from '../ignition/context.js'
+import { TranslationContext, type TranslationOptions } from '../ignition/context.js'
+import type { Model } from '../ignition/model.js'
 import { merge3 } from '../ignition/merge.js'
 import { translateConfig } from '../ignition/translate.js'
 import { validate } from '../ignition/validate/index.js'
@@ -96,4 +99,21 @@ export function mergedMachineConfig(
     metadata: { name: `rendered-${pool.pool}-${digestOf(spec)}` },
     spec,
   }
+}
+
+export interface MergedPool {
+  model: Model
+  /** The rendered MachineConfig. */
+  machineConfig: MachineConfig
+  /** Warnings about the merged result, such as what the operator would refuse in it. */
+  findings: Finding[]
+}
+
+/** Merges a pool's MachineConfigs as the operator does. `models` are those of `pool.parts`, in the same order. */
+export function mergePool(pool: PoolParts, models: Model[], options: TranslationOptions): Result<MergedPool> {
+  const context = new TranslationContext(options, 'rhcos')
+  const model = mergeModels(models)
+  const machineConfig = mergedMachineConfig(pool, model, context)
+  const { findings } = context
+  return machineConfig ? ok({ model, machineConfig, findings }) : failedWith(findings)
 }

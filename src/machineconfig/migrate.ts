@@ -40,7 +40,7 @@ export function migrate(
   to: Spec,
   options: TranslationOptions,
 ): { config: Config | undefined; findings: Finding[] } {
-  const context = new TranslationContext(options)
+  const context = new TranslationContext(options, 'rhcos')
   const read = readDaemonConfig(manifest, context)
   if (read) noteWhatTheOperatorRejects(read, to, context)
   const config =

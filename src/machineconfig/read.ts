@@ -116,7 +116,7 @@ export function readDaemonConfig(
 
 /** A file without a mode stays so, since a merge may give it one. */
 export function readMachineConfig(manifest: Manifest<MachineConfig>, options: TranslationOptions): ParsedMachineConfig {
-  const context = new TranslationContext(options)
+  const context = new TranslationContext(options, 'rhcos')
   const config = readDaemonConfig(manifest, context) ?? { ignition: { version: DAEMON_SPEC } }
   noteWhatTheOperatorRejects(config, specOf(config), context)
   noteWhatAClusterRejects(manifest, context)
