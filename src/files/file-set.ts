@@ -1,64 +1,70 @@
-import { stat } from 'node:fs/promises'
-import { setTimeout as sleep } from 'node:timers/promises'
-import { codeOf } from '../core/errors.js'
 import { every } from '../core/every.js'
-import { finding } from '../core/finding.js'
-import { failed } from '../core/result.js'
-import { readContents, type Contents } from './read-file.js'
+import { describeSome } from '../core/finding.js'
+import type { Outage } from '../core/outage.js'
+import { ChangeHints } from './change-hints.js'
+import { isMachineFault, type FileFailure } from './listing.js'
+import { LoadedFiles, type Load } from './loaded-files.js'
+import type { Contents } from './read-file.js'
+import { readAtOneMoment } from './read-files.js'
+import { changesBetween, readEntries, scan, type Entries, type List, type Scan } from './scan.js'
+import { Unrest } from './unrest.js'
 
-// Polling sees what inotify misses: swapped symlinks, replaced directories and network mounts.
-const POLL_MS = 200
-/** A file must rest this long before it is read, so that a write under way is not taken for the whole. */
-const SETTLE_MS = 50
-/** After this many polls, files that keep changing no longer hold back the others. */
-const PATIENCE = 2
-const SPECIAL = 'special'
+export type OnChange<T> = (files: ReadonlyMap<string, T>) => void
 
-type Stamps = Map<string, string>
+/** How often a set asks itself whether a scan is due. */
+const TICK_MS = 100
+/** Polling sees what the filesystem does not report. Larger trees are polled less often, to bound the cost. */
+const SHORTEST_POLL_MS = 200
+const POLL_MS_PER_PATH = 1
 
-async function stampOf(path: string): Promise<string> {
-  try {
-    const stats = await stat(path, { bigint: true })
-    return stats.isFile() || stats.isDirectory()
-      ? [stats.ino, stats.size, stats.mtimeNs, stats.ctimeNs].join()
-      : SPECIAL
-  } catch (error) {
-    return codeOf(error) ?? 'error'
-  }
+const openSets = new Set<{ reread: () => void }>()
+
+/** Has every open set read all of its files again, even those that look unchanged. They must still be at rest. */
+export function rereadWatchedFiles(): void {
+  for (const set of openSets) set.reread()
 }
 
-const differences = (a: Stamps, b: Stamps): string[] =>
-  [...new Set([...a.keys(), ...b.keys()])].filter((path) => a.get(path) !== b.get(path))
+const failuresIn = (read: ReadonlyMap<string, Contents>, paths: string[]): FileFailure[] =>
+  paths.flatMap((path) => read.get(path) ?? []).filter((contents) => !contents.ok)
 
-/** Files that are read again when they change. Only a changed file is loaded again. */
+/**
+ * Files that are followed as they change. `files` always shows them as they were at one moment of rest: changes are
+ * taken over together, and only when a scan after the reading agrees with the scan before the rest.
+ */
 export class FileSet<T> {
-  /** Replaced, never changed, so that a reader can tell by identity whether anything is new. */
-  files: ReadonlyMap<string, T> = new Map()
-  #stamps: Stamps = new Map()
-  #waited = 0
-  #stop = (): void => undefined
+  readonly #hints = new ChangeHints()
+  readonly #stop = every(TICK_MS, () => this.#tick())
+  /** What `files` was read from. */
+  #taken: Entries
+  /** The last scan that succeeded. */
+  #seen: Scan
+  #unrest: Unrest | undefined
+  #fault: Outage | undefined
+  #pollsAt = 0
+  #rereadsAsked = 0
+  #rereadsDone = 0
 
   private constructor(
-    private readonly list: () => string[] | Promise<string[]>,
-    private readonly load: (contents: Contents, path: string, previous: T | undefined) => T,
-  ) {}
+    private readonly list: List,
+    private readonly loaded: LoadedFiles<T>,
+    first: Scan,
+    private readonly onChange?: OnChange<T>,
+  ) {
+    this.#taken = first.entries
+    this.#seen = first
+    this.#hints.follow(first.listing)
+    openSets.add(this)
+  }
 
-  static async open<T>(
-    list: FileSet<T>['list'],
-    load: FileSet<T>['load'],
-    onChange?: (files: ReadonlyMap<string, T>) => void,
-  ): Promise<FileSet<T>> {
-    const set = new FileSet(list, load)
-    const stamps = await set.#scan()
-    set.#commit(await set.#read([...stamps.keys()], stamps), stamps)
-    set.#stop = every(POLL_MS, async () => {
-      if (await set.#refresh()) onChange?.(set.files)
-    })
-    return set
+  static async open<T>(list: List, load: Load<T>, onChange?: OnChange<T>): Promise<FileSet<T>> {
+    const { read, ...first } = await readAtOneMoment(list)
+    const loaded = new LoadedFiles(load)
+    await loaded.update(read, first.entries)
+    return new FileSet(list, loaded, first, onChange)
   }
 
   /** Files at fixed paths, as bytes. */
-  static of(paths: string[], onChange?: (files: ReadonlyMap<string, Contents>) => void): Promise<FileSet<Contents>> {
+  static of(paths: string[], onChange?: OnChange<Contents>): Promise<FileSet<Contents>> {
     return FileSet.open<Contents>(
       () => paths,
       (contents) => contents,
@@ -66,51 +72,81 @@ export class FileSet<T> {
     )
   }
 
+  /** Sorted by path. It is the same object for as long as no contents change. */
+  get files(): ReadonlyMap<string, T> {
+    return this.loaded.values
+  }
+
+  /** Set while `files` is out of date, because the machine cannot read them or because they do not rest. */
+  get outage(): Outage | undefined {
+    return this.#fault ?? this.#unrest?.outage
+  }
+
+  reread(): void {
+    this.#rereadsAsked++
+    this.#pollsAt = 0
+  }
+
   close(): void {
+    openSets.delete(this)
     this.#stop()
+    this.#hints.close()
   }
 
-  async #scan(): Promise<Stamps> {
-    return new Map(await Promise.all((await this.list()).map(async (path) => [path, await stampOf(path)] as const)))
+  async #tick(): Promise<void> {
+    const now = performance.now()
+    const hasRested = now >= (this.#unrest?.restsAt ?? 0)
+    const isHinted = await this.#hints.take()
+    if (!isHinted && now < this.#pollsAt && !(this.#unrest && hasRested)) return
+
+    const paths = this.#seen.entries.size + this.#seen.listing.directories.length
+    this.#pollsAt = now + Math.max(SHORTEST_POLL_MS, paths * POLL_MS_PER_PATH)
+    if (hasRested) await this.#takeOverChanges()
+    else await this.#scanAgrees()
   }
 
-  /** The contents of each path, or undefined for one that is gone. */
-  async #read(paths: string[], stamps: Stamps): Promise<Map<string, Contents | undefined>> {
-    const read = new Map<string, Contents | undefined>()
-    for (const path of paths) {
-      const stamp = stamps.get(path)
-      if (stamp === SPECIAL)
-        read.set(path, failed(finding('error', 'unreadable', 'is not a regular file', { file: path, path: [] })))
-      else read.set(path, stamp === undefined ? undefined : await readContents(path))
+  /** Scans, and tells whether all is as it was last seen. A scan that the machine could not finish counts for nothing. */
+  async #scanAgrees(): Promise<boolean> {
+    const startedAt = performance.now()
+    const found = await scan(this.list)
+    const changed = changesBetween(this.#seen.entries, found.entries)
+    if (this.#noteFault(changed.flatMap((path) => found.entries.get(path)?.failure ?? []))) return false
+
+    if (changed.length > 0) {
+      this.#unrest ??= new Unrest()
+      this.#unrest.note(changed, this.#seen.entries, found.entries, startedAt)
+      this.#fault = undefined
     }
-    return read
+    this.#seen = found
+    return changed.length === 0
   }
 
-  #commit(read: Map<string, Contents | undefined>, stamps: Stamps): void {
-    const files = new Map(this.files)
-    for (const [path, contents] of read) {
-      if (contents) {
-        files.set(path, this.load(contents, path, files.get(path)))
-        this.#stamps.set(path, stamps.get(path) ?? '')
-      } else {
-        files.delete(path)
-        this.#stamps.delete(path)
-      }
-    }
-    this.files = new Map([...files].toSorted(([a], [b]) => (a < b ? -1 : 1)))
+  async #takeOverChanges(): Promise<void> {
+    const { entries } = this.#seen
+    const rereads = this.#rereadsAsked
+    const outdated = rereads > this.#rereadsDone ? [...entries.keys()] : changesBetween(this.#taken, entries)
+    const toRead = [...new Set([...outdated, ...this.loaded.failures])].filter((path) => entries.has(path))
+    const read = await readEntries(toRead, entries)
+    if (!(await this.#scanAgrees()) || !openSets.has(this)) return
+
+    // A file that is broken already does not hold back the others.
+    const wasGood = outdated.filter((path) => !this.loaded.failures.has(path))
+    if (this.#noteFault(failuresIn(read, wasGood))) return
+
+    if (this.#unrest) this.#hints.follow(this.#seen.listing)
+    const before = this.files
+    await this.loaded.update(read, entries)
+    this.#taken = entries
+    this.#rereadsDone = rereads
+    this.#unrest = undefined
+    this.#fault = undefined
+    if (this.files !== before && openSets.has(this)) this.onChange?.(this.files)
   }
 
-  async #refresh(): Promise<boolean> {
-    const stamps = await this.#scan()
-    const changed = differences(this.#stamps, stamps)
-    if (changed.length === 0) return false
-    await sleep(SETTLE_MS)
-    const read = await this.#read(changed, stamps)
-    const restless = differences(stamps, await this.#scan())
-    if (restless.length > 0 && this.#waited++ < PATIENCE) return false
-    this.#waited = 0
-    for (const path of restless) read.delete(path)
-    this.#commit(read, stamps)
-    return true
+  /** Tells whether the machine is to blame for one of these failures, and keeps that as the outage. */
+  #noteFault(failures: FileFailure[]): boolean {
+    const fault = failures.find(isMachineFault)
+    if (fault) this.#fault = { since: this.#fault?.since ?? Date.now(), cause: describeSome(fault.findings, 1) }
+    return fault !== undefined
   }
 }

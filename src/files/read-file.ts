@@ -1,38 +1,47 @@
-import { createReadStream } from 'node:fs'
+import { createReadStream, readFile } from 'node:fs'
 import type { Readable } from 'node:stream'
+import { promisify } from 'node:util'
 import { causeOf, codeOf, valueOrThrow } from '../core/errors.js'
 import { finding } from '../core/finding.js'
 import { LIMITS, MIB } from '../core/limits.js'
 import { failed, ok, type Result } from '../core/result.js'
+import { isMissing, type FileFailure } from './listing.js'
 
-export type Contents = Result<Buffer>
+export type Contents = Result<Buffer, FileFailure>
 
-/** Reads a file, or a stream under that name, up to the size limit. */
+const readWhole = promisify(readFile)
+
+export function cannotRead(file: string, error: unknown): FileFailure {
+  const code = isMissing(error) ? 'missing-input' : 'unreadable'
+  const message = `cannot be read: ${causeOf(error)}`
+  const found = finding('error', code, message, { file, path: [] }, 'Check the path and its permissions.')
+  return { ...failed(found), errno: codeOf(error) }
+}
+
+export function tooLarge(file: string): FileFailure {
+  const message = `is larger than the limit of ${LIMITS.fileBytes / MIB} MiB`
+  return failed(finding('error', 'too-large', message, { file, path: [] }))
+}
+
+/** Reads a file, a pipe, or a stream under that name, up to the size limit. */
 export async function readContents(file: string, stream: Readable = createReadStream(file)): Promise<Contents> {
-  const place = { file, path: [] }
   const chunks: Buffer[] = []
   let size = 0
   try {
     for await (const chunk of stream as AsyncIterable<Buffer>) {
       size += chunk.length
-      if (size > LIMITS.fileBytes)
-        return failed(finding('error', 'too-large', `is larger than the limit of ${LIMITS.fileBytes / MIB} MiB`, place))
+      if (size > LIMITS.fileBytes) return tooLarge(file)
       chunks.push(chunk)
     }
     return ok(Buffer.concat(chunks))
   } catch (error) {
-    const missing = codeOf(error) === 'ENOENT'
-    return failed(
-      finding(
-        'error',
-        missing ? 'missing-input' : 'unreadable',
-        `cannot be read: ${causeOf(error)}`,
-        place,
-        'Check the path and its permissions.',
-      ),
-    )
+    return cannotRead(file, error)
   }
 }
+
+/** Faster than `readContents`, for a file that is known to be regular and within the size limit. */
+export const readRegularFile = (file: string): Promise<Contents> =>
+  readWhole(file).then(ok, (error: unknown) => cannotRead(file, error))
 
 export async function readOrThrow(file: string, stream?: Readable): Promise<Buffer> {
   return valueOrThrow(await readContents(file, stream))

@@ -1,9 +1,11 @@
+import { isIP } from 'node:net'
 import { z } from 'zod'
-import { KEYS, node, type KubernetesNode } from '../../schemas/kubernetes.js'
+import { KEYS } from '../../schemas/kubernetes.js'
+import { node, type KubernetesNode } from '../../schemas/node.js'
 import { isObject } from '../core/json.js'
 
 export interface Hold {
-  /** Unknown for some holds that were set by hand. */
+  /** Unknown for some holds that were set without the `hold` command. */
   since?: string
   reason?: string
 }
@@ -14,8 +16,15 @@ export interface NodeFacts {
   resourceVersion: string
   created: string
   labels: Record<string, string>
+  /** Its IP addresses, internal and external. */
+  addresses: string[]
   current?: string
   desired?: string
+  /** The rendered config that it first booted with. */
+  firstPivotConfig?: string
+  /** Set on a node that runs, or is to run, a layered image. */
+  currentImage?: string
+  desiredImage?: string
   state?: string
   kubelet?: string
   /** Why it cannot take work, apart from an update. */
@@ -28,11 +37,11 @@ export type Fleet = { nodes: NodeFacts[]; apiServerVersion: string | undefined }
 
 const LONGEST_REASON = 200
 const recordedHold = z.object({ since: z.iso.datetime({ offset: true }), reason: z.string().optional() })
-const HEALTHY: Record<string, [status: string, otherwise: string]> = {
-  Ready: ['True', 'not ready'],
-  DiskPressure: ['False', 'short of disk'],
-  NetworkUnavailable: ['False', 'without network'],
-}
+const HEALTH_CONDITIONS = new Map([
+  ['Ready', { healthy: 'True', trouble: 'not ready' }],
+  ['DiskPressure', { healthy: 'False', trouble: 'short of disk' }],
+  ['NetworkUnavailable', { healthy: 'False', trouble: 'without network' }],
+])
 
 export const holdAnnotation = ({ since, reason }: Hold): string => JSON.stringify({ since, reason })
 
@@ -44,7 +53,7 @@ function parseHold(annotation: string): Hold | undefined {
   }
 }
 
-/** Any value is a hold. For one set by hand, the API server's record of who wrote the field gives the time. */
+/** Any value is a hold. For one that another tool set, the API server's record of who wrote the field gives the time. */
 function holdOf({ annotations, managedFields }: KubernetesNode['metadata']): Hold | undefined {
   const annotation = annotations?.[KEYS.hold]
   if (annotation === undefined) return undefined
@@ -56,23 +65,29 @@ function holdOf({ annotations, managedFields }: KubernetesNode['metadata']): Hol
 }
 
 function troubleOf({ spec, status }: KubernetesNode): string | undefined {
-  const unhealthy = status?.conditions?.find(
-    ({ type, status: actual }) => Object.hasOwn(HEALTHY, type) && HEALTHY[type]?.[0] !== actual,
-  )
-  return unhealthy ? HEALTHY[unhealthy.type]?.[1] : spec?.unschedulable ? 'unschedulable' : undefined
+  for (const condition of status?.conditions ?? []) {
+    const expected = HEALTH_CONDITIONS.get(condition.type)
+    if (expected && condition.status !== expected.healthy) return expected.trouble
+  }
+  return spec?.unschedulable ? 'unschedulable' : undefined
 }
 
 /** The API server validates Nodes, so one that does not parse is a fault of the call. */
 export function toNodeFacts(object: unknown): NodeFacts {
   const parsed = node.parse(object)
   const { name, resourceVersion, creationTimestamp, labels = {}, annotations = {} } = parsed.metadata
+  const addresses = parsed.status?.addresses?.map(({ address }) => address) ?? []
   return {
     name,
     resourceVersion,
     created: creationTimestamp ?? '',
     labels,
+    addresses: addresses.filter((address) => isIP(address)),
     current: annotations[KEYS.currentConfig],
     desired: annotations[KEYS.desiredConfig],
+    firstPivotConfig: annotations[KEYS.firstPivotConfig],
+    currentImage: annotations[KEYS.currentImage] || undefined,
+    desiredImage: annotations[KEYS.desiredImage] || undefined,
     state: annotations[KEYS.state],
     kubelet: parsed.status?.nodeInfo?.kubeletVersion,
     trouble: troubleOf(parsed),

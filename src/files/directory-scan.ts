@@ -1,0 +1,112 @@
+import type { Dirent } from 'node:fs'
+import { readdir, realpath } from 'node:fs/promises'
+import { dirname, join, posix } from 'node:path'
+import { causeOf, codeOf } from '../core/errors.js'
+import { finding } from '../core/finding.js'
+import { failed } from '../core/result.js'
+import { isMissing, listingOf, statOf, type FileFailure, type Listing } from './listing.js'
+import { cannotRead } from './read-file.js'
+
+/** Both tests get a path that is relative to the root, such as `pools/worker.yaml`. */
+export interface Selection {
+  wants: (file: string) => boolean
+  /** A file, directory or link that it accepts is not examined at all. */
+  skips?: (path: string) => boolean
+}
+
+interface Location {
+  /** As the user would write it. */
+  path: string
+  relative: string
+  /** With every link resolved. */
+  real: string
+}
+
+/** A broken link can stand for a directory, unless its name is that of a document or a backup. */
+const PLAINLY_NO_DIRECTORY = /(\.(md|adoc|txt|log|bak|orig)|~)$/i
+
+/** Hidden names are version control, editors' locks, and the inner folders of a mounted ConfigMap. */
+const isHidden = ({ name }: Dirent): boolean => name.startsWith('.')
+
+function brokenLink(file: string, error: unknown): FileFailure {
+  const code = isMissing(error) ? 'missing-input' : 'unreadable'
+  const message = `is a link whose target cannot be read: ${causeOf(error)}`
+  const remedy = 'Restore the target and its permissions, remove the link, or skip it with --exclude.'
+  return { ...failed(finding('error', code, message, { file, path: [] }, remedy)), errno: codeOf(error) }
+}
+
+class Walk {
+  readonly #files: string[] = []
+  readonly #failures = new Map<string, FileFailure>()
+  readonly #directories = new Set<string>()
+  readonly #visited = new Set<string>()
+
+  constructor(private readonly selection: Selection) {}
+
+  async from(root: string): Promise<Listing> {
+    try {
+      await this.#enter({ path: root, relative: '', real: await realpath(root) })
+    } catch (error) {
+      this.#failures.set(root, cannotRead(root, error))
+    }
+    return { files: this.#files, failures: this.#failures, directories: [...this.#directories], root }
+  }
+
+  #isFirstVisit({ real }: Location): boolean {
+    if (this.#visited.has(real)) return false
+    this.#visited.add(real)
+    return true
+  }
+
+  async #enter(directory: Location): Promise<void> {
+    if (!this.#isFirstVisit(directory)) return
+    const entries = await readdir(directory.path, { withFileTypes: true }).catch((error: unknown) => {
+      this.#failures.set(directory.path, cannotRead(directory.path, error))
+      return []
+    })
+    this.#directories.add(directory.real)
+    for (const entry of entries) {
+      const relative = posix.join(directory.relative, entry.name)
+      if (isHidden(entry) || this.selection.skips?.(relative)) continue
+      const location = { path: join(directory.path, entry.name), relative, real: join(directory.real, entry.name) }
+      if (entry.isSymbolicLink()) await this.#follow(location)
+      else if (entry.isDirectory()) await this.#enter(location)
+      else this.#add(location)
+    }
+  }
+
+  async #follow(link: Location): Promise<void> {
+    try {
+      const target = { ...link, real: await realpath(link.path) }
+      if ((await statOf(link.path)).isDirectory()) return await this.#enter(target)
+      if (this.#add(target)) this.#directories.add(dirname(target.real))
+    } catch (error) {
+      if (!PLAINLY_NO_DIRECTORY.test(link.path)) this.#failures.set(link.path, brokenLink(link.path, error))
+    }
+  }
+
+  #add(file: Location): boolean {
+    const isListed = this.selection.wants(file.relative) && this.#isFirstVisit(file)
+    if (isListed) this.#files.push(file.path)
+    return isListed
+  }
+}
+
+/** The wanted files at any depth. It follows links, and lists a file once however many paths lead to it. */
+export const listDirectory = (root: string, selection: Selection): Promise<Listing> => new Walk(selection).from(root)
+
+/** The wanted names directly in these folders. A folder that does not exist is empty. */
+export async function listFolders(folders: string[], wants: (name: string) => boolean): Promise<Listing> {
+  const listing = listingOf([])
+  for (const folder of folders) {
+    try {
+      const entries = await readdir(folder, { withFileTypes: true })
+      const wanted = entries.filter((entry) => !isHidden(entry) && wants(entry.name))
+      listing.files.push(...wanted.map(({ name }) => join(folder, name)))
+      listing.directories.push(await realpath(folder))
+    } catch (error) {
+      if (!isMissing(error)) listing.failures.set(folder, cannotRead(folder, error))
+    }
+  }
+  return listing
+}
