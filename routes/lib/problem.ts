@@ -2,17 +2,18 @@ import type { FastifyReply, FastifyRequest } from 'fastify'
 import { CODES, type HttpCode } from '../../src/core/codes/index.js'
 import { prettyJson } from '../../src/core/json.js'
 import type { Problem } from '../../src/core/problem.js'
+import { isIgnitionAgent } from '../../src/core/user-agent.js'
 import type { Client } from '../../src/telemetry/requests.js'
 
 const RETRY_AFTER_SECONDS = '5'
 const MOST_FINDINGS = 50
 const LONGEST_AGENT = 256
 
-/** An admin can mend these, so a node is told to wait: Ignition retries a 5xx, and ends the boot on a 4xx. */
-const NODES_WAIT_FOR: HttpCode[] = ['unknown-pool', 'spec-retired']
+/** An admin can fix these, so a node is told to wait: Ignition retries a 5xx, and ends the boot on a 4xx. */
+const NODES_WAIT_FOR: HttpCode[] = ['unknown-pool', 'unknown-host', 'spec-retired']
 
 export const statusOf = (code: HttpCode, agent = ''): number =>
-  NODES_WAIT_FOR.includes(code) && agent.startsWith('Ignition/') ? 503 : CODES[code].status
+  NODES_WAIT_FOR.includes(code) && isIgnitionAgent(agent) ? 503 : CODES[code].status
 
 /** RFC 9457 problem details. */
 export function problemBody({ code, detail, remedy, findings }: Problem, status: number): string {

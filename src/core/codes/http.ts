@@ -13,8 +13,8 @@ export const HTTP_CODES = {
   },
   'token-missing': {
     status: 401,
-    title: 'A bearer token is required',
-    remedy: 'Send Authorization: Bearer TOKEN. `stub --token-file` adds it to a pointer config.',
+    title: 'A token is required',
+    remedy: 'Send it as a bearer token or as the Basic password. `stub --token-file` adds it to a pointer config.',
   },
   'address-denied': {
     status: 403,
@@ -31,11 +31,21 @@ export const HTTP_CODES = {
     title: 'There is no such pool',
     remedy: 'Check the name, or create the MachineConfigPool.',
   },
+  'unknown-host': {
+    status: 404,
+    title: 'There is no such host',
+    remedy: 'Add a host config with this name or MAC address.',
+  },
+  'unknown-file': {
+    status: 404,
+    title: 'The config has no such file or unit',
+    remedy: 'Give the full path of a file, or the name of a unit.',
+  },
   'method-not-allowed': { status: 405, title: 'This method is not allowed', remedy: 'Use GET or HEAD.' },
   'spec-retired': {
     status: 406,
     title: 'This spec is retired',
-    remedy: 'Update the boot image, or turn the spec on again in the policy.',
+    remedy: 'Update the boot image and its pointer config (the user-data Secret), or turn the spec on again.',
   },
   'headers-too-large': {
     status: 431,
@@ -45,11 +55,11 @@ export const HTTP_CODES = {
   'invalid-input': {
     status: 500,
     title: 'An input of this pool is broken',
-    remedy: 'Mend the input that is named. Nodes retry by themselves.',
+    remedy: 'Fix the input that is named. Nodes retry by themselves.',
   },
   'untranslatable': {
     status: 500,
-    title: 'The config cannot be said in this spec',
+    title: 'The config cannot be expressed in this spec',
     remedy: 'Use a spec that has the field, or remove the field.',
   },
   'internal-error': {
@@ -79,7 +89,7 @@ export const HTTP_CODES = {
   },
   'token-unknown': {
     status: 511,
-    title: 'The bearer token is not known',
+    title: 'The token is not known',
     remedy: 'Add the token to the token file. Nodes retry by themselves.',
   },
 } as const
