@@ -4,9 +4,9 @@ import type { Spec } from '../schemas/spec.js'
 import { remember } from '../src/core/remember.js'
 import { isSpec2 } from '../src/core/specs.js'
 import type { Answer } from '../src/render/answer.js'
+import { negotiate } from '../src/render/negotiate.js'
 import type { Renderer } from '../src/render/renderer.js'
 import type { RequestObserver } from '../src/telemetry/requests.js'
-import { negotiate } from './lib/negotiate.js'
 import type { Outbox } from './lib/outbox.js'
 import { clientOf, sendProblem, statusOf } from './lib/problem.js'
 
@@ -63,7 +63,8 @@ export const configRoute: FastifyPluginCallback<ConfigRouteOptions> = (
     const { pool } = request.params
     const client = clientOf(request)
     const choice = choose(request.headers.accept, client.agent, request.query.spec?.toString(), enabledSpecs())
-    const result = choice.failure ?? outbox.refusal ?? renderer.answer(pool, choice.candidates)
+    const { candidates } = choice
+    const result = candidates.ok ? (outbox.refusal ?? renderer.answer(pool, candidates.value)) : candidates
     const body = result.ok ? beginAnswer(request, reply, result.value) : undefined
     const status = result.ok ? reply.raw.statusCode : statusOf(result.code, client.agent)
     const ended = observer.answered({

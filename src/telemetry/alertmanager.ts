@@ -2,7 +2,7 @@ import { unescape } from 'node:querystring'
 import type { Logger } from 'pino'
 import { causeOf } from '../core/errors.js'
 
-const FIRES_FOR_MS = 3_600_000
+export const FIRES_FOR_MS = 3_600_000
 /** Alertmanager forgets its alerts when it restarts. */
 const RESEND_MS = 60_000
 const TIMEOUT_MS = 5000
@@ -51,10 +51,10 @@ export class AlertPusher {
       this.#headers.authorization = `Basic ${Buffer.from(unescape(`${base.username}:${base.password}`)).toString('base64')}`
   }
 
-  spec2Requested(pool: string, byAccept: boolean): void {
+  spec2Requested(pool: string, byAccept: boolean, time = Date.now()): void {
     const key = `${pool} ${byAccept}`
-    const now = Date.now()
-    this.#firing.set(key, { pool, byAccept, since: this.#firing.get(key)?.since ?? now, last: now })
+    const { since = time, last = time } = this.#firing.get(key) ?? {}
+    this.#firing.set(key, { pool, byAccept, since: Math.min(since, time), last: Math.max(last, time) })
     this.#hasNews = true
   }
 

@@ -1,5 +1,6 @@
 import { collectDefaultMetrics, Counter, Gauge, Histogram, Registry } from 'prom-client'
 import { VERSION } from '../core/version.js'
+import type { Negotiation } from '../render/negotiate.js'
 
 const SECONDS = [0.001, 0.005, 0.025, 0.1, 0.5, 2.5, 10, 60]
 
@@ -43,15 +44,17 @@ export class Metrics {
     'When an access guard last denied a request.',
     ['reason'],
   )
-  readonly spec2 = this.#counter('mcs_spec2_requests_total', 'Requests for Ignition spec 2, failed ones too.', [
+  readonly #spec2 = this.#counter('mcs_spec2_requests_total', 'Requests for Ignition spec 2, failed ones too.', [
     'pool',
     'negotiation',
   ])
-  readonly lastSpec2 = this.gauge(
+  readonly #lastSpec2 = this.gauge(
     'mcs_spec2_last_request_timestamp_seconds',
     'When Ignition spec 2 was last asked for.',
     ['pool', 'negotiation'],
   )
+
+  readonly #lastSpec2Times = new Map<string, number>()
 
   constructor(payloadVersion: string) {
     collectDefaultMetrics({ register: this.registry })
@@ -62,6 +65,15 @@ export class Metrics {
       'version',
       'payload_version',
     ]).set({ version: VERSION, payload_version: payloadVersion }, 1)
+  }
+
+  /** `time` is in milliseconds. Requests that are read from logs come in any order, so the latest time is kept. */
+  spec2Requested(pool: string, negotiation: Negotiation, time: number): void {
+    const key = `${pool} ${negotiation}`
+    const latest = Math.max(time, this.#lastSpec2Times.get(key) ?? 0)
+    this.#lastSpec2Times.set(key, latest)
+    this.#spec2.inc({ pool, negotiation })
+    this.#lastSpec2.set({ pool, negotiation }, latest / 1000)
   }
 
   read(values: LiveValues): void {

@@ -1,12 +1,10 @@
 import type { Logger } from 'pino'
 import type { Spec } from '../../schemas/spec.js'
 import type { HttpCode } from '../core/codes/index.js'
+import type { Negotiation } from '../render/negotiate.js'
 import type { UsageTracker } from '../retirement/usage/tracker.js'
 import type { AlertPusher } from './alertmanager.js'
 import type { Metrics } from './metrics.js'
-
-/** What chose the spec. */
-export type Negotiation = 'accept' | 'query' | 'default'
 
 export interface Client {
   address: string
@@ -53,8 +51,7 @@ export function observeRequests(
       if (spec && poolExists && negotiation === 'accept' && (code === 'untranslatable' || code === 'spec-retired'))
         usage.refused(pool, spec, address, agent)
       if (isSpec2) {
-        metrics.spec2.inc({ pool, negotiation })
-        metrics.lastSpec2.set({ pool, negotiation }, Date.now() / 1000)
+        metrics.spec2Requested(pool, negotiation, Date.now())
         alerts?.spec2Requested(pool, negotiation === 'accept')
         log.warn(line, 'Ignition spec 2 requested')
       } else {

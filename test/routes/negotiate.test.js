@@ -1,12 +1,12 @@
 import fc from 'fast-check'
-import { negotiate } from '../../dist/routes/lib/negotiate.js'
+import { negotiate } from '../../dist/src/render/negotiate.js'
 import { SPECS } from '../../dist/schemas/spec.js'
 import { OLD_NODE, TYPE as T } from '../helpers/server.js'
 import t from '../helpers/tap.js'
 
 function outcome({ accept, agent = 'curl/8.0', query, defaultSpec = '2.2.0', enabled = SPECS }) {
   const choice = negotiate({ accept, agent, query }, defaultSpec, enabled)
-  return choice.failure ? choice.failure.code : `${choice.candidates.join(' ')} by ${choice.negotiation}`
+  return choice.candidates.ok ? `${choice.candidates.value.join(' ')} by ${choice.negotiation}` : choice.candidates.code
 }
 
 const SPEC_3 = SPECS.filter((spec) => spec.startsWith('3'))
@@ -61,7 +61,7 @@ const ROWS = [
 ]
 
 t.test('the spec is chosen as the protocol says', async (t) => {
-  for (const [wish, expected] of ROWS) t.equal(outcome(wish), expected, JSON.stringify(wish))
+  for (const [request, expected] of ROWS) t.equal(outcome(request), expected, JSON.stringify(request))
 })
 
 t.test('any header gives specs that are served or a refusal, and never throws', async (t) => {
@@ -72,12 +72,12 @@ t.test('any header gives specs that are served or a refusal, and never throws', 
   )
   const result = fc.check(
     fc.property(fc.array(piece, { maxLength: 12 }), fc.option(fc.string(), { nil: undefined }), (pieces, query) => {
-      const choice = negotiate({ accept: pieces.join(''), agent: '', query }, '2.2.0', SPECS)
-      return choice.failure
-        ? ['bad-spec', 'unsupported-spec'].includes(choice.failure.code)
-        : choice.candidates.every((spec) => SPECS.includes(spec))
+      const { candidates } = negotiate({ accept: pieces.join(''), agent: '', query }, '2.2.0', SPECS)
+      return candidates.ok
+        ? candidates.value.every((spec) => SPECS.includes(spec))
+        : ['bad-spec', 'unsupported-spec'].includes(candidates.code)
     }),
     { seed: 22623, numRuns: 5000 },
   )
-  t.match(result, { failed: false, counterexample: null })
+  t.equal(result.counterexample, null)
 })
