@@ -10,7 +10,7 @@ import type { Server } from '../server/server.js'
 import { tlsSettings } from '../server/tls-settings.js'
 import type { Source } from '../sources/snapshot.js'
 import { createLog, LogSink } from '../telemetry/log.js'
-import type { ServingFlags } from './serving-flags.js'
+import { DEFAULT_SPEC, type ServerFlags } from './serving-flags.js'
 import { translationOptionsOf } from './translation-flags.js'
 
 // Owns the process of a serving command: its log, its signals and its end.
@@ -41,8 +41,8 @@ function stopSignal(): Promise<string> {
   })
 }
 
-async function start(flags: ServingFlags, mode: Mode, log: Logger, sink: LogSink): Promise<Server> {
-  const { cert, key, admissionPort, stateDir } = flags
+async function start(flags: ServerFlags, mode: Mode, log: Logger, sink: LogSink): Promise<Server> {
+  const { cert, key, securePort, admissionPort, stateDir } = flags
   const { startServer } = await import('../server/server.js')
   return startServer(
     {
@@ -51,7 +51,9 @@ async function start(flags: ServingFlags, mode: Mode, log: Logger, sink: LogSink
       api: mode.api,
       usageStore: usageStoreFor(stateDir, mode.api),
       bindAddress: flags.bindAddress,
-      secure: cert === undefined || key === undefined ? undefined : { port: flags.securePort, cert, key },
+      secure: cert && key && securePort !== undefined ? { port: securePort, cert, key } : undefined,
+      insecurePort: flags.insecurePort === 'off' ? undefined : flags.insecurePort,
+      defaultSpec: flags.defaultSpec ?? DEFAULT_SPEC,
       admission:
         admissionPort === undefined
           ? undefined
@@ -71,7 +73,7 @@ async function start(flags: ServingFlags, mode: Mode, log: Logger, sink: LogSink
 }
 
 /** Serves until it is told to stop. */
-export async function runServer(flags: ServingFlags, open: (log: Logger) => Promise<Mode>): Promise<void> {
+export async function runServer(flags: ServerFlags, open: (log: Logger) => Promise<Mode>): Promise<void> {
   if ((flags.cert === undefined) !== (flags.key === undefined)) throw new UserError('--cert and --key go together', 2)
   // V8 would let the heap grow fourfold between collections, and a boot storm fills that with closed connections.
   setFlagsFromString('--heap-growing-percent=30')

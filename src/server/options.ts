@@ -22,9 +22,10 @@ export interface ServerOptions {
 
   /** Undefined for every address. */
   bindAddress: string | undefined
-  insecurePort: number
-  metricsPort: number
+  /** Without this port and `secure`, the server only observes. */
+  insecurePort?: number
   secure?: TlsPort
+  metricsPort: number
   admission?: TlsPort
   tls: TlsSettings
   allowedSubnets: Subnet[]
@@ -37,3 +38,6 @@ export interface ServerOptions {
   alertmanagerUrl?: URL
   clusterOperator?: boolean
 }
+
+export const servesConfigs = ({ insecurePort, secure }: ServerOptions): boolean =>
+  insecurePort !== undefined || secure !== undefined

@@ -32,7 +32,8 @@ export async function startServer(options: ServerOptions, log: Logger, sink?: Lo
   const renderer = new Renderer(source, options.translation, (pool, spec, seconds) =>
     metrics.renders.observe({ pool, spec }, seconds),
   )
-  const background = await startBackground(options, renderer, access, log)
+  const backgroundOptions = { ...options, metrics }
+  const background = await startBackground(backgroundOptions, renderer, access, log)
   const { monitor, usage } = background
   const outbox = new Outbox()
   const common = { log, isReady: () => renderer.snapshot !== undefined && usage.opened && !outbox.draining }
@@ -76,12 +77,12 @@ export async function startServer(options: ServerOptions, log: Logger, sink?: Lo
         certificates.admission,
       )),
     secure: secure && (await listen(configs, bindAddress, secure.port, certificates.secure)),
-    insecure: await listen(configs, bindAddress, options.insecurePort),
+    insecure: options.insecurePort === undefined ? undefined : await listen(configs, bindAddress, options.insecurePort),
   }
 
   return {
     urls: {
-      insecure: listeners.insecure.url,
+      insecure: listeners.insecure?.url,
       secure: listeners.secure?.url,
       metrics: listeners.metrics?.url,
       admission: listeners.admission?.url,
