@@ -1,15 +1,17 @@
-import http, { type IncomingMessage } from 'node:http'
+import http, { type ClientRequest, type IncomingMessage } from 'node:http'
 import https, { type RequestOptions } from 'node:https'
 import { createInterface } from 'node:readline'
 import { json } from 'node:stream/consumers'
 import type { KubeConfig } from '@kubernetes/client-node'
 import { API_VERSION } from '../../schemas/kubernetes.js'
-import { causeOf, codeOf, UserError } from '../core/errors.js'
+import { causeOf, UserError } from '../core/errors.js'
 import { loadCredentials } from './credentials.js'
 
 const REQUEST_TIMEOUT_MS = 15_000
 const LONGEST_RETRY_AFTER_MS = 60_000
 const PAGE_SIZE = 50
+const TRAILING_SLASH = /\/$/
+const CLOSED = 'the connection was closed'
 
 export const machineConfigApi = (resource: string): string => `/apis/${API_VERSION}/${resource}`
 
@@ -27,7 +29,9 @@ export interface CallOptions {
   query?: Record<string, string>
   headers?: Record<string, string>
   body?: unknown
+  /** The limit for the whole call, the answer's body included. */
   timeoutMs?: number
+  signal?: AbortSignal
 }
 
 /** A failed call. It never holds the answer's text, which may quote an object. */
@@ -49,13 +53,25 @@ export const retryAfterOf = (error: unknown): number =>
 
 /** The Kubernetes API, as JSON over the credentials and agent of the official client. */
 export class Api {
+  /** How far this host's clock was ahead of the API server's at its last answer. */
+  clockLeadMs = 0
+  readonly #underWay = new Set<ClientRequest>()
+  #closed = false
+
   private constructor(
     private credentials: KubeConfig,
-    private readonly kubeconfig: string | undefined,
+    private readonly readCredentials: () => Promise<KubeConfig>,
   ) {}
 
-  static async connect(kubeconfig: string | undefined): Promise<Api> {
-    return new Api(await loadCredentials(kubeconfig), kubeconfig)
+  static async connect(kubeconfig: string | undefined, context?: string): Promise<Api> {
+    const readCredentials = (): Promise<KubeConfig> => loadCredentials(kubeconfig, context)
+    return new Api(await readCredentials(), readCredentials)
+  }
+
+  /** Fails the calls that are under way, and every later one. */
+  close(): void {
+    this.#closed = true
+    for (const request of this.#underWay) request.destroy(new Error(CLOSED))
   }
 
   async call<T = ApiObject>(method: string, path: string, options: CallOptions = {}): Promise<T> {
@@ -66,8 +82,8 @@ export class Api {
   }
 
   /** An object, or undefined if there is none. */
-  async find(path: string): Promise<ApiObject | undefined> {
-    return this.call('GET', path).catch((error: unknown) => {
+  async find(path: string, options: CallOptions = {}): Promise<ApiObject | undefined> {
+    return this.call('GET', path, options).catch((error: unknown) => {
       if (hasStatus(error, 404)) return undefined
       throw error
     })
@@ -103,17 +119,26 @@ export class Api {
     }
   }
 
+  /** The text of an answer that is not JSON, in pieces as it arrives. */
+  async *text(path: string, options: CallOptions): AsyncGenerator<string> {
+    const response = await this.#open('GET', path, { ...options, headers: { accept: '*/*' } })
+    try {
+      yield* response.setEncoding('utf8')
+    } catch {
+      throw new ApiError(`GET ${path}: the answer was cut short`)
+    }
+  }
+
   async #open(method: string, path: string, options: CallOptions): Promise<IncomingMessage> {
     const response = await this.#send(method, path, options).catch((error: unknown) => {
-      throw new ApiError(
-        `${method} ${path}: cannot reach the API server: ${codeOf(error) === 'ABORT_ERR' ? 'no answer in time' : causeOf(error)}`,
-      )
+      throw new ApiError(`${method} ${path}: cannot reach the API server: ${causeOf(error)}`)
     })
     const status = response.statusCode ?? 0
+    this.clockLeadMs = Date.now() - Date.parse(response.headers.date ?? '') || 0
     if (status >= 200 && status < 300) return response
     response.destroy()
     // Our own token may have been rotated on disk.
-    if (status === 401) this.credentials = await loadCredentials(this.kubeconfig).catch(() => this.credentials)
+    if (status === 401) this.credentials = await this.readCredentials().catch(() => this.credentials)
     throw new ApiError(
       `${method} ${path}: the API server answered ${status} ${http.STATUS_CODES[status]}`,
       status,
@@ -121,12 +146,9 @@ export class Api {
     )
   }
 
-  async #send(
-    method: string,
-    path: string,
-    { query, headers, body, timeoutMs = REQUEST_TIMEOUT_MS }: CallOptions,
-  ): Promise<IncomingMessage> {
-    const url = new URL(`${this.credentials.getCurrentCluster()?.server.replace(/\/$/, '')}${path}`)
+  async #send(method: string, path: string, call: CallOptions): Promise<IncomingMessage> {
+    const { query, headers, body, signal, timeoutMs = REQUEST_TIMEOUT_MS } = call
+    const url = new URL(`${this.credentials.getCurrentCluster()?.server.replace(TRAILING_SLASH, '')}${path}`)
     url.search = new URLSearchParams(query).toString()
     const options: RequestOptions = {
       method,
@@ -136,14 +158,20 @@ export class Api {
         ...(body !== undefined && { 'content-type': 'application/json' }),
         ...headers,
       },
-      signal: AbortSignal.timeout(timeoutMs),
+      signal,
     }
     await this.credentials.applyToHTTPSOptions(options)
+    if (this.#closed) throw new Error(CLOSED)
     return new Promise((resolve, reject) => {
-      ;(url.protocol === 'http:' ? http : https)
-        .request(url, options, resolve)
-        .on('error', reject)
-        .end(body === undefined ? undefined : JSON.stringify(body))
+      const request = (url.protocol === 'http:' ? http : https).request(url, options, resolve)
+      const timer = setTimeout(() => request.destroy(new Error('no answer in time')), timeoutMs).unref()
+      this.#underWay.add(request)
+      request.on('error', reject)
+      request.on('close', () => {
+        clearTimeout(timer)
+        this.#underWay.delete(request)
+      })
+      request.end(body === undefined ? undefined : JSON.stringify(body))
     })
   }
 }

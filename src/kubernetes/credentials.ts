@@ -29,25 +29,37 @@ function filesOf(kubeconfig: string): string[] {
   return files.some(existsSync) ? files.filter(existsSync) : files
 }
 
+async function readKubeconfig(file: string, part: KubeConfig): Promise<KubeConfig> {
+  try {
+    part.loadFromFile(file)
+    part.users = await withTokenFiles(part.users, file)
+    return part
+  } catch (error) {
+    // The parser's own message quotes the file.
+    const cause = codeOf(error) ? causeOf(error) : 'it is not a valid kubeconfig'
+    throw new UserError(`cannot read the kubeconfig ${file}: ${cause}`)
+  }
+}
+
+function chooseContext(credentials: KubeConfig, context: string): void {
+  const names = credentials.contexts.map(({ name }) => name)
+  if (!names.includes(context)) {
+    throw new UserError(`the kubeconfig has no context ${context}; it has ${names.join(', ') || 'none'}`, 2)
+  }
+  credentials.setCurrentContext(context)
+}
+
+export const isInPod = (): boolean => Boolean(process.env.KUBERNETES_SERVICE_HOST)
+
 /** `kubeconfig` is a path, or several as in KUBECONFIG. Without it, the pod's service account is used. */
-export async function loadCredentials(kubeconfig: string | undefined): Promise<KubeConfig> {
-  if (!kubeconfig && !process.env.KUBERNETES_SERVICE_HOST)
-    throw new UserError('this is not a pod of a cluster, so --kubeconfig is needed')
+export async function loadCredentials(kubeconfig: string | undefined, context?: string): Promise<KubeConfig> {
+  if (!kubeconfig && !isInPod()) throw new UserError('this is not a pod of a cluster, so --kubeconfig is needed')
   // It costs half a second and 65 MiB, so only those who use a cluster load it.
   const { KubeConfig } = await import('@kubernetes/client-node')
   const credentials = new KubeConfig()
   if (!kubeconfig) credentials.loadFromCluster()
   for (const file of filesOf(kubeconfig ?? '')) {
-    const part = new KubeConfig()
-    try {
-      part.loadFromFile(file)
-      part.users = await withTokenFiles(part.users, file)
-    } catch (error) {
-      // The parser's own message quotes the file.
-      throw new UserError(
-        `cannot read the kubeconfig ${file}: ${codeOf(error) ? causeOf(error) : 'it is not a valid kubeconfig'}`,
-      )
-    }
+    const part = await readKubeconfig(file, new KubeConfig())
     // Look-ups take the first entry of a name, as kubectl does.
     credentials.loadFromOptions({
       clusters: [...credentials.clusters, ...part.clusters],
@@ -56,7 +68,9 @@ export async function loadCredentials(kubeconfig: string | undefined): Promise<K
       currentContext: credentials.currentContext || part.currentContext,
     })
   }
-  if (!URL.canParse(credentials.getCurrentCluster()?.server ?? ''))
+  if (context !== undefined) chooseContext(credentials, context)
+  if (!URL.canParse(credentials.getCurrentCluster()?.server ?? '')) {
     throw new UserError(`the kubeconfig ${kubeconfig} has no current context with a server URL`)
+  }
   return credentials
 }

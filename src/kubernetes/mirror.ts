@@ -1,7 +1,7 @@
-import { setTimeout as sleep } from 'node:timers/promises'
 import type { Logger } from 'pino'
 import { causeOf } from '../core/errors.js'
 import type { Outage } from '../core/outage.js'
+import { pause } from '../core/pause.js'
 import { ApiError, hasStatus, retryAfterOf, type Api, type ApiObject } from './api.js'
 
 export interface Timing {
@@ -21,7 +21,7 @@ export const TIMING: Timing = {
   longestRetryMs: 3000,
   absentRetryMs: 10_000,
 }
-/** A watch that ends sooner has failed, however politely. */
+/** A watch that ends sooner has failed, even if it ended without an error. */
 const SHORTEST_WATCH_MS = 500
 
 export interface Resource<T> {
@@ -39,18 +39,17 @@ interface WatchEvent {
   object: ApiObject & { code?: number }
 }
 
-const metadataOnly = (kind: string): Record<string, string> => ({
-  accept: `application/json;as=${kind};g=meta.k8s.io;v=v1,application/json`,
-})
-
-/** A copy of one resource, kept by listing and watching. After any fault it lists again, and meanwhile keeps what it had. */
+/**
+ * A copy of one resource, kept by listing and watching. After any fault it lists again, and meanwhile keeps what it
+ * had.
+ */
 export class Mirror<T> {
   /** Undefined before the first full list. */
   items: Map<string, T> | undefined
   /** Why an optional resource is done without. */
   absence: string | undefined
   outage: Outage | undefined
-  #closed = false
+  readonly #closing = new AbortController()
   #failures = 0
   #deniedSince: number | undefined
   #lastLogged: string | undefined
@@ -69,28 +68,31 @@ export class Mirror<T> {
     return [...(this.items?.values() ?? [])]
   }
 
+  /** Ends the call or the pause that is under way. `onChange` is not called again. */
   close(): void {
-    this.#closed = true
+    this.#closing.abort()
   }
 
   async #run(): Promise<void> {
-    while (!this.#closed) {
+    const { signal } = this.#closing
+    while (!signal.aborted) {
       let phase = 'list'
       try {
         let resourceVersion = await this.#list()
         phase = 'watch'
-        while (!this.#closed) resourceVersion = await this.#watch(resourceVersion)
+        while (!signal.aborted) resourceVersion = await this.#watch(resourceVersion)
       } catch (error) {
-        if (!this.#closed) await sleep(this.#recover(phase, error))
+        if (!signal.aborted) await pause(this.#recover(phase, error), signal)
       }
     }
   }
 
-  /** Records a fault, and says how long to wait. */
+  /** Records a fault, and returns how long to wait. */
   #recover(phase: string, error: unknown): number {
     const { optional, path } = this.resource
     const cause = `${phase} failed: ${causeOf(error)}`
-    this.#deniedSince = phase === 'list' && hasStatus(error, 403, 404) ? (this.#deniedSince ?? Date.now()) : undefined
+    const isDenied = phase === 'list' && hasStatus(error, 403, 404)
+    this.#deniedSince = isDenied ? (this.#deniedSince ?? performance.now()) : undefined
     if (optional && this.#isAbsent()) {
       const isNew = this.absence === undefined
       if (isNew) this.log.warn({ resource: path, cause }, `doing without: ${optional}`)
@@ -110,22 +112,30 @@ export class Mirror<T> {
     return Math.max(this.#backOff(this.timing.longestRetryMs), retryAfterOf(error))
   }
 
-  /** An API server that is starting denies everything until it has read its roles, so what was there is not given up at once. */
+  /** A starting API server denies everything until it has read its roles, so what was there is kept for a while. */
   #isAbsent(): boolean {
     if (this.#deniedSince === undefined) return false
-    return !this.items || this.absence !== undefined || Date.now() - this.#deniedSince >= this.timing.absentRetryMs
+    if (!this.items || this.absence !== undefined) return true
+    return performance.now() - this.#deniedSince >= this.timing.absentRetryMs
   }
 
   #backOff(longestMs: number): number {
     return Math.min(this.timing.firstRetryMs * 2 ** this.#failures++, longestMs) * (0.75 + Math.random() / 4)
   }
 
+  #headersFor(metadataKind: string): Record<string, string> {
+    if (!this.resource.metadataOnly) return {}
+    return { accept: `application/json;as=${metadataKind};g=meta.k8s.io;v=v1,application/json` }
+  }
+
   async #list(): Promise<string> {
     const { path, project, query } = this.resource
     const { items, resourceVersion } = await this.api.list(path, project, {
       query,
-      headers: this.resource.metadataOnly ? metadataOnly('PartialObjectMetadataList') : {},
+      headers: this.#headersFor('PartialObjectMetadataList'),
+      signal: this.#closing.signal,
     })
+    this.#closing.signal.throwIfAborted()
     this.items = items
     this.absence = this.outage = this.#deniedSince = undefined
     this.onChange()
@@ -142,14 +152,13 @@ export class Mirror<T> {
       allowWatchBookmarks: 'true',
       timeoutSeconds: String(this.timing.watchSeconds),
     }
+    const headers = this.#headersFor('PartialObjectMetadata')
+    const { signal } = this.#closing
     const start = performance.now()
     let resourceVersion = from
     try {
-      for await (const line of this.api.lines(path, {
-        query,
-        timeoutMs,
-        headers: this.resource.metadataOnly ? metadataOnly('PartialObjectMetadata') : {},
-      })) {
+      for await (const line of this.api.lines(path, { query, timeoutMs, headers, signal })) {
+        signal.throwIfAborted()
         const { type, object } = JSON.parse(line) as WatchEvent
         if (type === 'ERROR')
           throw new ApiError(`the API server ended the watch with ${Number(object.code)}`, object.code)
