@@ -2,7 +2,6 @@
 # The Machine Config Operator reverts the DaemonSet unless it is told not to. See docs/cluster.md.
 apiVersion: kustomize.config.k8s.io/v1beta1
 kind: Kustomization
-namespace: openshift-machine-config-operator
 
 resources:
   - rbac.yaml
@@ -12,6 +11,14 @@ resources:
 
 # Uncomment to validate MachineConfigs as they are applied.
 # components: [webhook]
+
+# The `namespace` field would also move the Role that belongs in openshift-machine-api.
+transformers:
+  - |-
+    apiVersion: builtin
+    kind: NamespaceTransformer
+    metadata: {name: default-namespace, namespace: openshift-machine-config-operator}
+    unsetOnly: true
 
 images:
   - name: machine-config-server

@@ -27,6 +27,11 @@ rules:
   - apiGroups: [""]
     resources: [nodes]
     verbs: [list, watch]
+  # The running release.
+  - apiGroups: [config.openshift.io]
+    resources: [clusterversions]
+    resourceNames: [version]
+    verbs: [get, list, watch]
   # --cluster-operator. RBAC cannot limit create to a name.
   - apiGroups: [config.openshift.io]
     resources: [clusteroperators]
@@ -64,6 +69,13 @@ rules:
     resources: [configmaps]
     resourceNames: [kubeconfig-data]
     verbs: [list, watch]
+  # Whether a stock server runs, and the requests in its log.
+  - apiGroups: [""]
+    resources: [pods]
+    verbs: [list, watch]
+  - apiGroups: [""]
+    resources: [pods/log]
+    verbs: [get]
   # The usage record. RBAC cannot limit create to a name.
   - apiGroups: [""]
     resources: [configmaps]
@@ -78,6 +90,35 @@ kind: RoleBinding
 metadata:
   name: machine-config-server-replacement
   namespace: openshift-machine-config-operator
+roleRef:
+  apiGroup: rbac.authorization.k8s.io
+  kind: Role
+  name: machine-config-server-replacement
+subjects:
+  - kind: ServiceAccount
+    name: machine-config-server-replacement
+    namespace: openshift-machine-config-operator
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+metadata:
+  name: machine-config-server-replacement
+  namespace: openshift-machine-api
+rules:
+  - apiGroups: [machine.openshift.io]
+    resources: [machinesets]
+    verbs: [list, watch]
+  # The pointer configs. This namespace also holds cloud credentials, so add other user-data Secrets by name.
+  - apiGroups: [""]
+    resources: [secrets]
+    resourceNames: [worker-user-data, worker-user-data-managed, master-user-data, master-user-data-managed]
+    verbs: [get]
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: RoleBinding
+metadata:
+  name: machine-config-server-replacement
+  namespace: openshift-machine-api
 roleRef:
   apiGroup: rbac.authorization.k8s.io
   kind: Role

@@ -2,6 +2,7 @@ import { GROUP } from './manifests.js'
 
 export const NAMESPACE = 'openshift-machine-config-operator'
 export const REGISTRY_NAMESPACE = 'openshift-image-registry'
+export const MACHINE_NAMESPACE = 'openshift-machine-api'
 
 const RBAC = 'rbac.authorization.k8s.io'
 
@@ -14,6 +15,8 @@ export const CUSTOM_KINDS = {
   MachineOSBuild: { group: GROUP, status: true },
   Route: { group: 'route.openshift.io', namespaced: true },
   ClusterOperator: { group: 'config.openshift.io', status: true },
+  ClusterVersion: { group: 'config.openshift.io', status: true },
+  MachineSet: { group: 'machine.openshift.io', version: 'v1beta1', namespaced: true },
   ServiceMonitor: { group: 'monitoring.coreos.com', namespaced: true },
   PrometheusRule: { group: 'monitoring.coreos.com', namespaced: true },
 }
@@ -23,6 +26,8 @@ export const KINDS = {
   Namespace: {},
   Node: {},
   ConfigMap: { namespaced: true },
+  Secret: { namespaced: true },
+  Pod: { namespaced: true, status: true },
   Service: { namespaced: true },
   ServiceAccount: { namespaced: true },
   ClusterRole: { group: RBAC },
@@ -34,7 +39,8 @@ export const KINDS = {
 }
 
 const pluralOf = (kind) => `${kind.toLowerCase()}s`
-export const apiVersionOf = (kind) => (KINDS[kind].group ? `${KINDS[kind].group}/v1` : 'v1')
+const versionOf = (kind) => KINDS[kind].version ?? 'v1'
+export const apiVersionOf = (kind) => [KINDS[kind].group, versionOf(kind)].filter(Boolean).join('/')
 
 export const pathOf = (kind, name, namespace = NAMESPACE) =>
   [
@@ -57,7 +63,9 @@ export function definitionOf(kind) {
       group,
       scope: namespaced ? 'Namespaced' : 'Cluster',
       names: { kind, plural: pluralOf(kind) },
-      versions: [{ name: 'v1', served: true, storage: true, schema, ...(status && { subresources: { status: {} } }) }],
+      versions: [
+        { name: versionOf(kind), served: true, storage: true, schema, ...(status && { subresources: { status: {} } }) },
+      ],
     },
   }
 }
@@ -87,6 +95,25 @@ export const STOCK_RBAC = [
     subjects: [{ kind: 'ServiceAccount', name: 'machine-config-server', namespace: NAMESPACE }],
   },
 ]
+
+export const clusterVersion = (version, history = [{ state: 'Completed', version }]) => ({
+  kind: 'ClusterVersion',
+  metadata: { name: 'version' },
+  spec: {},
+  status: { desired: { version }, history },
+})
+
+export const machineSet = (name, secretName, replicas = 0) => ({
+  kind: 'MachineSet',
+  metadata: { name, namespace: MACHINE_NAMESPACE },
+  spec: { replicas, template: { spec: { providerSpec: { value: { userDataSecret: { name: secretName } } } } } },
+})
+
+export const userDataSecret = (name, pointer) => ({
+  kind: 'Secret',
+  metadata: { name, namespace: MACHINE_NAMESPACE },
+  data: { userData: btoa(JSON.stringify(pointer)), disableTemplating: btoa('true') },
+})
 
 /** The annotations that a node's daemon keeps. */
 export const daemonAnnotations = (current, desired = current, state = 'Done') => ({

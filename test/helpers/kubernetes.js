@@ -11,6 +11,7 @@ import {
   CUSTOM_KINDS,
   definitionOf,
   KINDS,
+  MACHINE_NAMESPACE,
   NAMESPACE,
   pathOf,
   REGISTRY_NAMESPACE,
@@ -161,7 +162,8 @@ export async function startKubernetes({ kinds = Object.keys(CUSTOM_KINDS) } = {}
   ]
 
   await startApiServer()
-  await client.create(...[NAMESPACE, REGISTRY_NAMESPACE].map((name) => ({ kind: 'Namespace', metadata: { name } })))
+  const namespaces = [NAMESPACE, REGISTRY_NAMESPACE, MACHINE_NAMESPACE]
+  await client.create(...namespaces.map((name) => ({ kind: 'Namespace', metadata: { name } })))
   await client.create(...STOCK_RBAC, ...documentsOf(readFileSync(join(ROOT, 'deploy/rbac.yaml'), 'utf8')))
   await define(...kinds)
 

@@ -15,8 +15,10 @@ export interface Usage {
   watchedSince?: string
   /** Why silence proves nothing. */
   problem?: string
+  /** What to do about the `problem`, as a sentence. Absent when it passes by itself. */
+  remedy?: string
   retired?: Retired
-  /** Requests that named a spec and were refused it. They are not use, so only this process knows of them. */
+  /** Requests that named a spec and were refused it. They are not use, but the record keeps them too. */
   refused?: UsageEntry[]
 }
 
