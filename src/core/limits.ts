@@ -5,6 +5,7 @@ export const LIMITS = {
   fileBytes: 16 * MIB,
   nesting: 64,
   yamlTokens: 2_000_000,
+  jsonValues: 1_000_000,
   yamlAliases: 1000,
   /** All the gzip that one translation unpacks. */
   unpackedBytes: 32 * MIB,

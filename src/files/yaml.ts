@@ -1,195 +1,85 @@
-import {
-  Composer,
-  isMap,
-  isNode,
-  isScalar,
-  isSeq,
-  Lexer,
-  LineCounter,
-  Parser,
-  visit,
-  type CST,
-  type Document,
-  type ErrorCode,
-} from 'yaml'
-import type { Code } from '../core/codes/index.js'
-import { finding, type Path, type Place } from '../core/finding.js'
-import { isObject } from '../core/json.js'
-import { LIMITS, MIB } from '../core/limits.js'
+import { LineCounter, type Document } from 'yaml'
+import { finding, type Finding, type Place, type Severity } from '../core/finding.js'
 import { failed, ok, type Result } from '../core/result.js'
+import { Refusal, type Flaw, type ParsedDocument } from './document.js'
+import { MaybeYaml } from './json-mistakes.js'
+import { readJson } from './json-reader.js'
 import { decodeText, NOT_TEXT } from './text.js'
-import { DIALECT } from './yaml-dialect.js'
+import { readYaml } from './yaml-reader.js'
 
-export interface YamlDocument {
-  value: unknown
+/** A YAML or JSON document of a file. */
+export interface YamlDocument extends Pick<ParsedDocument, 'value' | 'format' | 'range'> {
   place: Place
-  syntax: Document
+  /** For JSON it is built on each use. */
+  readonly syntax: Document
   /** Of the whole file. */
   text: string
+  warnings: Finding[]
 }
 
-// The parser's own messages quote the text, which may be secret.
-const SYNTAX_ERRORS: Partial<Record<ErrorCode, string>> = {
-  BAD_INDENT: 'the indentation is wrong, or a bracket is not closed',
-  TAB_AS_INDENT: 'a tab is used to indent',
-  MISSING_CHAR: 'the indentation is wrong, or a quote, bracket, comma, colon or dash is missing',
-  BAD_DQ_ESCAPE: 'a backslash escape is not valid',
-  BLOCK_AS_IMPLICIT_KEY: 'the indentation is wrong, or a value with ": " in it needs quotes',
-  MULTILINE_IMPLICIT_KEY: 'a key has no colon and space after it',
-  BAD_SCALAR_START: 'a value starts with a reserved character and needs quotes',
-  TAG_RESOLVE_FAILED: 'a value has a !tag that is not supported',
-}
+const JSON_NAME = /\.(json|ign)$/i
+const OPENS_WITH_BRACKET = /^\s*[[{]/
+const OPENS_WITH_QUOTED_KEY = /^\s*(\[\s*)?\{\s*"/
+const OPENS_WITH_SLASH_COMMENT = /^\s*\/[/*]/
+const LEADING_HASH_COMMENTS = /^(\s*#.*\n){1,1000}/
 
-class Refusal extends Error {
-  constructor(
-    readonly code: Code,
-    message: string,
-    readonly offset?: number,
-    readonly remedy?: string,
-  ) {
-    super(message)
+/**
+ * Nearly all JSON is YAML too, but YAML also accepts a bad escape or a raw line break, and makes another string of it.
+ * So what is named or written as JSON is read as JSON. Under another name, it may still turn out to be YAML.
+ */
+function parse(text: string, file: string): ParsedDocument[] {
+  if (OPENS_WITH_SLASH_COMMENT.test(text)) return readJson(text)
+  if (JSON_NAME.test(file) && OPENS_WITH_BRACKET.test(text.replace(LEADING_HASH_COMMENTS, ''))) return readJson(text)
+  if (!OPENS_WITH_QUOTED_KEY.test(text)) return readYaml(text)
+  try {
+    return readJson(text)
+  } catch (error) {
+    if (error instanceof MaybeYaml) return readYaml(text)
+    throw error
   }
 }
 
-const tooDeep = (offset?: number): Refusal =>
-  new Refusal(
-    'too-large',
-    `is nested deeper than the limit of ${LIMITS.nesting} levels`,
-    offset,
-    'Flatten it, and check for an alias that refers to itself.',
-  )
-
-/** Parses while watching the limits, so that a hostile file is refused before it is built. */
-function* tokensOf(text: string, lines: LineCounter): Generator<CST.Token> {
-  const parser = new Parser(lines.addNewLine)
-  lines.addNewLine(0)
-  let count = 0
-  for (const lexeme of new Lexer().lex(text)) {
-    yield* parser.next(lexeme)
-    if (parser.stack.length > LIMITS.nesting + 2) throw tooDeep(parser.offset)
-    if (++count > LIMITS.yamlTokens)
-      throw new Refusal('too-large', `has more than the limit of ${LIMITS.yamlTokens} YAML tokens`)
+/** Turns offsets into line numbers. Most files never need one, so the lines are counted on first use. */
+function lineFinder(text: string): (offset: number | undefined) => number | undefined {
+  let lines: LineCounter | undefined
+  const countLines = (): LineCounter => {
+    const counter = new LineCounter()
+    counter.addNewLine(0)
+    for (let end = text.indexOf('\n'); end >= 0; end = text.indexOf('\n', end + 1)) counter.addNewLine(end + 1)
+    return counter
   }
-  yield* parser.end()
+  return (offset) => {
+    if (offset === undefined) return undefined
+    lines ??= countLines()
+    return lines.linePos(offset).line
+  }
 }
 
-function checkSyntax(syntax: Document): void {
-  const error = syntax.errors[0] ?? syntax.warnings.find(({ code }) => code === 'TAG_RESOLVE_FAILED')
-  if (error)
-    throw new Refusal(
-      'unreadable',
-      `is not valid YAML or JSON: ${SYNTAX_ERRORS[error.code] ?? 'something is out of place'}`,
-      error.pos[0],
-    )
-  let aliases = 0
-  visit(syntax, {
-    Alias(_, alias) {
-      if (++aliases > LIMITS.yamlAliases)
-        throw new Refusal(
-          'too-large',
-          `has more than the limit of ${LIMITS.yamlAliases} YAML aliases`,
-          alias.range?.[0],
-        )
-    },
-    Map(_, map) {
-      const keys = new Set<unknown>()
-      for (const { key } of map.items) {
-        const offset = isNode(key) ? key.range?.[0] : undefined
-        if (isMap(key) || isSeq(key))
-          throw new Refusal('unreadable', 'has a mapping or list as a key, as an unfilled {{template}} does', offset)
-        if (!isScalar(key) || typeof key.value === 'symbol') continue
-        // YAML would take the comment and the key after it as one key.
-        if (map.flow && key.type === 'PLAIN' && /^\/[/*]/.test(String(key.value)))
-          throw new Refusal('unreadable', 'has a comment, which JSON does not allow', offset, 'Remove the comment.')
-        if (keys.has(String(key.value)))
-          throw new Refusal(
-            'unreadable',
-            'has a duplicate key in one mapping',
-            offset,
-            'Keep one of them, or put --- between two objects.',
-          )
-        keys.add(String(key.value))
-      }
+/** Reads the YAML or JSON documents of one file. Empty documents are left out. */
+export function readDocuments(bytes: Buffer, file: string): Result<YamlDocument[]> {
+  const text = decodeText(bytes)
+  if (text === undefined)
+    return failed(finding('error', 'unreadable', NOT_TEXT, { file, path: [] }, 'Save it as UTF-8.'))
+
+  const lineAt = lineFinder(text)
+  const toFinding = (severity: Severity, { code = 'unreadable', message, offset, remedy }: Flaw): Finding =>
+    finding(severity, code, message, { file, path: [], lineOf: () => lineAt(offset) }, remedy)
+  const located = ({ value, format, range, offsetOf, syntax, warnings }: ParsedDocument): YamlDocument => ({
+    value,
+    format,
+    range,
+    text,
+    place: { file, path: [], lineOf: (path) => lineAt(offsetOf(path)) },
+    warnings: warnings.map((flaw) => toFinding('warning', flaw)),
+    get syntax() {
+      return syntax()
     },
   })
-}
 
-/** Aliases share their values, so a small file can stand for a huge or endless one. */
-function checkExpansion(value: unknown, depth: number, budget: { bytes: number; values: number }): void {
-  if (depth > LIMITS.nesting) throw tooDeep()
-  budget.bytes -= typeof value === 'string' ? value.length : 0
-  if (budget.bytes < 0 || --budget.values < 0) {
-    throw new Refusal(
-      'too-large',
-      `its YAML aliases expand past the limit of ${LIMITS.fileBytes / MIB} MiB or ${LIMITS.yamlTokens} values`,
-    )
-  }
-  if (isObject(value)) budget.bytes -= Object.keys(value).join('').length
-  if (isObject(value) || Array.isArray(value))
-    for (const item of Object.values(value)) checkExpansion(item, depth + 1, budget)
-}
-
-function valueOf(syntax: Document): unknown {
   try {
-    return syntax.toJS({ maxAliasCount: LIMITS.yamlAliases * LIMITS.yamlAliases })
-  } catch {
-    throw new Refusal(
-      'unreadable',
-      'has a YAML alias or << merge that has no anchor, or that expands past the limit',
-      syntax.range?.[0],
-      'Quote a value that starts with *, or write out the alias.',
-    )
-  }
-}
-
-/** The start of the deepest part of a path that the document has. */
-function offsetOf(syntax: Document, path: Path): number | undefined {
-  let node: unknown = syntax.contents
-  let start = node
-  for (const step of path) {
-    const pair = isMap(node)
-      ? node.items.find(({ key }) => isScalar(key) && String(key.value).toLowerCase() === String(step).toLowerCase())
-      : undefined
-    node = isSeq(node) ? node.items[Number(step)] : pair?.value
-    start = pair?.key ?? node ?? start
-  }
-  return isNode(start) ? start.range?.[0] : undefined
-}
-
-/** Reads the YAML or JSON documents of one file as Kubernetes does. Empty documents are left out. */
-export function readDocuments(bytes: Buffer, file: string): Result<YamlDocument[]> {
-  const lines = new LineCounter()
-  const lineAt = (offset: number | undefined): number | undefined =>
-    offset === undefined ? undefined : lines.linePos(offset).line
-  try {
-    const text = decodeText(bytes)
-    if (text === undefined) throw new Refusal('unreadable', NOT_TEXT, undefined, 'Save it as UTF-8.')
-    const budget = { bytes: LIMITS.fileBytes, values: LIMITS.yamlTokens }
-    const documents: YamlDocument[] = []
-    for (const syntax of new Composer(DIALECT).compose(tokensOf(text, lines))) {
-      checkSyntax(syntax)
-      const value = valueOf(syntax)
-      checkExpansion(value, 0, budget)
-      if (value !== null)
-        documents.push({
-          value,
-          syntax,
-          text,
-          place: { file, path: [], lineOf: (path) => lineAt(offsetOf(syntax, path)) },
-        })
-    }
-    return ok(documents)
+    return ok(parse(text, file).map(located))
   } catch (error) {
-    const refusal = error instanceof Refusal ? error : new Refusal('unreadable', 'is not valid YAML or JSON')
-    return failed(
-      finding(
-        'error',
-        refusal.code,
-        refusal.message,
-        { file, path: [], lineOf: () => lineAt(refusal.offset) },
-        refusal.remedy,
-      ),
-    )
+    return failed(toFinding('error', error instanceof Refusal ? error.flaw : { message: 'is not valid YAML or JSON' }))
   }
 }
 

@@ -1,0 +1,126 @@
+import { Composer, isAlias, isMap, isNode, isPair, isScalar, isSeq, Lexer, Parser } from 'yaml'
+import type { CST, Document } from 'yaml'
+import type { Path } from '../core/finding.js'
+import { isObject } from '../core/json.js'
+import { LIMITS, MIB } from '../core/limits.js'
+import { Refusal, startsPlaceholder, template, tooDeep, type Flaw, type ParsedDocument } from './document.js'
+import { DIALECT } from './yaml-dialect.js'
+import { disguiseLongStrings, LONG_STRING, restoreLongString } from './yaml-long-strings.js'
+import { keyFlaw, oddSpaceAround, syntaxFlaw } from './yaml-mistakes.js'
+
+/** What the documents of one file may still expand to. */
+interface Budget {
+  bytes: number
+  values: number
+}
+
+/** The parser's stack also holds the document and the current scalar. */
+const DEEPEST_STACK = LIMITS.nesting + 2
+
+const pastLimit = (message: string, offset?: number): Refusal => new Refusal({ code: 'too-large', message, offset })
+
+function refuse(flaw: Flaw | undefined): void {
+  if (flaw) throw new Refusal(flaw)
+}
+
+/** Parses while watching the limits, so that a hostile file is refused before it is built. */
+function* tokensOf(text: string): Generator<CST.Token> {
+  const parser = new Parser()
+  let count = 0
+  let hasLongString = false
+  const prepared = (token: CST.Token): CST.Token => {
+    if (hasLongString && token.type === 'document') disguiseLongStrings(token)
+    return token
+  }
+  for (const lexeme of new Lexer().lex(text)) {
+    if (lexeme === '{' && startsPlaceholder(text, parser.offset)) refuse(template(parser.offset))
+    for (const token of parser.next(lexeme)) yield prepared(token)
+    if (parser.stack.length > DEEPEST_STACK) refuse(tooDeep(parser.offset))
+    if (++count > LIMITS.yamlTokens) throw pastLimit(`has more than the limit of ${LIMITS.yamlTokens} YAML tokens`)
+    hasLongString ||= lexeme.length > LONG_STRING && lexeme.startsWith('"')
+  }
+  for (const token of parser.end()) yield prepared(token)
+}
+
+/** Checks every node and completes the long strings. Returns the warnings. */
+function inspect(syntax: Document, text: string): Flaw[] {
+  let warning: Flaw | undefined
+  let aliases = 0
+  // The library's own `visit` copies the path at every node.
+  const walk = (node: unknown): void => {
+    if (isMap(node)) refuse(keyFlaw(node, text))
+    if (isMap(node) || isSeq(node)) node.items.forEach(walk)
+    else if (isPair(node)) [node.key, node.value].forEach(walk)
+    else if (isScalar(node)) {
+      restoreLongString(node, text)
+      warning ??= oddSpaceAround(node, text)
+    } else if (isAlias(node) && ++aliases > LIMITS.yamlAliases) {
+      throw pastLimit(`has more than the limit of ${LIMITS.yamlAliases} YAML aliases`, node.range?.[0])
+    }
+  }
+  walk(syntax.contents)
+  return warning ? [{ ...warning, code: 'suspect-field' }] : []
+}
+
+/** Aliases share their values, so a small file can stand for a huge or endless one. */
+function checkExpansion(value: unknown, depth: number, budget: Budget): void {
+  if (depth > LIMITS.nesting) refuse(tooDeep())
+  budget.values--
+  if (typeof value === 'string') budget.bytes -= value.length
+  if (isObject(value)) budget.bytes -= Object.keys(value).join('').length
+  if (budget.bytes < 0 || budget.values < 0) {
+    const limit = `${LIMITS.fileBytes / MIB} MiB or ${LIMITS.yamlTokens} values`
+    throw pastLimit(`its YAML aliases expand past the limit of ${limit}`)
+  }
+  if (isObject(value) || Array.isArray(value)) {
+    for (const item of Object.values(value)) checkExpansion(item, depth + 1, budget)
+  }
+}
+
+function valueOf(syntax: Document): unknown {
+  try {
+    return syntax.toJS({ maxAliasCount: LIMITS.yamlAliases * LIMITS.yamlAliases })
+  } catch {
+    throw new Refusal({
+      message: 'has a YAML alias or << merge that has no anchor, or that expands past the limit',
+      offset: syntax.range?.[0],
+      remedy: 'Quote a value that starts with *, or write out the alias.',
+    })
+  }
+}
+
+function offsetIn(syntax: Document, path: Path): number | undefined {
+  let node: unknown = syntax.contents
+  let start = node
+  for (const step of path) {
+    const name = String(step).toLowerCase()
+    const pairs = isMap(node) ? node.items : []
+    const pair = pairs.find(({ key }) => isScalar(key) && String(key.value).toLowerCase() === name)
+    node = isSeq(node) ? node.items[Number(step)] : pair?.value
+    start = pair?.key ?? node ?? start
+  }
+  return isNode(start) ? start.range?.[0] : undefined
+}
+
+function toDocument(syntax: Document, text: string, budget: Budget): ParsedDocument {
+  refuse(syntaxFlaw(syntax, text))
+  const warnings = inspect(syntax, text)
+  const value = valueOf(syntax)
+  checkExpansion(value, 0, budget)
+  const [start = 0, end = 0] = syntax.contents?.range ?? []
+  return {
+    value,
+    format: 'yaml',
+    range: [start, end],
+    offsetOf: (path) => offsetIn(syntax, path),
+    syntax: () => syntax,
+    warnings,
+  }
+}
+
+/** Reads YAML as Kubernetes does. Empty documents are left out. */
+export function readYaml(text: string): ParsedDocument[] {
+  const budget = { bytes: LIMITS.fileBytes, values: LIMITS.yamlTokens }
+  const composed = new Composer(DIALECT).compose(tokensOf(text))
+  return Array.from(composed, (syntax) => toDocument(syntax, text, budget)).filter(({ value }) => value !== null)
+}
