@@ -5,7 +5,7 @@ export const API_VERSION = `${GROUP}/v1`
 export const OPERATOR_NAMESPACE = 'openshift-machine-config-operator'
 export const CONTROLLER_CONFIG_NAME = 'machine-config-controller'
 
-/** Labels and annotations of the Machine Config Operator. */
+/** Labels and annotations of the Machine Config Operator, and the two of a host config. */
 export const KEYS = {
   role: `${GROUP}/role`,
   generated: `${GROUP}/generated-by-controller-version`,
@@ -19,6 +19,8 @@ export const KEYS = {
   state: `${GROUP}/state`,
   reason: `${GROUP}/reason`,
   hold: `${GROUP}/hold`,
+  host: 'machine-config-server/host',
+  macs: 'machine-config-server/macs',
 } as const
 
 const text = z.string().optional()
@@ -27,9 +29,10 @@ const textMap = z.record(z.string(), z.string()).optional()
 const named = z.object({ name: text }).optional()
 const conditions = z.array(z.object({ type: z.string(), status: z.string() })).optional()
 // Go's decoder skips line breaks.
+const LINE_BREAKS = /[\r\n]/g
 const bytes = z
   .string()
-  .transform((base64) => base64.replace(/[\r\n]/g, ''))
+  .transform((base64) => base64.replace(LINE_BREAKS, ''))
   .pipe(z.base64())
   .optional()
 
@@ -60,21 +63,24 @@ export const machineConfigSpec = z.object({
 })
 export const machineConfig = z.object({ apiVersion: text, kind: text, metadata, spec: machineConfigSpec.optional() })
 
-/** It goes into URLs and file names. */
-export const poolName = z.string().regex(/^[a-z\d][\w.-]{0,252}$/i, 'must be letters, digits, dashes and dots')
+const SAFE_IN_URLS_AND_FILE_NAMES = /^[a-z\d][\w.-]{0,252}$/i
+export const poolName = z.string().regex(SAFE_IN_URLS_AND_FILE_NAMES, 'must be letters, digits, dashes and dots')
+
+/** A rendered config, and the MachineConfigs that the operator made it from. */
+const configuration = z.object({ name: text, source: z.array(z.object({ name: text })).optional() }).optional()
 
 export const pool = z.object({
   metadata: metadata.extend({ name: poolName }),
   spec: z
     .object({
-      configuration: named,
+      configuration,
       machineConfigSelector: labelSelector.optional(),
       nodeSelector: labelSelector.optional(),
       paused: z.boolean().optional(),
       maxUnavailable: z.union([z.int(), z.string()]).optional(),
     })
     .optional(),
-  status: z.object({ configuration: named, updatedMachineCount: z.int().optional() }).optional(),
+  status: z.object({ configuration, updatedMachineCount: z.int().optional() }).optional(),
 })
 
 export const controllerConfig = z.object({
@@ -107,16 +113,6 @@ export const service = z.object({
 })
 export const route = z.object({ spec: z.object({ host: text }).optional() })
 
-export const node = z.object({
-  metadata: metadata.extend({
-    resourceVersion: z.string(),
-    creationTimestamp: text,
-    managedFields: z.array(z.object({ time: text, fieldsV1: z.unknown().optional() })).optional(),
-  }),
-  spec: z.object({ unschedulable: z.boolean().optional() }).optional(),
-  status: z.object({ conditions, nodeInfo: z.object({ kubeletVersion: text }).optional() }).optional(),
-})
-
 export const apiServer = z.object({
   spec: z
     .object({
@@ -144,6 +140,5 @@ export type Pool = z.infer<typeof pool>
 export type ControllerConfig = z.infer<typeof controllerConfig>
 export type MachineOSConfig = z.infer<typeof machineOSConfig>
 export type MachineOSBuild = z.infer<typeof machineOSBuild>
-export type KubernetesNode = z.infer<typeof node>
 export type TlsProfile = NonNullable<z.infer<typeof apiServer>['spec']>['tlsSecurityProfile']
 export type AdmissionRequest = z.infer<typeof admissionReview>['request']

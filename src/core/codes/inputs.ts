@@ -1,6 +1,6 @@
 /** Codes of findings about files and objects. */
 export const INPUT_CODES = {
-  'unreadable': { title: 'A file or object cannot be read', remedy: 'Mend it or remove it.' },
+  'unreadable': { title: 'A file or object cannot be read', remedy: 'Fix it or remove it.' },
   'too-large': { title: 'An input is past a limit', remedy: 'Split it, or serve large contents from a URL.' },
   'duplicate-name': { title: 'Two objects have one name', remedy: 'Rename or remove one of them.' },
   'invalid-field': { title: 'A field is not valid', remedy: 'Correct the field.' },
@@ -10,4 +10,17 @@ export const INPUT_CODES = {
     remedy: 'Check its kind and labels, or remove it.',
   },
   'suspect-field': { title: 'A field is valid but probably not what was meant', remedy: 'Check the field.' },
+  'invalid-host': { title: 'A host config cannot be used', remedy: 'Correct the host config.' },
+  'redacted': {
+    title: 'A sanitizer has removed contents',
+    remedy: 'Only check can use it. To serve or compare it, take the object from the cluster.',
+  },
+  'not-checked': {
+    title: 'An input may hold a MachineConfig that cannot be judged',
+    remedy: 'Render it, and check the result.',
+  },
+  'left-out': {
+    title: "A MachineConfig is not in its pool's rendered config",
+    remedy: 'Wait for the operator to render and roll it out, or add --rerender to merge it in.',
+  },
 } as const
