@@ -1,8 +1,12 @@
 import { InvalidArgumentError, Option, type Command } from 'commander'
 import { SPECS, type Spec } from '../../schemas/spec.js'
-import { specNamed } from '../core/specs.js'
+import { specNamed, specsIn } from '../core/specs.js'
 
 // Parsers and options that several commands share.
+
+const DIGITS = /^\d+$/
+const HIGHEST_PORT = 65_535
+const KEY_AND_VALUE = /^([^=]+)=(.+)$/
 
 export const withOptions = (command: Command, options: Option[]): Command =>
   options.reduce((all, option) => all.addOption(option), command)
@@ -11,20 +15,28 @@ export function invalid(message: string): never {
   throw new InvalidArgumentError(message)
 }
 
+/** For a flag that may be given several times. */
+export const repeated = (text: string, previous: string[] = []): string[] => [...previous, text]
+
 export const asSpec = (text: string): Spec => specNamed(text) ?? invalid(`Choose one of ${SPECS.join(', ')}.`)
 
+export function asSpecRange(text: string): Spec[] {
+  const specs = specsIn(text)
+  return specs.length > 0 ? specs : invalid('The range matches no spec. Join several with ||, as in "2.2 || 3.4".')
+}
+
 export const asPort = (text: string): number =>
-  /^\d{1,5}$/.test(text) && Number(text) <= 65_535 ? Number(text) : invalid('A port is a number from 0 to 65535.')
+  DIGITS.test(text) && Number(text) <= HIGHEST_PORT ? Number(text) : invalid('A port is a number from 0 to 65535.')
 
 export function asHttpUrl(text: string): URL {
   const url = URL.canParse(text) ? new URL(text) : undefined
-  return url && /^https?:$/.test(url.protocol)
+  return url && ['http:', 'https:'].includes(url.protocol)
     ? url
     : invalid('Give an http or https URL. An IPv6 address goes in brackets, as in https://[fd00::1]:22623.')
 }
 
 export function asPair(text: string, form: string): [string, string] {
-  const [, key, value] = /^([^=]+)=(.+)$/.exec(text) ?? []
+  const [, key, value] = KEY_AND_VALUE.exec(text) ?? []
   return key && value ? [key, value] : invalid(`The form is ${form}.`)
 }
 
@@ -60,6 +72,13 @@ export const apiServerUrlOption = (): Option =>
 
 export const kubeconfigOption = (): Option =>
   new Option('--kubeconfig <file>', 'how to reach the cluster').env('KUBECONFIG')
+
+export const excludeOption = (): Option =>
+  new Option('--exclude <glob>', 'skip these files; GLOB is relative to the directory (repeatable)').argParser(repeated)
+
+export const rerenderOption = (): Option =>
+  new Option('--rerender', "merge each pool's MachineConfigs, in place of the rendered config that the pool names")
+
 export const strictOption = (): Option => new Option('--strict', 'take warnings as errors')
 
 export interface LifecycleFlags {

@@ -7,12 +7,18 @@ import { UserError } from '../core/errors.js'
 import { Api } from '../kubernetes/api.js'
 import { Renderer } from '../render/renderer.js'
 import { openCluster } from '../sources/cluster/source.js'
-import { openDirectory } from '../sources/directory.js'
 import { extrasOf, type Extras } from '../sources/file-source.js'
+import { leftOutFindings } from '../sources/left-out.js'
+import { baseDirectoryOf, readInputs, type Input, type ReadInputs } from '../sources/read-inputs.js'
+import { RENDERING, type Reading } from '../sources/reading.js'
+import type { Snapshot } from '../sources/snapshot.js'
 import { createLog } from '../telemetry/log.js'
+import { canFindCluster, clusterOptions, connectToCluster, type ClusterFlags } from './cluster-flags.js'
 import {
   apiServerUrlOption,
-  kubeconfigOption,
+  excludeOption,
+  repeated,
+  rerenderOption,
   nodeKubeconfigOption,
   registryCertificatesOption,
   tokenDirectoryOption,
@@ -23,30 +29,51 @@ import { translationFlags, translationOptionsOf, type TranslationFlags } from '.
 
 // The inputs of commands that read them once.
 
-export interface InputFlags extends ExtraFlags, TranslationFlags {
-  from?: string
-  kubeconfig?: string
+export interface InputFlags extends ClusterFlags, ExtraFlags, TranslationFlags {
+  from?: Input[]
+  exclude?: string[]
+  rerender?: boolean
   apiserverUrl?: string
   bootstrapTokenDir: string
 }
 
+export interface LoadedInputs {
+  renderer: Renderer
+  /** Set if the inputs are a cluster's. */
+  api?: Api
+  /** Set if they are files. */
+  files?: ReadInputs
+}
+
 const POLL_MS = 20
+const NO_INPUT = 'give --from DIR or --kubeconfig FILE, or set KUBECONFIG, or log in so that ~/.kube/config exists'
 
 export const SILENT = createLog('silent')
 
+/** How inputs are read, wherever they come from. */
+export const inputOptions = (): Option[] => [
+  excludeOption(),
+  rerenderOption(),
+  nodeKubeconfigOption(),
+  registryCertificatesOption(),
+  ...clusterOptions(),
+  apiServerUrlOption(),
+  tokenDirectoryOption(),
+  ...translationFlags(),
+]
+
+const fromOption = (): Option =>
+  new Option('--from <path>', 'a directory, a must-gather, a file, or - for standard input (repeatable)').argParser(
+    repeated,
+  )
+
 export const withInputOptions = (command: Command): Command =>
-  withOptions(command, [
-    new Option('--from <dir>', 'a directory of manifests'),
-    nodeKubeconfigOption(),
-    registryCertificatesOption(),
-    kubeconfigOption(),
-    apiServerUrlOption(),
-    tokenDirectoryOption(),
-    ...translationFlags(),
-  ]).hook('preAction', () => {
-    if (command.getOptionValue('from') !== undefined && command.getOptionValueSource('kubeconfig') === 'cli') {
+  withOptions(command, [fromOption(), ...inputOptions()]).hook('preAction', () => {
+    if (command.getOptionValue('from') === undefined) return
+    if (command.getOptionValueSource('kubeconfig') === 'cli') {
       throw new UserError('give either --from or --kubeconfig; the kubeconfig for nodes is --bootstrap-kubeconfig', 2)
     }
+    if (command.getOptionValue('context') !== undefined) throw new UserError('give either --from or --context', 2)
   })
 
 export const extrasFrom = (
@@ -75,22 +102,30 @@ export function connectAsAdmin(kubeconfig: string | undefined): Promise<Api> {
   return Api.connect(kubeconfig || usual)
 }
 
-/** Loads the inputs. A cluster that fails is an error here, where a server would wait. */
-export async function loadInputs(flags: InputFlags): Promise<{ renderer: Renderer; api?: Api }> {
-  const { from, kubeconfig, apiserverUrl, bootstrapTokenDir } = flags
-  if (from === undefined && !kubeconfig)
-    throw new UserError('give --from DIR or --kubeconfig FILE, or set KUBECONFIG', 2)
-  const api = from === undefined ? await Api.connect(kubeconfig) : undefined
-  const source = api
-    ? await openCluster(
-        api,
-        apiserverUrl === undefined ? undefined : { apiServerUrl: apiserverUrl, tokenDirectory: bootstrapTokenDir },
-        SILENT,
-      )
-    : await openDirectory(from ?? '', extrasFrom(from ?? '', flags))
+/** A cluster that fails is an error here, where a server would wait. */
+async function readCluster(api: Api, { apiserverUrl, bootstrapTokenDir, rerender }: InputFlags): Promise<Snapshot> {
+  const access =
+    apiserverUrl === undefined ? undefined : { apiServerUrl: apiserverUrl, tokenDirectory: bootstrapTokenDir }
+  const source = await openCluster(api, access, SILENT, { rerender })
   await eventually(() => source.snapshot() ?? source.outage())
-  const loaded = source.snapshot()
+  const snapshot = source.snapshot()
+  const outage = source.outage()
   source.close()
-  if (!loaded) throw new UserError(`cannot read the cluster: ${source.outage()?.cause}`)
-  return { renderer: new Renderer({ snapshot: () => loaded }, translationOptionsOf(flags)), api }
+  if (!snapshot) throw new UserError(`cannot read the cluster: ${outage?.cause}`)
+  return rerender ? snapshot : { ...snapshot, findings: [...snapshot.findings, ...leftOutFindings(snapshot)] }
+}
+
+/** Loads the inputs of `--from`, or else those of the cluster. */
+export async function loadInputs(flags: InputFlags, reading: Reading = RENDERING): Promise<LoadedInputs> {
+  const rendererOf = (snapshot: Snapshot): Renderer =>
+    new Renderer({ snapshot: () => snapshot }, translationOptionsOf(flags))
+  const { from, exclude, rerender } = flags
+  if (from) {
+    const extras = extrasFrom(await baseDirectoryOf(from), flags)
+    const files = await readInputs(from, { ...reading, exclude, rerender, extras })
+    return { renderer: rendererOf(files.snapshot), files }
+  }
+  if (!canFindCluster(flags)) throw new UserError(NO_INPUT, 2)
+  const api = await connectToCluster(flags)
+  return { renderer: rendererOf(await readCluster(api, flags)), api }
 }

@@ -14,46 +14,58 @@ export interface Manifest<T> {
   findings: Finding[]
   value?: T
   digest: string
+  /** It comes from a cluster or from a dump of one, and was not written as a file. */
+  isStored?: boolean
 }
 
-// What the API server and kubectl add. It says nothing of the machine, and the last applied copy repeats every secret.
+// What the API server and kubectl add. It does not describe the machine.
 const BOOKKEEPING = ['managedFields', 'creationTimestamp', 'generation', 'resourceVersion', 'selfLink', 'uid']
-
+// This copy of the object repeats every secret.
 const LAST_APPLIED = 'kubectl.kubernetes.io/last-applied-configuration'
 
-const without = (object: JsonObject, keys: string[]): JsonObject =>
-  Object.fromEntries(
-    Object.entries(object).filter(
-      ([key, value]) => !keys.includes(key) && !(isObject(value) && Object.keys(value).length === 0),
-    ),
-  )
+const isEmptyObject = (value: unknown): boolean => isObject(value) && Object.keys(value).length === 0
 
+const without = (object: JsonObject, keys: string[]): JsonObject =>
+  Object.fromEntries(Object.entries(object).filter(([key, value]) => !keys.includes(key) && !isEmptyObject(value)))
+
+/** The object without nulls and bookkeeping, so that a dump of it equals the file that it was made from. */
 export function tidy(raw: JsonObject): JsonObject {
   const object = canonical(raw) as JsonObject
   if (!isObject(object.metadata)) return object
-  const { annotations } = object.metadata
-  return {
-    ...object,
-    metadata: without(
-      { ...object.metadata, ...(isObject(annotations) && { annotations: without(annotations, [LAST_APPLIED]) }) },
-      BOOKKEEPING,
-    ),
-  }
+  const tidied = { ...object.metadata }
+  if (isObject(tidied.annotations)) tidied.annotations = without(tidied.annotations, [LAST_APPLIED])
+  return { ...object, metadata: without(tidied, BOOKKEEPING) }
 }
 
-/** An object whose name and labels cannot be read is just findings: nothing says which pools it belongs to. */
+const isStored = ({ metadata: meta }: JsonObject): boolean =>
+  isObject(meta) && Boolean(meta.uid ?? meta.resourceVersion)
+
+/**
+ * `moreFindings` are those of checks beyond the schema. It fails only for an object whose name and labels cannot be
+ * read, since that might belong to any pool.
+ */
 export function toManifest<Schema extends z.ZodType>(
   kind: string,
   schema: Schema,
-  object: JsonObject,
+  raw: JsonObject,
   at: Place,
-  more: (place: Place) => Finding[] = () => [],
+  moreFindings: (object: JsonObject, place: Place) => Finding[] = () => [],
 ): Result<Manifest<z.output<Schema>>> {
+  const object = tidy(raw)
   const identity = checkSchema(metadata, object.metadata, below({ ...at, object: kind }, 'metadata'))
   if (!identity.ok) return identity
-  const place = { ...at, object: `${kind} ${identity.value.name}` }
+  const { name } = identity.value
+  const place = { ...at, object: `${kind} ${name}` }
   const checked = checkSchema(schema, object, place)
-  const findings = [...failuresOf([checked]), ...more(place)]
+  const findings = [...failuresOf([checked]), ...moreFindings(object, place)]
   const value = findings.some(isError) ? undefined : checked.value
-  return ok({ name: identity.value.name, metadata: identity.value, place, findings, value, digest: digestOf(object) })
+  return ok({
+    name,
+    metadata: identity.value,
+    place,
+    findings,
+    value,
+    digest: digestOf(object),
+    isStored: isStored(raw),
+  })
 }

@@ -1,15 +1,32 @@
 import type { LabelSelector } from '../../schemas/kubernetes.js'
 
+type Labels = Record<string, string>
+type Expression = NonNullable<LabelSelector['matchExpressions']>[number]
+
+const valueOf = (labels: Labels, key: string): string | undefined =>
+  Object.hasOwn(labels, key) ? labels[key] : undefined
+
+function satisfies(labels: Labels, { key, operator, values = [] }: Expression): boolean {
+  const value = valueOf(labels, key)
+  switch (operator) {
+    case 'In':
+      return value !== undefined && values.includes(value)
+    case 'NotIn':
+      return value === undefined || !values.includes(value)
+    case 'Exists':
+      return value !== undefined
+    case 'DoesNotExist':
+      return value === undefined
+  }
+}
+
 /** Matches labels as a pool does: an empty selector matches nothing. */
-export function selects(selector: LabelSelector | undefined, labels: Record<string, string> = {}): boolean {
-  const valueOf = (key: string): string | undefined => (Object.hasOwn(labels, key) ? labels[key] : undefined)
-  const results = [
-    ...Object.entries(selector?.matchLabels ?? {}).map(([key, value]) => valueOf(key) === value),
-    ...(selector?.matchExpressions ?? []).map(({ key, operator, values = [] }) => {
-      const value = valueOf(key)
-      const listed = value !== undefined && values.includes(value)
-      return { In: listed, NotIn: !listed, Exists: value !== undefined, DoesNotExist: value === undefined }[operator]
-    }),
-  ]
-  return results.length > 0 && results.every(Boolean)
+export function selects(selector: LabelSelector | undefined, labels: Labels = {}): boolean {
+  const { matchLabels = {}, matchExpressions = [] } = selector ?? {}
+  const keys = Object.keys(matchLabels)
+  return (
+    keys.length + matchExpressions.length > 0 &&
+    keys.every((key) => valueOf(labels, key) === matchLabels[key]) &&
+    matchExpressions.every((expression) => satisfies(labels, expression))
+  )
 }

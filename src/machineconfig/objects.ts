@@ -1,3 +1,4 @@
+import { z } from 'zod'
 import {
   API_VERSION,
   controllerConfig,
@@ -10,56 +11,74 @@ import {
   type Metadata,
   type Pool,
 } from '../../schemas/kubernetes.js'
+import { checkSchema } from '../core/check-schema.js'
 import { below, finding, type Finding, type Place } from '../core/finding.js'
 import { isObject, type JsonObject } from '../core/json.js'
-import { ok, type Result } from '../core/result.js'
-import { tidy, toManifest, type Manifest } from '../kubernetes/manifest.js'
+import { failuresOf, type Result } from '../core/result.js'
+import { toManifest, type Manifest } from '../kubernetes/manifest.js'
+import { refuseRedactions, withoutRedactions } from './redactions.js'
 
-function unknownFields(section: unknown, known: string[], place: Place): Finding[] {
-  return Object.keys(isObject(section) ? section : {})
-    .filter((key) => !known.includes(key))
-    .map((key) => {
-      const meant = known.find((name) => name.toLowerCase() === key.toLowerCase())
-      // The API server would drop it and the Go bootstrap server would use it.
-      if (meant)
-        return finding('error', 'invalid-field', 'has the wrong letter case', below(place, key), `Write ${meant}.`)
-      const remedy = ['ignition', 'storage', 'systemd', 'passwd', 'config'].includes(key)
-        ? 'Check the indentation: Ignition fields belong under spec.config.'
-        : undefined
-      return finding(
-        'warning',
-        'ignored-field',
-        'is not a field of a MachineConfig, so it changes nothing on the node',
-        below(place, key),
-        remedy,
-      )
-    })
+const IGNITION_SECTIONS = ['ignition', 'storage', 'systemd', 'passwd']
+const OBJECT_FIELDS = [...Object.keys(machineConfig.shape), 'status']
+const SPEC_FIELDS = Object.keys(machineConfigSpec.shape)
+const CONTROLLER_FIELDS = Object.keys(controllerConfig.shape.spec.unwrap().shape)
+const METADATA_FIELDS = ['name', 'labels', 'annotations']
+
+function remedyForUnknown(key: string): string | undefined {
+  if (IGNITION_SECTIONS.includes(key)) return 'Check the indentation: Ignition fields belong under spec.config.'
+  if (SPEC_FIELDS.includes(key)) return `Check the indentation: ${key} belongs under spec.`
+  if (METADATA_FIELDS.includes(key)) return `Check the indentation: ${key} belongs under metadata.`
+  return undefined
 }
 
+function unknownField(key: string, known: string[], place: Place): Finding {
+  const meant = known.find((name) => name.toLowerCase() === key.toLowerCase())
+  // The API server would drop it and the Go bootstrap server would use it.
+  if (meant) return finding('error', 'invalid-field', 'has the wrong letter case', place, `Write ${meant}.`)
+  const message = 'is not a field of a MachineConfig, so it changes nothing on the node'
+  return finding('warning', 'ignored-field', message, place, remedyForUnknown(key))
+}
+
+function unknownFields(section: unknown, known: string[], place: Place): Finding[] {
+  const unknown = Object.keys(isObject(section) ? section : {}).filter((key) => !known.includes(key))
+  return unknown.map((key) => unknownField(key, known, below(place, key)))
+}
+
+// The whole object goes to the node, with the fields that the schema does not know.
+const wholeMachineConfig = z.custom<MachineConfig>()
+
 export function toMachineConfig(raw: JsonObject, at: Place): Result<Manifest<MachineConfig>> {
-  const object = tidy({ ...raw, apiVersion: raw.apiVersion ?? API_VERSION, kind: 'MachineConfig' })
-  const manifest = toManifest('MachineConfig', machineConfig, object, at, (place) => [
-    ...unknownFields(object, [...Object.keys(machineConfig.shape), 'status'], place),
-    ...unknownFields(object.spec, Object.keys(machineConfigSpec.shape), below(place, 'spec')),
+  const typed = { ...raw, apiVersion: raw.apiVersion ?? API_VERSION, kind: 'MachineConfig' }
+  return toManifest('MachineConfig', wholeMachineConfig, typed, at, (object, place) => [
+    ...failuresOf([checkSchema(machineConfig, object, place)]),
+    ...unknownFields(object, OBJECT_FIELDS, place),
+    ...unknownFields(object.spec, SPEC_FIELDS, below(place, 'spec')),
+    ...refuseRedactions(object, place),
   ])
-  if (!manifest.ok || !manifest.value.value) return manifest
-  // The whole object goes to the node, with the fields that the schema does not know.
-  return ok({ ...manifest.value, value: object as MachineConfig })
 }
 
 export const toPool = (raw: JsonObject, at: Place): Result<Manifest<Pool>> =>
-  toManifest('MachineConfigPool', pool, tidy(raw), at)
+  toManifest('MachineConfigPool', pool, raw, at)
 
-export const toControllerConfig = (raw: JsonObject, at: Place): Result<Manifest<ControllerConfig>> =>
-  toManifest('ControllerConfig', controllerConfig, tidy(raw), at)
+export function toControllerConfig(raw: JsonObject, at: Place): Result<Manifest<ControllerConfig>> {
+  // Only the fields that are served matter, and a sanitizer redacts others too.
+  const spec = isObject(raw.spec) ? raw.spec : {}
+  const served = { spec: Object.fromEntries(CONTROLLER_FIELDS.map((key) => [key, spec[key]])) }
+  return toManifest('ControllerConfig', controllerConfig, withoutRedactions(raw), at, (_, place) =>
+    refuseRedactions(served, place),
+  )
+}
 
-const isRendered = ({ name, ownerReferences }: Metadata): boolean =>
+export const isRendered = ({ name, ownerReferences }: Metadata): boolean =>
   name.startsWith('rendered-') || (ownerReferences ?? []).some(({ kind }) => kind === 'MachineConfigPool')
 
 export const isGenerated = ({ annotations }: Metadata): boolean => Boolean(annotations?.[KEYS.generated])
 
 /** Written by an admin, not by the operator. */
 export const isAuthored = (meta: Metadata): boolean => !isRendered(meta) && !isGenerated(meta)
+
+/** For one machine. It is never part of a pool's config. */
+export const isHostConfig = ({ labels }: Metadata): boolean => labels?.[KEYS.host] !== undefined
 
 export const CONTROL_PLANE = ['master', 'arbiter']
 

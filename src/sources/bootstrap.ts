@@ -1,31 +1,32 @@
-import { readdir } from 'node:fs/promises'
 import { basename, dirname, join } from 'node:path'
 import { apiServer, CONTROLLER_CONFIG_NAME, type TlsProfile } from '../../schemas/kubernetes.js'
 import { finding, isError } from '../core/finding.js'
 import { canonical } from '../core/json.js'
+import { problem, type Problem } from '../core/problem.js'
+import type { Result } from '../core/result.js'
+import { listFolders } from '../files/directory-scan.js'
 import { readContents } from '../files/read-file.js'
 import { readDocument } from '../files/yaml.js'
 import type { Manifest } from '../kubernetes/manifest.js'
+import { CONTROL_PLANE, isControlPlane } from '../machineconfig/objects.js'
 import { openFiles, type Extras } from './file-source.js'
-import type { ManifestFile } from './manifest-file.js'
-import type { Source } from './snapshot.js'
+import type { ManifestFile, ManifestFiles } from './manifest-file.js'
+import { findPool, operatorRecipe } from './recipe.js'
+import { snapshotOf, type Inputs, type NodeFiles, type Recipe, type Snapshot, type Source } from './snapshot.js'
 
 const FOLDERS = { pools: 'machine-pools', machineConfigs: 'machine-configs', controllerConfigs: 'controller-config' }
 
-async function listFolder(folder: string): Promise<string[]> {
-  const names = await readdir(folder).catch(() => [])
-  return names.filter((name) => name.endsWith('.yaml') && !name.startsWith('.')).map((name) => join(folder, name))
-}
+const isManifest = (path: string): boolean => path.endsWith('.yaml')
 
 /** In this layout a file's name says which object it is, so a broken file affects only those who look for it. */
 function byFileName<T>(
-  files: ReadonlyMap<string, ManifestFile>,
+  files: ManifestFiles,
   folder: string,
   kind: string,
   pick: (file: ManifestFile) => Manifest<T>[],
 ): Manifest<T>[] {
   return [...files]
-    .filter(([path]) => basename(dirname(path)) === folder)
+    .filter(([path]) => isManifest(path) && basename(dirname(path)) === folder)
     .map(([path, file]) => {
       const name = basename(path, '.yaml')
       const [only, second] = pick(file)
@@ -42,26 +43,41 @@ function byFileName<T>(
     })
 }
 
+function bootstrapRecipe(inputs: Inputs, name: string): Result<Recipe, Problem> {
+  if (!isControlPlane(name)) {
+    const served = CONTROL_PLANE.join(' and ')
+    return problem(
+      'bootstrap-pool',
+      `the bootstrap server serves only ${served}; other pools must wait for the cluster's server`,
+    )
+  }
+  const pool = findPool(inputs, name)
+  if (!pool.ok) return pool
+  return operatorRecipe(inputs, pool.value, pool.value.value.status?.configuration?.name)
+}
+
+function bootstrapSnapshot(files: ManifestFiles, nodeFiles: NodeFiles): Snapshot {
+  const controllerConfigs = byFileName(
+    files,
+    FOLDERS.controllerConfigs,
+    'ControllerConfig',
+    (file) => file.controllerConfigs,
+  )
+  const inputs: Inputs = {
+    pools: byFileName(files, FOLDERS.pools, 'MachineConfigPool', (file) => file.pools),
+    machineConfigs: byFileName(files, FOLDERS.machineConfigs, 'MachineConfig', (file) => file.machineConfigs),
+    controllerConfig: controllerConfigs.find(({ name }) => name === CONTROLLER_CONFIG_NAME),
+    // Any other path is a folder that cannot be read.
+    findings: [...files].flatMap(([path, file]) => (isManifest(path) ? [] : file.findings)),
+    ...nodeFiles,
+  }
+  return snapshotOf(inputs, bootstrapRecipe)
+}
+
 /** The directory that the operator's bootstrap writes. It need not exist yet. */
 export function openBootstrap(base: string, extras: Extras): Promise<Source> {
-  const list = async (): Promise<string[]> =>
-    (await Promise.all(Object.values(FOLDERS).map((folder) => listFolder(join(base, folder))))).flat()
-  return openFiles(
-    list,
-    (files) => ({
-      mode: 'bootstrap',
-      pools: byFileName(files, FOLDERS.pools, 'MachineConfigPool', (file) => file.pools),
-      machineConfigs: byFileName(files, FOLDERS.machineConfigs, 'MachineConfig', (file) => file.machineConfigs),
-      controllerConfig: byFileName(
-        files,
-        FOLDERS.controllerConfigs,
-        'ControllerConfig',
-        (file) => file.controllerConfigs,
-      ).find(({ name }) => name === CONTROLLER_CONFIG_NAME),
-      findings: [],
-    }),
-    extras,
-  )
+  const folders = Object.values(FOLDERS).map((folder) => join(base, folder))
+  return openFiles(() => listFolders(folders, isManifest), bootstrapSnapshot, extras)
 }
 
 /** The TLS profile of the cluster that is being installed, if the directory has one. */

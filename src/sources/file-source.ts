@@ -1,8 +1,11 @@
+import { earliestOutage } from '../core/outage.js'
 import { remember } from '../core/remember.js'
 import { failuresOf } from '../core/result.js'
 import { FileSet } from '../files/file-set.js'
-import { loadManifestFile, type ManifestFile } from './manifest-file.js'
-import type { Snapshot, Source } from './snapshot.js'
+import type { Contents } from '../files/read-file.js'
+import type { List } from '../files/scan.js'
+import { loadManifestFile, type ManifestFiles } from './manifest-file.js'
+import type { NodeFiles, Snapshot, Source } from './snapshot.js'
 
 export const KUBECONFIG_PATH = '/etc/kubernetes/kubeconfig'
 
@@ -14,23 +17,34 @@ export function extrasOf(kubeconfig: string | undefined, registryCertificates: [
   return kubeconfig === undefined ? extras : new Map([[KUBECONFIG_PATH, kubeconfig], ...extras])
 }
 
-type Arrange = (files: ReadonlyMap<string, ManifestFile>) => Omit<Snapshot, 'nodeFiles' | 'nodeFileErrors'>
-
-/** A source of manifest files. `list` finds them, and `arrange` says what they amount to. */
-export async function openFiles(list: () => Promise<string[]>, arrange: Arrange, extras: Extras): Promise<Source> {
-  const manifests = await FileSet.open(list, loadManifestFile)
-  const extraFiles = await FileSet.of([...extras.values()])
-  const snapshotOf = remember((files: typeof manifests.files, contentsByFile: typeof extraFiles.files): Snapshot => {
-    const found = [...extras].map(([path, file]) => ({ path, contents: contentsByFile.get(file) }))
-    return {
-      ...arrange(files),
-      nodeFiles: found.flatMap(({ path, contents }) => (contents?.ok ? [{ path, contents: contents.value }] : [])),
-      nodeFileErrors: failuresOf([...contentsByFile.values()]),
-    }
+/** The extras as they were read, by their path on this machine. */
+export function nodeFilesOf(extras: Extras, contentsByFile: ReadonlyMap<string, Contents>): NodeFiles {
+  const nodeFiles = [...extras].flatMap(([path, file]) => {
+    const contents = contentsByFile.get(file)
+    return contents?.ok ? [{ path, contents: contents.value }] : []
   })
+  return { nodeFiles, nodeFileErrors: failuresOf([...contentsByFile.values()]) }
+}
+
+/** A source that follows manifest files. `list` finds them, and `arrange` makes a snapshot of them. */
+export async function openFiles(
+  list: List,
+  arrange: (files: ManifestFiles, nodeFiles: NodeFiles) => Snapshot,
+  extras: Extras,
+): Promise<Source> {
+  const extraFiles = await FileSet.of([...extras.values()])
+  const arranged = remember((files: ManifestFiles, contentsByFile: ReadonlyMap<string, Contents>) =>
+    arrange(files, nodeFilesOf(extras, contentsByFile)),
+  )
+  // Each state of the files is arranged, whether or not it is asked for, since `arrange` may remember what it saw.
+  const manifests = await FileSet.open(list, loadManifestFile, (files) => arranged(files, extraFiles.files))
+  arranged(manifests.files, extraFiles.files)
   return {
-    snapshot: () => snapshotOf(manifests.files, extraFiles.files),
-    outage: () => undefined,
-    close: () => [manifests, extraFiles].forEach((set) => set.close()),
+    snapshot: () => arranged(manifests.files, extraFiles.files),
+    outage: () => earliestOutage([manifests.outage, extraFiles.outage]),
+    close: () => {
+      manifests.close()
+      extraFiles.close()
+    },
   }
 }

@@ -1,123 +1,129 @@
-import {
-  CONTROLLER_CONFIG_NAME,
-  KEYS,
-  type ControllerConfig,
-  type MachineConfig,
-  type Pool,
-} from '../../schemas/kubernetes.js'
+import { CONTROLLER_CONFIG_NAME, KEYS, type MachineConfig, type Pool } from '../../schemas/kubernetes.js'
 import { digestOf, sha256 } from '../core/digest.js'
 import { finding, isError, type Finding } from '../core/finding.js'
 import { problem, problemOf, type Problem } from '../core/problem.js'
+import { remember } from '../core/remember.js'
 import { ok, type Result } from '../core/result.js'
 import type { Manifest } from '../kubernetes/manifest.js'
 import { selects } from '../kubernetes/selector.js'
-import { CONTROL_PLANE, isControlPlane } from '../machineconfig/objects.js'
-import { configNameOf, type Layering, type NodeFile, type Snapshot } from './snapshot.js'
+import { isHostConfig } from '../machineconfig/objects.js'
+import type { Inputs, NodeFile, Recipe, Snapshot } from './snapshot.js'
 
-/** Everything that one pool's config is made from. */
-export interface Recipe {
-  pool: string
-  /** The name of the rendered config, which is then the only part. Without it the parts are merged. */
-  rendered: string | undefined
-  parts: Manifest<MachineConfig>[]
-  controller: ControllerConfig['spec']
-  nodeFiles: NodeFile[]
-  layeredImage: string | undefined
-  /** Equal keys give equal bytes. */
-  key: string
+// The ways to pick a pool's inputs. Each source chooses among them.
+
+export type { Recipe }
+export const recipeFor = (snapshot: Snapshot, pool: string): Result<Recipe, Problem> => snapshot.recipeFor(pool)
+
+export type ValidPool = Manifest<Pool> & { value: Pool }
+
+interface Selection extends Pick<Recipe, 'rendered' | 'parts'> {
+  layeredImage?: string
+  /** The inputs that the pool needs and that do not exist. */
+  missing: Finding[]
 }
 
 const MOST_POOLS_LISTED = 20
 
-/** Those with role worker first, so that a custom pool's own come later and win. */
-function inMergeOrder(machineConfigs: Manifest<MachineConfig>[]): Manifest<MachineConfig>[] {
+const missingFor = (pool: ValidPool, message: string, remedy?: string): Finding =>
+  finding('error', 'missing-input', message, pool.place, remedy)
+
+function unknownPool({ pools }: Inputs): Problem {
+  const names = pools.slice(0, MOST_POOLS_LISTED).map(({ name }) => name)
+  const more = pools.length > names.length ? `, and ${pools.length - names.length} more` : ''
+  return problem(
+    'unknown-pool',
+    names.length > 0 ? `the pools are: ${names.join(', ')}${more}` : 'there are no pools yet',
+  )
+}
+
+export function findPool(inputs: Inputs, name: string): Result<ValidPool, Problem> {
+  const pool = inputs.pools.find((candidate) => candidate.name === name)
+  if (pool?.value) return ok({ ...pool, value: pool.value })
+  if (pool) return problemOf('invalid-input', pool.findings)
+  return inputs.findings.some(isError) ? problemOf('invalid-input', inputs.findings) : unknownPool(inputs)
+}
+
+/** The rendered config that a new node of this pool gets. A config is handed out only once a node runs it. */
+export function configForNewNodes({ spec, status }: Pool): string | undefined {
+  const { configuration } = (status?.updatedMachineCount ? spec : status) ?? {}
+  return configuration?.name || undefined
+}
+
+/** In merge order: those with role worker come first, so that a custom pool's own come later and win. */
+export function selectedBy(pool: Pool, machineConfigs: Manifest<MachineConfig>[]): Manifest<MachineConfig>[] {
   const rank = ({ metadata }: Manifest<MachineConfig>): number => (metadata.labels?.[KEYS.role] === 'worker' ? 0 : 1)
-  return machineConfigs.toSorted((a, b) => rank(a) - rank(b) || (a.name < b.name ? -1 : 1))
+  return machineConfigs
+    .filter(({ metadata }) => selects(pool.spec?.machineConfigSelector, metadata.labels) && !isHostConfig(metadata))
+    .sort((a, b) => rank(a) - rank(b) || (a.name < b.name ? -1 : 1))
 }
 
-/** A new node cannot pull from the cluster's own registry, and gets an image only once another node runs it. */
-function layeredImageOf(pool: Pool, rendered: string | undefined, layering: Layering | undefined): string | undefined {
-  const config = layering?.configs.find(({ spec }) => spec.machineConfigPool?.name === pool.metadata.name)
-  const image = config?.status?.currentImagePullSpec
-  if (!image || !layering?.registryHosts || !pool.status?.updatedMachineCount) return undefined
-  const built = layering.builds.some(
-    ({ spec, status }) =>
-      spec.machineOSConfig?.name === config.metadata.name &&
-      spec.machineConfig?.name === rendered &&
-      status?.conditions?.some((condition) => condition.type === 'Succeeded' && condition.status === 'True'),
-  )
-  const host = image.slice(0, image.indexOf('/')).toLowerCase().replace(/:443$/, '')
-  return built && !layering.registryHosts.some((own) => own.replace(/:443$/, '') === host) ? image : undefined
-}
+/** What all pools of a snapshot have in common is hashed once. */
+const sharedKey = remember((controller: Recipe['controller'], nodeFiles: NodeFile[]) =>
+  digestOf([controller, nodeFiles.map(({ path, contents }) => [path, sha256(contents)])]),
+)
 
-function unknownPool(snapshot: Snapshot): Problem {
-  const names = snapshot.pools.map(({ name }) => name).slice(0, MOST_POOLS_LISTED)
-  return problem('unknown-pool', names.length > 0 ? `the pools are: ${names.join(', ')}` : 'there are no pools yet')
-}
+function assemble(inputs: Inputs, pool: ValidPool, selection: Selection): Result<Recipe, Problem> {
+  const { controllerConfig, nodeFiles } = inputs
+  const { rendered, parts, layeredImage } = selection
 
-function whatIsMissing(
-  snapshot: Snapshot,
-  pool: Manifest<Pool>,
-  rendered: string | undefined,
-  parts: unknown[],
-): Finding[] {
-  const missing = (message: string, remedy?: string): Finding =>
-    finding('error', 'missing-input', message, pool.place, remedy)
-  const whyNoParts = (): Finding => {
-    if (rendered) return missing(`its rendered config, MachineConfig ${rendered}, does not exist`)
-    if (snapshot.mode !== 'directory') return missing('it names no rendered config yet')
-    return missing(
-      'its machineConfigSelector matches no MachineConfig',
-      'Add a MachineConfig with the labels that it selects, or remove the pool.',
-    )
-  }
-  return [
-    ...(parts.length === 0 ? [whyNoParts()] : []),
-    ...(!snapshot.controllerConfig && snapshot.mode !== 'directory'
-      ? [missing(`ControllerConfig ${CONTROLLER_CONFIG_NAME} does not exist`)]
-      : []),
-    ...snapshot.nodeFileErrors,
-  ]
-}
-
-/** Picks a pool's inputs from a snapshot. */
-export function recipeFor(snapshot: Snapshot, name: string): Result<Recipe, Problem> {
-  if (snapshot.mode === 'bootstrap' && !isControlPlane(name)) {
-    return problem(
-      'bootstrap-pool',
-      `the bootstrap server serves only ${CONTROL_PLANE.join(' and ')}; other pools must wait for the cluster's server`,
-    )
-  }
-  const unreadable = snapshot.findings.filter(isError)
-  const pool = snapshot.pools.find((candidate) => candidate.name === name)
-  if (!pool) return unreadable.length > 0 ? problemOf('invalid-input', unreadable) : unknownPool(snapshot)
-  if (!pool.value) return problemOf('invalid-input', pool.findings)
-
-  const { controllerConfig, machineConfigs, nodeFiles } = snapshot
-  const rendered = configNameOf(pool.value, snapshot.mode)
-  const selector = !rendered && snapshot.mode === 'directory' ? pool.value.spec?.machineConfigSelector : undefined
-  const parts = inMergeOrder(
-    machineConfigs.filter((part) => part.name === rendered || selects(selector, part.metadata.labels)),
-  )
   // A file that cannot be read may hold any input, unless every input of this pool is accounted for.
-  const accountedFor = rendered && parts.length > 0 && controllerConfig
+  const isAccountedFor = rendered && parts.length > 0 && controllerConfig
   const broken = [
-    ...(accountedFor ? [] : unreadable),
-    ...[controllerConfig, ...parts].flatMap((input) => input?.findings ?? []),
-  ].filter(isError)
-  if (broken.length > 0) return problemOf('invalid-input', broken)
-  const missing = whatIsMissing(snapshot, pool, rendered, parts)
-  if (missing.length > 0)
-    return problemOf(missing.every(({ code }) => code === 'missing-input') ? 'missing-input' : 'invalid-input', missing)
+    ...(isAccountedFor ? [] : inputs.findings),
+    ...(controllerConfig?.findings ?? []),
+    ...parts.flatMap((part) => part.findings),
+  ]
+  if (broken.some(isError)) return problemOf('invalid-input', broken)
+
+  const lacking = [...selection.missing, ...inputs.nodeFileErrors]
+  if (lacking.length > 0) {
+    const isOnlyMissing = lacking.every(({ code }) => code === 'missing-input')
+    return problemOf(isOnlyMissing ? 'missing-input' : 'invalid-input', lacking)
+  }
 
   const controller = controllerConfig?.value?.spec
-  const layeredImage = layeredImageOf(pool.value, rendered, snapshot.layering)
-  const key = digestOf([
-    rendered,
-    parts.map(({ digest }) => digest),
-    controller,
-    layeredImage,
-    nodeFiles.map(({ path, contents }) => [path, sha256(contents)]),
-  ])
-  return ok({ pool: name, rendered, parts, controller, nodeFiles, layeredImage, key })
+  const key = digestOf([rendered, parts.map(({ digest }) => digest), layeredImage, sharedKey(controller, nodeFiles)])
+  return ok({ pool: pool.name, rendered, parts, controller, nodeFiles, layeredImage, key })
+}
+
+function selectRendered({ machineConfigs }: Inputs, pool: ValidPool, rendered: string | undefined): Selection {
+  if (!rendered) return { rendered, parts: [], missing: [missingFor(pool, 'it names no rendered config yet')] }
+  const parts = machineConfigs.filter(({ name }) => name === rendered)
+  const absent = missingFor(pool, `its rendered config, MachineConfig ${rendered}, does not exist`)
+  return { rendered, parts, missing: parts.length > 0 ? [] : [absent] }
+}
+
+/** The rendered config of that name. */
+export const renderedRecipe = (inputs: Inputs, pool: ValidPool, rendered: string): Result<Recipe, Problem> =>
+  assemble(inputs, pool, selectRendered(inputs, pool, rendered))
+
+/** The same where the operator writes the inputs, so that a ControllerConfig is sure to come and is waited for. */
+export function operatorRecipe(
+  inputs: Inputs,
+  pool: ValidPool,
+  rendered: string | undefined,
+  layeredImage?: string,
+): Result<Recipe, Problem> {
+  const selection = { ...selectRendered(inputs, pool, rendered), layeredImage }
+  if (!inputs.controllerConfig) {
+    selection.missing.push(missingFor(pool, `ControllerConfig ${CONTROLLER_CONFIG_NAME} does not exist`))
+  }
+  return assemble(inputs, pool, selection)
+}
+
+/** The merge of the MachineConfigs that the pool selects. */
+export function mergedRecipe(inputs: Inputs, pool: ValidPool): Result<Recipe, Problem> {
+  const parts = selectedBy(pool.value, inputs.machineConfigs)
+  const nothingSelected = missingFor(
+    pool,
+    'its machineConfigSelector matches no MachineConfig',
+    'Add a MachineConfig with the labels that it selects, or remove the pool.',
+  )
+  return assemble(inputs, pool, { rendered: undefined, parts, missing: parts.length > 0 ? [] : [nothingSelected] })
+}
+
+/** Renders every pool afresh, whatever rendered config it names. */
+export function rerenderedRecipe(inputs: Inputs, name: string): Result<Recipe, Problem> {
+  const pool = findPool(inputs, name)
+  return pool.ok ? mergedRecipe(inputs, pool.value) : pool
 }

@@ -1,12 +1,8 @@
-import type {
-  ControllerConfig,
-  MachineConfig,
-  MachineOSBuild,
-  MachineOSConfig,
-  Pool,
-} from '../../schemas/kubernetes.js'
+import type { ControllerConfig, MachineConfig, Pool } from '../../schemas/kubernetes.js'
 import type { Finding } from '../core/finding.js'
 import type { Outage } from '../core/outage.js'
+import type { Problem } from '../core/problem.js'
+import type { Result } from '../core/result.js'
 import type { Manifest } from '../kubernetes/manifest.js'
 
 /** A file that the server adds to every config. */
@@ -15,25 +11,34 @@ export interface NodeFile {
   contents: Buffer
 }
 
-export interface Layering {
-  configs: MachineOSConfig[]
-  builds: MachineOSBuild[]
-  /** The hosts of the cluster's own registry, if they could be learned. */
-  registryHosts: string[] | undefined
+export interface NodeFiles {
+  nodeFiles: NodeFile[]
+  /** Why a node file is lacking. No pool is served without it. */
+  nodeFileErrors: Finding[]
+}
+
+/** Everything that one pool's config is made from. */
+export interface Recipe {
+  pool: string
+  /** The name of the rendered config, which is then the only part. Without it the parts are merged. */
+  rendered: string | undefined
+  parts: Manifest<MachineConfig>[]
+  controller: ControllerConfig['spec']
+  nodeFiles: NodeFile[]
+  layeredImage: string | undefined
+  /** Equal keys give equal bytes. */
+  key: string
 }
 
 /** All inputs at one moment. It is never changed: a source replaces it. */
 export interface Snapshot {
-  mode: 'directory' | 'bootstrap' | 'cluster'
   pools: Manifest<Pool>[]
+  /** Rendered configs and host configs are among them. */
   machineConfigs: Manifest<MachineConfig>[]
-  controllerConfig: Manifest<ControllerConfig> | undefined
-  nodeFiles: NodeFile[]
-  /** Why a node file is lacking. No pool is served without it. */
-  nodeFileErrors: Finding[]
   /** What belongs to no one object. An error here is a file that might hold anything. */
   findings: Finding[]
-  layering?: Layering
+  /** Picks a pool's inputs by the rules of the source. */
+  recipeFor: (pool: string) => Result<Recipe, Problem>
 }
 
 /** Where inputs come from. A source keeps itself up to date until it is closed. */
@@ -45,11 +50,15 @@ export interface Source {
   close: () => void
 }
 
-/** The rendered config that a new node of this pool gets. A new config is handed out only once a node runs it. */
-export function configNameOf({ spec, status }: Pool, mode: Snapshot['mode']): string | undefined {
-  const target = spec?.configuration?.name || undefined
-  const current = status?.configuration?.name || undefined
-  if (mode === 'bootstrap') return current
-  const chosen = status?.updatedMachineCount ? target : current
-  return mode === 'directory' ? (chosen ?? target ?? current) : chosen
+/** What a source has read. */
+export interface Inputs extends Omit<Snapshot, 'recipeFor'>, NodeFiles {
+  controllerConfig: Manifest<ControllerConfig> | undefined
+}
+
+/** A source's own way to pick a pool's inputs. */
+export type Resolver = (inputs: Inputs, pool: string) => Result<Recipe, Problem>
+
+export function snapshotOf(inputs: Inputs, resolve: Resolver): Snapshot {
+  const { pools, machineConfigs, findings } = inputs
+  return { pools, machineConfigs, findings, recipeFor: (pool) => resolve(inputs, pool) }
 }

@@ -1,18 +1,19 @@
 import { join } from 'node:path'
 import { Command } from 'commander'
 import { readOrThrow } from '../../files/read-file.js'
-import { Api } from '../../kubernetes/api.js'
 import type { Server } from '../../server/server.js'
 import { openBootstrap, readTlsProfile } from '../../sources/bootstrap.js'
 import { openCluster } from '../../sources/cluster/source.js'
 import { openDirectory } from '../../sources/directory.js'
 import type { Source } from '../../sources/snapshot.js'
+import { clusterOptions, connectAsServer, type ClusterFlags } from '../cluster-flags.js'
 import {
   apiServerUrlOption,
-  kubeconfigOption,
+  excludeOption,
   nodeKubeconfigOption,
   registryCertificatesOption,
   tokenDirectoryOption,
+  withOptions,
   type ExtraFlags,
 } from '../flags.js'
 import { extrasFrom } from '../inputs.js'
@@ -49,11 +50,12 @@ export const serveCommand = (): Command =>
     new Command('serve').description('serve every pool in a directory of manifests').argument('<dir>'),
     { bindAddress: '127.0.0.1' },
   )
+    .addOption(excludeOption())
     .addOption(nodeKubeconfigOption())
     .addOption(registryCertificatesOption())
-    .action((directory: string, flags: ServingFlags & ExtraFlags) =>
+    .action((directory: string, flags: ServingFlags & ExtraFlags & { exclude?: string[] }) =>
       runServer(flags, async () => {
-        const source = await openDirectory(directory, extrasFrom(directory, flags))
+        const source = await openDirectory(directory, extrasFrom(directory, flags), flags.exclude)
         return { source, onListening: (urls) => printWelcome(source, urls, flags.tokenFile !== undefined) }
       }),
     )
@@ -78,14 +80,16 @@ export const bootstrapCommand = (): Command =>
     )
 
 export const startCommand = (): Command =>
-  withServingOptions(new Command('start').description('serve the pools of a cluster'), GO_DEFAULTS)
+  withServingOptions(
+    withOptions(new Command('start').description('serve the pools of a cluster'), clusterOptions()),
+    GO_DEFAULTS,
+  )
     .addOption(apiServerUrlOption().makeOptionMandatory())
-    .addOption(kubeconfigOption())
     .addOption(tokenDirectoryOption())
     .option('--cluster-operator', 'publish the conditions as a ClusterOperator')
-    .action((flags: ServingFlags & { apiserverUrl: string; kubeconfig?: string; bootstrapTokenDir: string }) =>
+    .action((flags: ServingFlags & ClusterFlags & { apiserverUrl: string; bootstrapTokenDir: string }) =>
       runServer(flags, async (log) => {
-        const api = await Api.connect(flags.kubeconfig)
+        const api = await connectAsServer(flags)
         return {
           api,
           source: await openCluster(

@@ -1,11 +1,11 @@
-import { metadata, type MachineConfig } from '../../../schemas/kubernetes.js'
+import { metadata, type MachineConfig, type Metadata } from '../../../schemas/kubernetes.js'
 import { canonical } from '../../core/json.js'
 import { valuesOf, type Result } from '../../core/result.js'
 import { machineConfigApi, type Api, type ApiObject } from '../../kubernetes/api.js'
 import type { Manifest } from '../../kubernetes/manifest.js'
 import type { Resource } from '../../kubernetes/mirror.js'
 import { manifestOf, metadataOf } from '../../kubernetes/objects.js'
-import { isAuthored, toMachineConfig } from '../../machineconfig/objects.js'
+import { isAuthored, isHostConfig, isRendered, toMachineConfig } from '../../machineconfig/objects.js'
 
 const PATH = machineConfigApi('machineconfigs')
 const FETCHED_AT_ONCE = 8
@@ -13,7 +13,14 @@ const FETCHED_AT_ONCE = 8
 export interface Listing {
   name: string
   resourceVersion: string
-  authored: boolean
+  /** A pool's whole config, or a part that the operator generated, or one that an admin wrote. */
+  origin: 'rendered' | 'generated' | 'admin'
+}
+
+function originOf(meta: Metadata | undefined): Listing['origin'] {
+  if (!meta) return 'rendered'
+  if (isAuthored(meta) || isHostConfig(meta)) return 'admin'
+  return isRendered(meta) ? 'rendered' : 'generated'
 }
 
 /** Clusters keep hundreds of old rendered configs, so only their names are watched. */
@@ -25,7 +32,7 @@ export const LISTINGS: Resource<Listing> = {
     return {
       name: object.metadata.name,
       resourceVersion: object.metadata.resourceVersion,
-      authored: meta !== undefined && isAuthored(meta),
+      origin: originOf(meta),
     }
   },
 }
@@ -34,7 +41,10 @@ export const LISTINGS: Resource<Listing> = {
 export class HeldMachineConfigs {
   readonly #held = new Map<string, { resourceVersion: string; result: Result<Manifest<MachineConfig>> }>()
 
-  constructor(private readonly api: Api) {}
+  constructor(
+    private readonly api: Api,
+    private readonly signal: AbortSignal,
+  ) {}
 
   get manifests(): Manifest<MachineConfig>[] {
     return valuesOf([...this.#held.values()].map(({ result }) => result))
@@ -60,7 +70,7 @@ export class HeldMachineConfigs {
   }
 
   async #fetch({ name, resourceVersion }: Listing): Promise<void> {
-    const object = await this.api.find(`${PATH}/${encodeURIComponent(name)}`)
+    const object = await this.api.find(`${PATH}/${encodeURIComponent(name)}`, { signal: this.signal })
     if (object) this.#held.set(name, { resourceVersion, result: manifestOf(toMachineConfig, object) })
     else this.#held.delete(name)
   }

@@ -5,7 +5,7 @@ import type { Contents } from '../../files/read-file.js'
 import { decodeText } from '../../files/text.js'
 import { toYaml } from '../../files/yaml-dialect.js'
 import { KUBECONFIG_PATH } from '../file-source.js'
-import type { Snapshot } from '../snapshot.js'
+import type { NodeFiles } from '../snapshot.js'
 
 /** What a new node needs to reach the API server. */
 export interface NodeAccess {
@@ -31,7 +31,7 @@ export function nodeKubeconfig(
   access: NodeAccess,
   files: ReadonlyMap<string, Contents>,
   currentCa: string | undefined,
-): Pick<Snapshot, 'nodeFiles' | 'nodeFileErrors'> {
+): NodeFiles {
   const [tokenFile, caFile] = tokenFiles(access)
   const token = filled(files, tokenFile)
   const ca = currentCa ? ok(Buffer.from(currentCa, 'base64')) : filled(files, caFile)

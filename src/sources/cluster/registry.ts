@@ -17,24 +17,30 @@ const routeHosts = (object: ApiObject): string[] => [route.parse(canonical(objec
 /** The hosts of the cluster's own image registry. They are polled, since the stock role cannot watch them. */
 export class RegistryHosts {
   hosts: string[] | undefined
+  /** Set when the next snapshot must not rely on an earlier poll. */
+  isDue = false
   #denied = false
   #logged = false
 
   constructor(
     private readonly api: Api,
     private readonly log: Logger,
+    private readonly signal: AbortSignal,
   ) {}
 
   async poll(): Promise<void> {
+    const { signal } = this
+    this.isDue = false
     try {
       const lists = await Promise.all([
-        this.api.list(`/api/v1/namespaces/${NAMESPACE}/services`, serviceHosts),
-        this.api.list(`/apis/route.openshift.io/v1/namespaces/${NAMESPACE}/routes`, routeHosts),
+        this.api.list(`/api/v1/namespaces/${NAMESPACE}/services`, serviceHosts, { signal }),
+        this.api.list(`/apis/route.openshift.io/v1/namespaces/${NAMESPACE}/routes`, routeHosts, { signal }),
       ])
       this.hosts = lists.flatMap(({ items }) => [...items.values()].flat())
       this.#denied = this.#logged = false
     } catch (error) {
-      // What was last known stands while the API is down, and through one denial, which is how a starting API server answers.
+      if (signal.aborted) return
+      // What was last known stands while the API is down, and through the one denial of a starting API server.
       const denied = hasStatus(error, 403, 404)
       if (denied && this.#denied) this.hosts = undefined
       this.#denied = denied

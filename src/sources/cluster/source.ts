@@ -1,154 +1,166 @@
 import type { Logger } from 'pino'
-import {
-  configMap,
-  CONTROLLER_CONFIG_NAME,
-  machineOSBuild,
-  machineOSConfig,
-  OPERATOR_NAMESPACE,
-} from '../../../schemas/kubernetes.js'
+import type { Pool } from '../../../schemas/kubernetes.js'
 import { causeOf } from '../../core/errors.js'
 import { every } from '../../core/every.js'
-import type { Outage } from '../../core/outage.js'
+import { earliestOutage, type Outage } from '../../core/outage.js'
 import { valuesOf } from '../../core/result.js'
 import { FileSet } from '../../files/file-set.js'
-import { machineConfigApi, retryAfterOf, type Api } from '../../kubernetes/api.js'
-import { Mirror, TIMING, type Resource } from '../../kubernetes/mirror.js'
-import { ifValid, manifestOf } from '../../kubernetes/objects.js'
-import { toControllerConfig, toPool } from '../../machineconfig/objects.js'
-import { configNameOf, type Snapshot, type Source } from '../snapshot.js'
-import { HeldMachineConfigs, LISTINGS } from './machine-configs.js'
+import type { Contents } from '../../files/read-file.js'
+import { retryAfterOf, type Api } from '../../kubernetes/api.js'
+import type { Manifest } from '../../kubernetes/manifest.js'
+import { TIMING, type Timing } from '../../kubernetes/mirror.js'
+import { configForNewNodes, findPool, operatorRecipe, rerenderedRecipe } from '../recipe.js'
+import { snapshotOf, type Inputs, type NodeFiles, type Resolver, type Snapshot, type Source } from '../snapshot.js'
+import { layeredImageOf, type Layering } from './layering.js'
+import { HeldMachineConfigs, type Listing } from './machine-configs.js'
+import { openMirrors, type Mirrors } from './mirrors.js'
 import { nodeKubeconfig, tokenFiles, type NodeAccess } from './node-kubeconfig.js'
 import { RegistryHosts } from './registry.js'
+import { serially } from './serially.js'
 
 const REGISTRY_POLL_MS = 5000
 const FETCH_RETRY_MS = 500
-const NO_LAYERING = 'no layered image is served'
 
-const named = (name: string): Record<string, string> => ({ fieldSelector: `metadata.name=${name}` })
+export interface ClusterOptions extends Partial<Timing> {
+  /** Merge each pool's MachineConfigs, in place of the rendered config that it names. */
+  rerender?: boolean
+}
+
+const clusterResolver =
+  (layering: Layering): Resolver =>
+  (inputs, name) => {
+    const pool = findPool(inputs, name)
+    if (!pool.ok) return pool
+    const rendered = configForNewNodes(pool.value.value)
+    return operatorRecipe(inputs, pool.value, rendered, layeredImageOf(pool.value.value, rendered, layering))
+  }
+
+class ClusterSource implements Source {
+  readonly #closing = new AbortController()
+  readonly #mirrors: Mirrors
+  readonly #held: HeldMachineConfigs
+  readonly #registry: RegistryHosts
+  readonly #stopPolling = every(REGISTRY_POLL_MS, () => this.#pollRegistry())
+  readonly rebuild = serially(() => this.#build())
+  #snapshot: Snapshot | undefined
+  #fetchFailure: { outage: Outage; retry: NodeJS.Timeout } | undefined
+
+  constructor(
+    api: Api,
+    private readonly access: NodeAccess | undefined,
+    private readonly tokens: FileSet<Contents>,
+    private readonly log: Logger,
+    private readonly options: ClusterOptions,
+  ) {
+    this.#held = new HeldMachineConfigs(api, this.#closing.signal)
+    this.#registry = new RegistryHosts(api, log, this.#closing.signal)
+    const onLayeringChange = (): void => {
+      this.#registry.isDue = true
+      this.rebuild()
+    }
+    this.#mirrors = openMirrors(api, { onChange: this.rebuild, onLayeringChange }, log, { ...TIMING, ...options })
+  }
+
+  snapshot(): Snapshot | undefined {
+    return this.#snapshot
+  }
+
+  outage(): Outage | undefined {
+    const parts = [this.#fetchFailure, this.tokens, ...Object.values(this.#mirrors)]
+    return earliestOutage(parts.map((part) => part?.outage))
+  }
+
+  close(): void {
+    this.#closing.abort()
+    this.#stopPolling()
+    clearTimeout(this.#fetchFailure?.retry)
+    this.tokens.close()
+    for (const mirror of Object.values(this.#mirrors)) mirror.close()
+  }
+
+  get #closed(): boolean {
+    return this.#closing.signal.aborted
+  }
+
+  async #build(): Promise<void> {
+    const mirrors = this.#mirrors
+    if (this.#closed || Object.values(mirrors).some(({ items }) => !items)) return
+    const pools = valuesOf(mirrors.pools.values)
+    const configs = mirrors.osConfigs.values.flat()
+    const builds = mirrors.osBuilds.values.flat()
+
+    await this.#fetch(this.#neededFor(pools))
+    if (configs.length > 0 && this.#registry.isDue) await this.#registry.poll()
+    if (this.#closed || (this.#fetchFailure && !this.#snapshot)) return
+
+    const inputs: Inputs = {
+      pools: this.#fetchFailure ? pools.map((pool) => this.#withHeldConfig(pool)) : pools,
+      machineConfigs: this.#held.manifests,
+      controllerConfig: valuesOf(mirrors.controllers.values)[0],
+      findings: [],
+      ...this.#nodeFiles(),
+    }
+    const layering = { configs, builds, registryHosts: this.#registry.hosts }
+    this.#snapshot = snapshotOf(inputs, this.options.rerender ? rerenderedRecipe : clusterResolver(layering))
+  }
+
+  /** What nodes wait for comes first. */
+  #neededFor(pools: Manifest<Pool>[]): Listing[] {
+    const inUse = new Set(pools.map(({ value }) => value && configForNewNodes(value)))
+    const isPart = ({ origin }: Listing): boolean =>
+      origin === 'admin' || (origin === 'generated' && this.options.rerender === true)
+    const listings = this.#mirrors.listings.values
+    return [
+      ...listings.filter(({ name }) => inUse.has(name)),
+      ...listings.filter((listing) => !inUse.has(listing.name) && isPart(listing)),
+    ]
+  }
+
+  async #fetch(needed: Listing[]): Promise<void> {
+    const earlier = this.#fetchFailure
+    clearTimeout(earlier?.retry)
+    try {
+      await this.#held.hold(needed)
+      this.#fetchFailure = undefined
+    } catch (error) {
+      if (this.#closed) return
+      const cause = causeOf(error)
+      if (!earlier) this.log.warn({ cause }, 'cannot fetch a MachineConfig; retrying')
+      this.#fetchFailure = {
+        outage: { since: earlier?.outage.since ?? Date.now(), cause },
+        retry: setTimeout(this.rebuild, Math.max(FETCH_RETRY_MS, retryAfterOf(error))),
+      }
+    }
+  }
+
+  /** A pool whose next config could not be fetched is served as it last was. */
+  #withHeldConfig(pool: Manifest<Pool>): Manifest<Pool> {
+    if (!pool.value || this.#held.has(configForNewNodes(pool.value))) return pool
+    return this.#snapshot?.pools.find(({ name }) => name === pool.name) ?? pool
+  }
+
+  #nodeFiles(): NodeFiles {
+    if (!this.access) return { nodeFiles: [], nodeFileErrors: [] }
+    return nodeKubeconfig(this.access, this.tokens.files, this.#mirrors.apiServerCa.values[0])
+  }
+
+  async #pollRegistry(): Promise<void> {
+    if (!this.#mirrors.osConfigs.items?.size) return
+    const before = this.#registry.hosts?.join()
+    await this.#registry.poll()
+    if (this.#registry.hosts?.join() !== before) this.rebuild()
+  }
+}
 
 /** The inputs as the Kubernetes API has them. Without `access`, configs get no kubeconfig. */
 export async function openCluster(
   api: Api,
   access: NodeAccess | undefined,
   log: Logger,
-  timing = TIMING,
+  options: ClusterOptions = {},
 ): Promise<Source> {
-  const held = new HeldMachineConfigs(api)
-  const registry = new RegistryHosts(api, log)
-  let snapshot: Snapshot | undefined
-  let fetchOutage: Outage | undefined
-  let fetchRetry: NodeJS.Timeout | undefined
-  let dirty = false
-  let building = false
-  let registryIsDue = false
-
-  // Changes that come while a snapshot is being built go into the next one.
-  async function rebuild(): Promise<void> {
-    dirty = true
-    if (building) return
-    building = true
-    while (dirty) {
-      dirty = false
-      await build()
-    }
-    building = false
-  }
-  const changed = (): void => void rebuild()
-  const layeringChanged = (): void => {
-    registryIsDue = true
-    changed()
-  }
-
-  const mirror = <T>(resource: Resource<T>, onChange = changed): Mirror<T> =>
-    new Mirror(api, resource, onChange, log, timing)
-  const tokens = await FileSet.of(access ? tokenFiles(access) : [], changed)
-  const mirrors = {
-    pools: mirror({ path: machineConfigApi('machineconfigpools'), project: (object) => manifestOf(toPool, object) }),
-    listings: mirror(LISTINGS),
-    controllers: mirror({
-      path: machineConfigApi('controllerconfigs'),
-      query: named(CONTROLLER_CONFIG_NAME),
-      project: (object) => manifestOf(toControllerConfig, object),
-    }),
-    kubeconfigData: mirror({
-      path: `/api/v1/namespaces/${OPERATOR_NAMESPACE}/configmaps`,
-      query: named('kubeconfig-data'),
-      project: (object) => ifValid(configMap)(object)[0]?.binaryData?.['ca-bundle.crt'],
-      optional: 'nodes get the CA of the bootstrap token',
-    }),
-    osConfigs: mirror(
-      { path: machineConfigApi('machineosconfigs'), project: ifValid(machineOSConfig), optional: NO_LAYERING },
-      layeringChanged,
-    ),
-    osBuilds: mirror(
-      { path: machineConfigApi('machineosbuilds'), project: ifValid(machineOSBuild), optional: NO_LAYERING },
-      layeringChanged,
-    ),
-  }
-  const all = Object.values(mirrors)
-
-  async function fetchNeeded(pools: Snapshot['pools']): Promise<void> {
-    const inUse = new Set(pools.map(({ value }) => value && configNameOf(value, 'cluster')))
-    const listings = mirrors.listings.values
-    try {
-      await held.hold([
-        ...listings.filter(({ name }) => inUse.has(name)),
-        ...listings.filter(({ name, authored }) => authored && !inUse.has(name)),
-      ])
-      fetchOutage = undefined
-    } catch (error) {
-      if (!fetchOutage) log.warn({ cause: causeOf(error) }, 'cannot fetch a MachineConfig; retrying')
-      fetchOutage = { since: fetchOutage?.since ?? Date.now(), cause: causeOf(error) }
-      clearTimeout(fetchRetry)
-      fetchRetry = setTimeout(changed, Math.max(FETCH_RETRY_MS, retryAfterOf(error)))
-    }
-  }
-
-  /** A pool whose new config could not be fetched is served as it last was. */
-  const withHeldConfig = (pool: Snapshot['pools'][number]): typeof pool =>
-    !pool.value || held.has(configNameOf(pool.value, 'cluster'))
-      ? pool
-      : (snapshot?.pools.find(({ name }) => name === pool.name) ?? pool)
-
-  async function build(): Promise<void> {
-    if (all.some(({ items }) => !items)) return
-    const pools = valuesOf(mirrors.pools.values)
-    const configs = mirrors.osConfigs.values.flat()
-    const builds = mirrors.osBuilds.values.flat()
-    await fetchNeeded(pools)
-    if (configs.length > 0 && registryIsDue) {
-      registryIsDue = false
-      await registry.poll()
-    }
-    if (fetchOutage && !snapshot) return
-    snapshot = {
-      mode: 'cluster',
-      pools: fetchOutage ? pools.map(withHeldConfig) : pools,
-      machineConfigs: held.manifests,
-      controllerConfig: valuesOf(mirrors.controllers.values)[0],
-      ...(access
-        ? nodeKubeconfig(access, tokens.files, mirrors.kubeconfigData.values[0])
-        : { nodeFiles: [], nodeFileErrors: [] }),
-      findings: [],
-      layering: { configs, builds, registryHosts: registry.hosts },
-    }
-  }
-
-  const stopPolling = every(REGISTRY_POLL_MS, async () => {
-    if (!mirrors.osConfigs.items?.size) return
-    await registry.poll()
-    if (registry.hosts?.join() !== snapshot?.layering?.registryHosts?.join()) changed()
-  })
-  return {
-    snapshot: () => snapshot,
-    outage: () =>
-      [fetchOutage, ...all.map(({ outage }) => outage)]
-        .flatMap((outage) => outage ?? [])
-        .toSorted((a, b) => a.since - b.since)[0],
-    close: () => {
-      stopPolling()
-      clearTimeout(fetchRetry)
-      for (const part of [tokens, ...all]) part.close()
-    },
-  }
+  // The files are first polled after the source exists.
+  const tokens = await FileSet.of(access ? tokenFiles(access) : [], () => source.rebuild())
+  const source: ClusterSource = new ClusterSource(api, access, tokens, log, options)
+  return source
 }

@@ -1,0 +1,75 @@
+import { below, finding, type Finding } from '../core/finding.js'
+import type { Manifest } from '../kubernetes/manifest.js'
+
+/** A manifest, and which of several inputs it came from. */
+interface Entry<T> {
+  manifest: Manifest<T>
+  input: number
+}
+
+export interface Settled<T> {
+  manifests: Manifest<T>[]
+  notes: Finding[]
+}
+
+/** Dumps may overlap, and then hold the very same object twice. */
+function withoutRepeatedDumps<T>(entries: Entry<T>[]): Entry<T>[] {
+  const digests = new Set<string>()
+  return entries.filter(({ manifest: { isStored, digest } }) => {
+    const isRepeat = isStored && digests.has(digest)
+    if (isStored) digests.add(digest)
+    return !isRepeat
+  })
+}
+
+/** A file that is given beside a dump stands for `oc apply`, so it takes the place of the dumped object. */
+const replaces = <T>(file: Entry<T>, dumped: Entry<T>): boolean =>
+  dumped.manifest.isStored === true && !file.manifest.isStored && file.input !== dumped.input
+
+function replacement<T>({ manifest }: Entry<T>, { manifest: dumped }: Entry<T>): Settled<T> {
+  const message = `takes the place of the dumped object in ${dumped.place.file}`
+  const note = finding(
+    'note',
+    'duplicate-name',
+    message,
+    manifest.place,
+    'Rename it, if it is meant as another object.',
+  )
+  return { manifests: [manifest], notes: manifest.digest === dumped.digest ? [] : [note] }
+}
+
+/** Takes the entries of one name. */
+function settle<T>(entries: Entry<T>[]): Settled<T> {
+  const manifests = entries.map(({ manifest }) => manifest)
+  const [first, second, third] = entries
+  if (!first || !second) return { manifests, notes: [] }
+  if (!third && replaces(first, second)) return replacement(first, second)
+  if (!third && replaces(second, first)) return replacement(second, first)
+  const error = finding(
+    'error',
+    'duplicate-name',
+    `is defined twice, in ${first.manifest.place.file} and in ${second.manifest.place.file}`,
+    below(second.manifest.place, 'metadata', 'name'),
+    'Rename or remove one of them, or skip its file with --exclude.',
+  )
+  const broken = manifests.map((manifest) => ({
+    ...manifest,
+    value: undefined,
+    findings: [...manifest.findings, error],
+  }))
+  return { manifests: broken, notes: [] }
+}
+
+/** Objects of one kind, listed by input. Those that share a name are broken, unless it is clear which one counts. */
+export function settleDuplicates<T>(byInput: Manifest<T>[][]): Settled<T> {
+  const byName = new Map<string, Entry<T>[]>()
+  for (const [input, manifests] of byInput.entries()) {
+    for (const manifest of manifests) {
+      const entries = byName.get(manifest.name) ?? []
+      entries.push({ manifest, input })
+      byName.set(manifest.name, entries)
+    }
+  }
+  const settled = [...byName.values()].map((entries) => settle(withoutRepeatedDumps(entries)))
+  return { manifests: settled.flatMap(({ manifests }) => manifests), notes: settled.flatMap(({ notes }) => notes) }
+}

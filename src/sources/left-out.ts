@@ -1,0 +1,95 @@
+import type { MachineConfig, Pool } from '../../schemas/kubernetes.js'
+import { finding, type Finding } from '../core/finding.js'
+import { isObject, type JsonObject } from '../core/json.js'
+import type { Manifest } from '../kubernetes/manifest.js'
+import { isAuthored } from '../machineconfig/objects.js'
+import { isStandIn } from '../machineconfig/redactions.js'
+import { selectedBy } from './recipe.js'
+import type { Snapshot } from './snapshot.js'
+
+// A pool that names a rendered config is served that alone, whatever MachineConfigs have come or changed since.
+
+const fieldsOf = (value: unknown): JsonObject => (isObject(value) ? value : {})
+const itemsOf = (value: unknown): JsonObject[] => (Array.isArray(value) ? value.map(fieldsOf) : [])
+
+/** What a MachineConfig sets, as far as the operator copies it unchanged into a rendered config. */
+function settingsOf({ value }: Manifest<MachineConfig>): Map<string, unknown> {
+  const { config, kernelArguments = [], extensions = [] } = value?.spec ?? {}
+  const { storage, systemd, passwd } = fieldsOf(config)
+  const settings = new Map<string, unknown>()
+  const set = (key: unknown[], setting: unknown): void => {
+    if (setting !== undefined && setting !== '') settings.set(JSON.stringify(key), setting)
+  }
+  for (const { path, contents, mode } of itemsOf(fieldsOf(storage).files)) {
+    set(['file', path], fieldsOf(contents).source)
+    set(['mode', path], mode)
+  }
+  for (const { name, contents, enabled, mask, dropins } of itemsOf(fieldsOf(systemd).units)) {
+    set(['unit', name], contents)
+    set(['enabled', name], enabled)
+    set(['mask', name], mask || undefined)
+    for (const dropin of itemsOf(dropins)) set(['drop-in', name, dropin.name], dropin.contents)
+  }
+  for (const { name, sshAuthorizedKeys } of itemsOf(fieldsOf(passwd).users)) {
+    for (const key of [sshAuthorizedKeys ?? []].flat()) set(['SSH key', name, key], true)
+  }
+  for (const argument of kernelArguments) set(['kernel argument', argument], true)
+  for (const extension of extensions) set(['extension', extension], true)
+  return settings
+}
+
+/** The names of the MachineConfigs that the operator made a rendered config from, if the pool lists them. */
+function sourcesOf({ spec, status }: Pool, rendered: string | undefined): string[] | undefined {
+  const configurations = [spec?.configuration, status?.configuration]
+  const listed = configurations.find((entry) => entry?.source?.length && (!rendered || entry.name === rendered))
+  return listed?.source?.flatMap(({ name }) => name ?? [])
+}
+
+/** Redacted contents cannot be compared. */
+const differs = (a: unknown, b: unknown): boolean => a !== b && !isStandIn(a) && !isStandIn(b)
+
+function leftOutOf(
+  pool: Pool,
+  rendered: Manifest<MachineConfig>,
+  all: Manifest<MachineConfig>[],
+): Manifest<MachineConfig>[] {
+  const parts = selectedBy(pool, all).filter(({ name }) => name !== rendered.name)
+  if (parts.length === 0) return []
+  const sources = sourcesOf(pool, rendered.name)
+  const inRendered = settingsOf(rendered)
+  const overridden = new Set<string>()
+  const leftOut = parts.toReversed().filter((part) => {
+    const settings = [...settingsOf(part)].filter(([key]) => !overridden.has(key))
+    for (const [key] of settings) overridden.add(key)
+    const isListed = sources?.includes(part.name) ?? true
+    return !isListed || settings.some(([key, setting]) => differs(inRendered.get(key), setting))
+  })
+  // A cluster's generated MachineConfigs are not fetched, and a dump must give the same findings as the cluster.
+  return leftOut.filter(({ metadata }) => isAuthored(metadata)).toReversed()
+}
+
+/** A warning for each MachineConfig that a pool selects, but that the pool's rendered config lacks. */
+export function leftOutFindings({ pools, machineConfigs, recipeFor }: Snapshot): Finding[] {
+  return pools.flatMap(({ name, value: pool }) => {
+    if (!pool?.spec?.configuration?.name && !pool?.status?.configuration?.name) return []
+    const recipe = recipeFor(name).value
+    const rendered = recipe?.rendered ? recipe.parts[0] : undefined
+    if (!rendered) return []
+    const message = `is left out of pool ${name}, whose rendered config ${rendered.name} lacks it or differs from it`
+    return leftOutOf(pool, rendered, machineConfigs).map(({ place }) => ({
+      ...finding('warning', 'left-out', message, place),
+      pool: name,
+    }))
+  })
+}
+
+/** When pools are merged afresh: a warning for each whose rendered config was made from more than is given. */
+export function absentSourceFindings({ pools, machineConfigs }: Snapshot): Finding[] {
+  const given = new Set(machineConfigs.map(({ name }) => name))
+  return pools.flatMap(({ value, place }) => {
+    const absent = (value && sourcesOf(value, undefined))?.filter((name) => !given.has(name)) ?? []
+    if (absent.length === 0) return []
+    const message = `is merged without ${absent.join(', ')}, which its rendered config was made from`
+    return [finding('warning', 'left-out', message, place, 'Add them to the inputs, unless you mean to remove them.')]
+  })
+}

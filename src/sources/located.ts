@@ -1,0 +1,38 @@
+import type { Finding, Path, Place } from '../core/finding.js'
+import { isObject, type JsonObject } from '../core/json.js'
+import { ok, type Result } from '../core/result.js'
+import type { Contents } from '../files/read-file.js'
+import { readDocuments } from '../files/yaml.js'
+
+/** An object of a file, and where it stands. */
+export interface Located {
+  object: JsonObject
+  /** Its paths start at the object, and its lines are the file's. */
+  place: Place
+  /** From the document to the object. */
+  within: Path
+}
+
+const LIST_SUFFIX = 'List'
+
+/** The objects of a document, with lists opened. The items of a typed list, such as a NodeList, get its type. */
+export function objectsIn(value: unknown, place: Place, within: Path = [], type: JsonObject = {}): Located[] {
+  if (Array.isArray(value)) return value.flatMap((item, index) => objectsIn(item, place, [...within, index], type))
+  if (!isObject(value)) return []
+  const { apiVersion, kind } = value
+  if (typeof kind === 'string' && kind.endsWith(LIST_SUFFIX) && 'items' in value) {
+    const itemType = kind === LIST_SUFFIX ? {} : { apiVersion, kind: kind.slice(0, -LIST_SUFFIX.length) }
+    return objectsIn(value.items, place, [...within, 'items'], itemType)
+  }
+  const lineOf = (path: Path): number | undefined => place.lineOf?.([...within, ...path])
+  return [{ object: { ...type, ...value }, within, place: { ...place, lineOf } }]
+}
+
+export function objectsOfFile(contents: Contents, file: string): Result<{ objects: Located[]; warnings: Finding[] }> {
+  const documents = contents.ok ? readDocuments(contents.value, file) : contents
+  if (!documents.ok) return documents
+  return ok({
+    objects: documents.value.flatMap(({ value, place }) => objectsIn(value, place)),
+    warnings: documents.value.flatMap(({ warnings }) => warnings),
+  })
+}

@@ -1,0 +1,75 @@
+import { basename } from 'node:path'
+import { GROUP } from '../../schemas/kubernetes.js'
+import { below, finding, type Finding, type Place } from '../core/finding.js'
+import { isObject, type JsonObject } from '../core/json.js'
+import type { Located } from './located.js'
+import { wrapsMachineConfigs } from './wrapped.js'
+
+// Other kinds are ignored, with a finding if that might leave out a piece of a node.
+
+export const KINDS = ['MachineConfig', 'MachineConfigPool', 'ControllerConfig']
+
+const KINDS_THAT_THE_OPERATOR_RENDERS = ['KubeletConfig', 'ContainerRuntimeConfig']
+const KUSTOMIZATION_FILE = /^kustomization\.ya?ml$/
+const CONTAINER_LINUX_SECTIONS = ['passwd', 'storage', 'systemd', 'networkd']
+
+const ignored = (place: Place, message: string, remedy: string): Finding =>
+  finding('warning', 'ignored-object', message, place, remedy)
+
+export const butaneFinding = (place: Place): Finding =>
+  ignored(place, 'this is a Butane config, which is not read', 'Run it through butane to get a MachineConfig.')
+
+function hasMistakenKind({ apiVersion, spec }: JsonObject, kind: string): boolean {
+  if (KINDS.some((known) => known.toLowerCase() === kind.toLowerCase())) return true
+  const isOfOurGroup = typeof apiVersion === 'string' && apiVersion.startsWith(`${GROUP}/`)
+  const hasIgnitionConfig = isObject(spec) && isObject(spec.config) && 'ignition' in spec.config
+  return kind ? isOfOurGroup && hasIgnitionConfig : isOfOurGroup || hasIgnitionConfig
+}
+
+function checkWithoutKind({ object, place }: Located): Finding[] {
+  if ('variant' in object) return [butaneFinding(place)]
+  if ('ignition' in object || 'ignitionVersion' in object) {
+    const message = 'this is a bare Ignition config, which belongs to no pool'
+    return [ignored(place, message, 'Put it under spec.config of a MachineConfig.')]
+  }
+  if (CONTAINER_LINUX_SECTIONS.some((section) => holdsLists(object[section]))) {
+    const message = 'this looks like a Container Linux Config, which is not read'
+    return [
+      ignored(place, message, 'Convert it to Ignition with ct, and put that under spec.config of a MachineConfig.'),
+    ]
+  }
+  return []
+}
+
+/** Helm values have a `storage` section too, but not one of lists alone. */
+function holdsLists(section: unknown): boolean {
+  const fields = isObject(section) ? Object.values(section) : []
+  return fields.length > 0 && fields.every(Array.isArray)
+}
+
+function isKustomization({ object, place }: Located): boolean {
+  return object.kind === 'Kustomization' ? !('spec' in object) : KUSTOMIZATION_FILE.test(basename(place.file ?? ''))
+}
+
+export function checkOtherKind(located: Located): Finding[] {
+  const { object, place } = located
+  const kind = typeof object.kind === 'string' ? object.kind : ''
+  if (KINDS.includes(kind)) return []
+  if (hasMistakenKind(object, kind)) {
+    return [finding('error', 'invalid-field', `must be one of ${KINDS.join(', ')}`, below(place, 'kind'))]
+  }
+  if (isKustomization(located)) {
+    const message = 'this is a kustomization, and its resources, patches and labels are not applied'
+    const remedy = 'Build it first, as in: kustomize build . | machine-config-server check --from -'
+    return [finding('note', 'ignored-object', message, place, remedy)]
+  }
+  if (KINDS_THAT_THE_OPERATOR_RENDERS.includes(kind)) {
+    const message = `only the operator can turn a ${kind} into a MachineConfig`
+    return [ignored(place, message, 'Add the MachineConfig that it generates.')]
+  }
+  if (wrapsMachineConfigs(located)) {
+    const message = `the MachineConfig inside this ${kind} is not served`
+    return [ignored(place, message, 'Only check and diff look inside. To serve it, give it a file of its own.')]
+  }
+  return kind ? [] : checkWithoutKind(located)
+}

@@ -1,0 +1,176 @@
+import { below, finding, type Finding, type Path, type Place } from '../core/finding.js'
+import { isObject, type JsonObject } from '../core/json.js'
+import { ok, type Result } from '../core/result.js'
+import { objectsIn, objectsOfFile, type Located } from './located.js'
+
+// MachineConfigs that reach a cluster inside another object: a Template, an ACM policy or a HyperShift ConfigMap.
+
+export interface Unwrapped {
+  objects: Located[]
+  /** What was seen but cannot be judged. */
+  findings: Finding[]
+}
+
+const MACHINE_CONFIG_IN_TEXT = /(^|[\s{,])["']?kind["']?\s*:\s*["']?MachineConfig["']?\s*($|[,}#])/m
+const WHOLE_PARAMETER = /^\$\{\{(\w+)\}\}$/
+const PARAMETER = /\$\{\{(\w+)\}\}|\$\{(\w+)\}/g
+const GO_TEMPLATE = /\{\{.*\}\}/s
+const TEMPLATES_DISABLED = 'policy.open-cluster-management.io/disable-templates'
+
+const NOTHING: Unwrapped = { objects: [], findings: [] }
+
+const joined = (parts: Unwrapped[]): Unwrapped => ({
+  objects: parts.flatMap(({ objects }) => objects),
+  findings: parts.flatMap(({ findings }) => findings),
+})
+
+const notChecked = (place: Place, message: string, remedy: string): Unwrapped => ({
+  objects: [],
+  findings: [finding('warning', 'not-checked', message, place, remedy)],
+})
+
+const fieldsOf = (value: unknown): JsonObject => (isObject(value) ? value : {})
+const itemsOf = (value: unknown): JsonObject[] => (Array.isArray(value) ? value.map(fieldsOf) : [])
+
+function textsIn(value: unknown): string[] {
+  if (typeof value === 'string') return [value]
+  return typeof value === 'object' && value !== null ? Object.values(value).flatMap(textsIn) : []
+}
+
+/** A policy often has only a part of a pool, to pause it or to check its status. */
+const isWanted = ({ kind, spec }: JsonObject): boolean =>
+  kind === 'MachineConfig' || (kind === 'MachineConfigPool' && 'machineConfigSelector' in fieldsOf(spec))
+
+/** The objects of a YAML text that is the value at `place`. */
+function objectsInText(text: string, place: Place): Result<Located[]> {
+  const start = place.lineOf?.(place.path)
+  const inner = objectsOfFile(ok(Buffer.from(text)), place.file ?? '')
+  // A block scalar starts on the line after its key. For a text on one line, the key's line is the best there is.
+  const isBlock = text.includes('\n') && place.lineOf !== undefined
+  const inFile = (line: number | undefined): number | undefined =>
+    isBlock && start !== undefined && line !== undefined ? start + line : start
+  if (!inner.ok) return { ...inner, findings: inner.findings.map((found) => ({ ...found, line: inFile(found.line) })) }
+  return ok(
+    inner.value.objects.map((located) => ({
+      ...located,
+      place: { ...located.place, lineOf: (path: Path) => inFile(located.place.lineOf?.(path)) },
+    })),
+  )
+}
+
+function fromConfigMap({ object, place }: Located): Unwrapped {
+  const parts = Object.entries(fieldsOf(object.data)).map(([key, text]): Unwrapped => {
+    if (typeof text !== 'string' || !MACHINE_CONFIG_IN_TEXT.test(text)) return NOTHING
+    const at = below(place, 'data', key)
+    const inner = objectsInText(text, at)
+    if (inner.ok) return { objects: inner.value.filter((located) => isWanted(located.object)), findings: [] }
+    // HyperShift reads this key. Any other may hold a script or a template.
+    if (key === 'config') return { objects: [], findings: inner.findings }
+    return notChecked(at, 'mentions a MachineConfig, but is not valid YAML', 'Render it, and check the result.')
+  })
+  return joined(parts)
+}
+
+/** `${NAME}` is replaced within a text, and `${{NAME}}` by the JSON value that its text stands for. */
+function withParameters(value: unknown, values: ReadonlyMap<string, string>): unknown {
+  if (Array.isArray(value)) return value.map((item) => withParameters(item, values))
+  if (isObject(value)) {
+    return Object.fromEntries(Object.entries(value).map(([key, field]) => [key, withParameters(field, values)]))
+  }
+  if (typeof value !== 'string') return value
+  const text = value.replace(
+    PARAMETER,
+    (whole, typed?: string, plain?: string) => values.get(typed ?? plain ?? '') ?? whole,
+  )
+  if (!WHOLE_PARAMETER.test(value)) return text
+  try {
+    return JSON.parse(text)
+  } catch {
+    return text
+  }
+}
+
+const parametersIn = (object: JsonObject): string[] =>
+  textsIn(object).flatMap((text) => [...text.matchAll(PARAMETER)].map(([, typed, plain]) => typed ?? plain ?? ''))
+
+function fromTemplate({ object, place }: Located): Unwrapped {
+  const parameters = itemsOf(object.parameters)
+  const isOpen = ({ value, required, generate }: JsonObject): boolean => !value && Boolean(required || generate)
+  const open = parameters.filter(isOpen).map(({ name }) => name)
+  const defaults = new Map(
+    parameters.map(({ name, value = '' }) => [String(name), typeof value === 'string' ? value : JSON.stringify(value)]),
+  )
+  const parts = objectsIn(object.objects, place, ['objects']).map((inner): Unwrapped => {
+    const lacking = parametersIn(inner.object).find((name) => open.includes(name))
+    if (lacking !== undefined && isWanted(inner.object)) {
+      const message = `the ${String(inner.object.kind)} in this Template needs a value for the parameter ${lacking}`
+      return notChecked(inner.place, message, 'Run: oc process --local -o yaml -f FILE -p NAME=VALUE, and check that.')
+    }
+    return unwrapInner({ ...inner, object: fieldsOf(withParameters(inner.object, defaults)) })
+  })
+  return joined(parts)
+}
+
+/** The `objectDefinition` of each entry of a list, except those that the policy forbids. */
+function definitionsIn(entries: unknown, place: Place, within: Path): Located[] {
+  return itemsOf(entries).flatMap(({ complianceType, objectDefinition }, index) =>
+    typeof complianceType === 'string' && complianceType.toLowerCase() === 'mustnothave'
+      ? []
+      : objectsIn(objectDefinition, place, [...within, index, 'objectDefinition']),
+  )
+}
+
+const templatedPolicy = (place: Place): Unwrapped =>
+  notChecked(
+    place,
+    'the MachineConfig in this policy has {{templates}}, which only ACM can fill in',
+    'Check a cluster that the policy is applied to, or a dump of one.',
+  )
+
+function fromRawTemplates(text: unknown, place: Place): Unwrapped {
+  if (typeof text !== 'string' || !MACHINE_CONFIG_IN_TEXT.test(text)) return NOTHING
+  if (GO_TEMPLATE.test(text)) return templatedPolicy(place)
+  const entries = objectsInText(text, place)
+  if (!entries.ok) return { objects: [], findings: entries.findings }
+  const definitions = entries.value.flatMap((entry) => {
+    const inEntry = { ...entry.place, lineOf: (path: Path) => entry.place.lineOf?.(path.slice(1)) }
+    return definitionsIn([entry.object], inEntry, [])
+  })
+  return joined(definitions.map(unwrapInner))
+}
+
+function fromConfigurationPolicy({ object, place }: Located): Unwrapped {
+  const spec = fieldsOf(object.spec)
+  const fillsTemplates = fieldsOf(fieldsOf(object.metadata).annotations)[TEMPLATES_DISABLED] !== 'true'
+  const parts = definitionsIn(spec['object-templates'], place, ['spec', 'object-templates']).map((inner) => {
+    const isTemplated = fillsTemplates && textsIn(inner.object).some((text) => GO_TEMPLATE.test(text))
+    return isTemplated && isWanted(inner.object) ? templatedPolicy(inner.place) : unwrapInner(inner)
+  })
+  return joined([
+    ...parts,
+    fromRawTemplates(spec['object-templates-raw'], below(place, 'spec', 'object-templates-raw')),
+  ])
+}
+
+function fromPolicy({ object, place }: Located): Unwrapped {
+  const definitions = definitionsIn(fieldsOf(object.spec)['policy-templates'], place, ['spec', 'policy-templates'])
+  return joined(definitions.map(unwrapInner))
+}
+
+const WRAPPERS = new Map<unknown, (wrapper: Located) => Unwrapped>([
+  ['Template', fromTemplate],
+  ['Policy', fromPolicy],
+  ['ConfigurationPolicy', fromConfigurationPolicy],
+  ['ConfigMap', fromConfigMap],
+])
+
+/** The MachineConfigs and pools inside an object. */
+export const unwrap = (wrapper: Located): Unwrapped => WRAPPERS.get(wrapper.object.kind)?.(wrapper) ?? NOTHING
+
+const unwrapInner = (inner: Located): Unwrapped =>
+  isWanted(inner.object) ? { objects: [inner], findings: [] } : unwrap(inner)
+
+export function wrapsMachineConfigs(wrapper: Located): boolean {
+  const { objects, findings } = unwrap(wrapper)
+  return findings.length > 0 || objects.some(({ object }) => object.kind === 'MachineConfig')
+}
