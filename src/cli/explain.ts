@@ -1,57 +1,33 @@
-import { describe } from '../core/finding.js'
-import type { Config } from '../ignition/config.js'
+import { describe, type Finding } from '../core/finding.js'
 import { originOf, type Origin } from '../ignition/origin.js'
-import type { PoolConfig, Translation } from '../render/pool-config.js'
+import { entriesOf } from '../render/entries.js'
+import type { Translation } from '../render/pool-config.js'
+import type { Machine } from '../render/rendering.js'
 import { table } from './output.js'
 
-interface Entry {
-  kind: string
-  name: string
-  holder: object
+const withoutKind = (object: string): string => object.replace('MachineConfig ', '')
+
+function placeName({ object, file, lineOf, path }: Origin): string {
+  if (!object) return 'the server'
+  return file ? `${withoutKind(object)} (${file}:${lineOf?.(path)})` : withoutKind(object)
 }
 
-function entriesOf({ storage = {}, systemd }: Config): Entry[] {
-  const nodes = (kind: string, list: { path: string }[] = []): Entry[] =>
-    list.map((holder) => ({ kind, name: holder.path, holder }))
-  const units = (systemd?.units ?? []).flatMap((unit) => [
-    { kind: 'unit', name: unit.name, holder: unit },
-    ...(unit.dropins ?? []).map((holder) => ({ kind: 'drop-in', name: `${unit.name}.d/${holder.name}`, holder })),
-  ])
-  return [
-    ...nodes('directory', storage.directories),
-    ...nodes('file', storage.files),
-    ...nodes('link', storage.links),
-    ...units,
-  ]
-}
-
-function placeName(origin: Origin): string | undefined {
-  const line = origin.lineOf?.(origin.path)
-  return origin.object?.replace(/^MachineConfig /, '').concat(origin.file ? ` (${origin.file}:${line})` : '')
-}
-
-/** The last MachineConfig that spoke of an entry, and those whose fields it kept. */
-function sourcesOf(holder: object): string {
-  const origin = originOf(holder)
-  const earlier = new Set(
-    Object.values(origin.inherited ?? {}).flatMap(({ object }) =>
-      object && object !== origin.object ? [object.replace(/^MachineConfig /, '')] : [],
-    ),
-  )
-  return (placeName(origin) ?? 'the server') + (earlier.size > 0 ? `, over ${[...earlier].join(', ')}` : '')
+/** The last MachineConfig that set an entry, and those whose fields it kept. */
+function sourcesOf(entry: object): string {
+  const origin = originOf(entry)
+  const objects = Object.values(origin.inherited ?? {}).flatMap(({ object }) => object ?? [])
+  const earlier = [...new Set(objects)].filter((object) => object !== origin.object).map(withoutKind)
+  return earlier.length > 0 ? `${placeName(origin)}, over ${earlier.join(', ')}` : placeName(origin)
 }
 
 /** Which MachineConfig each file and unit came from, and what translation changed. It shows no contents. */
-export function explain(pool: string, config: PoolConfig, translation: Translation): string {
-  const changes = [...config.findings, ...translation.findings].filter(
-    ({ severity }) => severity === 'change' || severity === 'note',
-  )
+export function explain({ pool, host }: Machine, { spec, model }: Translation, findings: Finding[]): string {
+  const changes = findings.filter(({ severity }) => severity === 'change' || severity === 'note')
+  const rows = entriesOf(model).map(({ kind, name, value }) => [kind, name, sourcesOf(value)])
+  const withHost = host ? ` with host ${host.name}` : ''
   return [
-    `Pool ${pool} is ${config.name}, in spec ${translation.spec}.\n`,
-    table([
-      ['KIND', 'NAME', 'FROM'],
-      ...entriesOf(translation.model).map(({ kind, name, holder }) => [kind, name, sourcesOf(holder)]),
-    ]),
+    `Pool ${pool.recipe.pool} is ${pool.name}${withHost}, in spec ${spec}.\n`,
+    table([['KIND', 'NAME', 'FROM'], ...rows]),
     changes.length > 0 ? '\nWhat translation changed:' : '\nTranslation changed nothing but the form.',
     ...changes.map((found) => `  ${describe(found)}`),
   ].join('\n')

@@ -4,30 +4,88 @@ import { sha256 } from '../core/digest.js'
 import { prettyJson } from '../core/json.js'
 import type { Config } from '../ignition/config.js'
 
-export interface Body {
+/** Bytes with their digest, so that the bodies which share them need not hash them again. */
+export interface Chunk {
   bytes: Buffer
-  etag: string
+  digest: string
 }
 
-/** One pool's config in one spec, as bytes. Each form is made once, when it is first asked for. */
-export class Answer {
-  readonly #bodies: (Body | undefined)[] = []
+export function chunkOf(contents: Buffer | string): Chunk {
+  const bytes = typeof contents === 'string' ? Buffer.from(contents) : contents
+  return { bytes, digest: sha256(bytes) }
+}
 
-  constructor(
-    readonly spec: Spec,
-    readonly config: Config,
-  ) {
-    this.body()
+const ETAG_DIGITS = 32
+
+/** The bytes of an answer. Its chunks may be shared with other answers. */
+export class Body {
+  readonly chunks: Buffer[]
+  readonly length: number
+  readonly etag: string
+
+  constructor(chunks: Chunk[]) {
+    const digests = chunks.map(({ digest }) => digest).join('')
+    const digest = chunks.length === 1 ? digests : sha256(digests)
+    this.chunks = chunks.map(({ bytes }) => bytes)
+    this.length = this.chunks.reduce((sum, { length }) => sum + length, 0)
+    this.etag = `"${digest.slice(0, ETAG_DIGITS)}"`
   }
 
-  body(pretty = false, gzip = false): Body {
-    return (this.#bodies[Number(pretty) * 2 + Number(gzip)] ??= this.#make(pretty, gzip))
+  /** All of it in one piece, which for several chunks is a copy. */
+  get bytes(): Buffer {
+    const [first, second] = this.chunks
+    return first && !second ? first : Buffer.concat(this.chunks)
+  }
+}
+
+export interface Form {
+  pretty?: boolean
+  gzip?: boolean
+}
+
+/** Which config an answer holds. */
+export interface AnswerIdentity {
+  spec: Spec
+  /** The name of the pool's rendered config. */
+  name: string
+  host?: string
+}
+
+/** One config in one spec, as bytes. The indented and gzipped forms are made once, when they are first asked for. */
+export class Answer implements AnswerIdentity {
+  readonly spec: Spec
+  readonly name: string
+  readonly host: string | undefined
+  readonly #compact: Body
+  #indented: Body | undefined
+  readonly #gzipped = new Map<Body, Body>()
+
+  constructor({ spec, name, host }: AnswerIdentity, json: Chunk[]) {
+    this.spec = spec
+    this.name = name
+    this.host = host
+    this.#compact = new Body(json)
   }
 
-  #make(pretty: boolean, gzip: boolean): Body {
-    const bytes = gzip
-      ? gzipSync(this.body(pretty).bytes)
-      : Buffer.from(pretty ? prettyJson(this.config) : JSON.stringify(this.config))
-    return { bytes, etag: `"${sha256(bytes).slice(0, 32)}"` }
+  /** Parsed anew each time, since keeping it would double the memory of every answer. */
+  get config(): Config {
+    return JSON.parse(this.#compact.bytes.toString()) as Config
+  }
+
+  body(form: Form | boolean = {}, asGzip = false): Body {
+    const { pretty, gzip } = typeof form === 'boolean' ? { pretty: form, gzip: asGzip } : form
+    const text = pretty ? this.#indent() : this.#compact
+    return gzip ? this.#gzip(text) : text
+  }
+
+  #indent(): Body {
+    this.#indented ??= new Body([chunkOf(prettyJson(this.config))])
+    return this.#indented
+  }
+
+  #gzip(text: Body): Body {
+    const gzipped = this.#gzipped.get(text) ?? new Body([chunkOf(gzipSync(text.bytes))])
+    this.#gzipped.set(text, gzipped)
+    return gzipped
   }
 }

@@ -1,108 +1,132 @@
-import type { Config3, File3 } from '../../schemas/ignition3.js'
 import type { MachineConfig } from '../../schemas/kubernetes.js'
 import type { Spec } from '../../schemas/spec.js'
-import { distinct, finding, type Finding } from '../core/finding.js'
+import { distinct, isError, type Finding } from '../core/finding.js'
 import { problemOf, type Problem } from '../core/problem.js'
 import { ok, type Result } from '../core/result.js'
-import { isOlder } from '../core/specs.js'
 import type { Config } from '../ignition/config.js'
-import { TranslationContext } from '../ignition/context.js'
-import { originOf } from '../ignition/origin.js'
-import { translateConfig } from '../ignition/translate.js'
-import { mergedMachineConfig, mergeModels } from '../machineconfig/merge.js'
+import type { TranslationOptions } from '../ignition/context.js'
+import type { Model } from '../ignition/model.js'
+import { mergePool, type MergedPool } from '../machineconfig/merge.js'
 import { withDaemonModes, type ParsedMachineConfig } from '../machineconfig/read.js'
-import type { Recipe } from '../sources/recipe.js'
-import { encapsulatedFile, filesFor, withCurrentCertificates, withFiles } from './added-files.js'
-
-const KERNEL_ARGUMENTS_SINCE: Spec = '3.3.0'
+import { translateModel } from '../machineconfig/translate.js'
+import type { Recipe } from '../sources/snapshot.js'
+import { addedFiles, emptyAddedFiles, withCurrentCertificates, withFiles, withoutPaths } from './added-files.js'
+import { untranslatable } from './candidates.js'
+import {
+  kernelArgumentFindings,
+  movesKernelArguments,
+  refusalsInPool,
+  withKernelArgumentsOf,
+  withoutKernelArguments as lessKernelArguments,
+} from './kernel-arguments.js'
 
 export interface Translation {
   spec: Spec
   config: Config
   /** What was translated. Its entries know which MachineConfig they came from. */
-  model: Config3
+  model: Model
   findings: Finding[]
 }
 
-/** A pool's config before it is said in any spec. */
-export interface PoolConfig {
-  name: string
-  findings: Finding[]
-  translate: (spec: Spec) => Result<Translation, Problem>
-}
+/** A pool's config before it is written in any spec. It keeps no translation, so many pools take little memory. */
+export class PoolConfig {
+  /** The name of the rendered config. */
+  readonly name: string
+  readonly findings: Finding[]
+  /** Everything that a node gets, but with empty contents in the files that the server adds. */
+  readonly outline: Model
+  readonly #model: Model
+  readonly #machineConfig: MachineConfig
+  readonly #refusalsOfOutline: (spec: Spec) => Finding[]
+  readonly #refusals = new Map<Spec, Problem | undefined>()
 
-/** Below 3.3 the first-boot daemon sets kernel arguments in Ignition's place. It can add them but not remove them. */
-export function withoutKernelArguments(config: Config3, spec: Spec, context: TranslationContext): Config3 {
-  const { kernelArguments, ...rest } = config
-  if (!kernelArguments || !isOlder(spec, KERNEL_ARGUMENTS_SINCE)) return config
-  if (kernelArguments.shouldNotExist?.length) {
-    const message = `spec ${spec} cannot remove a kernel argument; it needs spec ${KERNEL_ARGUMENTS_SINCE}`
-    context.findings.push({
-      ...finding('error', 'untranslatable', message, originOf(kernelArguments, 'shouldNotExist')),
-      needs: KERNEL_ARGUMENTS_SINCE,
-    })
+  constructor(
+    readonly recipe: Recipe,
+    merged: MergedPool,
+    readonly options: TranslationOptions,
+  ) {
+    const added = emptyAddedFiles(recipe)
+    const addedPaths = added.map(({ path }) => path)
+    const renewed = withCurrentCertificates(merged.model, recipe)
+    const cleared = withoutPaths(renewed.model, addedPaths)
+
+    this.name = recipe.rendered ?? merged.machineConfig.metadata.name
+    this.findings = distinct([...merged.findings, ...renewed.findings, ...cleared.findings])
+    this.outline = withFiles(cleared.model, added)
+    this.#model = cleared.model
+    this.#machineConfig = withImage(merged.machineConfig, recipe.layeredImage)
+    this.#refusalsOfOutline = refusalsInPool(this.outline, options)
   }
-  if (kernelArguments.shouldExist?.length)
-    context.changed(
-      originOf(kernelArguments, 'shouldExist'),
-      'moved to the kernelArguments of the embedded MachineConfig',
-    )
-  return rest
-}
 
-function refusal(findings: Finding[], pool: string): Problem {
-  const needs = findings
-    .flatMap((found) => found.needs ?? [])
-    .reduce<Finding['needs']>((a, b) => (a && isOlder(b, a) ? a : b), undefined)
-  const ask = `Ask for spec ${needs}, as /config/${pool}?spec=${needs} or with "Accept: application/vnd.coreos.ignition+json; version=${needs}". A node needs a boot image that reads it.`
-  return problemOf('untranslatable', findings, needs && ask)
-}
+  /** Everything that a node gets in this spec. */
+  modelFor(spec: Spec): Model {
+    if (!movesKernelArguments(this.#model, spec)) {
+      return withFiles(this.#model, addedFiles(this.#machineConfig, this.recipe, spec))
+    }
+    const embedded = withKernelArgumentsOf(this.#model, this.#machineConfig)
+    return withFiles(lessKernelArguments(this.#model), addedFiles(embedded, this.recipe, spec))
+  }
 
-function translator(model: Config3, machineConfig: MachineConfig, recipe: Recipe): PoolConfig['translate'] {
-  const moved = model.kernelArguments?.shouldExist ?? []
-  const withMoved =
-    moved.length === 0
-      ? machineConfig
-      : {
-          ...machineConfig,
-          spec: { ...machineConfig.spec, kernelArguments: [...(machineConfig.spec?.kernelArguments ?? []), ...moved] },
-        }
-  // The embedded MachineConfig is most of an answer, so specs share its encoding.
-  const encoded = new Map<MachineConfig, File3[]>()
-  return (spec) => {
-    const context = new TranslationContext()
-    const embedded = isOlder(spec, KERNEL_ARGUMENTS_SINCE) ? withMoved : machineConfig
-    const files = encoded.get(embedded) ?? filesFor(embedded, recipe)
-    encoded.set(embedded, files)
-    const whole = withFiles(
-      withCurrentCertificates(model, recipe, context),
-      [...files, encapsulatedFile(embedded, spec)],
-      context,
-    )
-    const config = translateConfig(withoutKernelArguments(whole, spec, context), spec, context)
-    return config && context.errorCount === 0
-      ? ok({ spec, config, model: whole, findings: distinct(context.findings) })
-      : refusal(context.findings, recipe.pool)
+  /** Why this very spec cannot express the config, if it cannot. It costs much less than a translation. */
+  refusal(spec: Spec): Problem | undefined {
+    if (!this.#refusals.has(spec)) {
+      const errors = this.#refusalsOfOutline(spec)
+      this.#refusals.set(spec, errors.length > 0 ? untranslatable(errors, this.recipe.pool) : undefined)
+    }
+    return this.#refusals.get(spec)
+  }
+
+  translate(spec: Spec): Result<Translation, Problem> {
+    // A node that is refused keeps asking, and must not cost a translation each time.
+    const known = this.#refusals.get(spec)
+    if (known) return known
+    const translation = this.translateVariant(this.modelFor(spec), spec)
+    if (!translation.ok) this.#refusals.set(spec, translation)
+    return translation
+  }
+
+  /** Translates a model that was made from `modelFor(spec)`, such as one with a host's config added. */
+  translateVariant(model: Model, spec: Spec): Result<Translation, Problem> {
+    const translated = translateModel(model, spec, this.options)
+    const findings = [
+      ...kernelArgumentFindings(this.#model, spec),
+      ...(translated.ok ? translated.value.findings : translated.findings),
+    ]
+    if (!translated.ok || findings.some(isError)) return untranslatable(findings, this.recipe.pool)
+    return ok({ spec, config: translated.value.config, model, findings })
   }
 }
 
-/** Makes a pool's config from its recipe and the readings of the recipe's parts. */
-export function composePool(recipe: Recipe, readings: ParsedMachineConfig[]): Result<PoolConfig, Problem> {
-  const context = new TranslationContext()
-  const findings = readings.flatMap((reading) => reading.findings)
-  const models = readings.flatMap(({ model }) => model ?? [])
-  const [first] = models
-  if (!first || models.length < readings.length) return problemOf('invalid-input', findings)
+const withImage = (machineConfig: MachineConfig, osImageURL: string | undefined): MachineConfig =>
+  osImageURL ? { ...machineConfig, spec: { ...machineConfig.spec, osImageURL } } : machineConfig
 
-  const model = recipe.rendered ? withDaemonModes(first) : mergeModels(models)
-  const rendered = recipe.rendered ? recipe.parts[0]?.value : mergedMachineConfig(recipe, model, context)
-  if (!rendered) return problemOf('invalid-input', context.findings)
-  const machineConfig = recipe.layeredImage
-    ? { ...rendered, spec: { ...rendered.spec, osImageURL: recipe.layeredImage } }
-    : rendered
-  return ok({
-    name: recipe.rendered ?? rendered.metadata.name,
-    findings: distinct([...findings, ...context.findings]),
-    translate: translator(model, machineConfig, recipe),
-  })
+function merge(recipe: Recipe, models: Model[], options: TranslationOptions): Result<MergedPool> {
+  const [model] = models
+  const machineConfig = recipe.parts[0]?.value
+  if (recipe.rendered && model && machineConfig) {
+    return ok({ model: withDaemonModes(model), machineConfig, findings: [] })
+  }
+  return mergePool(recipe, models, options)
+}
+
+/** Makes a pool's config from its recipe. `parts` are the recipe's parts, as read. */
+export function composePool(
+  recipe: Recipe,
+  parts: ParsedMachineConfig[],
+  options: TranslationOptions,
+): Result<PoolConfig, Problem> {
+  const findingsOfParts = parts.flatMap(({ findings }) => findings)
+  const models = parts.flatMap(({ model }) => model ?? [])
+  if (models.length < parts.length) return problemOf('invalid-input', findingsOfParts)
+
+  const merged = merge(recipe, models, options)
+  if (!merged.ok) return problemOf('invalid-input', merged.findings)
+  const findings = [...findingsOfParts, ...merged.value.findings]
+  return ok(new PoolConfig(recipe, { ...merged.value, findings }, options))
+}
+
+/** @deprecated Use refusalsInPool. */
+export function withoutKernelArguments(model: Model, spec: Spec, context: { findings: Finding[] }): Model {
+  context.findings.push(...kernelArgumentFindings(model, spec))
+  return movesKernelArguments(model, spec) ? lessKernelArguments(model) : model
 }

@@ -1,136 +1,129 @@
+import { LRUCache } from 'lru-cache'
 import type { MachineConfig } from '../../schemas/kubernetes.js'
-import { SPECS, type Spec } from '../../schemas/spec.js'
-import { distinct, type Finding } from '../core/finding.js'
-import { problem, type Problem } from '../core/problem.js'
+import type { Spec } from '../../schemas/spec.js'
+import type { Finding } from '../core/finding.js'
+import { MIB } from '../core/limits.js'
+import type { Problem } from '../core/problem.js'
+import { remember } from '../core/remember.js'
 import { ok, type Result } from '../core/result.js'
-import { isOlder, isSpec2 } from '../core/specs.js'
 import { NO_OPTIONS, type TranslationOptions } from '../ignition/context.js'
 import type { Manifest } from '../kubernetes/manifest.js'
-import { readMachineConfig, type ParsedMachineConfig } from '../machineconfig/read.js'
-import { recipeFor } from '../sources/recipe.js'
+import type { ParsedMachineConfig } from '../machineconfig/read.js'
 import type { Snapshot, Source } from '../sources/snapshot.js'
-import { Answer } from './answer.js'
-import { composePool, type PoolConfig, type Translation } from './pool-config.js'
+import { Answer, chunkOf } from './answer.js'
+import { firstThatFits } from './candidates.js'
+import { Composer } from './composer.js'
+import { entangledBy, hostAnswer, share, type Shared } from './host-answer.js'
+import type { Host, HostQuery } from './hosts.js'
+import type { PoolConfig, Translation } from './pool-config.js'
+import { Rendering } from './rendering.js'
 
-interface Rendered {
-  key: string | undefined
-  config: Result<PoolConfig, Problem>
-  translations: Map<Spec, { result: Result<Translation, Problem>; seconds: number }>
-  answers: Map<Spec, Answer>
+export { candidatesFor } from './candidates.js'
+
+/** Room for about eighty real answers. The one that was asked for longest ago is made again when it is needed. */
+const CACHE_BYTES = 32 * MIB
+/** A huge answer is the costliest to make again, so several fit whatever their size. */
+const FEWEST_CACHED = 8
+
+function boundedCache<T extends object>(bytesOf: (value: T) => number): LRUCache<string, T> {
+  const sizeCalculation = (value: T): number => Math.min(1 + bytesOf(value), CACHE_BYTES / FEWEST_CACHED)
+  return new LRUCache({ maxSize: CACHE_BYTES, sizeCalculation })
 }
 
-/** What a client that names `spec` may be sent, best first. Most spec 2 clients read only 2.2, so that is tried first. */
-export const candidatesFor = (spec: Spec): Spec[] =>
-  isSpec2(spec) ? SPECS.filter((older) => !isOlder(spec, older)) : [spec]
-
-const NOT_READY = problem('not-ready', 'the inputs are not loaded yet')
-
-/** Turns a source's snapshots into answers, and remembers each for as long as its inputs stay the same. */
+/** Turns a source's snapshots into answers, and keeps each answer for as long as its bytes stay the same. */
 export class Renderer {
-  readonly #readings = new WeakMap<Manifest<MachineConfig>, ParsedMachineConfig>()
-  #snapshot: Snapshot | undefined
-  #pools = new Map<string, Rendered>()
-  #previous = new Map<string, Rendered>()
-  #names = new Set<string>()
+  readonly #renderingOf: (snapshot: Snapshot | undefined) => Rendering
+  readonly #answers = boundedCache<{ key: string; answer: Answer }>(({ answer }) => answer.body().length)
+  readonly #shared = boundedCache<Shared>(({ files, units }) => files.bytes.length + units.bytes.length)
 
   constructor(
     private readonly source: Pick<Source, 'snapshot'>,
     readonly options: TranslationOptions = NO_OPTIONS,
     private readonly onRender?: (pool: string, spec: Spec, seconds: number) => void,
-  ) {}
+  ) {
+    const composer = new Composer(options)
+    this.#renderingOf = remember((snapshot: Snapshot | undefined) => new Rendering(snapshot, composer))
+  }
 
   get snapshot(): Snapshot | undefined {
-    const snapshot = this.source.snapshot()
-    if (snapshot !== this.#snapshot) {
-      this.#snapshot = snapshot
-      this.#names = new Set(snapshot?.pools.map(({ name }) => name).toSorted())
-      this.#previous = new Map([...this.#previous, ...this.#pools].filter(([name]) => this.#names.has(name)))
-      this.#pools = new Map()
-    }
-    return snapshot
+    return this.source.snapshot()
+  }
+
+  get current(): Rendering {
+    return this.#renderingOf(this.snapshot)
   }
 
   get poolNames(): ReadonlySet<string> {
-    return this.snapshot ? this.#names : new Set()
+    return this.current.poolNames
+  }
+
+  /** The current rendering, once every read from it is cheap. The source may have moved on by then. */
+  async prepare(): Promise<Rendering> {
+    const { current } = this
+    await current.prepare()
+    return current
+  }
+
+  /** The config in the first of `candidates` that can express it, or why the last cannot. */
+  answer(poolName: string, candidates: Spec[], query?: HostQuery): Result<Answer, Problem> {
+    const machine = this.current.machine(poolName, query)
+    if (!machine.ok) return machine
+    const { pool, host } = machine.value
+    return firstThatFits(candidates, (spec) => (host ? this.#forHost(pool, host, spec) : this.#forPool(pool, spec)))
   }
 
   read(machineConfig: Manifest<MachineConfig>): ParsedMachineConfig {
-    const reading = this.#readings.get(machineConfig) ?? readMachineConfig(machineConfig, this.options)
-    this.#readings.set(machineConfig, reading)
-    return reading
+    return this.current.read(machineConfig)
   }
 
   config(pool: string): Result<PoolConfig, Problem> {
-    return this.#rendered(pool).config
+    return this.current.config(pool)
   }
 
-  /** The first of `candidates` that can say the pool's config, or why the last cannot. */
-  translation(pool: string, candidates: Spec[]): Result<Translation, Problem> {
-    const { config, translations } = this.#rendered(pool)
-    if (!config.ok) return config
-    let result: Result<Translation, Problem> = NOT_READY
-    for (const spec of candidates) {
-      if (!translations.has(spec)) {
-        const start = performance.now()
-        translations.set(spec, { result: config.value.translate(spec), seconds: (performance.now() - start) / 1000 })
-      }
-      result = translations.get(spec)?.result ?? result
-      if (result.ok) break
-    }
-    return result
+  translation(pool: string, candidates: Spec[], query?: HostQuery): Result<Translation, Problem> {
+    return this.current.translation(pool, candidates, query)
   }
 
-  answer(pool: string, candidates: Spec[]): Result<Answer, Problem> {
-    const translation = this.translation(pool, candidates)
-    if (!translation.ok) return translation
-    const { answers, translations } = this.#rendered(pool)
-    const { spec, config } = translation.value
-    let answer = answers.get(spec)
-    if (!answer) {
-      const start = performance.now()
-      answer = new Answer(spec, config)
-      answers.set(spec, answer)
-      this.onRender?.(pool, spec, (translations.get(spec)?.seconds ?? 0) + (performance.now() - start) / 1000)
-    }
-    return ok(answer)
+  file(pool: string, path: string, query?: HostQuery): Result<Buffer, Problem> {
+    return this.current.file(pool, path, query)
   }
 
-  /** Errors and warnings in what the pools are made from, whatever the spec. */
   inputFindings(): Finding[] {
-    const ofPools = [...this.poolNames].flatMap((pool) => {
-      const config = this.config(pool)
-      return config.ok ? config.value.findings : config.findings
-    })
-    return distinct([...(this.snapshot?.findings ?? []), ...ofPools]).filter(
-      ({ severity }) => severity === 'error' || severity === 'warning',
-    )
+    return this.current.inputFindings()
   }
 
-  #rendered(pool: string): Rendered {
-    const { snapshot } = this
-    const known = this.#pools.get(pool)
-    if (known) return known
-    const recipe = snapshot ? recipeFor(snapshot, pool) : NOT_READY
-    const key = recipe.value?.key
-    const previous = this.#previous.get(pool)
-    // A failure is worked out again, since the lines that it names may have moved.
-    const rendered =
-      key && previous?.key === key && previous.config.ok
-        ? previous
-        : {
-            key,
-            config: !recipe.ok
-              ? recipe
-              : composePool(
-                  recipe.value,
-                  recipe.value.parts.map((part) => this.read(part)),
-                ),
-            translations: new Map(),
-            answers: new Map(),
-          }
-    this.#previous.delete(pool)
-    // Clients choose the name, so only pools that exist are remembered.
-    if (this.#names.has(pool)) this.#pools.set(pool, rendered)
-    return rendered
+  #forPool(pool: PoolConfig, spec: Spec): Result<Answer, Problem> {
+    const slot = `${pool.recipe.pool} ${spec}`
+    const { key } = pool.recipe
+    const cached = this.#answers.get(slot)
+    if (cached?.key === key) return ok(cached.answer)
+
+    return this.#timed(pool, spec, () => {
+      const translation = pool.translate(spec)
+      if (!translation.ok) return translation
+      const answer = new Answer({ spec, name: pool.name }, [chunkOf(JSON.stringify(translation.value.config))])
+      this.#answers.set(slot, { key, answer })
+      return ok(answer)
+    })
+  }
+
+  /** A host fetches its config once, so only what it shares with other hosts is kept. */
+  #forHost(pool: PoolConfig, host: Host, spec: Spec): Result<Answer, Problem> {
+    const entangled = entangledBy(host, pool)
+    const slot = `${pool.recipe.pool} ${spec} ${JSON.stringify(entangled)}`
+    const cached = this.#shared.get(slot)
+    if (cached?.pool === pool) return hostAnswer(host, cached, spec)
+
+    const shared = pool.refusal(spec) ?? this.#timed(pool, spec, () => share(pool, spec, entangled))
+    if (!shared.ok) return shared
+    this.#shared.set(slot, shared.value)
+    return hostAnswer(host, shared.value, spec)
+  }
+
+  #timed<T>(pool: PoolConfig, spec: Spec, render: () => Result<T, Problem>): Result<T, Problem> {
+    const start = performance.now()
+    const result = render()
+    if (result.ok) this.onRender?.(pool.recipe.pool, spec, (performance.now() - start) / 1000)
+    return result
   }
 }

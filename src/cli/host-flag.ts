@@ -1,0 +1,23 @@
+import { Option } from 'commander'
+import { UserError } from '../core/errors.js'
+import type { HostQuery } from '../render/hosts.js'
+import type { Renderer } from '../render/renderer.js'
+
+const MOST_HOSTS_LISTED = 20
+
+export const hostOption = (): Option =>
+  new Option('--host <name>', "add this host's config, named by its label or by one of its MAC addresses")
+
+/** The query for --host. A server ignores a host while there are no host configs, but here it must exist. */
+export function requireHost({ current: { hosts } }: Renderer, given: string | undefined): HostQuery | undefined {
+  if (given === undefined) return undefined
+  const query = hosts.names.includes(given) ? { name: given } : { mac: given }
+  const found = hosts.find(query)
+  const isUnknown = found.ok ? found.value === undefined : found.code === 'unknown-host'
+  if (!isUnknown) return query
+
+  const listed = hosts.names.slice(0, MOST_HOSTS_LISTED)
+  const more = hosts.names.length > listed.length ? ` and ${hosts.names.length - listed.length} more` : ''
+  const known = listed.length > 0 ? `the hosts are: ${listed.join(', ')}${more}` : 'there are no host configs'
+  throw new UserError(`there is no host ${given}; ${known}`)
+}

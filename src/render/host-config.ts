@@ -1,0 +1,91 @@
+import { KEYS, type MachineConfig, type Pool } from '../../schemas/kubernetes.js'
+import { below, finding, type Finding, type Path } from '../core/finding.js'
+import { isObject } from '../core/json.js'
+import { isBlank } from '../ignition/config.js'
+import type { Manifest } from '../kubernetes/manifest.js'
+import { selects } from '../kubernetes/selector.js'
+import { splitList, parseMacAddress } from './mac-address.js'
+
+// The rules for one host config: a MachineConfig that belongs to one machine and to no pool.
+
+export const NAME_FIELD: Path = ['metadata', 'labels', KEYS.host]
+export const MACS_FIELD: Path = ['metadata', 'annotations', KEYS.macs]
+
+/** What Kubernetes allows as the value of a label. It is also safe in a URL and as a file name. */
+const LABEL_VALUE = /^[a-z\d]([\w.-]{0,61}[a-z\d])?$/i
+
+export const hostNameOf = ({ metadata }: Manifest<MachineConfig>): string => metadata.labels?.[KEYS.host] ?? ''
+
+const macEntriesOf = ({ metadata }: Manifest<MachineConfig>): string[] =>
+  splitList(metadata.annotations?.[KEYS.macs] ?? '')
+
+export function macAddressesOf(manifest: Manifest<MachineConfig>): string[] {
+  const addresses = macEntriesOf(manifest).flatMap((entry) => parseMacAddress(entry) ?? [])
+  return [...new Set(addresses)]
+}
+
+export const hostError = (manifest: Manifest<MachineConfig>, field: Path, message: string, remedy: string): Finding =>
+  finding('error', 'invalid-host', message, below(manifest.place, ...field), remedy)
+
+function nameErrors(manifest: Manifest<MachineConfig>): Finding[] {
+  if (LABEL_VALUE.test(hostNameOf(manifest))) return []
+  const remedy = 'Use at most 63 letters, digits, dashes, underscores and dots, with a letter or digit at each end.'
+  return [hostError(manifest, NAME_FIELD, 'is not a valid host name', remedy)]
+}
+
+function macErrors(manifest: Manifest<MachineConfig>): Finding[] {
+  const remedy = 'Write addresses such as 52:54:00:ab:cd:ef, separated by commas.'
+  return macEntriesOf(manifest).flatMap((entry, index) =>
+    parseMacAddress(entry) ? [] : hostError(manifest, MACS_FIELD, `entry ${index + 1} is not a MAC address`, remedy),
+  )
+}
+
+function selectionErrors(manifest: Manifest<MachineConfig>, pools: Manifest<Pool>[]): Finding[] {
+  const { labels } = manifest.metadata
+  const pool = pools.find(({ value }) => selects(value?.spec?.machineConfigSelector, labels))
+  if (!pool && labels?.[KEYS.role] === undefined) return []
+  const cause = pool ? `pool ${pool.name} selects this host config` : 'this host config has a role label'
+  const message = `${cause}, so the operator would give it to every node of the pool`
+  const remedy = 'Remove the role label, and any other label that a pool selects.'
+  return [hostError(manifest, ['metadata', 'labels'], message, remedy)]
+}
+
+/** Tools write every field of a MachineConfig, with an empty value where it is not used. */
+function asksForNothing(field: string, value: unknown): boolean {
+  return isBlank(value) || value === '' || value === false || (field === 'kernelType' && value === 'default')
+}
+
+function otherFieldErrors(manifest: Manifest<MachineConfig>): Finding[] {
+  const others = Object.entries(manifest.value?.spec ?? {}).filter(
+    ([field, value]) => field !== 'config' && !asksForNothing(field, value),
+  )
+  return others.map(([field]) => {
+    const remedy =
+      field === 'kernelArguments'
+        ? 'Move them to spec.config.kernelArguments.shouldExist, which needs spec 3.3.'
+        : 'Move the field to a MachineConfig of the pool.'
+    return hostError(manifest, ['spec', field], 'a host config can set only spec.config', remedy)
+  })
+}
+
+function replacementErrors(manifest: Manifest<MachineConfig>): Finding[] {
+  const field = ['spec', 'config', 'ignition', 'config', 'replace']
+  const valueAt = (parent: unknown, key: string): unknown => (isObject(parent) ? parent[key] : undefined)
+  const source = [...field, 'source'].reduce(valueAt, manifest.value)
+  if (!source) return []
+  const message = "the node would get this config in place of the pool's"
+  return [hostError(manifest, field, message, 'Remove the field.')]
+}
+
+/** What is wrong with a host config, apart from its Ignition config and from the other hosts. */
+export const hostConfigErrors = (manifest: Manifest<MachineConfig>, pools: Manifest<Pool>[]): Finding[] => [
+  ...nameErrors(manifest),
+  ...macErrors(manifest),
+  ...selectionErrors(manifest, pools),
+  ...otherFieldErrors(manifest),
+  ...replacementErrors(manifest),
+]
+
+/** The operator never reads the spec of a host config, so its limits do not apply there. */
+export const appliesToHostConfig = ({ code, path }: Finding): boolean =>
+  code !== 'operator-rejects' || !path?.startsWith('spec.')

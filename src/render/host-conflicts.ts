@@ -1,0 +1,77 @@
+import { finding, type Finding } from '../core/finding.js'
+import { pathOnRhcos } from '../ignition/disks/rhcos.js'
+import { originOf } from '../ignition/origin.js'
+import { ancestors } from '../ignition/paths.js'
+import { entriesOf, type Entry } from './entries.js'
+import type { Host } from './hosts.js'
+import type { PoolConfig } from './pool-config.js'
+
+// The daemon compares a node's files and units with its pool's config, and marks the node Degraded if they differ.
+
+/** The paths that a pool's config takes. */
+interface Footprint {
+  /** Everything but directories. */
+  leaves: Map<string, Entry>
+  /** Each directory, with one entry that needs it. */
+  directories: Map<string, Entry>
+}
+
+const MOST_POOLS_NAMED = 5
+const footprints = new WeakMap<PoolConfig, Footprint>()
+
+function footprintOf(pool: PoolConfig): Footprint {
+  const known = footprints.get(pool)
+  if (known) return known
+  const footprint: Footprint = { leaves: new Map(), directories: new Map() }
+  for (const entry of entriesOf(pool.outline)) {
+    const path = pathOnRhcos(entry.path)
+    const taken = entry.kind === 'directory' ? footprint.directories : footprint.leaves
+    taken.set(path, entry)
+    for (const directory of ancestors(path)) footprint.directories.set(directory, entry)
+  }
+  footprints.set(pool, footprint)
+  return footprint
+}
+
+/** A unit that only carries drop-ins leaves the pool's unit as it is. */
+function setsSomething({ kind, value }: Entry): boolean {
+  return kind !== 'unit' || [value.contents, value.enabled, value.mask].some((field) => field !== undefined)
+}
+
+/** Returns a function that finds what the entry would collide with in a pool. */
+function collisionFinder(entry: Entry): (pool: PoolConfig) => Entry | undefined {
+  const path = pathOnRhcos(entry.path)
+  const pathAndParents = [path, ...ancestors(path)]
+  return (pool) => {
+    const { leaves, directories } = footprintOf(pool)
+    const taken = pathAndParents.find((candidate) => leaves.has(candidate))
+    if (taken) return leaves.get(taken)
+    return entry.kind === 'directory' ? undefined : directories.get(path)
+  }
+}
+
+function poolsInWords(pools: PoolConfig[]): string {
+  const names = pools.slice(0, MOST_POOLS_NAMED).map(({ recipe }) => recipe.pool)
+  const more = pools.length > names.length ? ` and ${pools.length - names.length} more` : ''
+  return `${pools.length === 1 ? 'pool' : 'pools'} ${names.join(', ')}${more}`
+}
+
+function conflictsOfEntry(host: Host, entry: Entry, pools: PoolConfig[]): Finding[] {
+  const collisionIn = collisionFinder(entry)
+  const affected = pools.filter(collisionIn)
+  const other = affected[0] && collisionIn(affected[0])
+  if (!other) return []
+  const writer = originOf(other.value).object ?? 'the server'
+  const collision = other.name === entry.name ? 'too' : `in conflict with ${other.name}`
+  const message =
+    `host ${host.name} sets ${entry.name} ${collision}, which ${writer} sets for ${poolsInWords(affected)}; ` +
+    'the daemon would report the difference as drift'
+  const remedy = 'Use another path or a drop-in of its own, or move it from the pool into each host config.'
+  return [finding('error', 'invalid-host', message, originOf(entry.value), remedy)]
+}
+
+/** One error for each file or unit of the host that one of these pools has too. */
+export const conflictsOf = (host: Host, pools: PoolConfig[]): Finding[] =>
+  entriesOf(host.model)
+    .filter(setsSomething)
+    .flatMap((entry) => conflictsOfEntry(host, entry, pools))

@@ -1,0 +1,126 @@
+import type { MachineConfig } from '../../schemas/kubernetes.js'
+import { isError, type Finding } from '../core/finding.js'
+import { problem, problemOf, type Problem } from '../core/problem.js'
+import { failedWith, ok, type Result } from '../core/result.js'
+import { addTo } from '../ignition/config.js'
+import type { Model } from '../ignition/model.js'
+import type { Manifest } from '../kubernetes/manifest.js'
+import { mergeModels } from '../machineconfig/merge.js'
+import { isHostConfig } from '../machineconfig/objects.js'
+import type { ParsedMachineConfig } from '../machineconfig/read.js'
+import type { Snapshot } from '../sources/snapshot.js'
+import { hostConfigErrors, hostError, hostNameOf, macAddressesOf, MACS_FIELD, NAME_FIELD } from './host-config.js'
+import { splitList, parseMacAddress } from './mac-address.js'
+
+/** What a client says about itself, as it wrote it. */
+export interface HostQuery {
+  name?: string
+  /** One MAC address, or several separated by commas. */
+  mac?: string
+}
+
+export interface Host {
+  name: string
+  model: Model
+  /** Warnings and notes about its config. */
+  findings: Finding[]
+}
+
+type HostManifest = Manifest<MachineConfig>
+
+/** The hosts of one snapshot, by name and by MAC address. Each one's config is read when it is first needed. */
+export class Hosts {
+  readonly #byName = new Map<string, HostManifest[]>()
+  readonly #byMac = new Map<string, HostManifest[]>()
+  readonly #hosts = new Map<string, Result<Host>>()
+
+  constructor(
+    private readonly snapshot: Pick<Snapshot, 'pools' | 'machineConfigs' | 'findings'>,
+    private readonly read: (manifest: HostManifest) => ParsedMachineConfig,
+  ) {
+    for (const manifest of snapshot.machineConfigs.filter(({ metadata }) => isHostConfig(metadata))) {
+      addTo(this.#byName, hostNameOf(manifest), manifest)
+      for (const mac of macAddressesOf(manifest)) addTo(this.#byMac, mac, manifest)
+    }
+  }
+
+  get names(): string[] {
+    return [...this.#byName.keys()].toSorted()
+  }
+
+  /** The name of the one host that a query means, even if its config is broken. */
+  nameOf(query: HostQuery): string | undefined {
+    const names = this.#namesFor(query)
+    return names.length === 1 ? names[0] : undefined
+  }
+
+  /** The host that a query means. There is none when the query is empty, or while no host config exists. */
+  find(query: HostQuery = {}): Result<Host | undefined, Problem> {
+    if (query.name === undefined && query.mac === undefined) return ok(undefined)
+    const names = this.#namesFor(query)
+    if (names.length === 0) return this.#unknown(query)
+
+    const hosts = names.map((name) => this.named(name))
+    const errors = hosts.flatMap((host) => (host.ok ? [] : host.findings))
+    if (errors.length > 0) return problemOf('invalid-input', errors)
+    if (names.length === 1) return ok(hosts[0]?.value)
+    const remedy = 'Correct the URL, or the MAC addresses in the host configs.'
+    return problem('unknown-host', `the request matches several hosts: ${names.join(', ')}`, remedy)
+  }
+
+  /** One of `names`, or all that is wrong with its config. */
+  named(name: string): Result<Host> {
+    const host = this.#hosts.get(name) ?? this.#load(name)
+    this.#hosts.set(name, host)
+    return host
+  }
+
+  /** A name must be known. Of a machine's MAC addresses, one is enough. */
+  #namesFor({ name, mac = '' }: HostQuery): string[] {
+    if (name !== undefined && !this.#byName.has(name)) return []
+    const manifests = splitList(mac).flatMap((entry) => this.#byMac.get(parseMacAddress(entry) ?? '') ?? [])
+    const names = manifests.map(hostNameOf)
+    return [...new Set(name === undefined ? names : [name, ...names])]
+  }
+
+  #unknown({ name, mac = '' }: HostQuery): Result<undefined, Problem> {
+    // A file that cannot be read may hold this host's config, and may be the first to hold any.
+    const unreadable = this.snapshot.findings.filter(isError)
+    if (unreadable.length > 0) return problemOf('invalid-input', unreadable)
+    if (this.#byName.size === 0) return ok(undefined)
+    if (name !== undefined) return problem('unknown-host', 'no host config has this name')
+    if (splitList(mac).some(parseMacAddress)) return problem('unknown-host', 'no host config lists this MAC address')
+    const remedy = 'Correct the URL. It should end like ?mac=52:54:00:ab:cd:ef.'
+    return problem('unknown-host', 'the mac parameter is not a MAC address', remedy)
+  }
+
+  #load(name: string): Result<Host> {
+    const manifests = this.#byName.get(name) ?? []
+    const findings = manifests.flatMap((manifest) => [
+      ...hostConfigErrors(manifest, this.snapshot.pools),
+      ...this.#clashes(manifest),
+      ...this.read(manifest).findings,
+    ])
+    const model = manifests[0] && this.read(manifests[0]).model
+    if (!model || findings.some(isError)) return failedWith(findings)
+    // A host's files get the same default mode and overwrite as those of any other MachineConfig.
+    return ok({ name, model: mergeModels([model]), findings })
+  }
+
+  #clashes(manifest: HostManifest): Finding[] {
+    const name = hostNameOf(manifest)
+    const findings: Finding[] = []
+    const namesake = this.#byName.get(name)?.find((other) => other !== manifest)
+    if (namesake) {
+      const message = `MachineConfig ${namesake.name} is for the same host`
+      findings.push(hostError(manifest, NAME_FIELD, message, 'Correct the label, or join the two MachineConfigs.'))
+    }
+    for (const mac of macAddressesOf(manifest)) {
+      const rival = this.#byMac.get(mac)?.find((other) => hostNameOf(other) !== name)
+      if (!rival) continue
+      const message = `${mac} is also a MAC address of host ${hostNameOf(rival)}`
+      findings.push(hostError(manifest, MACS_FIELD, message, 'Remove the address from one of the two hosts.'))
+    }
+    return findings
+  }
+}
