@@ -1,39 +1,89 @@
 import type { Policy } from '../../schemas/policy.js'
 import { finding, type Finding } from '../core/finding.js'
-import { hopsBetween, parseRelease } from '../core/release.js'
+import { parseRelease, type Release } from '../core/release.js'
 import { plural, some } from '../core/wording.js'
 import type { Member } from './membership.js'
 
-/**
- * The nodes that the minor upgrade number `hop` would take past the skew limit, at one Kubernetes minor for each release.
- * After the first hop that is only those which cannot follow: held, in a paused pool, or in none.
- */
-export function skewAt(
-  hop: number,
-  members: Member[],
-  apiServerVersion: string | undefined,
-  { maxKubeletSkew }: Policy,
-): Finding[] {
-  const apiServer = parseRelease(apiServerVersion)
-  const lags = new Map<string | undefined, number>()
-  const groups = new Map<string, { pool: string | undefined; remedy: string; names: string[] }>()
-  for (const { node, pool } of members) {
-    const lag = lags.get(node.kubelet) ?? hopsBetween(parseRelease(node.kubelet), apiServer)
-    lags.set(node.kubelet, lag)
-    const steps = [
-      node.hold && 'lift the hold with `unhold`',
-      pool?.spec?.paused && `unpause pool ${pool?.metadata.name} (or use \`rollout\`)`,
-    ].filter(Boolean)
-    const lagsBehind = steps.length > 0 || !pool
-    if (!Number.isFinite(lag) || Math.max(1, maxKubeletSkew - lag + 1) !== hop || (hop > 1 && !lagsBehind)) continue
-    const remedy = `Before this upgrade, ${[...steps, 'let the nodes update'].join(', and ')}.`
-    const key = `${pool?.metadata.name} ${remedy}`
-    const group = groups.get(key) ?? { pool: pool?.metadata.name, remedy, names: [] }
-    group.names.push(node.name)
+interface Group {
+  pool: string | undefined
+  remedy: string
+  names: string[]
+}
+
+/** OpenShift 4.y has Kubernetes 1.(y + 13), and 5.y has 1.(y + 36). */
+const KUBERNETES_OF_4_0 = 13
+const KUBERNETES_OF_5_0 = 36
+
+/** How many minors a kubelet may lag on this release. It is largest where an extended-support upgrade ends. */
+export function skewLimitOf({ major, minor }: Release): number {
+  if (major < 5) return minor % 2 === 0 ? 2 : 1
+  return (minor % 3) + 1
+}
+
+function releaseWith(kubernetesMinor: number): Release {
+  if (kubernetesMinor < KUBERNETES_OF_5_0) return { major: 4, minor: kubernetesMinor - KUBERNETES_OF_4_0 }
+  return { major: 5, minor: kubernetesMinor - KUBERNETES_OF_5_0 }
+}
+
+/** What the admin must do so that the node can update. */
+function obstaclesOf({ node, pool }: Member): string[] {
+  const obstacles: string[] = []
+  if (node.hold) obstacles.push('lift the hold with `unhold`')
+  if (pool?.spec?.paused) obstacles.push(`unpause pool ${pool.metadata.name} (or use \`rollout\`)`)
+  return obstacles
+}
+
+const followsUpgrades = (member: Member): boolean => member.pool !== undefined && obstaclesOf(member).length === 0
+
+function groupByRemedy(members: Member[]): Group[] {
+  const groups = new Map<string, Group>()
+  for (const member of members) {
+    const pool = member.pool?.metadata.name
+    const remedy = `Before this upgrade, ${[...obstaclesOf(member), 'let the nodes update'].join(', and ')}.`
+    const key = `${pool} ${remedy}`
+    const group = groups.get(key) ?? { pool, remedy, names: [] }
+    group.names.push(member.node.name)
     groups.set(key, group)
   }
-  return [...groups.values()].map(({ pool, remedy, names }) => {
-    const message = `${pool ? `in pool ${pool}` : 'outside any pool'}, the kubelet of ${some(names.sort())} would be more than ${plural(maxKubeletSkew, 'minor')} behind the API server`
-    return { ...finding('warning', 'kubelet-skew', message, undefined, remedy), pool }
-  })
+  return [...groups.values()]
+}
+
+function skewFinding({ pool, remedy, names }: Group, limit: number): Finding {
+  const where = pool ? `in pool ${pool}` : 'outside any pool'
+  const lag = `more than ${plural(limit, 'minor')} behind the API server`
+  const message = `${where}, the kubelet of ${some(names.toSorted())} would be ${lag}`
+  return { ...finding('warning', 'kubelet-skew', message, undefined, remedy), pool }
+}
+
+/**
+ * The nodes that upgrade step number `step` is the first to take past the skew limit, at one Kubernetes minor a step.
+ * Later steps concern only nodes that do not follow upgrades: held, in a paused pool, or in none.
+ * `path` holds the target of each step. Where it ends, the target follows from the API server's version.
+ */
+export function skewAt(
+  step: number,
+  members: Member[],
+  apiServerVersion: string | undefined,
+  policy: Partial<Pick<Policy, 'maxKubeletSkew'>>,
+  path: Release[] = [],
+): Finding[] {
+  const apiServer = parseRelease(apiServerVersion)
+  if (!apiServer) return []
+  const limitAt = (number: number): number =>
+    policy.maxKubeletSkew ?? skewLimitOf(path[number - 1] ?? releaseWith(apiServer.minor + number))
+  const steps = Array.from({ length: step }, (_, index) => index + 1)
+
+  const isFirstPastLimit = (version: string | undefined): boolean => {
+    const kubelet = parseRelease(version)
+    if (kubelet?.major !== apiServer.major) return false
+    const lag = apiServer.minor - kubelet.minor
+    return steps.find((number) => lag + number > limitAt(number)) === step
+  }
+  // Thousands of nodes share a few versions.
+  const versions = new Set(members.map(({ node }) => node.kubelet))
+  const blocking = new Set([...versions].filter(isFirstPastLimit))
+
+  const behind = members.filter(({ node }) => blocking.has(node.kubelet))
+  const affected = step === 1 ? behind : behind.filter((member) => !followsUpgrades(member))
+  return groupByRemedy(affected).map((group) => skewFinding(group, limitAt(step)))
 }
