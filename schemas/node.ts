@@ -20,4 +20,9 @@ export const node = z.object({
     .optional(),
 })
 
+/** The first owner of a rendered config is its pool. */
+export const ownedObject = z.object({
+  metadata: z.object({ ownerReferences: z.array(z.object({ name: z.string() })).optional() }),
+})
+
 export type KubernetesNode = z.infer<typeof node>

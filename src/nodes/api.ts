@@ -8,18 +8,20 @@ import { toNodeFacts, type NodeFacts } from './node-facts.js'
 // The calls of the commands that change nodes.
 
 export const NODES_PATH = '/api/v1/nodes'
+const NODE_NAME = /^[a-z\d][a-z\d.-]*$/
 
 const pathOf = (name: string): string => `${NODES_PATH}/${encodeURIComponent(name)}`
 
 export async function getNode(api: Api, name: string): Promise<NodeFacts> {
-  const object = /^[a-z\d][a-z\d.-]*$/.test(name) ? await api.find(pathOf(name)) : undefined
+  const object = NODE_NAME.test(name) ? await api.find(pathOf(name)) : undefined
   if (!object) throw new UserError(`there is no node ${name}`)
   return toNodeFacts(object)
 }
 
-export const listNodes = async (api: Api): Promise<NodeFacts[]> => [
-  ...(await api.list(NODES_PATH, toNodeFacts)).items.values(),
-]
+export async function listNodes(api: Api): Promise<NodeFacts[]> {
+  const { items } = await api.list(NODES_PATH, toNodeFacts)
+  return [...items.values()]
+}
 
 /** A pool that cannot be read might be the one that a node belongs to, so it is an error. */
 export async function listPools(api: Api): Promise<Pool[]> {
@@ -30,17 +32,16 @@ export async function listPools(api: Api): Promise<Pool[]> {
   })
 }
 
-/** Sets an annotation, or removes it with null, only if the node is still as it was read. Says whether it was. */
+/** Sets annotations, or removes those given as null, if the node is still as it was read. Tells whether it was. */
 export async function annotate(
   api: Api,
   { name, resourceVersion }: NodeFacts,
-  key: string,
-  value: string | null,
+  annotations: Record<string, string | null>,
 ): Promise<boolean> {
   try {
     await api.call('PATCH', pathOf(name), {
       headers: { 'content-type': 'application/merge-patch+json' },
-      body: { metadata: { resourceVersion, annotations: { [key]: value } } },
+      body: { metadata: { resourceVersion, annotations } },
     })
     return true
   } catch (error) {

@@ -16,18 +16,21 @@ export interface FleetWatch {
 /** Nodes are kept apart from the snapshot, so that their changes render nothing again. */
 export function watchFleet(api: Api, log: Logger): FleetWatch {
   let apiServerVersion: string | undefined
-  let asked = false
-  let asking = false
+  let hasAsked = false
+  let isAsking = false
   const askVersion = async (): Promise<void> => {
-    asking = true
+    isAsking = true
     apiServerVersion = await api.call<{ gitVersion?: string }>('GET', '/version').then(
       ({ gitVersion }) => gitVersion,
       () => apiServerVersion,
     )
-    asked = true
-    asking = false
+    hasAsked = true
+    isAsking = false
   }
-  const onChange = (): void => void (apiServerVersion === undefined && !asking && askVersion())
+  // An API server that answers for nodes can answer for its version too, without waiting for the next poll.
+  const onChange = (): void => {
+    if (apiServerVersion === undefined && !isAsking) void askVersion()
+  }
   const nodes = new Mirror(
     api,
     { path: NODES_PATH, project: toNodeFacts, optional: 'holds and kubelet skew are Unknown' },
@@ -38,7 +41,7 @@ export function watchFleet(api: Api, log: Logger): FleetWatch {
   return {
     fleet: () => {
       if (nodes.absence) return { unknown: nodes.absence }
-      if (nodes.items) return asked ? { nodes: nodes.values, apiServerVersion } : undefined
+      if (nodes.items) return hasAsked ? { nodes: nodes.values, apiServerVersion } : undefined
       return nodes.outage && { unknown: nodes.outage.cause }
     },
     close: () => {

@@ -13,25 +13,37 @@ export interface Member {
   rivals: string[]
 }
 
-const nameOf = (pool: Pool | undefined): string | undefined => pool?.metadata.name
+export interface NodeCounts {
+  total: number
+  updated: number
+  updating: number
+  degraded: number
+  held: number
+}
+
+const nameOf = ({ metadata }: Pool): string => metadata.name
 
 /** Master if it selects the node, else the one custom pool that does, else worker. */
 export function membershipOf(node: NodeFacts, pools: Pool[]): Member {
-  const selecting =
-    node.labels['kubernetes.io/os'] === 'windows'
-      ? []
-      : pools.filter(({ spec }) => selects(spec?.nodeSelector, node.labels))
+  if (node.labels['kubernetes.io/os'] === 'windows') return { node, pool: undefined, rivals: [] }
+  const selecting = pools.filter(({ spec }) => selects(spec?.nodeSelector, node.labels))
   const master = selecting.find((pool) => nameOf(pool) === 'master')
+  if (master) return { node, pool: master, rivals: [] }
   const custom = selecting.filter((pool) => nameOf(pool) !== 'worker')
-  if (!master && custom.length > 1)
-    return { node, pool: undefined, rivals: custom.map(({ metadata }) => metadata.name) }
-  return { node, pool: master ?? custom[0] ?? selecting[0], rivals: [] }
+  if (custom.length > 1) return { node, pool: undefined, rivals: custom.map(nameOf) }
+  return { node, pool: custom[0] ?? selecting[0], rivals: [] }
 }
 
 export const targetOf = (pool: Pool): string | undefined => pool.spec?.configuration?.name || undefined
+
 export const isDegraded = ({ state }: NodeFacts): boolean => state === 'Degraded' || state === 'Unreconcilable'
-export const isSettled = ({ current, desired, state }: NodeFacts): boolean =>
-  current !== undefined && current === desired && state === 'Done'
+
+/** Its daemon has done all that it was told to do. */
+export function isSettled(node: NodeFacts): boolean {
+  const hasConfig = node.current !== undefined && node.current === node.desired
+  return hasConfig && node.currentImage === node.desiredImage && node.state === 'Done'
+}
+
 export const isUpdated = (node: NodeFacts, pool: Pool): boolean => isSettled(node) && node.current === targetOf(pool)
 
 export function countNodes(nodes: NodeFacts[], pool: Pool): NodeCounts {
@@ -48,23 +60,19 @@ export function countNodes(nodes: NodeFacts[], pool: Pool): NodeCounts {
 export const holdIsIneffective = (node: string, pool: string): string =>
   `pool ${pool} is not paused, and the node controller ignores the hold on ${node}`
 
-export function nodeFindings({ node, pool, rivals }: Member, policy: Policy, now: number): Finding[] {
+export function nodeFindings({ node, pool, rivals }: Member, { holdLimit }: Policy, now: number): Finding[] {
   const findings: Finding[] = []
-  const add = (code: Finding['code'], message: string): unknown =>
-    findings.push({ ...finding('warning', code, message), pool: nameOf(pool) })
-  if (rivals.length > 0)
-    add('pool-ambiguous', `node ${node.name} is selected by ${rivals.join(' and ')}, so it belongs to no pool`)
-  if (node.hold && pool && !pool.spec?.paused) add('hold-ineffective', holdIsIneffective(node.name, pool.metadata.name))
-  if (node.hold?.since && now - Date.parse(node.hold.since) > (parseDuration(policy.holdLimit) ?? 0)) {
-    add('hold-too-old', `node ${node.name} has been held since ${node.hold.since}, longer than ${policy.holdLimit}`)
+  const warn = (code: Finding['code'], message: string): void => {
+    findings.push({ ...finding('warning', code, message), pool: pool?.metadata.name })
+  }
+  if (rivals.length > 0) {
+    warn('pool-ambiguous', `node ${node.name} is selected by ${rivals.join(' and ')}, so it belongs to no pool`)
+  }
+  if (node.hold && pool && !pool.spec?.paused) warn('hold-ineffective', holdIsIneffective(node.name, nameOf(pool)))
+
+  const since = node.hold?.since
+  if (since && now - Date.parse(since) > (parseDuration(holdLimit) ?? 0)) {
+    warn('hold-too-old', `node ${node.name} has been held since ${since}, longer than ${holdLimit}`)
   }
   return findings
-}
-
-export interface NodeCounts {
-  total: number
-  updated: number
-  updating: number
-  degraded: number
-  held: number
 }

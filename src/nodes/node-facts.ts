@@ -1,6 +1,6 @@
 import { isIP } from 'node:net'
 import { z } from 'zod'
-import { KEYS } from '../../schemas/kubernetes.js'
+import { GROUP, KEYS } from '../../schemas/kubernetes.js'
 import { node, type KubernetesNode } from '../../schemas/node.js'
 import { isObject } from '../core/json.js'
 
@@ -22,6 +22,8 @@ export interface NodeFacts {
   desired?: string
   /** The rendered config that it first booted with. */
   firstPivotConfig?: string
+  /** The node controller has given it the labels of the custom pool that it booted into. */
+  hadPoolLabelsApplied: boolean
   /** Set on a node that runs, or is to run, a layered image. */
   currentImage?: string
   desiredImage?: string
@@ -35,6 +37,7 @@ export interface NodeFacts {
 /** The cluster's nodes, or why they are not known. */
 export type Fleet = { nodes: NodeFacts[]; apiServerVersion: string | undefined } | { unknown: string }
 
+const POOL_LABELS_APPLIED = `${GROUP}/customPoolLabelsApplied`
 const LONGEST_REASON = 200
 const recordedHold = z.object({ since: z.iso.datetime({ offset: true }), reason: z.string().optional() })
 const HEALTH_CONDITIONS = new Map([
@@ -85,7 +88,8 @@ export function toNodeFacts(object: unknown): NodeFacts {
     addresses: addresses.filter((address) => isIP(address)),
     current: annotations[KEYS.currentConfig],
     desired: annotations[KEYS.desiredConfig],
-    firstPivotConfig: annotations[KEYS.firstPivotConfig],
+    firstPivotConfig: annotations[KEYS.firstPivotConfig] || undefined,
+    hadPoolLabelsApplied: POOL_LABELS_APPLIED in annotations,
     currentImage: annotations[KEYS.currentImage] || undefined,
     desiredImage: annotations[KEYS.desiredImage] || undefined,
     state: annotations[KEYS.state],
