@@ -11,7 +11,7 @@ import { extrasOf, type Extras } from '../sources/file-source.js'
 import { leftOutFindings } from '../sources/left-out.js'
 import { baseDirectoryOf, readInputs, type Input, type ReadInputs } from '../sources/read-inputs.js'
 import { RENDERING, type Reading } from '../sources/reading.js'
-import type { Snapshot } from '../sources/snapshot.js'
+import { withFindings, type Snapshot } from '../sources/snapshot.js'
 import { createLog } from '../telemetry/log.js'
 import { canFindCluster, clusterOptions, connectToCluster, type ClusterFlags } from './cluster-flags.js'
 import {
@@ -112,7 +112,8 @@ async function readCluster(api: Api, { apiserverUrl, bootstrapTokenDir, rerender
   const outage = source.outage()
   source.close()
   if (!snapshot) throw new UserError(`cannot read the cluster: ${outage?.cause}`)
-  return rerender ? snapshot : { ...snapshot, findings: [...snapshot.findings, ...leftOutFindings(snapshot)] }
+  // A server in a cluster does not warn of these, since every rollout has some.
+  return withFindings(snapshot, leftOutFindings(snapshot))
 }
 
 /** Loads the inputs of `--from`, or else those of the cluster. */

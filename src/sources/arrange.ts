@@ -1,11 +1,13 @@
+import type { Pool } from '../../schemas/kubernetes.js'
 import type { Problem } from '../core/problem.js'
 import type { Result } from '../core/result.js'
 import { builtInPoolsFor } from './built-in-pools.js'
 import { settleDuplicates } from './duplicates.js'
-import { absentSourceFindings, leftOutFindings } from './left-out.js'
+import { leftOutFindings } from './left-out.js'
 import type { ManifestFile } from './manifest-file.js'
-import { configForNewNodes, findPool, mergedRecipe, renderedRecipe, rerenderedRecipe } from './recipe.js'
-import { snapshotOf, type Inputs, type NodeFiles, type Recipe, type Snapshot } from './snapshot.js'
+import { configForNewNodes, findPool, mergedRecipe, renderedRecipe } from './recipe.js'
+import { rerenderedSnapshot, unmanagedNodeFindings } from './merged-pools.js'
+import { snapshotOf, withFindings, type Inputs, type NodeFiles, type Recipe, type Snapshot } from './snapshot.js'
 
 export interface Arrangement {
   /** Add `master` and `worker` where MachineConfigs have those roles and the files have no such pool. */
@@ -15,12 +17,14 @@ export interface Arrangement {
 }
 
 /** A pool in a file may have only one of its two config names, or none. */
+const renderedConfigOf = (pool: Pool): string | undefined =>
+  configForNewNodes(pool) || pool.spec?.configuration?.name || pool.status?.configuration?.name
+
 function recipeInFiles(inputs: Inputs, name: string): Result<Recipe, Problem> {
-  const found = findPool(inputs, name)
-  if (!found.ok) return found
-  const pool = found.value.value
-  const rendered = configForNewNodes(pool) || pool.spec?.configuration?.name || pool.status?.configuration?.name
-  return rendered ? renderedRecipe(inputs, found.value, rendered) : mergedRecipe(inputs, found.value)
+  const pool = findPool(inputs, name)
+  if (!pool.ok) return pool
+  const rendered = renderedConfigOf(pool.value.value)
+  return rendered ? renderedRecipe(inputs, pool.value, rendered) : mergedRecipe(inputs, pool.value)
 }
 
 /** The snapshot that manifest files amount to. They are listed by the input, such as a directory, that holds them. */
@@ -44,7 +48,8 @@ export function snapshotOfFiles(
     ],
     ...nodeFiles,
   }
-  const snapshot = snapshotOf(inputs, rerender ? rerenderedRecipe : recipeInFiles)
-  const omissions = rerender ? absentSourceFindings(snapshot) : leftOutFindings(snapshot)
-  return { ...snapshot, findings: [...snapshot.findings, ...omissions] }
+  if (rerender) return rerenderedSnapshot(inputs)
+  const snapshot = snapshotOf(inputs, recipeInFiles)
+  const merged = inputs.pools.filter(({ value }) => value && !renderedConfigOf(value))
+  return withFindings(snapshot, [...leftOutFindings(snapshot), ...unmanagedNodeFindings(merged, inputs)])
 }

@@ -39,7 +39,7 @@ function settingsOf({ value }: Manifest<MachineConfig>): Map<string, unknown> {
 }
 
 /** The names of the MachineConfigs that the operator made a rendered config from, if the pool lists them. */
-function sourcesOf({ spec, status }: Pool, rendered: string | undefined): string[] | undefined {
+export function sourcesOf({ spec, status }: Pool, rendered?: string): string[] | undefined {
   const configurations = [spec?.configuration, status?.configuration]
   const listed = configurations.find((entry) => entry?.source?.length && (!rendered || entry.name === rendered))
   return listed?.source?.flatMap(({ name }) => name ?? [])
@@ -80,16 +80,5 @@ export function leftOutFindings({ pools, machineConfigs, recipeFor }: Snapshot):
       ...finding('warning', 'left-out', message, place),
       pool: name,
     }))
-  })
-}
-
-/** When pools are merged afresh: a warning for each whose rendered config was made from more than is given. */
-export function absentSourceFindings({ pools, machineConfigs }: Snapshot): Finding[] {
-  const given = new Set(machineConfigs.map(({ name }) => name))
-  return pools.flatMap(({ value, place }) => {
-    const absent = (value && sourcesOf(value, undefined))?.filter((name) => !given.has(name)) ?? []
-    if (absent.length === 0) return []
-    const message = `is merged without ${absent.join(', ')}, which its rendered config was made from`
-    return [finding('warning', 'left-out', message, place, 'Add them to the inputs, unless you mean to remove them.')]
   })
 }

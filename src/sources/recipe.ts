@@ -121,9 +121,3 @@ export function mergedRecipe(inputs: Inputs, pool: ValidPool): Result<Recipe, Pr
   )
   return assemble(inputs, pool, { rendered: undefined, parts, missing: parts.length > 0 ? [] : [nothingSelected] })
 }
-
-/** Renders every pool afresh, whatever rendered config it names. */
-export function rerenderedRecipe(inputs: Inputs, name: string): Result<Recipe, Problem> {
-  const pool = findPool(inputs, name)
-  return pool.ok ? mergedRecipe(inputs, pool.value) : pool
-}

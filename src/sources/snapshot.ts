@@ -62,3 +62,8 @@ export function snapshotOf(inputs: Inputs, resolve: Resolver): Snapshot {
   const { pools, machineConfigs, findings } = inputs
   return { pools, machineConfigs, findings, recipeFor: (pool) => resolve(inputs, pool) }
 }
+
+export const withFindings = (snapshot: Snapshot, more: Finding[]): Snapshot => ({
+  ...snapshot,
+  findings: [...snapshot.findings, ...more],
+})

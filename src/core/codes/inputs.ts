@@ -23,4 +23,8 @@ export const INPUT_CODES = {
     title: "A MachineConfig is not in its pool's rendered config",
     remedy: 'Wait for the operator to render and roll it out, or add --rerender to merge it in.',
   },
+  'unknown-to-cluster': {
+    title: 'A node gets a config name that no cluster knows',
+    remedy: 'For nodes that join a cluster, serve its pools and rendered configs, from: oc get mcp,mc -o yaml',
+  },
 } as const

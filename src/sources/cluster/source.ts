@@ -9,7 +9,8 @@ import type { Contents } from '../../files/read-file.js'
 import { retryAfterOf, type Api } from '../../kubernetes/api.js'
 import type { Manifest } from '../../kubernetes/manifest.js'
 import { TIMING, type Timing } from '../../kubernetes/mirror.js'
-import { configForNewNodes, findPool, operatorRecipe, rerenderedRecipe } from '../recipe.js'
+import { rerenderedSnapshot } from '../merged-pools.js'
+import { configForNewNodes, findPool, operatorRecipe } from '../recipe.js'
 import { snapshotOf, type Inputs, type NodeFiles, type Resolver, type Snapshot, type Source } from '../snapshot.js'
 import { layeredImageOf, type Layering } from './layering.js'
 import { HeldMachineConfigs, type Listing } from './machine-configs.js'
@@ -101,7 +102,7 @@ class ClusterSource implements Source {
       ...this.#nodeFiles(),
     }
     const layering = { configs, builds, registryHosts: this.#registry.hosts }
-    this.#snapshot = snapshotOf(inputs, this.options.rerender ? rerenderedRecipe : clusterResolver(layering))
+    this.#snapshot = this.options.rerender ? rerenderedSnapshot(inputs) : snapshotOf(inputs, clusterResolver(layering))
   }
 
   /** What nodes wait for comes first. */
