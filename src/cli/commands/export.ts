@@ -1,111 +1,87 @@
-import { chmod, mkdir, readFile, rename, rm, writeFile } from 'node:fs/promises'
-import { dirname, join } from 'node:path'
 import { Command } from 'commander'
-import { z } from 'zod'
 import type { Spec } from '../../../schemas/spec.js'
-import { sha256 } from '../../core/digest.js'
 import { causeOf, UserError } from '../../core/errors.js'
 import { finding, isError, type Finding } from '../../core/finding.js'
-import { prettyJson } from '../../core/json.js'
-import { specsIn } from '../../core/specs.js'
-import { candidatesFor, type Renderer } from '../../render/renderer.js'
-import { invalid, strictOption } from '../flags.js'
+import { candidatesFor } from '../../render/candidates.js'
+import type { HostQuery } from '../../render/hosts.js'
+import type { Renderer } from '../../render/renderer.js'
+import type { Rendering } from '../../render/rendering.js'
+import { readExportIndex, writeExport, type ExportedConfig, type IndexEntry } from '../export-directory.js'
+import { asSpecRange, strictOption } from '../flags.js'
+import { hostOption, requireHost } from '../host-flag.js'
 import { loadInputs, withInputOptions, type InputFlags } from '../inputs.js'
 import { print, showFindingsOrStop } from '../output.js'
 
 interface Flags extends InputFlags {
   specs: Spec[]
   out: string
+  host?: string
   strict?: boolean
 }
 
-interface Exported {
-  pool: string
-  spec: Spec
-  /** The version in the file, which for 2.3 and 2.4 is the oldest that can say the config. */
-  version: Spec
-  path: string
-  bytes: Buffer
+interface Collected {
+  configs: ExportedConfig[]
+  findings: Finding[]
 }
 
-const INDEX = 'index.json'
-const CHECKSUMS = 'SHA256SUMS'
-const INDEX_FORMAT = 1
-const earlierIndex = z.object({ files: z.array(z.object({ path: z.string().regex(/^\w[\w.-]*\/[\d.]+\.ign$/) })) })
+const needsAttention = ({ severity }: Finding): boolean => severity === 'error' || severity === 'warning'
 
-function collect(renderer: Renderer, specs: Spec[]): { exported: Exported[]; findings: Finding[] } {
-  const findings = renderer.inputFindings()
-  const exported = [...renderer.poolNames].flatMap((pool) =>
-    specs.flatMap((spec): Exported[] => {
-      const answer = renderer.answer(pool, candidatesFor(spec))
-      if (answer.ok)
-        return [
-          { pool, spec, version: answer.value.spec, path: `${pool}/${spec}.ign`, bytes: answer.value.body().bytes },
-        ]
-      if (answer.code === 'untranslatable')
-        findings.push(
-          finding('warning', 'untranslatable', `pool ${pool} is not written in spec ${spec}: ${answer.detail}`),
-        )
-      return []
-    }),
-  )
-  if (exported.length === 0 && !findings.some(isError))
-    findings.push(
-      finding(
-        'error',
-        'missing-input',
-        'no pool can be served in these specs',
-        undefined,
-        'Run check to see which can.',
-      ),
-    )
-  return { exported, findings }
+/** Other hosts are not exported, so their mistakes do not count. */
+function inputFindings(rendering: Rendering, host: HostQuery | undefined): Finding[] {
+  const ofPools = [...rendering.poolNames].flatMap((pool) => {
+    const machine = rendering.machine(pool, host)
+    return machine.ok ? [...machine.value.pool.findings, ...(machine.value.host?.findings ?? [])] : machine.findings
+  })
+  return [...(rendering.snapshot?.findings ?? []), ...ofPools].filter(needsAttention)
 }
 
-/** Configs hold secrets, so no other user may read them, not even for a moment. */
-async function writePrivate(file: string, contents: Buffer | string): Promise<void> {
-  await mkdir(dirname(file), { recursive: true, mode: 0o700 })
-  await rm(`${file}.new`, { force: true })
-  await writeFile(`${file}.new`, contents, { mode: 0o600, flag: 'wx' })
-  await rename(`${file}.new`, file)
-}
-
-async function write(out: string, exported: Exported[]): Promise<void> {
-  const earlier = await readFile(join(out, INDEX), 'utf8')
-    .then((text) => earlierIndex.parse(JSON.parse(text)).files)
-    .catch(() => [])
-  for (const { path, bytes } of exported) {
-    await writePrivate(join(out, path), bytes)
-    await chmod(dirname(join(out, path)), 0o700)
+function collect(renderer: Renderer, specs: Spec[], host: HostQuery | undefined): Collected {
+  const findings = inputFindings(renderer.current, host)
+  const configs: ExportedConfig[] = []
+  for (const pool of renderer.poolNames) {
+    for (const spec of specs) {
+      const answer = renderer.answer(pool, candidatesFor(spec), host)
+      if (answer.ok) {
+        const { value } = answer
+        configs.push({ pool, host: value.host, spec, version: value.spec, bytes: value.body().bytes })
+      } else if (answer.code === 'untranslatable') {
+        const message = `pool ${pool} is not written in spec ${spec}: ${answer.detail}`
+        findings.push(finding('warning', 'untranslatable', message))
+      } else findings.push(...answer.findings)
+    }
   }
-  const files = exported.map(({ bytes, ...file }) => ({ ...file, size: bytes.length, sha256: sha256(bytes) }))
-  // A node must not boot from what an earlier export left behind.
-  for (const { path } of earlier)
-    if (!files.some((file) => file.path === path)) await rm(join(out, path), { force: true })
-  const index = prettyJson({ version: INDEX_FORMAT, files })
-  await writePrivate(join(out, INDEX), index)
-  await writePrivate(
-    join(out, CHECKSUMS),
-    [...files, { path: INDEX, sha256: sha256(index) }].map((file) => `${file.sha256}  ${file.path}\n`).join(''),
-  )
+  if (configs.length === 0 && !findings.some(isError)) {
+    const message = 'no pool can be served in these specs'
+    findings.push(finding('error', 'missing-input', message, undefined, 'Run check to see which can.'))
+  }
+  return { configs, findings }
+}
+
+/** The files have the same names for every host, so machines that boot from them would change their identity. */
+function otherHostWarnings(out: string, [earlier]: IndexEntry[], [next]: ExportedConfig[]): Finding[] {
+  if (!earlier || !next || earlier.host === next.host) return []
+  const whom = (host: string | undefined): string => (host === undefined ? 'any machine' : `host ${host}`)
+  const message = `the export for ${whom(earlier.host)} is replaced by one for ${whom(next.host)}`
+  return [finding('warning', 'suspect-field', message, { file: out, path: [] }, 'Give each host its own --out.')]
 }
 
 async function exportPools(flags: Flags): Promise<void> {
-  const { exported, findings } = collect((await loadInputs(flags)).renderer, flags.specs)
-  showFindingsOrStop(findings, flags.strict)
-  await write(flags.out, exported).catch((error: unknown) => {
-    throw new UserError(`cannot write to ${flags.out}: ${causeOf(error)}`)
+  const { out } = flags
+  const { renderer } = await loadInputs(flags)
+  const { configs, findings } = collect(renderer, flags.specs, requireHost(renderer, flags.host))
+  const earlier = await readExportIndex(out)
+  showFindingsOrStop([...findings, ...otherHostWarnings(out, earlier, configs)], flags.strict)
+
+  const written = await writeExport(out, configs, earlier).catch((error: unknown) => {
+    throw new UserError(`cannot write to ${out}: ${causeOf(error)}`)
   })
-  for (const path of [...exported.map((file) => file.path), INDEX, CHECKSUMS]) print(join(flags.out, path))
+  for (const path of written) print(path)
 }
 
 export const exportCommand = (): Command =>
   withInputOptions(new Command('export').description('write every pool as static files, for a disconnected site'))
-    .requiredOption('--specs <range>', 'a semver range, such as "2.2 || >=3.2"', (text) =>
-      specsIn(text).length > 0
-        ? specsIn(text)
-        : invalid('The range matches no spec. Join several with ||, as in "2.2 || 3.4".'),
-    )
+    .requiredOption('--specs <range>', 'a semver range, such as "2.2 || >=3.2"', asSpecRange)
     .requiredOption('--out <dir>', 'where to write')
+    .addOption(hostOption())
     .addOption(strictOption())
     .action(exportPools)
