@@ -7,26 +7,34 @@ import {
   type SchemaOptions,
 } from 'yaml'
 
-// Kubernetes reads neither YAML 1.1 nor 1.2: 0644 and 0o644 are both octal and yes is true, but dates and 12:30 stay text.
+// Kubernetes reads neither YAML 1.1 nor 1.2. Both 0644 and 0o644 are octal and yes is true,
+// but dates and 12:30 stay text.
 
-function scalar(
-  name: string,
-  test: RegExp,
-  resolve: (source: string) => unknown,
-  identify: (value: unknown) => boolean,
-): ScalarTag {
-  const stringify = ({ source, value }: Scalar): string =>
-    source !== undefined && resolve(source) === value ? source : String(value)
-  return { tag: `tag:yaml.org,2002:${name}`, default: true, test, resolve, identify, stringify }
-}
-
-function integer(source: string): number {
-  const digits = source.replace(/^[-+]|_/g, '')
-  return (source.startsWith('-') ? -1 : 1) * Number(/^0[0-7]+$/.test(digits) ? `0o${digits}` : digits)
-}
-
+const NULL = /^(~|null|Null|NULL|)$/
 const TRUE = /^(y|Y|yes|Yes|YES|on|On|ON|true|True|TRUE)$/
-const BOOLEAN = new RegExp(`${TRUE.source}|^(n|N|no|No|NO|off|Off|OFF|false|False|FALSE)$`)
+const FALSE = /^(n|N|no|No|NO|off|Off|OFF|false|False|FALSE)$/
+const BOOLEAN = new RegExp(`${TRUE.source}|${FALSE.source}`)
+const INTEGER = /^[-+]?(0[xX][\da-fA-F][\da-fA-F_]*|0[oO][0-7][0-7_]*|0[bB][01][01_]*|\d[\d_]*)$/
+const FLOAT = /^[-+]?(\.\d+|\d+(\.\d*)?)([eE][-+]?\d+)?$/
+const SIGN_OR_UNDERSCORE = /^[-+]|_/g
+const OCTAL_BY_LEADING_ZERO = /^0[0-7]+$/
+
+interface ScalarType extends Pick<ScalarTag, 'test' | 'identify'> {
+  resolve: (source: string) => unknown
+}
+
+function scalarTag(name: string, type: ScalarType): ScalarTag {
+  // A value that is unchanged keeps its spelling, such as 0644.
+  const stringify = ({ source, value }: Scalar): string =>
+    source !== undefined && type.resolve(source) === value ? source : String(value)
+  return { ...type, tag: `tag:yaml.org,2002:${name}`, default: true, stringify }
+}
+
+function toInteger(source: string): number {
+  const sign = source.startsWith('-') ? -1 : 1
+  const digits = source.replace(SIGN_OR_UNDERSCORE, '')
+  return sign * Number(OCTAL_BY_LEADING_ZERO.test(digits) ? `0o${digits}` : digits)
+}
 
 export const DIALECT: DocumentOptions & ParseOptions & SchemaOptions = {
   schema: 'failsafe',
@@ -36,25 +44,14 @@ export const DIALECT: DocumentOptions & ParseOptions & SchemaOptions = {
   uniqueKeys: false,
   logLevel: 'silent',
   customTags: [
-    scalar(
-      'null',
-      /^(~|null|Null|NULL|)$/,
-      () => null,
-      (value) => value === null,
-    ),
-    scalar(
-      'bool',
-      BOOLEAN,
-      (source) => TRUE.test(source),
-      (value) => typeof value === 'boolean',
-    ),
-    scalar(
-      'int',
-      /^[-+]?(0[xX][\da-fA-F][\da-fA-F_]*|0[oO][0-7][0-7_]*|0[bB][01][01_]*|\d[\d_]*)$/,
-      integer,
-      Number.isInteger,
-    ),
-    scalar('float', /^[-+]?(\.\d+|\d+(\.\d*)?)([eE][-+]?\d+)?$/, Number, (value) => typeof value === 'number'),
+    scalarTag('null', { test: NULL, resolve: () => null, identify: (value) => value === null }),
+    scalarTag('bool', {
+      test: BOOLEAN,
+      resolve: (source) => TRUE.test(source),
+      identify: (value) => typeof value === 'boolean',
+    }),
+    scalarTag('int', { test: INTEGER, resolve: toInteger, identify: Number.isInteger }),
+    scalarTag('float', { test: FLOAT, resolve: Number, identify: (value) => typeof value === 'number' }),
   ],
 }
 
