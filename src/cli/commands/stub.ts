@@ -1,14 +1,14 @@
-import { X509Certificate } from 'node:crypto'
+import type { X509Certificate } from 'node:crypto'
 import { Command } from 'commander'
 import { poolName } from '../../../schemas/kubernetes.js'
-import { SPECS, type Spec } from '../../../schemas/spec.js'
-import { FindingsError, UserError, valueOrThrow } from '../../core/errors.js'
-import { isSpec2 } from '../../core/specs.js'
-import { readContents, readOrThrow } from '../../files/read-file.js'
-import { decodeText } from '../../files/text.js'
+import type { Spec } from '../../../schemas/spec.js'
+import { UserError, valueOrThrow } from '../../core/errors.js'
+import { parseCertificates } from '../../files/certificates.js'
+import { readContents } from '../../files/read-file.js'
 import { parseTokens } from '../../files/tokens.js'
-import { lackedBy } from '../../ignition/features.js'
-import { translate } from '../../ignition/index.js'
+import { toYaml } from '../../files/yaml-dialect.js'
+import { parseMacAddress } from '../../render/mac-address.js'
+import { canSendHeaders, pointerConfig, userDataSecret, type CaRotation } from '../../render/pointer-config.js'
 import { asHttpUrl, asSpec, invalid } from '../flags.js'
 import { printJson, warn } from '../output.js'
 
@@ -17,77 +17,95 @@ interface Flags {
   spec: Spec
   ca?: string
   tokenFile?: string
+  host?: string
+  secret?: string
+  ownCa?: boolean
 }
 
-const PEM_CERTIFICATE = /-----BEGIN CERTIFICATE-----[^-]+-----END CERTIFICATE-----/g
+const LABEL_VALUE = /^[a-z\d]([\w.-]{0,61}[a-z\d])?$/i
+const OBJECT_NAME = /^(?=.{1,253}$)[a-z\d]([a-z\d-]*[a-z\d])?(\.[a-z\d]([a-z\d-]*[a-z\d])?)*$/
+/** The installer's CA, or one that the operator made when it rotated that. */
+const CLUSTER_CA_SUBJECT = /^CN=(root-ca$|openshift-machine-config-operator_)/m
 
-const canSendHeaders = (spec: Spec): boolean => !lackedBy(spec, 'ignition.config.merge.httpHeaders', [])
+const asPoolName = (text: string): string =>
+  poolName.safeParse(text).data ?? invalid("A pool's name has letters, digits, dashes and dots.")
 
-function isCertificate(pem: string): boolean {
-  try {
-    return Boolean(new X509Certificate(pem))
-  } catch {
-    return false
+function asHost(text: string): string {
+  if (LABEL_VALUE.test(text) || parseMacAddress(text)) return text
+  return invalid('Give a MAC address, or a name of up to 63 letters, digits, dashes, dots and underscores.')
+}
+
+function asSecretName(text: string): string {
+  if (!OBJECT_NAME.test(text)) return invalid("A Secret's name has lower-case letters, digits, dashes and dots.")
+  if (text.endsWith('-user-data-managed')) return invalid('The operator rewrites Secrets of that name. Choose another.')
+  return text
+}
+
+function checkFlags({ url, tokenFile, secret, ca, ownCa }: Flags): void {
+  if (ownCa && (secret === undefined || ca === undefined)) throw new UserError('--own-ca needs --secret and --ca', 2)
+  if (tokenFile !== undefined && (url.username || url.password)) {
+    throw new UserError('give either --token-file or credentials in --url', 2)
   }
 }
 
-/** Only the certificates are taken: user data is widely readable, and the file may hold a key too. */
-async function readAuthority(file: string): Promise<string> {
-  const certificates =
-    decodeText(await readOrThrow(file))
-      ?.match(PEM_CERTIFICATE)
-      ?.map((pem) => `${pem.replace(/[^\S\n]*\n\s*/g, '\n')}\n`) ?? []
-  if (certificates.length === 0 || !certificates.every(isCertificate))
-    throw new UserError(`${file} is not a PEM certificate`)
-  return `data:text/plain;charset=utf-8;base64,${Buffer.from(certificates.join('')).toString('base64')}`
+function warningsFor({ url, spec, ca, tokenFile }: Flags): string[] {
+  const warnings: string[] = []
+  if (url.protocol === 'https:' && ca === undefined) {
+    warnings.push("without --ca, the node must already trust the server's certificate")
+  }
+  if (url.protocol === 'http:' && tokenFile !== undefined) {
+    warnings.push('over http the token and the config can be read on the network')
+  }
+  if (tokenFile !== undefined && !canSendHeaders(spec)) {
+    warnings.push(
+      `spec ${spec} cannot send a header, so the token is in the URL, ` +
+        "which Ignition writes to the node's console and journal",
+    )
+  }
+  return warnings
+}
+
+/** The operator replaces the CA of every user-data Secret that is not exempt, whoever signed the server's certificate. */
+function rotationFor(certificates: X509Certificate[] | undefined, { ca, ownCa }: Flags): CaRotation {
+  if (!certificates || ownCa) return 'never'
+  if (!certificates.some(({ subject }) => CLUSTER_CA_SUBJECT.test(subject))) {
+    warn(
+      `warning: ${ca} does not look like the CA of the stock server, which the operator will put in its place\n` +
+        '  Add --own-ca if this server has a certificate of its own.',
+    )
+  }
+  return 'by-operator'
 }
 
 /** The last token is the newest, when tokens are rotated by adding a line. */
-async function readToken(file: string, spec: Spec): Promise<string | undefined> {
-  if (!canSendHeaders(spec)) {
-    throw new UserError(
-      `specs ${SPECS.filter((other) => !canSendHeaders(other)).join(', ')} have no httpHeaders, so they cannot send a token\n` +
-        `  Use spec ${isSpec2(spec) ? '2.4.0' : '3.1.0'} or later, or guard the server with --allow-cidr in place of --token-file.`,
-    )
-  }
-  return valueOrThrow(parseTokens(await readContents(file), file)).at(-1)
-}
+const readToken = async (file: string): Promise<string | undefined> =>
+  valueOrThrow(parseTokens(await readContents(file), file)).at(-1)
 
-async function stub(pool: string, { url, spec, ca, tokenFile }: Flags): Promise<void> {
-  const source = new URL(url)
-  source.pathname = `${url.pathname.replace(/(\/config(\/[^/]*)?)?\/*$/, '')}/config/${pool}`
-  const token = tokenFile === undefined ? undefined : await readToken(tokenFile, spec)
-  if (url.protocol === 'https:' && ca === undefined)
-    warn("warning: without --ca, the node must already trust the server's certificate")
-  if (url.protocol === 'http:' && token) warn('warning: over http the token and the config can be read on the network')
-  const { config, findings } = translate(
-    {
-      ignition: {
-        version: '3.1.0',
-        config: {
-          merge: [
-            { source: source.href, httpHeaders: token ? [{ name: 'Authorization', value: `Bearer ${token}` }] : [] },
-          ],
-        },
-        security: { tls: { certificateAuthorities: ca === undefined ? [] : [{ source: await readAuthority(ca) }] } },
-      },
-    },
-    spec,
-  )
-  if (!config) throw new FindingsError(findings)
-  printJson(config)
+const readCertificates = async (file: string): Promise<X509Certificate[]> =>
+  valueOrThrow(parseCertificates(await readContents(file), file))
+
+async function stub(pool: string, flags: Flags): Promise<void> {
+  checkFlags(flags)
+  const { url, spec, host, ca, tokenFile, secret } = flags
+  const token = tokenFile === undefined ? undefined : await readToken(tokenFile)
+  const certificates = ca === undefined ? undefined : await readCertificates(ca)
+  const authority = certificates?.map((certificate) => certificate.toString()).join('')
+  const config = valueOrThrow(pointerConfig({ server: url, pool, host, token, authority }, spec))
+
+  for (const warning of warningsFor(flags)) warn(`warning: ${warning}`)
+  if (secret === undefined) printJson(config)
+  else process.stdout.write(toYaml(userDataSecret(secret, config, rotationFor(certificates, flags))))
 }
 
 export const stubCommand = (): Command =>
   new Command('stub')
     .description("print the pointer config for a node's user data")
-    .argument(
-      '<pool>',
-      'the pool',
-      (text) => poolName.safeParse(text).data ?? invalid("A pool's name has letters, digits, dashes and dots."),
-    )
+    .argument('<pool>', 'the pool', asPoolName)
     .requiredOption('--url <url>', 'the server, such as https://api-int.example.com:22623', asHttpUrl)
     .requiredOption('--spec <version>', 'the spec that the boot image reads', asSpec)
     .option('--ca <file>', "the CA of the server's certificate, in PEM")
     .option('--token-file <file>', 'send the last token of this file')
+    .option('--host <name>', "ask for this host's config, named by its label or by one of its MAC addresses", asHost)
+    .option('--secret <name>', 'print it as a user-data Secret of this name, for a MachineSet', asSecretName)
+    .option('--own-ca', "with --secret: keep the operator from replacing the CA with the stock server's")
     .action(stub)
