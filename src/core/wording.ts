@@ -1,8 +1,10 @@
 const MOST_NAMED = 10
 
-export function some(names: string[]): string {
+/** The first few of a list, and how many more there are. */
+export function some(names: string[], separator = ', '): string {
+  const named = names.slice(0, MOST_NAMED).join(separator)
   const more = names.length - MOST_NAMED
-  return names.slice(0, MOST_NAMED).join(', ') + (more > 0 ? ` and ${more} more` : '')
+  return more > 0 ? `${named} and ${more} more` : named
 }
 
 export const plural = (count: number, noun: string): string => `${count} ${noun}${count === 1 ? '' : 's'}`
