@@ -1,20 +1,26 @@
-/** Codes of findings about the use and the retirement of specs. */
+const UPDATE_BOOT_IMAGE = 'Update the boot image and its pointer config (the user-data Secret) together'
+
+/** Codes of findings about the use and the retirement of specs, and about boots. */
 export const REPORT_CODES = {
   'usage-unknown': {
     title: 'It is not known which specs are in use',
-    remedy: 'Keep the usage record (--state-dir, or the role in deploy/) and wait for quietFor.',
+    remedy: 'Keep a usage record, with --state-dir or the role in deploy/, until it covers the quiet period.',
   },
   'release-unknown': {
-    title: 'The distance to a retirement is not known',
-    remedy: 'Pass the running release as --payload-version.',
+    title: 'The running release is not known',
+    remedy: 'Pass it as --payload-version, or let the role read the ClusterVersion.',
+  },
+  'policy-emptied': {
+    title: 'The policy file has become empty',
+    remedy: 'Write the policy again. To retire nothing, write `retire: []`.',
   },
   'retiring-in-use': {
     title: 'Something in use is about to retire',
-    remedy: 'Update the boot image of those clients, or move the retirement to a later release.',
+    remedy: `${UPDATE_BOOT_IMAGE}, or move the retirement to a later release.`,
   },
   'implicitly-enabled': {
     title: 'A spec is past its retirement but still on',
-    remedy: 'It turns off by itself once nothing requires it and the usage record shows no use for quietFor.',
+    remedy: 'It turns off by itself once nothing depends on it and no node has used it for the quiet period.',
   },
   'requirement-unmet': {
     title: 'A dependent cannot be served',
@@ -22,18 +28,30 @@ export const REPORT_CODES = {
   },
   'unservable-in-use': {
     title: 'A pool cannot be served in a spec that is in use',
-    remedy: 'Remove the field that is named, or update the boot image.',
+    remedy: `${UPDATE_BOOT_IMAGE}, or remove the field that is named.`,
   },
   'client-refused': {
     title: 'A client was refused its spec, and may be waiting to boot',
-    remedy: 'Update its boot image, or let the pool be served in that spec. A node retries by itself.',
+    remedy: `${UPDATE_BOOT_IMAGE}, or let the pool be served in that spec. A node retries by itself.`,
   },
   'spec2-machineconfig': {
     title: 'A MachineConfig is written in spec 2',
-    remedy: 'Migrate it with `translate --to 3.2`.',
+    remedy: 'Migrate it with `translate --to 3.2 --write`.',
   },
   'retired-machineconfig': {
     title: 'A MachineConfig is written in a retired spec',
-    remedy: 'Migrate it with `translate`.',
+    remedy: 'Migrate it with `translate --write`.',
+  },
+  'spec2-machineset': {
+    title: 'A MachineSet boots from a spec 2 pointer config',
+    remedy: `${UPDATE_BOOT_IMAGE}. \`translate --to 3.2\` converts the Secret.`,
+  },
+  'machineset-unknown': {
+    title: 'It is not known which spec a MachineSet boots with',
+    remedy: 'Let the role get, list and watch MachineSets and their user-data Secrets in openshift-machine-api.',
+  },
+  'never-joined': {
+    title: 'A machine fetched its config and never joined the cluster',
+    remedy: "Look for a pending certificate request with `oc get csr`, then read the machine's console.",
   },
 } as const
