@@ -7,16 +7,14 @@ import { sendProblem } from './lib/problem.js'
 const MOST_REASONS = 20
 
 /** A validating webhook for MachineConfigs. */
-export const admissionRoute: FastifyPluginCallback<{ judge: (request: AdmissionRequest) => Verdict }> = (
-  app,
-  { judge },
-  done,
-) => {
-  app.post('/validate', ({ body }, reply) => {
+export const admissionRoute: FastifyPluginCallback<{
+  judge: (request: AdmissionRequest) => Verdict | Promise<Verdict>
+}> = (app, { judge }, done) => {
+  app.post('/validate', async ({ body }, reply) => {
     const request = admissionReview.safeParse(body).data?.request
     if (!request) return sendProblem(reply, problem('bad-request', 'the body is not an AdmissionReview'))
-    const { denials, warnings } = judge(request)
-    reply.send({
+    const { denials, warnings } = await judge(request)
+    return reply.send({
       apiVersion: 'admission.k8s.io/v1',
       kind: 'AdmissionReview',
       response: {

@@ -11,13 +11,17 @@ const HEADERS = {
   'content-security-policy': "default-src 'none'; style-src 'unsafe-inline'",
 }
 
-export const statusRoute: FastifyPluginCallback<{ report: () => Report }> = (app, { report }, done) => {
-  app.get('/status', (request, reply) => {
+export const statusRoute: FastifyPluginCallback<{ report: () => Report | Promise<Report> }> = (
+  app,
+  { report },
+  done,
+) => {
+  app.get('/status', async (request, reply) => {
     const wantsPage =
       negotiate(request.headers.accept?.toLowerCase() ?? '', ['application/json', 'text/html']) === 'text/html'
     reply.headers(HEADERS)
-    if (wantsPage) reply.type('text/html; charset=utf-8').send(statusPage(report()))
-    else reply.type('application/json').send(prettyJson(report()))
+    if (wantsPage) return reply.type('text/html; charset=utf-8').send(statusPage(await report()))
+    return reply.type('application/json').send(prettyJson(await report()))
   })
   done()
 }

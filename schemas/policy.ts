@@ -16,7 +16,8 @@ const rangeOf = (specs: readonly string[]): typeof range =>
 
 // Unquoted, YAML reads 4.20 as the number 4.2.
 const RELEASE = 'must be a release in quotes, such as "4.22"'
-const release = z.string(RELEASE).regex(/^\d+\.\d+(\.0)?$/, RELEASE)
+const MINOR_RELEASE = /^\d+\.\d+(\.0)?$/
+const release = z.string(RELEASE).regex(MINOR_RELEASE, RELEASE)
 
 const retirement = z
   .strictObject({
@@ -40,7 +41,8 @@ export const policy = z.strictObject({
   retire: listOf(retirement),
   requires: listOf(z.strictObject({ name: z.string().min(1), pool: z.string().min(1), specs: range })),
   holdLimit: duration.default('24h'),
-  maxKubeletSkew: z.int().min(1).default(2),
+  /** Without it, the limit is that of each upgrade's target release. */
+  maxKubeletSkew: z.int().min(1).optional(),
 })
 
 export type Policy = z.output<typeof policy>

@@ -13,7 +13,7 @@ import { toMachineConfig } from '../machineconfig/objects.js'
 import { withOperatorSeverity } from '../machineconfig/read.js'
 import { withoutKernelArguments } from '../render/pool-config.js'
 import type { Renderer } from '../render/renderer.js'
-import { MIGRATION_SPEC } from './facts.js'
+import { MIGRATION_SPEC } from './input-facts.js'
 import type { Report } from './report.js'
 
 export interface Verdict {

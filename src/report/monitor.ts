@@ -1,26 +1,44 @@
+import { isDeepStrictEqual } from 'node:util'
 import type { Logger } from 'pino'
 import { NO_POLICY, type Policy } from '../../schemas/policy.js'
 import { SPECS, type Spec } from '../../schemas/spec.js'
 import type { Retired } from '../../schemas/usage.js'
-import { digestOf } from '../core/digest.js'
-import { describe, type Finding } from '../core/finding.js'
+import { traceOf } from '../core/errors.js'
+import type { Finding } from '../core/finding.js'
 import type { Outage } from '../core/outage.js'
 import type { Release } from '../core/release.js'
-import { remember } from '../core/remember.js'
 import type { Fleet } from '../nodes/node-facts.js'
 import type { Renderer } from '../render/renderer.js'
-import { capabilitiesOf } from '../retirement/capabilities.js'
+import {
+  capabilitiesOf,
+  digestOfPolicy,
+  retiredUnder,
+  type Capability,
+  type RetirementFacts,
+} from '../retirement/capabilities.js'
+import type { RunningRelease } from '../retirement/cluster-version.js'
+import type { MachineSets } from '../retirement/machine-sets.js'
 import type { PolicyFile } from '../retirement/policy-file.js'
 import type { UsageTracker } from '../retirement/usage/tracker.js'
-import type { Snapshot } from '../sources/snapshot.js'
 import { assess } from './assess.js'
-import { inputFacts, type Facts } from './facts.js'
+import { BootLog } from './boots.js'
+import { FindingLog } from './finding-log.js'
+import { Joins } from './joins.js'
+import { LatestInputs } from './latest-inputs.js'
 import type { Report } from './report.js'
+
+export { retiredUnder }
 
 export interface MonitorInputs {
   renderer: Renderer
-  usage: UsageTracker
-  release: Release | undefined
+  usage: Pick<UsageTracker, 'usage' | 'retire'>
+  release?: Release
+  /** Undefined until it is loaded. */
+  runningRelease?: () => RunningRelease | undefined
+  /** Left out without a cluster. Undefined until they are loaded. */
+  machineSets?: () => MachineSets | undefined
+  /** The stock server answers every request, and this process only reads its logs. */
+  observing?: boolean
   policyFile: () => PolicyFile | undefined
   tokenErrors: () => Finding[]
   fleet: () => Fleet
@@ -28,80 +46,129 @@ export interface MonitorInputs {
   log: Logger
 }
 
-/** The specs that went off by release under this very policy. Only a change of policy turns them on again. */
-export const retiredUnder = (policy: Policy, stored: Retired | undefined): Spec[] =>
-  stored?.policy === digestOf(policy) ? stored.specs : []
+const MATCH_NODES_EVERY_MS = 5000
 
-/** Gathers the facts of a running server, and keeps the set of enabled specs in step with them. */
+/** Gathers the facts of a running server. Only `refresh` acts on them: reading the report changes nothing. */
 export class Monitor {
   /** Replaced, never changed. */
   enabled: readonly Spec[] = SPECS
+  readonly boots = new BootLog()
+  readonly #inputs: LatestInputs
+  readonly #findingLog: FindingLog
+  #inForce: { policy: Policy; capabilities?: Capability[] } = { policy: NO_POLICY }
   #retired: Retired = { policy: '', specs: [] }
-  #logged = new Set<string>()
-  readonly #inputs = remember((_snapshot: Snapshot | undefined) => inputFacts(this.sources.renderer))
+  #nodesWatchedSince: number | undefined
+  #nodesMatchedAt = -Infinity
 
-  constructor(private readonly sources: MonitorInputs) {}
+  constructor(private readonly sources: MonitorInputs) {
+    this.#inputs = new LatestInputs(sources.renderer)
+    this.#findingLog = new FindingLog(sources.log)
+  }
 
-  get #policy(): Policy {
-    return this.sources.policyFile()?.policy ?? NO_POLICY
+  /** The running version in full, such as 4.20.3. */
+  get version(): string | undefined {
+    return this.sources.runningRelease?.()?.value?.version
   }
 
   /** Errors and warnings in the inputs, the policy file and the token file. */
   get inputFindings(): Finding[] {
-    return [
-      ...this.#inputs(this.sources.renderer.snapshot).findings,
-      ...(this.sources.policyFile()?.errors ?? []),
-      ...this.sources.tokenErrors(),
-    ]
+    const { errors = [], warnings = [] } = this.sources.policyFile() ?? {}
+    return [...this.#inputs.facts.findings, ...errors, ...warnings, ...this.sources.tokenErrors()]
+  }
+
+  /** After a change of the inputs this takes a while, but requests are answered meanwhile. */
+  async currentReport(): Promise<Report> {
+    await this.#inputs.catchUp()
+    return this.report()
   }
 
   report(): Report {
-    this.refresh()
-    return assess({ ...this.#facts(), fleet: this.sources.fleet(), outage: this.sources.outage() }, this.#policy)
+    const { fleet, outage, policyFile, runningRelease } = this.sources
+    const { policy, capabilities } = this.#inForce
+    const running = runningRelease?.()
+    const facts = {
+      ...this.#retirementFacts(policy),
+      ...this.#inputs.facts,
+      findings: this.inputFindings,
+      decided: capabilities,
+      fleet: fleet(),
+      outage: outage(),
+      releaseUnknown: running?.ok === false ? running.why : undefined,
+      upgradingTo: running?.value?.upgradingTo,
+      policyFile: policyFile()?.path,
+      boots: {
+        recent: this.boots.recent,
+        ofUnknownHosts: this.boots.ofUnknownHosts,
+        nodesWatchedSince: this.#nodesWatchedSince,
+      },
+    }
+    return assess(facts, policy)
   }
 
-  /** Cheap enough to call several times a second. */
+  /** Puts the policy into force and logs what has changed. Cheap enough to call several times a second. */
   refresh(): void {
-    this.#logFindings()
-    const policy = this.#policy
-    const capabilities = capabilitiesOf(this.#facts(), policy)
-    const retired = {
-      policy: digestOf(policy),
-      specs: capabilities.filter(({ state, retiresIn }) => state === 'off' && retiresIn).map(({ spec }) => spec),
-    }
-    if (JSON.stringify(retired) !== JSON.stringify(this.#retired)) this.sources.usage.retire(retired)
+    this.#act()
+    this.#rememberJoins()
+    if (this.#inputs.isCurrent) return
+    this.#inputs
+      .catchUp()
+      .then(() => this.#act())
+      .catch((error: unknown) => this.sources.log.error({ trace: traceOf(error) }, 'a background task failed'))
+  }
+
+  #act(): void {
+    this.#findingLog.update(this.inputFindings)
+    const policy = this.sources.policyFile()?.policy ?? NO_POLICY
+    const capabilities = capabilitiesOf(this.#retirementFacts(policy), policy)
+    this.#inForce = { policy, capabilities }
+    // The record may be shared with a server that does retire specs, and its list must stay as it is.
+    if (!this.sources.observing) this.#storeRetired(policy, capabilities)
+    this.#enable(capabilities.filter(({ state }) => state !== 'off').map(({ spec }) => spec))
+  }
+
+  #storeRetired(policy: Policy, capabilities: Capability[]): void {
+    const offByRelease = capabilities.filter(({ state, retiresIn }) => state === 'off' && retiresIn)
+    const retired = { policy: digestOfPolicy(policy), specs: offByRelease.map(({ spec }) => spec) }
+    if (!isDeepStrictEqual(retired, this.#retired)) this.sources.usage.retire(retired)
     this.#retired = retired
-    const enabled = capabilities.filter(({ state }) => state !== 'off').map(({ spec }) => spec)
-    if (enabled.join() === this.enabled.join()) return
+  }
+
+  #enable(enabled: Spec[]): void {
+    if (isDeepStrictEqual(enabled, [...this.enabled])) return
     const turnedOff = this.enabled.filter((spec) => !enabled.includes(spec))
     const turnedOn = enabled.filter((spec) => !this.enabled.includes(spec))
     this.enabled = enabled
     this.sources.log.warn({ turnedOff, turnedOn, enabled }, 'the specs that are served have changed')
   }
 
-  #facts(): Omit<Facts, 'fleet'> {
-    const { release, renderer } = this.sources
-    const { usage } = this.sources.usage
-    const retired = [this.#retired, usage.retired].flatMap((stored) => retiredUnder(this.#policy, stored))
-    return {
-      ...this.#inputs(renderer.snapshot),
-      findings: this.inputFindings,
-      now: Date.now(),
-      release,
-      usage,
-      retired,
+  /** An autoscaler may delete a Node soon after it joined, and its boot must not then count as one that never did. */
+  #rememberJoins(): void {
+    const now = performance.now()
+    if (this.#nodesWatchedSince !== undefined && now - this.#nodesMatchedAt < MATCH_NODES_EVERY_MS) return
+    this.#nodesMatchedAt = now
+    const fleet = this.sources.fleet()
+    if ('unknown' in fleet) {
+      this.#nodesWatchedSince = undefined
+      return
     }
+    this.#nodesWatchedSince ??= Date.now()
+    const boots = this.boots.recent
+    if (boots.length === 0) return
+    const joins = new Joins(boots, fleet.nodes)
+    this.boots.noteNodes((boot) => joins.nodeOf(boot))
   }
 
-  #logFindings(): void {
-    const { log } = this.sources
-    const current = new Map(this.inputFindings.map((found) => [`${found.severity} ${describe(found)}`, found]))
-    for (const [key, found] of current) {
-      if (!this.#logged.has(key))
-        log[found.severity === 'error' ? 'error' : 'warn']({ code: found.code, remedy: found.remedy }, describe(found))
+  #retirementFacts(policy: Policy): RetirementFacts {
+    const { runningRelease, machineSets, observing } = this.sources
+    const { usage } = this.sources.usage
+    return {
+      now: Date.now(),
+      release: runningRelease?.()?.value?.release ?? this.sources.release,
+      usage,
+      retired: [this.#retired, usage.retired].flatMap((stored) => retiredUnder(policy, stored)),
+      pools: this.#inputs.facts.pools,
+      machineSets: machineSets && (machineSets() ?? { unknown: 'they are not loaded yet' }),
+      observing,
     }
-    const hasErrors = (keys: Iterable<string>): boolean => [...keys].some((key) => key.startsWith('error'))
-    if (hasErrors(this.#logged) && !hasErrors(current.keys())) log.info('every input is valid again')
-    this.#logged = new Set(current.keys())
   }
 }

@@ -1,14 +1,37 @@
 import type { UsageEntry } from '../../schemas/usage.js'
 import { some } from '../core/wording.js'
+import { MOST_CLIENTS } from '../retirement/usage/record.js'
+import type { NotChecked } from './report.js'
 
 /** To "Can spec 2 be turned off?" */
 export const ANSWERS = { yes: 'Yes', no: 'Not yet', unknown: 'It is not known', off: 'It is off' }
 
-const clientsOf = ({ clients }: UsageEntry): string =>
-  some(clients.map(({ address, agent }) => `${address} (${agent || 'no agent'})`).sort())
+export const SUBJECTS: Record<NotChecked['subject'], string> = {
+  inputs: 'Pools and MachineConfigs',
+  nodes: 'Nodes, holds and kubelet skew',
+  usage: 'Use of specs',
+  machineSets: 'MachineSets',
+  release: 'The running release',
+  policy: 'The policy',
+}
+
+/** How many of an entry's requests may have come from clients that the record has dropped. */
+export const requestsOfOtherClients = ({ clients, count }: UsageEntry): number =>
+  clients.length < MOST_CLIENTS ? 0 : count - clients.length
+
+function clientsOf(entry: UsageEntry): string {
+  const names = some(entry.clients.map(({ address, agent }) => `${address} (${agent || 'no agent'})`).sort())
+  const more = requestsOfOtherClients(entry)
+  return more > 0 ? `${names} and up to ${more} more` : names
+}
 
 export const whoUses = (entry: UsageEntry): string =>
   `pool ${entry.pool} is fetched in spec ${entry.spec} by ${clientsOf(entry)}`
 
 export const whoWasRefused = (entry: UsageEntry): string =>
-  `in the last hour, pool ${entry.pool} was refused in spec ${entry.spec} to ${clientsOf(entry)}`
+  `pool ${entry.pool} was refused in spec ${entry.spec} to ${clientsOf(entry)}`
+
+export const isoTime = (time: number): string => new Date(time).toISOString()
+
+/** Such as `2026-06-01 09:30 UTC`. */
+export const minuteOf = (time: number): string => `${isoTime(time).slice(0, 16).replace('T', ' ')} UTC`

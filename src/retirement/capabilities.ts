@@ -1,12 +1,13 @@
-import semver from 'semver'
 import type { Policy, Requirement } from '../../schemas/policy.js'
-import { SPECS, type ReadableSpec, type Spec } from '../../schemas/spec.js'
-import type { UsageEntry } from '../../schemas/usage.js'
-import { parseDuration } from '../core/duration.js'
+import { SPECS, type Spec } from '../../schemas/spec.js'
+import type { Retired } from '../../schemas/usage.js'
+import { digestOf } from '../core/digest.js'
 import type { Problem } from '../core/problem.js'
-import { hopsBetween, parseRelease, type Release } from '../core/release.js'
-import { specsIn } from '../core/specs.js'
-import type { Usage } from './usage/tracker.js'
+import type { Release } from '../core/release.js'
+import { isSpec2, specsIn } from '../core/specs.js'
+import { spec2MachineSets, whyMachineSetsAreUnknown, type MachineSets } from './machine-sets.js'
+import { hasCome, isImmediate, retirementOf } from './schedule.js'
+import { usesOf, whySilenceIsUnknown, type UsageFacts } from './use.js'
 
 export interface Capability {
   spec: Spec
@@ -24,110 +25,83 @@ export interface ServablePool {
 }
 
 /** What decides, with the policy, which specs are on. */
-export interface RetirementFacts {
-  now: number
+export interface RetirementFacts extends UsageFacts {
   release: Release | undefined
-  usage: Usage
   /** The specs that have already gone off under this policy. */
   retired: readonly Spec[]
   /** Undefined while the inputs are not loaded. */
   pools: ServablePool[] | undefined
+  /** Undefined without a cluster. */
+  machineSets?: MachineSets
+  /** The stock server answers every request, and this process only reads its logs. */
+  observing?: boolean
 }
 
-const HOUR_MS = 3_600_000
+export const CANNOT_TURN_OFF = 'observe only reads the logs of the stock server, and cannot turn a spec off'
 
-export interface Retirement {
-  /** Undefined for one that takes effect at once. */
-  release: string | undefined
-  /** Minor upgrades until then. Zero or less when it has come. */
-  hops: number
-}
+/** Release 1.0 filled in a missing maxKubeletSkew before it took the digest, and its records must still match. */
+export const digestOfPolicy = (policy: Policy): string =>
+  digestOf({ ...policy, maxKubeletSkew: policy.maxKubeletSkew ?? 2 })
 
-/** The earliest retirement of a spec in the policy. */
-export function retirementOf(
-  kind: 'serving' | 'machineConfigs',
-  spec: ReadableSpec,
-  facts: RetirementFacts,
-  policy: Policy,
-): Retirement | undefined {
-  const rules = policy.retire.filter((rule) => rule[kind] !== undefined && semver.satisfies(spec, rule[kind]))
-  if (rules.some((rule) => rule.in === undefined)) return { release: undefined, hops: -Infinity }
-  const [release] = rules.map((rule) => rule.in ?? '').sort((a, b) => a.localeCompare(b, 'en', { numeric: true }))
-  return release === undefined ? undefined : { release, hops: hopsBetween(facts.release, parseRelease(release)) }
-}
+/** The specs that went off by release under this very policy. Only a change of policy turns them on again. */
+export const retiredUnder = (policy: Policy, stored: Retired | undefined): Spec[] =>
+  stored?.policy === digestOfPolicy(policy) ? stored.specs : []
 
-export const isRetiredForMachineConfigs = (spec: ReadableSpec, facts: RetirementFacts, policy: Policy): boolean =>
-  (retirementOf('machineConfigs', spec, facts, policy)?.hops ?? Infinity) <= 0
-
-const quietSince = (facts: RetirementFacts, policy: Policy): number => facts.now - (parseDuration(policy.quietFor) ?? 0)
-
-export const isRecent = ({ last }: { last: string }, facts: RetirementFacts, policy: Policy): boolean =>
-  Date.parse(last) > quietSince(facts, policy)
-
-export const isInUse = (entry: UsageEntry, facts: RetirementFacts, policy: Policy): boolean =>
-  entry.named && isRecent(entry, facts, policy)
-
-/** The entries that are in use, without the clients that have since gone quiet. */
-export const usesOf = (facts: RetirementFacts, policy: Policy): UsageEntry[] =>
-  facts.usage.entries
-    .filter((entry) => isInUse(entry, facts, policy))
-    .map((entry) => ({ ...entry, clients: entry.clients.filter((client) => isRecent(client, facts, policy)) }))
-
-/** Who was refused a spec in the last hour, and so may be waiting to boot. */
-export const refusalsOf = ({ usage, now }: RetirementFacts): UsageEntry[] =>
-  (usage.refused ?? [])
-    .map((entry) => ({ ...entry, clients: entry.clients.filter(({ last }) => now - Date.parse(last) < HOUR_MS) }))
-    .filter(({ clients }) => clients.length > 0)
-
-/** Why a spec that was not seen may be in use all the same, if it may. */
-export function whySilenceIsUnknown(facts: RetirementFacts, policy: Policy): string | undefined {
-  const { problem, watchedSince = '' } = facts.usage
-  if (problem) return problem
-  return Date.parse(watchedSince) <= quietSince(facts, policy)
-    ? undefined
-    : `requests have been watched only since ${watchedSince}, which is less than quietFor (${policy.quietFor})`
-}
+export const isOff = (spec: string, capabilities: Capability[]): boolean =>
+  capabilities.some((capability) => capability.spec === spec && capability.state === 'off')
 
 /** The specs that would meet a requirement, retirement aside. Before the inputs are loaded, all in its range might. */
 export function providersOf({ pool, specs }: Requirement, facts: RetirementFacts): Spec[] {
-  const found = facts.pools?.find(({ name }) => name === pool)
-  return specsIn(specs).filter((spec) => !facts.pools || (found && !found.refusal(spec)))
+  if (!facts.pools) return specsIn(specs)
+  const found = facts.pools.find(({ name }) => name === pool)
+  return found ? specsIn(specs).filter((spec) => !found.refusal(spec)) : []
 }
 
-/** The specs that a dependent counts on. A pool that is broken for now must not cost it one for good. */
+/** The specs that a dependent counts on. A pool that is broken for a while must not cost it one for good. */
 export function waysToMeet(requirement: Requirement, facts: RetirementFacts): Spec[] {
   const providers = providersOf(requirement, facts)
   return providers.length > 0 ? providers : specsIn(requirement.specs)
 }
 
+export function useOfSpecs(facts: UsageFacts, policy: Policy): (spec: Spec) => Capability['use'] {
+  const used = new Set(usesOf(facts, policy).map(({ spec }) => spec))
+  const otherwise = whySilenceIsUnknown(facts, policy) ? 'Unknown' : 'Quiet'
+  return (spec) => (used.has(spec) ? 'InUse' : otherwise)
+}
+
+/** Why a spec whose release has come stays on, if it does. */
+function whyKept({ spec, use }: Omit<Capability, 'state'>, facts: RetirementFacts, policy: Policy): string | undefined {
+  if (use === 'InUse') return 'it is in use'
+
+  const isDue = (way: Spec): boolean => hasCome(retirementOf('serving', way, policy), facts.release)
+  const dependent = policy.requires.find((requirement) => {
+    const ways = waysToMeet(requirement, facts)
+    // Until the inputs are loaded, it is not known that another way works.
+    return ways.includes(spec) && (!facts.pools || ways.every(isDue))
+  })
+  if (dependent) return `${dependent.name} requires it`
+
+  // A pointer config does not tell which spec 2 its boot image asks for, so a MachineSet keeps them all.
+  const machineSets = isSpec2(spec) ? facts.machineSets : undefined
+  const [machineSet] = spec2MachineSets(machineSets)
+  if (machineSet) return `MachineSet ${machineSet.name} boots from a spec 2 pointer config`
+
+  const unknown = whySilenceIsUnknown(facts, policy) ?? whyMachineSetsAreUnknown(machineSets)
+  return unknown && `its use is Unknown: ${unknown}`
+}
+
 /** What is enabled: everything, less what the policy has retired and nothing depends on. */
 export function capabilitiesOf(facts: RetirementFacts, policy: Policy): Capability[] {
-  const unknown = whySilenceIsUnknown(facts, policy)
-  const used = new Set(usesOf(facts, policy).map(({ spec }) => spec))
-  const retirements = new Map(SPECS.map((spec) => [spec, retirementOf('serving', spec, facts, policy)]))
-  const isDue = (spec: Spec): boolean => (retirements.get(spec)?.hops ?? Infinity) <= 0
-
-  const dependsOn =
-    (spec: Spec) =>
-    (requirement: Requirement): boolean => {
-      if (!specsIn(requirement.specs).includes(spec)) return false
-      const ways = waysToMeet(requirement, facts)
-      return ways.includes(spec) && ways.every(isDue)
-    }
-
+  const useOf = useOfSpecs(facts, policy)
   return SPECS.map((spec): Capability => {
-    const retirement = retirements.get(spec)
-    const use = used.has(spec) ? 'InUse' : unknown ? 'Unknown' : 'Quiet'
-    const capability = { spec, use, retiresIn: retirement?.release } as const
-    if (facts.retired.includes(spec) || (retirement && !retirement.release)) return { ...capability, state: 'off' }
-    if (!isDue(spec)) return { ...capability, state: 'on' }
-    const dependent = policy.requires.find(dependsOn(spec))
-    const keptBecause =
-      use === 'InUse'
-        ? 'it is in use'
-        : dependent
-          ? `${dependent.name} requires it`
-          : unknown && `its use is Unknown: ${unknown}`
+    const retirement = retirementOf('serving', spec, policy)
+    const capability = { spec, use: useOf(spec), retiresIn: retirement?.name }
+    const isDue = hasCome(retirement, facts.release)
+    if (facts.observing && isDue) return { ...capability, state: 'implicit', keptBecause: CANNOT_TURN_OFF }
+    if (facts.observing) return { ...capability, state: 'on' }
+    if (facts.retired.includes(spec) || isImmediate(retirement)) return { ...capability, state: 'off' }
+    if (!isDue) return { ...capability, state: 'on' }
+    const keptBecause = whyKept(capability, facts, policy)
     return keptBecause ? { ...capability, state: 'implicit', keptBecause } : { ...capability, state: 'off' }
   })
 }

@@ -1,0 +1,23 @@
+import type { Logger } from 'pino'
+import { describe, isError, type Finding } from '../core/finding.js'
+
+/** Logs each finding about the inputs once, when it appears. */
+export class FindingLog {
+  #logged = new Set<string>()
+  #hadErrors = false
+
+  constructor(private readonly log: Logger) {}
+
+  update(findings: Finding[]): void {
+    const current = new Map(findings.map((found) => [`${found.severity} ${describe(found)}`, found]))
+    for (const [key, found] of current) {
+      if (this.#logged.has(key)) continue
+      const level = isError(found) ? 'error' : 'warn'
+      this.log[level]({ code: found.code, remedy: found.remedy }, describe(found))
+    }
+    const hasErrors = findings.some(isError)
+    if (this.#hadErrors && !hasErrors) this.log.info('every input is valid again')
+    this.#hadErrors = hasErrors
+    this.#logged = new Set(current.keys())
+  }
+}

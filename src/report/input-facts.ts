@@ -1,0 +1,114 @@
+import type { MachineConfig, Pool } from '../../schemas/kubernetes.js'
+import type { ReadableSpec, Spec } from '../../schemas/spec.js'
+import { finding, isError, type Finding } from '../core/finding.js'
+import { inSlices } from '../core/slices.js'
+import { isSpec2 } from '../core/specs.js'
+import { declaredSpec } from '../ignition/read.js'
+import type { Manifest } from '../kubernetes/manifest.js'
+import { selects } from '../kubernetes/selector.js'
+import { migrate } from '../machineconfig/migrate.js'
+import { isAuthored, isHostConfig } from '../machineconfig/objects.js'
+import type { Renderer } from '../render/renderer.js'
+import type { Rendering } from '../render/rendering.js'
+import type { ServablePool } from '../retirement/capabilities.js'
+import type { Snapshot } from '../sources/snapshot.js'
+
+/** Every OpenShift since 4.7 reads it, and it can express all of spec 2.4. */
+export const MIGRATION_SPEC: Spec = '3.2.0'
+
+export interface PoolFacts extends ServablePool {
+  file: string | undefined
+  object: Pool | undefined
+  config: string | undefined
+}
+
+export interface AuthoredMachineConfig {
+  manifest: Manifest<MachineConfig>
+  spec: ReadableSpec
+  /** What keeps it from being migrated. */
+  obstacles: () => Finding[]
+}
+
+/** What a report needs to know of one snapshot. */
+export interface InputFacts {
+  /** Undefined while the inputs are not loaded. */
+  pools: PoolFacts[] | undefined
+  authored: AuthoredMachineConfig[]
+  findings: Finding[]
+  /** The errors of the files and objects that could not be read, and so may hold anything. */
+  unread: Finding[]
+  knowsHost: (nameOrMac: string) => boolean
+}
+
+export const NO_INPUTS: InputFacts = {
+  pools: undefined,
+  authored: [],
+  findings: [],
+  unread: [],
+  knowsHost: () => false,
+}
+
+/** A slip in a role label leaves a MachineConfig out of every config, and nothing else would show it. */
+function strayFindings({ metadata, name, place }: Manifest<MachineConfig>, { pools }: Snapshot): Finding[] {
+  if (pools.length === 0 || !isAuthored(metadata) || isHostConfig(metadata)) return []
+  const mayTakeIt = ({ value: pool }: Manifest<Pool>): boolean =>
+    !pool ||
+    selects(pool.spec?.machineConfigSelector, metadata.labels) ||
+    pool.spec?.configuration?.name === name ||
+    pool.status?.configuration?.name === name
+  if (pools.some(mayTakeIt)) return []
+  return [finding('warning', 'ignored-object', 'no pool selects it', place, 'Give it the role label of a pool.')]
+}
+
+function unreadIn({ findings, pools, machineConfigs }: Snapshot): Finding[] {
+  const broken = [...pools, ...machineConfigs].filter(({ value }) => !value)
+  return [...findings, ...broken.flatMap((manifest) => manifest.findings)].filter(isError)
+}
+
+/** Manifests outlive snapshots, so a change to one file migrates no other again. */
+const knownObstacles = new WeakMap<Manifest<MachineConfig>, Finding[]>()
+
+function authoredFacts(manifest: Manifest<MachineConfig>, { options }: Rendering): AuthoredMachineConfig[] {
+  const spec = declaredSpec(manifest.value?.spec?.config)
+  if (!spec || !isAuthored(manifest.metadata)) return []
+  const obstacles = (): Finding[] => {
+    const found = knownObstacles.get(manifest) ?? migrate(manifest, MIGRATION_SPEC, options).findings.filter(isError)
+    knownObstacles.set(manifest, found)
+    return found
+  }
+  return [{ manifest, spec, obstacles }]
+}
+
+function poolFacts({ name, place, value }: Manifest<Pool>, rendering: Rendering): PoolFacts {
+  return {
+    name,
+    file: place.file,
+    object: value,
+    config: rendering.config(name).value?.name,
+    refusal: (spec) => rendering.refusal(name, spec),
+  }
+}
+
+function syncFacts(rendering: Rendering): InputFacts {
+  const { snapshot, hosts } = rendering
+  if (!snapshot) return NO_INPUTS
+  const pools = new Map(snapshot.pools.map((pool) => [pool.name, pool]))
+  return {
+    pools: [...rendering.poolNames].flatMap((name) => pools.get(name) ?? []).map((pool) => poolFacts(pool, rendering)),
+    authored: snapshot.machineConfigs.flatMap((manifest) => authoredFacts(manifest, rendering)),
+    findings: [...rendering.inputFindings(), ...snapshot.machineConfigs.flatMap((one) => strayFindings(one, snapshot))],
+    unread: unreadIn(snapshot),
+    knowsHost: (asked) => (hosts.nameOf({ name: asked }) ?? hosts.nameOf({ mac: asked })) !== undefined,
+  }
+}
+
+export const inputFacts = (renderer: Renderer): InputFacts => syncFacts(renderer.current)
+
+/** The facts of a rendering that has been prepared. The work is done in slices that leave time for requests. */
+export async function factsOf(rendering: Rendering): Promise<InputFacts> {
+  const facts = syncFacts(rendering)
+  await inSlices(facts.authored, ({ spec, obstacles }) => isSpec2(spec) && obstacles())
+  return facts
+}
+
+export const gatherInputFacts = async (renderer: Renderer): Promise<InputFacts> => factsOf(await renderer.prepare())

@@ -1,0 +1,112 @@
+import { finding, type Finding } from '../core/finding.js'
+import type { NodeFacts } from '../nodes/node-facts.js'
+import type { Boot } from './boots.js'
+import type { BootReport } from './report.js'
+import type { Situation } from './situation.js'
+import { isoTime, minuteOf } from './wording.js'
+
+// Which Node each boot became, and which never became one.
+
+/** A first boot pulls an OS image and reboots, which is slow on bare metal. */
+const JOIN_WITHIN_MS = 30 * 60_000
+/** After this, a machine that never joined is no longer a finding. */
+const REPORT_FOR_MS = 24 * 3_600_000
+/** A Node's creation time has whole seconds, and comes from another clock. */
+const CLOCK_SLACK_MS = 5000
+const OWN_ADDRESSES = ['127.0.0.1', '::1']
+
+const gotConfig = ({ outcome }: Boot): boolean => outcome === 'served' || outcome === 'requested'
+
+const joinedAfter = (node: NodeFacts, boot: Boot): boolean =>
+  Date.parse(node.created) >= boot.firstTime - CLOCK_SLACK_MS
+
+function indexBy<Item>(items: Item[], keysOf: (item: Item) => string[]): Map<string, Item[]> {
+  const index = new Map<string, Item[]>()
+  for (const item of items) {
+    for (const key of new Set(keysOf(item))) {
+      const group = index.get(key) ?? []
+      group.push(item)
+      index.set(key, group)
+    }
+  }
+  return index
+}
+
+/** The boots and the Nodes of one moment, indexed for matching. */
+export class Joins {
+  readonly #nodesByAddress: Map<string, NodeFacts[]>
+  readonly #nodesByHost: Map<string, NodeFacts[]>
+  readonly #bootsByAddress: Map<string, Boot[]>
+  /** When the latest Node joined that no boot accounts for. */
+  readonly #lastStrangerJoined: number
+  readonly #anyAddressMatched: boolean
+
+  constructor(boots: Boot[], nodes: NodeFacts[]) {
+    this.#nodesByAddress = indexBy(nodes, ({ addresses }) => addresses)
+    this.#nodesByHost = indexBy(nodes, ({ name }) => [name, name.split('.')[0] ?? name])
+    this.#bootsByAddress = indexBy(boots.filter(gotConfig), ({ address }) => [address])
+
+    const matched = new Set(boots.map((boot) => this.nodeOf(boot)))
+    const strangers = nodes.filter(({ name }) => !matched.has(name))
+    this.#lastStrangerJoined = Math.max(...strangers.map(({ created }) => Date.parse(created) || 0))
+    this.#anyAddressMatched = boots.some((boot) => this.#nodeAtAddressOf(boot) !== undefined)
+  }
+
+  /** The name of the Node that a boot became. A host config may set another address, so its name counts too. */
+  nodeOf(boot: Boot): string | undefined {
+    if (boot.node !== undefined || !gotConfig(boot)) return boot.node
+    return this.#nodeAtAddressOf(boot) ?? this.#onlyJoiner(this.#nodesByHost.get(boot.host ?? ''), boot)
+  }
+
+  /** Whether the absence of a Node proves that this boot's machine has not joined. */
+  canBeMissed(boot: Boot): boolean {
+    if (OWN_ADDRESSES.includes(boot.address) || this.#isShared(boot.address)) return false
+    // It is a proxy on that Node, a pod on it, or the Node itself, installed again.
+    if (this.#nodesByAddress.has(boot.address) || this.#nodesByHost.has(boot.host ?? '')) return false
+    // The machine's later boot is judged in its place.
+    if (this.#bootsByAddress.get(boot.address)?.some(({ time }) => time > boot.time)) return false
+    if (this.#lastStrangerJoined < boot.firstTime - CLOCK_SLACK_MS) return true
+    // That Node may be this machine behind a load balancer, or with the static address of its host config.
+    // If other addresses match their Nodes, then it fetched from another replica.
+    return this.#anyAddressMatched && boot.host === undefined
+  }
+
+  #nodeAtAddressOf(boot: Boot): string | undefined {
+    if (!gotConfig(boot) || this.#isShared(boot.address)) return undefined
+    return this.#onlyJoiner(this.#nodesByAddress.get(boot.address), boot)
+  }
+
+  #onlyJoiner(candidates: NodeFacts[] | undefined, boot: Boot): string | undefined {
+    const [node, another] = candidates ?? []
+    return node && !another && joinedAfter(node, boot) ? node.name : undefined
+  }
+
+  /** Several hosts or pools behind one address mean a load balancer. */
+  #isShared(address: string): boolean {
+    const [first, ...others] = this.#bootsByAddress.get(address) ?? []
+    return others.some(({ host, pool }) => host !== first?.host || pool !== first?.pool)
+  }
+}
+
+export function bootReports({ boots, fleet, now }: Situation): BootReport[] {
+  const { recent = [], nodesWatchedSince = Infinity } = boots ?? {}
+  const joins = 'nodes' in fleet && recent.length > 0 ? new Joins(recent, fleet.nodes) : undefined
+  const isOverdue = (boot: Boot): boolean =>
+    gotConfig(boot) && boot.time >= nodesWatchedSince && now - boot.firstTime > JOIN_WITHIN_MS
+
+  return recent.map((boot) => {
+    const node = joins?.nodeOf(boot) ?? boot.node
+    const report = { ...boot, time: isoTime(boot.time), firstTime: isoTime(boot.firstTime) }
+    if (node !== undefined) return { ...report, node, joined: true }
+    return isOverdue(boot) && joins?.canBeMissed(boot) ? { ...report, joined: false } : report
+  })
+}
+
+export const neverJoinedFindings = (boots: BootReport[], now: number): Finding[] =>
+  boots
+    .filter(({ joined, time }) => joined === false && now - Date.parse(time) < REPORT_FOR_MS)
+    .map(({ address, host, pool, time }) => {
+      const machine = host === undefined ? `the machine at ${address}` : `host ${host} at ${address}`
+      const fetched = `fetched the config of pool ${pool} on ${minuteOf(Date.parse(time))}`
+      return { ...finding('warning', 'never-joined', `${machine} ${fetched}, and never joined the cluster`), pool }
+    })

@@ -1,0 +1,49 @@
+import type { Finding } from '../core/finding.js'
+import { countNodes } from '../nodes/membership.js'
+import type { Capability } from '../retirement/capabilities.js'
+import type { PoolFacts } from './input-facts.js'
+import type { PoolReport, SpecState } from './report.js'
+import { capabilitiesInScope, type Situation } from './situation.js'
+
+function stateOf(pool: PoolFacts, { spec, state }: Capability): SpecState {
+  if (state === 'off') return 'retired'
+  const refusal = pool.refusal(spec)
+  if (!refusal) return 'served'
+  return refusal.code === 'untranslatable' ? 'refused' : 'broken'
+}
+
+export function poolReports(situation: Situation): PoolReport[] {
+  const capabilities = capabilitiesInScope(situation)
+  return (situation.pools ?? []).map((pool) => {
+    const { name, config, object } = pool
+    const nodes = situation.members?.filter((member) => member.pool === object).map(({ node }) => node)
+    return {
+      name,
+      config,
+      paused: object?.spec?.paused ?? false,
+      specs: Object.fromEntries(capabilities.map((capability) => [capability.spec, stateOf(pool, capability)])),
+      nodes: object && nodes && countNodes(nodes, object),
+    }
+  })
+}
+
+/** One warning for each field that keeps a pool from some specs. */
+function refusalsOf(pool: PoolFacts, capabilities: Capability[]): Finding[] {
+  const byField = new Map<string, { found: Finding; specs: Set<string> }>()
+  for (const { spec } of capabilities.filter((capability) => stateOf(pool, capability) === 'refused')) {
+    for (const found of pool.refusal(spec)?.findings ?? []) {
+      const field = [found.file, found.object, found.path].join()
+      const specs = byField.get(field)?.specs ?? new Set()
+      byField.set(field, { found, specs: specs.add(spec) })
+    }
+  }
+  return [...byField.values()].map(({ found, specs }) => ({
+    ...found,
+    severity: 'warning',
+    pool: pool.name,
+    message: `pool ${pool.name} cannot be served in ${[...specs].join(', ')}: ${found.message}`,
+  }))
+}
+
+export const refusalFindings = (situation: Situation): Finding[] =>
+  (situation.pools ?? []).flatMap((pool) => refusalsOf(pool, capabilitiesInScope(situation)))

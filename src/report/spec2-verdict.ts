@@ -1,0 +1,137 @@
+import type { Requirement } from '../../schemas/policy.js'
+import { nameOf, compareReleases } from '../core/release.js'
+import { isSpec2 } from '../core/specs.js'
+import { some } from '../core/wording.js'
+import { CANNOT_TURN_OFF, waysToMeet } from '../retirement/capabilities.js'
+import { spec2MachineSets, whyMachineSetsAreUnknown } from '../retirement/machine-sets.js'
+import { retirementOf } from '../retirement/schedule.js'
+import { quietForMs, recentEntries, refusedSpec2, watchedEnoughAt } from '../retirement/use.js'
+import { spec2InUse } from './conditions.js'
+import { unknownMachineSetFindings } from './findings/machine-sets.js'
+import type { Spec2Verdict } from './report.js'
+import type { Situation } from './situation.js'
+import { isoTime, minuteOf, whoWasRefused } from './wording.js'
+
+// The answer to "Can spec 2 be turned off?", and what to do next.
+
+const UPDATE_BOOT_IMAGE = 'update the boot image and its pointer config (the user-data Secret) together'
+
+/** Something that keeps the answer from being yes. */
+interface Obstacle {
+  message: string
+  nextStep?: string
+  /** When it passes by itself, if it does. */
+  endsAt?: number
+}
+
+function requestObstacles(situation: Situation): Obstacle[] {
+  const { policy } = situation
+  const uses = recentEntries(situation, policy).filter(({ spec, named }) => named && isSpec2(spec))
+  const refusals = refusedSpec2(situation, policy)
+  const times = [...uses, ...refusals].map(({ last }) => Date.parse(last))
+  if (times.length === 0) return []
+
+  const messages = uses.length > 0 ? [spec2InUse(situation).message] : []
+  if (refusals.length > 0) messages.push(some(refusals.map(whoWasRefused), '; '))
+  const nextStep = `For these clients, ${UPDATE_BOOT_IMAGE}.`
+  return [{ message: messages.join('; '), nextStep, endsAt: Math.max(...times) + quietForMs(policy) }]
+}
+
+function machineSetObstacles({ machineSets }: Situation): Obstacle[] {
+  const names = spec2MachineSets(machineSets).map(({ name }) => name)
+  if (names.length === 0) return []
+  const message = `MachineSet ${some(names)} boots from a spec 2 pointer config`
+  return [{ message, nextStep: `For each MachineSet, ${UPDATE_BOOT_IMAGE}.` }]
+}
+
+function requirementObstacles(situation: Situation): Obstacle[] {
+  const needsSpec2 = (requirement: Requirement): boolean => {
+    const ways = waysToMeet(requirement, situation)
+    return ways.length > 0 && ways.every(isSpec2)
+  }
+  const names = situation.policy.requires.filter(needsSpec2).map(({ name }) => name)
+  if (names.length === 0) return []
+  const message = `only spec 2 meets the requirement of ${some(names)}`
+  return [{ message, nextStep: 'Update each dependent, and then its `requires` entry in the policy.' }]
+}
+
+/** What could hide a user of spec 2. */
+function blindSpots(situation: Situation): Obstacle[] {
+  const { usage, policy, machineSets, unread, now } = situation
+  const spots: Obstacle[] = []
+  const watchEnds = watchedEnoughAt(situation, policy)
+  if (usage.problem) {
+    spots.push({ message: usage.problem, nextStep: usage.remedy })
+  } else if (watchEnds > now) {
+    const since = minuteOf(Date.parse(usage.watchedSince ?? ''))
+    const message = `requests have been watched only since ${since}, and the quiet period is ${policy.quietFor}`
+    spots.push({ message, endsAt: watchEnds })
+  }
+
+  const whyUnknown = whyMachineSetsAreUnknown(machineSets)
+  if (whyUnknown) spots.push({ message: whyUnknown, nextStep: unknownMachineSetFindings(situation)[0]?.remedy })
+  // In a dump of a cluster, such a file may hold a MachineSet.
+  if (machineSets && unread.some(({ object }) => object === undefined)) {
+    spots.push({ message: 'an input cannot be read', nextStep: 'Fix or exclude the input that cannot be read.' })
+  }
+  return spots
+}
+
+function adviceFor(obstacles: Obstacle[]): Pick<Spec2Verdict, 'nextStep' | 'yesAt'> {
+  const steps = obstacles.flatMap(({ nextStep }) => nextStep ?? [])
+  const ends = obstacles.flatMap(({ endsAt }) => endsAt ?? [])
+  if (ends.length < obstacles.length) return { nextStep: steps.join(' ') || 'Look again in a few minutes.' }
+  const yesAt = Math.max(...ends)
+  const wait = `If the server keeps running and no node asks for spec 2, the answer becomes yes on ${minuteOf(yesAt)}.`
+  return { nextStep: [...steps, wait].join(' '), yesAt: isoTime(yesAt) }
+}
+
+function howToTurnOff({ observing, capabilities, policy, policyFile, release }: Situation): string {
+  if (observing) return 'To turn it off, replace the stock server with `start`, and retire spec 2 in its policy.'
+  const stillOn = capabilities.filter(({ spec, state }) => isSpec2(spec) && state !== 'off')
+  const releases = stillOn.flatMap(({ spec }) => retirementOf('serving', spec, policy)?.release ?? [])
+  const last = releases.sort(compareReleases).at(-1)
+
+  if (last && releases.length === stillOn.length) {
+    const plan = `The policy turns it off in ${nameOf(last)}`
+    if (release) return `${plan}. To turn it off today, remove \`in\` from that rule.`
+    return `${plan}, but the running release is not known. Pass it as --payload-version.`
+  }
+  if (policyFile === undefined) return 'Write `retire: [{serving: 2.x}]` to a file, and pass it as --policy.'
+  if (policy.retire.length > 0) return `Add the rule \`{serving: 2.x}\` to the \`retire\` list in ${policyFile}.`
+  return `Set \`retire: [{serving: 2.x}]\` in ${policyFile}.`
+}
+
+function scriptCaveat(situation: Situation): string[] {
+  const entries = recentEntries(situation, situation.policy).filter(({ spec }) => isSpec2(spec))
+  const pools = [...new Set(entries.map(({ pool }) => pool))]
+  if (pools.length === 0) return []
+  return [`clients that did not name it in Accept, such as scripts, still got it for ${some(pools)}`]
+}
+
+function verdictWhileOn(situation: Situation): Spec2Verdict {
+  const users = [...requestObstacles(situation), ...machineSetObstacles(situation), ...requirementObstacles(situation)]
+  const spots = blindSpots(situation)
+  const messagesOf = (obstacles: Obstacle[]): string[] => obstacles.map(({ message }) => message)
+  if (users.length > 0)
+    return { answer: 'no', message: messagesOf(users).join('; '), ...adviceFor([...users, ...spots]) }
+
+  if (spots.length > 0) {
+    const unknown = `no node is known to have been served spec 2, but ${messagesOf(spots).join(', and ')}`
+    return { answer: 'unknown', message: [unknown, ...scriptCaveat(situation)].join('; '), ...adviceFor(spots) }
+  }
+  const message = [spec2InUse(situation).message, ...scriptCaveat(situation)].join('; ')
+  return { answer: 'yes', message, nextStep: howToTurnOff(situation) }
+}
+
+export function spec2Verdict(situation: Situation): Spec2Verdict {
+  if (situation.capabilities.every(({ spec, state }) => !isSpec2(spec) || state === 'off')) {
+    return {
+      answer: 'off',
+      message: 'the policy has retired spec 2, and requests for it are refused',
+      nextStep: 'A node that still asks for it waits, and is reported. To turn it on again, remove its rule.',
+    }
+  }
+  const verdict = verdictWhileOn(situation)
+  return situation.observing ? { ...verdict, message: `${verdict.message}; ${CANNOT_TURN_OFF}` } : verdict
+}

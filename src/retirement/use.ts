@@ -1,0 +1,57 @@
+import type { Policy } from '../../schemas/policy.js'
+import type { UsageEntry } from '../../schemas/usage.js'
+import { parseDuration } from '../core/duration.js'
+import { isSpec2 } from '../core/specs.js'
+import type { Usage } from './usage/tracker.js'
+
+// What the usage record shows at one moment, by the policy's quietFor.
+
+export interface UsageFacts {
+  now: number
+  usage: Usage
+}
+
+/** A client that was refused this recently may still be waiting to boot. */
+export const WAITING_MS = 3_600_000
+
+export const quietForMs = (policy: Policy): number => parseDuration(policy.quietFor) ?? 0
+
+/** The entries with a request after `time`, without the clients that have been quiet since. */
+function since(time: number, entries: UsageEntry[]): UsageEntry[] {
+  const isLater = ({ last }: { last: string }): boolean => Date.parse(last) > time
+  return entries.filter(isLater).map((entry) => ({ ...entry, clients: entry.clients.filter(isLater) }))
+}
+
+export const isInUse = (entry: UsageEntry, { now }: UsageFacts, policy: Policy): boolean =>
+  entry.named && Date.parse(entry.last) > now - quietForMs(policy)
+
+/** What was served within quietFor, to any client. */
+export const recentEntries = ({ now, usage }: UsageFacts, policy: Policy): UsageEntry[] =>
+  since(now - quietForMs(policy), usage.entries)
+
+export const usesOf = (facts: UsageFacts, policy: Policy): UsageEntry[] =>
+  recentEntries(facts, policy).filter(({ named }) => named)
+
+/** Who was refused a spec in the last hour. */
+export const recentRefusals = ({ now, usage }: UsageFacts): UsageEntry[] => since(now - WAITING_MS, usage.refused ?? [])
+
+/** Who asked for spec 2 within quietFor and was refused, for a pool that was not also served in it. */
+export function refusedSpec2(facts: UsageFacts, policy: Policy): UsageEntry[] {
+  const uses = usesOf(facts, policy)
+  const isServedToo = (refused: UsageEntry): boolean =>
+    uses.some(({ pool, spec }) => pool === refused.pool && spec === refused.spec)
+  const refusals = since(facts.now - quietForMs(policy), facts.usage.refused ?? [])
+  return refusals.filter((entry) => isSpec2(entry.spec) && !isServedToo(entry))
+}
+
+/** When the watch will have lasted for quietFor, unless it is broken off. */
+export const watchedEnoughAt = ({ usage }: UsageFacts, policy: Policy): number =>
+  Date.parse(usage.watchedSince ?? '') + quietForMs(policy)
+
+/** Why a spec that was not seen may be in use all the same, if it may. */
+export function whySilenceIsUnknown(facts: UsageFacts, policy: Policy): string | undefined {
+  const { problem, watchedSince } = facts.usage
+  if (problem) return problem
+  if (watchedEnoughAt(facts, policy) <= facts.now) return undefined
+  return `requests have been watched only since ${watchedSince}, which is less than quietFor (${policy.quietFor})`
+}
