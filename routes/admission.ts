@@ -5,6 +5,7 @@ import type { Verdict } from '../src/report/admission.js'
 import { sendProblem } from './lib/problem.js'
 
 const MOST_REASONS = 20
+const CONTROL_CHARACTER = /\p{Cc}/gu
 
 /** A validating webhook for MachineConfigs. */
 export const admissionRoute: FastifyPluginCallback<{
@@ -23,7 +24,7 @@ export const admissionRoute: FastifyPluginCallback<{
         ...(denials.length > 0 && { status: { code: 403, message: denials.slice(0, MOST_REASONS).join('\n') } }),
         // They travel as headers, and the API server drops one that has a control character.
         ...(warnings.length > 0 && {
-          warnings: warnings.slice(0, MOST_REASONS).map((warning) => warning.replace(/\p{Cc}/gu, ' ')),
+          warnings: warnings.slice(0, MOST_REASONS).map((warning) => warning.replace(CONTROL_CHARACTER, ' ')),
         }),
       },
     })

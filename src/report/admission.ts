@@ -1,19 +1,20 @@
 import { isDeepStrictEqual } from 'node:util'
 import { KEYS, type AdmissionRequest, type MachineConfig } from '../../schemas/kubernetes.js'
 import { describe, isError, type Finding } from '../core/finding.js'
-import { canonical, isObject } from '../core/json.js'
+import { canonical, isObject, type JsonObject } from '../core/json.js'
 import { isSpec2 } from '../core/specs.js'
-import { TranslationContext } from '../ignition/context.js'
 import { declaredSpec } from '../ignition/read.js'
-import { translateConfig } from '../ignition/translate.js'
 import type { Manifest } from '../kubernetes/manifest.js'
 import { manifestOf } from '../kubernetes/objects.js'
 import { selects } from '../kubernetes/selector.js'
-import { toMachineConfig } from '../machineconfig/objects.js'
+import { isHostConfig, toMachineConfig } from '../machineconfig/objects.js'
 import { withOperatorSeverity } from '../machineconfig/read.js'
-import { withoutKernelArguments } from '../render/pool-config.js'
+import { changesTheOperatorRefuses } from '../machineconfig/running-pool.js'
+import { refusalsInPool } from '../render/kernel-arguments.js'
 import type { Renderer } from '../render/renderer.js'
-import { MIGRATION_SPEC } from './input-facts.js'
+import type { Rendering } from '../render/rendering.js'
+import { hostFindings } from './admission-context.js'
+import { TRANSLATE } from './findings/machine-configs.js'
 import type { Report } from './report.js'
 
 export interface Verdict {
@@ -21,59 +22,87 @@ export interface Verdict {
   warnings: string[]
 }
 
-const MIGRATE = `Migrate it with: machine-config-server translate --to ${MIGRATION_SPEC}`
+const ALLOWED: Verdict = { denials: [], warnings: [] }
+const MIGRATE = `Migrate it with: ${TRANSLATE} --write FILE`
 
-const worded = (found: Finding): string => `${describe({ ...found, object: undefined })}. ${found.remedy}`
-const specPart = (object: unknown): unknown => (isObject(object) ? canonical(object.spec) : undefined)
+const withoutObject = (found: Finding): string => describe({ ...found, object: undefined })
+const worded = (found: Finding): string => `${withoutObject(found)}. ${found.remedy}`
 
-/** Fields that nodes which now boot into this MachineConfig's pools could not take. */
-function warningsForNodes(manifest: Manifest<MachineConfig>, renderer: Renderer, report: Report): string[] {
-  const { model } = renderer.read(manifest)
+const isMachineConfig = (object: unknown): object is JsonObject =>
+  isObject(object) && (object.kind ?? 'MachineConfig') === 'MachineConfig'
+
+const specOf = (object: unknown): unknown => (isObject(object) ? canonical(object.spec) : undefined)
+
+function verdictOn(findings: Finding[]): Verdict {
+  const judged = findings.map(withOperatorSeverity)
+  return {
+    denials: judged.filter(isError).map(worded),
+    warnings: judged.filter(({ severity }) => severity === 'warning').map(worded),
+  }
+}
+
+/** Fields that the nodes which boot into this MachineConfig's pools could not take. */
+function warningsForNodes(manifest: Manifest<MachineConfig>, rendering: Rendering, report: Report): string[] {
+  const { model } = rendering.read(manifest)
+  if (!model) return []
   const { labels } = manifest.metadata
-  const joins = (name: string): boolean =>
-    labels?.[KEYS.role] === name ||
-    (renderer.snapshot?.pools ?? []).some(
-      (pool) => pool.name === name && selects(pool.value?.spec?.machineConfigSelector, labels),
-    )
+  const selecting = rendering.snapshot?.pools.filter(({ value }) => selects(value?.spec?.machineConfigSelector, labels))
+  const pools = new Set([labels?.[KEYS.role], ...(selecting ?? []).map(({ name }) => name)])
+  const refusalsIn = refusalsInPool(model, rendering.options)
   return report.usage.entries
-    .filter(({ inUse, pool }) => inUse && joins(pool))
-    .flatMap(({ pool, spec }) => {
-      const context = new TranslationContext()
-      if (model) translateConfig(withoutKernelArguments(model, spec, context), spec, context)
-      return context.findings
-        .filter(isError)
-        .map(
-          (found) =>
-            `nodes of pool ${pool} boot with spec ${spec} and cannot take ${describe({ ...found, object: undefined })}`,
-        )
-    })
+    .filter(({ inUse, pool }) => inUse && pools.has(pool))
+    .flatMap(({ pool, spec }) =>
+      refusalsIn(spec).map(
+        (found) => `nodes of pool ${pool} boot with spec ${spec} and cannot take ${withoutObject(found)}`,
+      ),
+    )
+}
+
+function verdictOnSpec({ value }: Manifest<MachineConfig>, report: Report): Verdict {
+  const spec = declaredSpec(value?.spec?.config)
+  if (!spec) return ALLOWED
+  if (report.retiredMachineConfigSpecs.includes(spec)) {
+    return { ...ALLOWED, denials: [`Ignition spec ${spec} is retired for MachineConfigs. ${MIGRATE}`] }
+  }
+  return isSpec2(spec) ? { ...ALLOWED, warnings: [`Ignition spec 2 (${spec}) is deprecated. ${MIGRATE}`] } : ALLOWED
+}
+
+function poolFindings(manifest: Manifest<MachineConfig>, oldObject: unknown, rendering: Rendering): Finding[] {
+  const own = rendering.read(manifest).findings
+  if (own.some(isError)) return own
+  const before = isObject(oldObject) ? manifestOf(toMachineConfig, oldObject).value?.value : undefined
+  return [...own, ...changesTheOperatorRefuses(before?.spec, manifest.value?.spec)]
 }
 
 /** Judges a change to a MachineConfig. Deletes and changes to metadata always pass, so that nothing can get stuck. */
-export function judge(
-  { operation, object, oldObject }: AdmissionRequest,
-  renderer: Renderer,
-  currentReport: () => Report,
-): Verdict {
-  const isUnchanged = operation === 'UPDATE' && isDeepStrictEqual(specPart(object), specPart(oldObject))
-  if (
-    !isObject(object) ||
-    operation === 'DELETE' ||
-    isUnchanged ||
-    (object.kind ?? 'MachineConfig') !== 'MachineConfig'
-  )
-    return { denials: [], warnings: [] }
+export function judge(request: AdmissionRequest, renderer: Renderer, currentReport: () => Report): Verdict {
+  const { operation, object, oldObject } = request
+  if (operation === 'DELETE' || !isMachineConfig(object)) return ALLOWED
+  const keepsSpec = operation === 'UPDATE' && isDeepStrictEqual(specOf(object), specOf(oldObject))
   const read = manifestOf(toMachineConfig, object)
-  if (!read.ok) return { denials: read.findings.map(worded), warnings: [] }
+  if (!read.ok) return keepsSpec ? ALLOWED : verdictOn(read.findings)
+
   const manifest = read.value
+  const isHost = isHostConfig(manifest.metadata)
+  if (keepsSpec && !isHost) return ALLOWED
+  const rendering = renderer.current
+  const findings = isHost ? hostFindings(manifest, rendering) : poolFindings(manifest, oldObject, rendering)
+  // A host's name and MAC addresses are metadata, so a mistake in them is at least pointed out.
+  if (keepsSpec) return { ...ALLOWED, warnings: verdictOn(findings).denials }
 
   const report = currentReport()
-  const findings = renderer.read(manifest).findings.map(withOperatorSeverity)
-  const denials = findings.filter(isError).map(worded)
-  const warnings = findings.filter(({ severity }) => severity === 'warning').map(worded)
-  const spec = declaredSpec(manifest.value?.spec?.config)
-  if (spec && report.retiredMachineConfigSpecs.includes(spec))
-    denials.push(`Ignition spec ${spec} is retired for MachineConfigs. ${MIGRATE}`)
-  else if (spec && isSpec2(spec)) warnings.push(`Ignition spec 2 (${spec}) is deprecated. ${MIGRATE}`)
-  return { denials, warnings: [...warnings, ...warningsForNodes(manifest, renderer, report)] }
+  const verdicts = [verdictOn(findings), verdictOnSpec(manifest, report)]
+  return {
+    denials: verdicts.flatMap(({ denials }) => denials),
+    warnings: [...verdicts.flatMap(({ warnings }) => warnings), ...warningsForNodes(manifest, rendering, report)],
+  }
+}
+
+export async function judgeChange(
+  request: AdmissionRequest,
+  renderer: Renderer,
+  currentReport: () => Promise<Report>,
+): Promise<Verdict> {
+  const report = await currentReport()
+  return judge(request, renderer, () => report)
 }
