@@ -2,7 +2,7 @@ import { negotiate } from '@fastify/accept-negotiator'
 import type { FastifyPluginCallback } from 'fastify'
 import { prettyJson } from '../src/core/json.js'
 import type { Report } from '../src/report/report.js'
-import { statusPage } from './lib/status-page.js'
+import { statusPage } from './lib/status/page.js'
 
 const HEADERS = {
   'vary': 'Accept',

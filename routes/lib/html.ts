@@ -5,12 +5,13 @@ export class Html {
 
 export type Content = Html | string | number | false | undefined | Content[]
 
+const SPECIAL_CHARACTER = /[&<>"']/g
+
 function markupOf(content: Content): string {
   if (content instanceof Html) return content.markup
   if (Array.isArray(content)) return content.map(markupOf).join('')
-  return content === undefined || content === false
-    ? ''
-    : String(content).replace(/[&<>"']/g, (character) => `&#${character.charCodeAt(0)};`)
+  if (content === undefined || content === false) return ''
+  return String(content).replace(SPECIAL_CHARACTER, (character) => `&#${character.charCodeAt(0)};`)
 }
 
 export const html = (strings: TemplateStringsArray, ...contents: Content[]): Html =>

@@ -1,9 +1,9 @@
 const MOST_NAMED = 10
 
 /** The first few of a list, and how many more there are. */
-export function some(names: string[], separator = ', '): string {
-  const named = names.slice(0, MOST_NAMED).join(separator)
-  const more = names.length - MOST_NAMED
+export function some(names: string[], separator = ', ', most = MOST_NAMED): string {
+  const named = names.slice(0, most).join(separator)
+  const more = names.length - most
   return more > 0 ? `${named} and ${more} more` : named
 }
 

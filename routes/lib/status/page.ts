@@ -1,0 +1,72 @@
+import type { Report, Spec2Verdict } from '../../../src/report/report.js'
+import { ANSWERS } from '../../../src/report/wording.js'
+import { html, type Html } from '../html.js'
+import { blockersSection, conditionsSection, findingsSection, notCheckedSection } from './findings.js'
+import { bootsSection, clientsSection, waitingSection } from './machines.js'
+import { advice, remark, time, type Section, type Tone } from './parts.js'
+import { holdsSection, machineSetsSection, nodesSection, poolsSection } from './pools.js'
+import { STYLE } from './style.js'
+import { troubleIn, type Trouble } from './trouble.js'
+
+const ANSWER_TONES: Record<Spec2Verdict['answer'], Tone> = { yes: 'good', off: 'good', no: 'bad', unknown: 'caution' }
+
+/** What needs the admin comes first, and the long tables last. */
+const sectionsOf = (report: Report): Section[] => [
+  ...blockersSection(report),
+  ...waitingSection(report),
+  ...findingsSection(report),
+  ...notCheckedSection(report),
+  clientsSection(report),
+  ...bootsSection(report),
+  poolsSection(report),
+  ...nodesSection(report),
+  ...holdsSection(report),
+  ...machineSetsSection(report),
+  conditionsSection(report),
+]
+
+function heading({ release, upgradingTo, observing, generatedAt }: Report): Html {
+  const upgrade = upgradingTo && `, upgrading to ${upgradingTo}`
+  const role = observing && 'Observing the stock server. '
+  return html`<header><h1>Machine Config Server</h1>
+${remark(html`${role}Release ${release ?? 'unknown'}${upgrade}. As of ${time(generatedAt)} UTC.`)}</header>`
+}
+
+function troubleCard(troubles: Trouble[]): Html {
+  const items = troubles.map(
+    ({ section, headline, detail }) => html`<li><a href="#${section}">${headline}</a>${detail && `: ${detail}`}</li>`,
+  )
+  return html`<section id="trouble" class="card bad"><h2>Needs attention</h2><ul>${items}</ul></section>`
+}
+
+function answerCard({ answer, message, nextStep }: Spec2Verdict, troubles: Trouble[]): Html {
+  const tone = ANSWER_TONES[answer]
+  // Green at the top would read as "all is well".
+  const shownTone = tone === 'good' && troubles.length > 0 ? undefined : tone
+  // The message always begins with a word of ours, never with a name.
+  const sentence = `${message.charAt(0).toUpperCase()}${message.slice(1)}.`
+  return html`<section id="spec2" class="card ${shownTone}"><h2>Can I turn spec 2 off?</h2>
+<strong>${ANSWERS[answer]}.</strong><p>${sentence}</p><p>${advice(nextStep)}</p></section>`
+}
+
+const link = ({ id, title, count }: Section): Html =>
+  html`<a href="#${id}">${title}${count !== undefined && ` (${count})`}</a> `
+
+const section = ({ id, title, body }: Section): Html => html`<section id="${id}"><h2>${title}</h2>${body}</section>\n`
+
+export function statusPage(report: Report): string {
+  const troubles = troubleIn(report)
+  const sections = sectionsOf(report)
+  return html`<!doctype html>
+<html lang="en"><head><meta charset="utf-8"><meta name="viewport" content="width=device-width, initial-scale=1">
+<title>Machine Config Server</title><style>${STYLE}</style></head>
+<body>
+${heading(report)}
+${troubles.length > 0 && troubleCard(troubles)}
+${answerCard(report.spec2, troubles)}
+<nav>${sections.map(link)}</nav>
+<main>${sections.map(section)}</main>
+<footer>${remark(advice('`curl` gets this page as JSON.'))}</footer>
+</body></html>
+`.markup
+}

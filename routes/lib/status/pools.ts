@@ -1,0 +1,103 @@
+import type { PoolReport, Report, SpecState } from '../../../src/report/report.js'
+import type { Capability } from '../../../src/retirement/capabilities.js'
+import { isSpec2Pointer, type MachineSetFacts } from '../../../src/retirement/machine-sets.js'
+import { html, type Content, type Html } from '../html.js'
+import { cell, remark, tableOfCells, tableSection, time, word, type Section, type Tone } from './parts.js'
+
+/** Neighbouring specs that show the same text. */
+interface Band {
+  text: string
+  tone?: Tone
+  specs: string[]
+}
+
+const TONES: Record<SpecState, Tone> = { served: 'good', refused: 'caution', broken: 'bad', retired: 'muted' }
+const USES = { InUse: 'in use', Quiet: 'quiet', Unknown: 'unknown' }
+
+const LEGEND = html`${word('refused', TONES.refused)}: the pool uses a field that the spec lacks.
+${word('broken', TONES.broken)}: an input has an error. ${word('retired', TONES.retired)}: the policy turned it off.`
+
+const shortName = (spec: string): string => spec.slice(0, spec.lastIndexOf('.'))
+
+export const isBroken = ({ specs }: PoolReport): boolean => Object.values(specs).includes('broken')
+
+function bandCell({ text, tone, specs }: Band): Html {
+  const range = specs.length > 1 ? `${specs[0]} to ${specs.at(-1)}` : specs[0]
+  return html`<td colspan="${specs.length}" data-head="${range}">${word(text, tone)}</td>`
+}
+
+function bandedRow(label: Html, singles: Band[]): Html[] {
+  const bands: Band[] = []
+  for (const single of singles) {
+    const last = bands.at(-1)
+    if (last?.text === single.text) last.specs.push(...single.specs)
+    else bands.push(single)
+  }
+  return [cell('Pool', label), ...bands.map(bandCell)]
+}
+
+function poolRow({ name, specs }: PoolReport): Html[] {
+  const singles = Object.entries(specs).map(([spec, text]) => ({ text, tone: TONES[text], specs: [shortName(spec)] }))
+  return bandedRow(html`<b>${name}</b>`, singles)
+}
+
+function retirementOf({ state, retiresIn }: Capability): string {
+  if (state === 'off') return 'off'
+  if (state === 'implicit') return 'kept on'
+  return retiresIn ? `in ${retiresIn}` : 'not planned'
+}
+
+export function poolsSection({ pools, capabilities }: Report): Section {
+  const specRow = (label: string, textOf: (capability: Capability) => string): Html[] => {
+    const singles = capabilities.map((capability) => ({
+      text: textOf(capability),
+      specs: [shortName(capability.spec)],
+    }))
+    return bandedRow(html`<i>${label}</i>`, singles)
+  }
+  const brokenFirst = pools.toSorted((a, b) => Number(isBroken(b)) - Number(isBroken(a)))
+  const rows = [
+    specRow('Use of the spec', ({ use }) => USES[use]),
+    specRow('Retirement', retirementOf),
+    ...brokenFirst.map(poolRow),
+  ]
+  const heads = ['Pool', ...capabilities.map(({ spec }) => shortName(spec))]
+  return {
+    id: 'pools',
+    title: 'Pools by specs',
+    count: pools.length,
+    body: [tableOfCells(heads, rows), remark(LEGEND)],
+  }
+}
+
+export function nodesSection({ pools }: Report): Section[] {
+  const rows = pools.flatMap(({ name, paused, nodes }) => {
+    if (!nodes?.total && !paused) return []
+    const degraded = nodes?.degraded ? word(String(nodes.degraded), 'bad') : nodes?.degraded
+    return [[name, paused ? 'yes' : 'no', nodes?.total, nodes?.updated, nodes?.updating, degraded, nodes?.held]]
+  })
+  const heads = ['Pool', 'Paused', 'Nodes', 'Updated', 'Updating', 'Degraded', 'Held']
+  return tableSection('nodes', 'Nodes by pool', heads, rows)
+}
+
+export function holdsSection({ holds }: Report): Section[] {
+  const rows = holds.map(({ node, pool, since, reason }) => [node, pool, time(since), reason])
+  return tableSection('holds', 'Holds', ['Node', 'Pool', 'Since (UTC)', 'Reason'], rows)
+}
+
+function pointerOf(machineSet: MachineSetFacts): Content {
+  const { spec, unknown } = machineSet
+  if (unknown) return [word('unknown', 'caution'), `: ${unknown}`]
+  if (!spec) return 'not Ignition'
+  return word(spec, isSpec2Pointer(machineSet) ? 'caution' : undefined)
+}
+
+export function machineSetsSection({ machineSets }: Report): Section[] {
+  const spec2First = machineSets.toSorted((a, b) => Number(isSpec2Pointer(b)) - Number(isSpec2Pointer(a)))
+  const rows = spec2First.map((machineSet) => {
+    const { name, replicas, secret } = machineSet
+    return [name, replicas, secret, pointerOf(machineSet)]
+  })
+  const heads = ['MachineSet', 'Replicas', 'User-data Secret', 'Spec of the pointer config']
+  return tableSection('machine-sets', 'MachineSets', heads, rows)
+}

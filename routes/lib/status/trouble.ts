@@ -1,0 +1,83 @@
+import { isError, type Finding } from '../../../src/core/finding.js'
+import { plural, some } from '../../../src/core/wording.js'
+import type { Report } from '../../../src/report/report.js'
+import { WAITING_MS } from '../../../src/retirement/use.js'
+import { findingsBesideBlockers } from './findings.js'
+import { isBroken } from './pools.js'
+
+/** One line at the top of the page. */
+export interface Trouble {
+  /** The text of the link. */
+  headline: string
+  /** The id of the section with the details. */
+  section: string
+  detail?: string
+}
+
+const MOST_POOLS_NAMED = 3
+
+/** Warnings that need the admin today. */
+const URGENT_WARNINGS: Partial<Record<Finding['code'], (count: number) => string>> = {
+  'never-joined': (count) => `${plural(count, 'machine')} fetched a config and never joined`,
+  'policy-emptied': () => 'The policy file has become empty',
+  'spec2-machineset': (count) => `${plural(count, 'MachineSet')} cannot boot machines`,
+  'hold-ineffective': (count) => `${plural(count, 'hold')} will not keep a node from updating`,
+  'hold-too-old': (count) => `${plural(count, 'node')} held for too long`,
+}
+
+const ifAny = (count: number, trouble: Trouble): Trouble[] => (count > 0 ? [trouble] : [])
+
+function inputTrouble({ conditions, pools }: Report): Trouble[] {
+  const notLoaded = conditions.filter(({ reason }) => reason === 'NotLoaded')
+  const stale = conditions.find(({ reason }) => reason === 'StaleInputs')
+  const broken = pools.filter(isBroken).map(({ name }) => name)
+  return [
+    ...ifAny(notLoaded.length, { headline: 'The inputs are not loaded yet', section: 'conditions' }),
+    ...(stale ? [{ headline: 'The inputs may be out of date', section: 'conditions', detail: stale.message }] : []),
+    ...ifAny(broken.length, {
+      headline: `${plural(broken.length, 'pool')} cannot be served`,
+      section: 'pools',
+      detail: some(broken, ', ', MOST_POOLS_NAMED),
+    }),
+  ]
+}
+
+function machineTrouble({ waiting, boots, pools, generatedAt }: Report): Trouble[] {
+  const isRecent = (time: string): boolean => Date.parse(generatedAt) - Date.parse(time) < WAITING_MS
+  const ended = boots.filter(({ outcome, time }) => (outcome === 'cut' || outcome === 'refused') && isRecent(time))
+  const degraded = pools.reduce((sum, { nodes }) => sum + (nodes?.degraded ?? 0), 0)
+  return [
+    ...ifAny(waiting.length, {
+      headline: `${plural(waiting.length, 'machine')} waiting for a config`,
+      section: 'waiting',
+    }),
+    ...ifAny(ended.length, { headline: `${plural(ended.length, 'boot')} failed in the last hour`, section: 'boots' }),
+    ...ifAny(degraded, { headline: `${plural(degraded, 'node')} degraded`, section: 'nodes' }),
+  ]
+}
+
+function findingTrouble(report: Report): Trouble[] {
+  const findings = findingsBesideBlockers(report)
+  const errors = findings.filter(isError).length
+  const urgent = Object.entries(URGENT_WARNINGS).flatMap(([code, headlineFor]) => {
+    const count = findings.filter((found) => found.code === code && found.severity === 'warning').length
+    return ifAny(count, { headline: headlineFor(count), section: 'findings' })
+  })
+  return [...ifAny(errors, { headline: `${plural(errors, 'error')} to fix`, section: 'findings' }), ...urgent]
+}
+
+export function troubleIn(report: Report): Trouble[] {
+  const { usage, blockers } = report
+  const usageFault = { headline: 'Requests are not being recorded', section: 'clients', detail: usage.fault }
+  return [
+    ...inputTrouble(report),
+    ...machineTrouble(report),
+    ...(usage.fault ? [usageFault] : []),
+    ...ifAny(blockers.length, {
+      headline: 'The next minor upgrade is blocked',
+      section: 'blockers',
+      detail: plural(blockers.length, 'blocker'),
+    }),
+    ...findingTrouble(report),
+  ]
+}
