@@ -1,14 +1,17 @@
 import { negotiate as negotiateEncoding } from '@fastify/accept-negotiator'
 import type { FastifyPluginCallback, FastifyReply, FastifyRequest } from 'fastify'
 import type { Spec } from '../schemas/spec.js'
+import type { Problem } from '../src/core/problem.js'
 import { remember } from '../src/core/remember.js'
 import { isSpec2 } from '../src/core/specs.js'
 import type { Answer } from '../src/render/answer.js'
+import type { HostQuery } from '../src/render/hosts.js'
 import { negotiate } from '../src/render/negotiate.js'
 import type { Renderer } from '../src/render/renderer.js'
-import type { RequestObserver } from '../src/telemetry/requests.js'
+import { clipped } from '../src/telemetry/request-log.js'
+import type { Delivery, Ending, Exchange, FileExchange, RequestObserver } from '../src/telemetry/requests.js'
 import type { Outbox } from './lib/outbox.js'
-import { clientOf, sendProblem, statusOf } from './lib/problem.js'
+import { problemBody, problemHeaders, statusOf } from './lib/problem.js'
 
 export interface ConfigRouteOptions {
   renderer: Renderer
@@ -20,79 +23,139 @@ export interface ConfigRouteOptions {
 
 interface Route {
   Params: { pool: string }
-  Querystring: { spec?: string | string[]; pretty?: string | string[] }
+  /** A parameter that is repeated comes as a list, and is read as its values joined by commas. */
+  Querystring: Partial<Record<'spec' | 'pretty' | 'host' | 'mac' | 'file', string | string[]>>
+}
+
+type Request = FastifyRequest<Route>
+
+interface Response {
+  status: number
+  /** Names and values in turn. */
+  headers: string[]
+  chunks: readonly Buffer[]
+  etag?: string
 }
 
 const VARY = 'Accept, Accept-Encoding, User-Agent'
-const SPEC_2_WARNING = '299 - "Ignition spec 2 is deprecated: update the boot image, or ask for spec 3"'
+const SPEC_2_WARNING =
+  '299 - "Ignition spec 2 is deprecated: update the boot image and its pointer config, or ask for spec 3"'
+const NOT_PRETTY = [undefined, 'false', '0']
 
 const matches = (ifNoneMatch: string | undefined, etag: string): boolean =>
   ifNoneMatch !== undefined && ifNoneMatch.split(',').some((tag) => ['*', etag, `W/${etag}`].includes(tag.trim()))
 
-/** Writes the head of the answer. Returns its body, unless none is to be sent. */
-function beginAnswer(
-  { headers, method, query }: FastifyRequest<Route>,
-  reply: FastifyReply,
-  answer: Answer,
-): Buffer | undefined {
-  const pretty = query.pretty !== undefined && query.pretty !== 'false' && query.pretty !== '0'
-  const gzip = negotiateEncoding(headers['accept-encoding']?.toLowerCase() ?? '', ['gzip', 'identity']) === 'gzip'
-  const { bytes, etag } = answer.body(pretty, gzip)
-  const isFresh = matches(headers['if-none-match'], etag)
-  const head = ['ETag', etag, 'Vary', VARY, 'Cache-Control', 'private, no-cache']
-  if (isSpec2(answer.spec)) head.push('Warning', SPEC_2_WARNING)
-  if (!isFresh) head.push('Content-Type', 'application/json', 'Content-Length', String(bytes.length))
-  if (!isFresh && gzip) head.push('Content-Encoding', 'gzip')
-  reply.hijack().raw.writeHead(isFresh ? 304 : 200, head)
-  return isFresh || method === 'HEAD' ? undefined : bytes
+function configResponse({ headers: asked, query }: Request, answer: Answer): Response {
+  const pretty = !NOT_PRETTY.includes(query.pretty?.toString())
+  const gzip = negotiateEncoding(asked['accept-encoding']?.toLowerCase() ?? '', ['gzip', 'identity']) === 'gzip'
+  const { chunks, length, etag } = answer.body({ pretty, gzip })
+  const headers = ['ETag', etag, 'Vary', VARY, 'Cache-Control', 'private, no-cache']
+  if (isSpec2(answer.spec)) headers.push('Warning', SPEC_2_WARNING)
+  if (matches(asked['if-none-match'], etag)) return { status: 304, headers, chunks: [], etag }
+  headers.push('Content-Type', 'application/json', 'Content-Length', String(length))
+  if (gzip) headers.push('Content-Encoding', 'gzip')
+  return { status: 200, headers, chunks, etag }
 }
 
-export const configRoute: FastifyPluginCallback<ConfigRouteOptions> = (
-  app,
-  { renderer, defaultSpec, enabledSpecs, outbox, observer },
-  done,
-) => {
+function fileResponse(contents: Buffer): Response {
+  const headers = {
+    'Content-Type': 'text/plain; charset=utf-8',
+    'Content-Length': String(contents.length),
+    'Cache-Control': 'no-store',
+    // A browser must not take a file for a page.
+    'X-Content-Type-Options': 'nosniff',
+  }
+  return { status: 200, headers: Object.entries(headers).flat(), chunks: [contents] }
+}
+
+function problemResponse(problem: Problem, agent: string): Response {
+  const status = statusOf(problem.code, agent)
+  const body = Buffer.from(problemBody(problem, status))
+  const headers = { ...problemHeaders(status), 'vary': VARY, 'content-length': String(body.length) }
+  return { status, headers: Object.entries(headers).flat(), chunks: [body] }
+}
+
+function hostQueryOf({ query: { host, mac } }: Request): HostQuery | undefined {
+  if (host === undefined && mac === undefined) return undefined
+  return { name: host?.toString(), mac: mac?.toString() }
+}
+
+export const configRoute: FastifyPluginCallback<ConfigRouteOptions> = (app, options, done) => {
+  const { renderer, defaultSpec, enabledSpecs, outbox, observer } = options
+
   // Nodes that boot together ask alike.
   const choose = remember(
     (accept: string | undefined, agent: string, query: string | undefined, enabled: readonly Spec[]) =>
       negotiate({ accept, agent, query }, defaultSpec, enabled),
   )
 
-  function serve(request: FastifyRequest<Route>, reply: FastifyReply): void {
+  function hostOf(query: HostQuery | undefined): string | undefined {
+    if (!query) return undefined
+    return renderer.current.hosts.nameOf(query) ?? clipped(query.name || query.mac || '')
+  }
+
+  // This goes around reply.send, which would hand TLS the whole body at once and cost a boot storm its memory goal.
+  function send(reply: FastifyReply, response: Response, start: number, onEnd: (ending: Ending) => void): void {
+    const raw = reply.hijack().raw.writeHead(response.status, response.headers)
+    const chunks = reply.request.method === 'HEAD' ? [] : response.chunks
+    outbox.send(raw, chunks, ({ bytes, complete }: Delivery) => {
+      onEnd({ bytes, complete, durationMs: Math.round((performance.now() - start) * 100) / 100 })
+    })
+  }
+
+  function serveConfig(request: Request, reply: FastifyReply): void {
     const start = performance.now()
+    const { client, method, headers, query } = request
     const { pool } = request.params
-    const client = clientOf(request)
-    const choice = choose(request.headers.accept, client.agent, request.query.spec?.toString(), enabledSpecs())
+    const hostQuery = hostQueryOf(request)
+    const choice = choose(headers.accept, client.agent, query.spec?.toString(), enabledSpecs())
     const { candidates } = choice
-    const result = candidates.ok ? (outbox.refusal ?? renderer.answer(pool, candidates.value)) : candidates
-    const body = result.ok ? beginAnswer(request, reply, result.value) : undefined
-    const status = result.ok ? reply.raw.statusCode : statusOf(result.code, client.agent)
-    const ended = observer.answered({
-      address: client.address,
-      agent: client.agent,
+    const answer = candidates.ok ? (outbox.refusal ?? renderer.answer(pool, candidates.value, hostQuery)) : candidates
+    const response = answer.ok ? configResponse(request, answer.value) : problemResponse(answer, client.agent)
+    const exchange: Exchange = {
+      client,
+      method,
       pool,
-      poolExists: renderer.poolNames.has(pool),
-      spec: result.value?.spec ?? choice.spec,
+      poolExists: renderer.current.poolNames.has(pool),
+      host: hostOf(hostQuery),
+      spec: answer.value?.spec ?? choice.spec,
       negotiation: choice.negotiation,
       isSpec2: choice.isSpec2,
-      status,
-      code: result.ok ? undefined : result.code,
-    })
-    reply.raw.once('close', () => ended((performance.now() - start) / 1000))
-    if (!result.ok) sendProblem(reply.header('vary', VARY), result, status)
-    else if (body) outbox.send(reply.raw, body)
-    else reply.raw.end()
+      status: response.status,
+      code: answer.ok ? undefined : answer.code,
+      config: answer.value?.name,
+      etag: response.etag,
+    }
+    observer.began(exchange)
+    send(reply, response, start, (ending) => observer.ended(exchange, ending))
+  }
+
+  function serveFile(request: Request, reply: FastifyReply, file: string): void {
+    const start = performance.now()
+    const { client } = request
+    const { pool } = request.params
+    const hostQuery = hostQueryOf(request)
+    const contents = outbox.refusal ?? renderer.file(pool, file, hostQuery)
+    const response = contents.ok ? fileResponse(contents.value) : problemResponse(contents, client.agent)
+    const exchange: FileExchange = {
+      client,
+      pool,
+      file,
+      host: hostOf(hostQuery),
+      status: response.status,
+      code: contents.ok ? undefined : contents.code,
+    }
+    send(reply, response, start, (ending) => observer.fileEnded(exchange, ending))
   }
 
   app.route<Route>({
     method: ['GET', 'HEAD'],
     url: '/config/:pool',
-    // A pipelined request waits for its turn. If the connection ends first, it is never begun and so never left open.
-    preHandler: (_request, reply, next) => {
-      if (reply.raw.socket) next()
-      else reply.raw.once('socket', () => process.nextTick(next))
+    handler(request, reply) {
+      const { file } = request.query
+      if (file === undefined) serveConfig(request, reply)
+      else serveFile(request, reply, file.toString())
     },
-    handler: serve,
   })
   done()
 }

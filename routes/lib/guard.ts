@@ -2,7 +2,7 @@ import type { onRequestHookHandler } from 'fastify'
 import type { Problem } from '../../src/core/problem.js'
 import type { RequestObserver } from '../../src/telemetry/requests.js'
 import { HEALTH_PATHS } from '../health.js'
-import { clientOf, sendProblem, statusOf } from './problem.js'
+import { sendProblem, statusOf } from './problem.js'
 
 /** Why a client may not fetch configs, if it may not. */
 export type Guard = (address: string, authorization: string | undefined) => Problem | undefined
@@ -12,7 +12,7 @@ export const guardHook =
   (guard: Guard, observer: RequestObserver): onRequestHookHandler =>
   (request, reply, next) => {
     if (HEALTH_PATHS.includes(request.routeOptions.url ?? '')) return next()
-    const client = clientOf(request)
+    const { client } = request
     const denial = guard(client.address, request.headers.authorization)
     if (!denial) return next()
     observer.denied(client, denial.code, statusOf(denial.code))

@@ -1,27 +1,45 @@
 import { EventEmitter, once } from 'node:events'
 import type { ServerResponse } from 'node:http'
+import type { Socket } from 'node:net'
 import { problem, type Problem } from '../../src/core/problem.js'
+import type { Delivery } from '../../src/telemetry/requests.js'
 
 const MOST_ANSWERS = 4096
 /** TLS keeps an encrypted copy of all that it is given, so it is given this much at a time. */
 const TLS_SLICE_BYTES = 16 * 1024
+/** A plain socket copies nothing. Slices only serve to tell how far a cut answer got. */
+const PLAIN_SLICE_BYTES = 512 * 1024
 
 const OVERLOADED = problem('overloaded', 'the server is sending as many configs as it can')
 const STOPPING = problem('not-ready', 'the server is stopping')
 
-const writeWhole = (response: ServerResponse, bytes: Buffer): unknown => response.end(bytes)
+function slicesOf(chunks: readonly Buffer[], sliceBytes: number): Buffer[] {
+  const slices: Buffer[] = []
+  for (const chunk of chunks) {
+    for (let start = 0; start < chunk.length; start += sliceBytes)
+      slices.push(chunk.subarray(start, start + sliceBytes))
+  }
+  return slices
+}
 
-function writeInSlices(response: ServerResponse, bytes: Buffer, start = 0): void {
-  const end = start + TLS_SLICE_BYTES
-  if (end >= bytes.length) return void response.end(bytes.subarray(start))
-  response.write(bytes.subarray(start, end), (error) => {
-    if (!error) writeInSlices(response, bytes, end)
-  })
+/** Writes each slice when the kernel has taken the one before it, and keeps `delivery` up to date. */
+function writeSlices(response: ServerResponse, socket: Socket, slices: Buffer[], delivery: Delivery, index = 0): void {
+  const slice = slices[index] ?? Buffer.alloc(0)
+  const isLast = index >= slices.length - 1
+  const onWritten = (error?: Error | null): void => {
+    // Node also calls back, without an error, for bytes that were dropped with their connection.
+    if (error || socket.destroyed || socket.errored) return
+    delivery.bytes += slice.length
+    if (isLast) delivery.complete = true
+    else writeSlices(response, socket, slices, delivery, index + 1)
+  }
+  if (isLast) response.end(slice, onWritten)
+  else response.write(slice, onWritten)
 }
 
 /**
  * The answers that are under way. Ignition never retries a 200 that is cut short, so a request is either refused
- * before its headers or sent to the end. Nobody queues behind a slow client: each one costs a slice of memory and no more.
+ * before its headers or sent to the end. Nobody queues behind a slow client: each one costs a slice of memory.
  */
 export class Outbox {
   size = 0
@@ -32,16 +50,23 @@ export class Outbox {
 
   /** Why no further answer may begin, if none may. */
   get refusal(): Problem | undefined {
-    return this.draining ? STOPPING : this.size >= this.capacity ? OVERLOADED : undefined
+    if (this.draining) return STOPPING
+    return this.size >= this.capacity ? OVERLOADED : undefined
   }
 
-  send(response: ServerResponse, bytes: Buffer): void {
+  /** Sends a body whose head has been set, and calls back when it has been sent or cut short. */
+  send(response: ServerResponse, chunks: readonly Buffer[], onEnd: (delivery: Delivery) => void): void {
+    const { socket } = response.req
+    const slices = slicesOf(chunks, 'encrypted' in socket ? TLS_SLICE_BYTES : PLAIN_SLICE_BYTES)
+    const delivery = { bytes: 0, complete: false }
     this.size++
     response.once('close', () => {
-      if (--this.size === 0) this.#events.emit('empty')
+      onEnd(delivery)
+      this.size--
+      if (this.size === 0) this.#events.emit('empty')
     })
-    // Copying a body empties the processor's cache, so the requests that have come are all handled before any is written.
-    setImmediate(response.socket && 'encrypted' in response.socket ? writeInSlices : writeWhole, response, bytes)
+    // Copying a body empties the processor's cache, so all requests that have come are handled before any is written.
+    setImmediate(writeSlices, response, socket, slices, delivery)
   }
 
   /** Refuses new answers, and waits for those under way. */

@@ -1,23 +1,22 @@
-import type { FastifyReply, FastifyRequest } from 'fastify'
+import type { FastifyReply } from 'fastify'
 import { CODES, type HttpCode } from '../../src/core/codes/index.js'
 import { prettyJson } from '../../src/core/json.js'
 import type { Problem } from '../../src/core/problem.js'
 import { isIgnitionAgent } from '../../src/core/user-agent.js'
-import type { Client } from '../../src/telemetry/requests.js'
 
 const RETRY_AFTER_SECONDS = '5'
+const STATUSES_TO_RETRY = [503, 511]
 const MOST_FINDINGS = 50
-const LONGEST_AGENT = 256
 
 /** An admin can fix these, so a node is told to wait: Ignition retries a 5xx, and ends the boot on a 4xx. */
-const NODES_WAIT_FOR: HttpCode[] = ['unknown-pool', 'unknown-host', 'spec-retired']
+const NODES_WAIT_FOR: HttpCode[] = ['unknown-pool', 'unknown-host', 'unknown-file', 'spec-retired']
 
 export const statusOf = (code: HttpCode, agent = ''): number =>
   NODES_WAIT_FOR.includes(code) && isIgnitionAgent(agent) ? 503 : CODES[code].status
 
 /** RFC 9457 problem details. */
-export function problemBody({ code, detail, remedy, findings }: Problem, status: number): string {
-  const problem = {
+export const problemBody = ({ code, detail, remedy, findings }: Problem, status: number): string =>
+  prettyJson({
     type: `urn:machine-config-server:${code}`,
     title: CODES[code].title,
     status,
@@ -25,20 +24,17 @@ export function problemBody({ code, detail, remedy, findings }: Problem, status:
     detail,
     cause: detail,
     remedy,
-  }
-  return prettyJson({ ...problem, findings: findings.length > 0 ? findings.slice(0, MOST_FINDINGS) : undefined })
-}
+    findings: findings.length > 0 ? findings.slice(0, MOST_FINDINGS) : undefined,
+  })
 
-export function sendProblem(reply: FastifyReply, problem: Problem, status = statusOf(problem.code)): void {
-  if (status === 503 || status === 511) reply.header('retry-after', RETRY_AFTER_SECONDS)
-  reply
-    .code(status)
-    .headers({ 'content-type': 'application/problem+json', 'cache-control': 'no-store' })
-    .send(Buffer.from(problemBody(problem, status)))
-}
-
-/** The socket's address, never a header's. A dual-stack socket shows IPv4 as mapped. */
-export const clientOf = ({ socket, headers }: FastifyRequest): Client => ({
-  address: socket.remoteAddress?.replace(/^::ffff:(?=\d+\.)/, '') ?? '',
-  agent: headers['user-agent']?.slice(0, LONGEST_AGENT) ?? '',
+export const problemHeaders = (status: number): Record<string, string> => ({
+  'content-type': 'application/problem+json',
+  'cache-control': 'no-store',
+  ...(STATUSES_TO_RETRY.includes(status) && { 'retry-after': RETRY_AFTER_SECONDS }),
 })
+
+export function sendProblem(reply: FastifyReply, problem: Problem): void {
+  const status = statusOf(problem.code)
+  const body = Buffer.from(problemBody(problem, status))
+  reply.code(status).headers(problemHeaders(status)).send(body)
+}

@@ -1,8 +1,8 @@
 import { Option, type Command } from 'commander'
 import type { Level } from 'pino'
 import type { Spec } from '../../schemas/spec.js'
-import { parseSubnet, type Subnet } from '../server/access.js'
 import { DEFAULT_METRICS_PORT } from '../server/options.js'
+import { holdsEveryoneByMistake, parseSubnet, type Subnet } from '../server/subnets.js'
 import { asHttpUrl, asPort, asSpec, invalid, lifecycleOptions, withOptions, type LifecycleFlags } from './flags.js'
 import { translationFlags, type TranslationFlags } from './translation-flags.js'
 
@@ -29,7 +29,9 @@ interface ConfigPortFlags {
   key?: string
   defaultSpec: Spec
   allowCidr?: Subnet[]
-  tokenFile?: string
+  trustedProxy?: Subnet[]
+  /** Each use of the flag. Only the last one counts. */
+  tokenFile?: string[]
 }
 
 export type ServingFlags = ObservingFlags & ConfigPortFlags
@@ -52,10 +54,18 @@ function asNames(text: string, previous: string[] = []): string[] {
   return [...previous, ...names.filter(Boolean)]
 }
 
-const asSubnets = (text: string, previous: Subnet[] = []): Subnet[] => [
-  ...previous,
-  ...text.split(',').map((item) => parseSubnet(item) ?? invalid('Give a network such as 10.0.0.0/16 or fd00::/8.')),
-]
+function asSubnet(text: string): Subnet {
+  const subnet = parseSubnet(text) ?? invalid('Give a network such as 10.0.0.0/16 or fd00::/8.')
+  if (!holdsEveryoneByMistake(subnet)) return subnet
+  return invalid(
+    `${text.trim()} looks narrow, but holds every IPv4 address. ` +
+      'Write an IPv4 network as in 10.0.0.0/8, or 0.0.0.0/0 if you mean everyone.',
+  )
+}
+
+const asEachUse = (text: string, previous: string[] = []): string[] => [...previous, text]
+
+const asSubnets = (text: string, previous: Subnet[] = []): Subnet[] => [...previous, ...text.split(',').map(asSubnet)]
 
 const asAddress = (text: string): string =>
   text.replace(IN_BRACKETS, '$1') || invalid('Give an address, such as 0.0.0.0 or ::.')
@@ -73,7 +83,11 @@ const configPortOptions = ({ cert, key }: ListenerDefaults): Option[] => [
     .argParser(asSpec)
     .default(DEFAULT_SPEC),
   new Option('--allow-cidr <network>', 'serve only this network (repeatable)').argParser(asSubnets),
-  new Option('--token-file <file>', 'serve only clients that send one of these tokens'),
+  new Option(
+    '--trusted-proxy <network>',
+    "take the client's address from the PROXY header of these peers (repeatable)",
+  ).argParser(asSubnets),
+  new Option('--token-file <file>', 'serve only clients that send one of the tokens in this file').argParser(asEachUse),
 ]
 
 function listenerOptions({ bindAddress }: ListenerDefaults): Option[] {
@@ -90,6 +104,7 @@ function listenerOptions({ bindAddress }: ListenerDefaults): Option[] {
 
 const alertmanagerOptions = (): Option[] => [
   new Option('--alertmanager-url <url>', 'send the spec 2 alerts straight to this Alertmanager').argParser(asHttpUrl),
+  new Option('--alertmanager-token-file <file>', 'the bearer token for that Alertmanager'),
 ]
 
 const admissionOptions = (): Option[] => [

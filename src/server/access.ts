@@ -1,16 +1,12 @@
 import { createHash, timingSafeEqual } from 'node:crypto'
-import { BlockList, isIP, isIPv6 } from 'node:net'
 import type { Logger } from 'pino'
 import type { Guard } from '../../routes/lib/guard.js'
-import type { Finding } from '../core/finding.js'
+import { describe, type Finding } from '../core/finding.js'
 import { problem } from '../core/problem.js'
 import { FileSet } from '../files/file-set.js'
+import type { Contents } from '../files/read-file.js'
 import { parseTokens } from '../files/tokens.js'
-
-export interface Subnet {
-  address: string
-  prefix: number
-}
+import { addressMatcher, type Subnet } from './subnets.js'
 
 export interface Access {
   guard: Guard | undefined
@@ -19,64 +15,74 @@ export interface Access {
   close: () => void
 }
 
+interface TokenFile {
+  fingerprints: Buffer[]
+  errors: Finding[]
+}
+
 const ADDRESS_DENIED = problem('address-denied', 'the address of this connection is not in an allowed network')
-const TOKEN_MISSING = problem('token-missing', 'the request has no bearer token')
+const TOKEN_MISSING = problem('token-missing', 'the request has no token')
 const TOKEN_UNKNOWN = problem('token-unknown', 'this server does not know the token, or not yet')
 
-const familyOf = (address: string): 'ipv4' | 'ipv6' => (isIPv6(address) ? 'ipv6' : 'ipv4')
+const BEARER = /^Bearer +(\S.*)$/i
+const BASIC = /^Basic +(\S+)$/i
+const PASSWORD = /^[^:]*:(.+)$/s
 
-/** Digests have one length, so comparing them says nothing of a token's. */
+/** Digests all have one length, so comparing them reveals nothing about the length of a token. */
 const fingerprint = (token: string): Buffer => createHash('sha256').update(token).digest()
 
-/** Reads `10.0.0.0/16`, `fd00::/8`, or one address. */
-export function parseSubnet(text: string): Subnet | undefined {
-  const [, address = '', prefix] = /^([^/%]+)(?:\/(\d{1,3}))?$/.exec(text.trim()) ?? []
-  const bits = isIPv6(address) ? 128 : 32
-  return isIP(address) && Number(prefix ?? bits) <= bits ? { address, prefix: Number(prefix ?? bits) } : undefined
+/** Specs 2.2, 2.3 and 3.0 cannot send a header of their own, so the token may be the password of the URL. */
+function tokenOf(authorization: string): string | undefined {
+  const credentials = BASIC.exec(authorization)?.[1]
+  if (credentials === undefined) return BEARER.exec(authorization)?.[1]
+  return PASSWORD.exec(Buffer.from(credentials, 'base64').toString())?.[1]
 }
 
 function addressGuard(subnets: Subnet[]): Guard {
-  // Node's list takes an IPv4 address and its mapped form as one.
-  const allowed = new BlockList()
-  for (const { address, prefix } of subnets) allowed.addSubnet(address, prefix, familyOf(address))
-  return (address) => (allowed.check(address.replace(/%.*/, ''), familyOf(address)) ? undefined : ADDRESS_DENIED)
+  const isAllowed = addressMatcher(subnets)
+  return (address) => (isAllowed(address) ? undefined : ADDRESS_DENIED)
 }
 
-async function tokenGuard(file: string, log: Logger): Promise<Access & { guard: Guard }> {
-  const watched = await FileSet.open<{ known: Buffer[]; errors: Finding[] }>(
+function loadTokens(contents: Contents, file: string, log: Logger): TokenFile {
+  const tokens = parseTokens(contents, file)
+  if (!tokens.ok) {
+    const errors = tokens.findings.map((found) => ({ ...found, message: `${found.message}; nobody is let in` }))
+    return { fingerprints: [], errors }
+  }
+  log.info({ file, count: tokens.value.length }, 'the tokens were loaded')
+  return { fingerprints: tokens.value.map(fingerprint), errors: [] }
+}
+
+async function tokenAccess(file: string, log: Logger): Promise<Access> {
+  const watched = await FileSet.open<TokenFile>(
     () => [file],
-    (contents) => {
-      const tokens = parseTokens(contents, file)
-      if (!tokens.ok) {
-        const errors = tokens.findings.map((found) => ({ ...found, message: `${found.message}; nobody is let in` }))
-        return { known: [], errors }
-      }
-      log.info({ file, count: tokens.value.length }, 'the tokens were loaded')
-      return { known: tokens.value.map(fingerprint), errors: [] }
-    },
+    (contents) => loadTokens(contents, file, log),
   )
-  const guard: Guard = (_address, authorization) => {
-    const token = /^Bearer +(\S.*)$/i.exec(authorization ?? '')?.[1]
+  const errors = (): Finding[] => watched.files.get(file)?.errors ?? []
+  for (const found of errors()) {
+    log.warn({ file, cause: describe(found) }, 'no node can boot until the file of --token-file holds a token')
+  }
+
+  const guard: Guard = (_address, authorization = '') => {
+    const token = tokenOf(authorization)
     if (token === undefined) return TOKEN_MISSING
     const given = fingerprint(token)
-    // Every token is compared, so the time does not say which one matched.
-    return watched.files.get(file)?.known.filter((known) => timingSafeEqual(known, given)).length
-      ? undefined
-      : TOKEN_UNKNOWN
+    const known = watched.files.get(file)?.fingerprints ?? []
+    // Every token is compared, so the time taken does not reveal which one matched.
+    const matching = known.filter((candidate) => timingSafeEqual(candidate, given))
+    return matching.length > 0 ? undefined : TOKEN_UNKNOWN
   }
-  return { guard, errors: () => watched.files.get(file)?.errors ?? [], close: () => watched.close() }
+  return { guard, errors, close: () => watched.close() }
 }
+
+const OPEN_ACCESS: Access = { guard: undefined, errors: () => [], close: () => undefined }
 
 /** The guards that were asked for, as one. A client must pass both. */
 export async function openAccess(subnets: Subnet[], tokenFile: string | undefined, log: Logger): Promise<Access> {
-  const byAddress = subnets.length > 0 ? addressGuard(subnets) : undefined
-  const byToken = tokenFile === undefined ? undefined : await tokenGuard(tokenFile, log)
-  return {
-    guard:
-      byAddress || byToken
-        ? (address, authorization) => byAddress?.(address, authorization) ?? byToken?.guard(address, authorization)
-        : undefined,
-    errors: () => byToken?.errors() ?? [],
-    close: () => byToken?.close(),
-  }
+  const byToken = tokenFile === undefined ? OPEN_ACCESS : await tokenAccess(tokenFile, log)
+  if (subnets.length === 0) return byToken
+  const byAddress = addressGuard(subnets)
+  const guard: Guard = (address, authorization) =>
+    byAddress(address, authorization) ?? byToken.guard?.(address, authorization)
+  return { ...byToken, guard }
 }

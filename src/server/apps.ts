@@ -4,9 +4,11 @@ import type { Registry } from 'prom-client'
 import { admissionRoute } from '../../routes/admission.js'
 import { configRoute, type ConfigRouteOptions } from '../../routes/config.js'
 import { healthRoutes } from '../../routes/health.js'
+import { decorateWithClient } from '../../routes/lib/client.js'
 import { guardHook, type Guard } from '../../routes/lib/guard.js'
 import { sendProblem } from '../../routes/lib/problem.js'
 import { metricsRoute } from '../../routes/metrics.js'
+import { rootRoute } from '../../routes/root.js'
 import { statusRoute } from '../../routes/status.js'
 import type { AdmissionRequest } from '../../schemas/kubernetes.js'
 import { traceOf } from '../core/errors.js'
@@ -14,76 +16,91 @@ import { MIB } from '../core/limits.js'
 import { problem } from '../core/problem.js'
 import type { Verdict } from '../report/admission.js'
 import type { Report } from '../report/report.js'
+import { CONNECTION_LIMITS } from './ports/limits.js'
+import type { Transport } from './ports/transport.js'
 
-// One app for each kind of port, so that no route can appear on the wrong one.
+// One app for each port, so that no route can appear on the wrong one.
 
-export interface CommonAppOptions {
+interface CommonOptions {
   log: Logger
   isReady: () => boolean
+}
+
+interface ConfigAppOptions extends CommonOptions, ConfigRouteOptions {
+  guard: Guard | undefined
+  metricsPort: number | undefined
+}
+
+interface MetricsAppOptions extends CommonOptions {
+  registry: Registry
+  report: () => Promise<Report>
+  beforeScrape: () => Promise<void>
+}
+
+interface AdmissionAppOptions extends CommonOptions {
+  judge: (request: AdmissionRequest) => Promise<Verdict>
 }
 
 /** An AdmissionReview holds the old object and the new. */
 const BODY_LIMIT_BYTES = 8 * MIB
 
+/** It stands in for Fastify's own messages, which quote the request. */
+const MALFORMED = problem('bad-request', 'the URL or the body cannot be read')
+const ONLY_READS = problem('method-not-allowed', 'this port only answers GET and HEAD')
+
 const onlyReads: onRequestHookHandler = ({ method }, reply, next) => {
   if (method === 'GET' || method === 'HEAD') next()
-  else
-    sendProblem(
-      reply.header('allow', 'GET, HEAD'),
-      problem('method-not-allowed', 'this port only answers GET and HEAD'),
-    )
+  else sendProblem(reply.header('allow', 'GET, HEAD'), ONLY_READS)
 }
 
-function baseApp(
-  { log, isReady }: CommonAppOptions,
-  hooks: onRequestHookHandler[],
-  whatIsHere: () => string,
-): FastifyInstance {
-  // Fastify's own messages quote the request.
-  const malformed = (reply: FastifyReply): void =>
-    sendProblem(reply, problem('bad-request', 'the URL or the body cannot be read'))
+function baseApp(transport: Transport, { log, isReady }: CommonOptions, whatIsHere: string): FastifyInstance {
   const app = Fastify({
-    routerOptions: { ignoreTrailingSlash: true, ignoreDuplicateSlashes: true, maxParamLength: 16 * 1024 },
+    serverFactory: transport.serverFactory,
+    clientErrorHandler: transport.clientErrorHandler,
+    routerOptions: {
+      ignoreTrailingSlash: true,
+      ignoreDuplicateSlashes: true,
+      maxParamLength: CONNECTION_LIMITS.headerBytes,
+    },
     bodyLimit: BODY_LIMIT_BYTES,
     onProtoPoisoning: 'ignore',
     onConstructorPoisoning: 'ignore',
-    frameworkErrors: (_error, _request, reply) => malformed(reply as FastifyReply),
+    frameworkErrors: (_error, _request, reply) => sendProblem(reply as FastifyReply, MALFORMED),
   })
-  for (const hook of hooks) app.addHook('onRequest', hook)
-  app.setNotFoundHandler((_request, reply) => sendProblem(reply, problem('not-found', whatIsHere())))
+  decorateWithClient(app, (socket) => transport.connections.addressOf(socket))
+  app.setNotFoundHandler((_request, reply) => sendProblem(reply, problem('not-found', whatIsHere)))
   app.setErrorHandler((error: FastifyError, _request, reply) => {
-    if ((error.statusCode ?? 500) < 500) return malformed(reply)
+    if ((error.statusCode ?? 500) < 500) return sendProblem(reply, MALFORMED)
     log.error({ trace: traceOf(error) }, 'a request failed')
     sendProblem(reply, problem('internal-error', 'the log has a trace'))
   })
-  return app.register(healthRoutes, { isReady })
+  app.register(healthRoutes, { isReady })
+  return app
 }
 
-export function configApp(
-  common: CommonAppOptions,
-  options: ConfigRouteOptions,
-  guard: Guard | undefined,
-  metricsPort: () => number | undefined,
-): FastifyInstance {
-  const whatIsHere = (): string =>
-    `this port serves /config/POOL; /metrics and /status are on the metrics port (${metricsPort() ?? 'not open: see --metrics-port'}), since OpenShift blocks this one inside the cluster`
-  return baseApp(common, guard ? [guardHook(guard, options.observer), onlyReads] : [onlyReads], whatIsHere).register(
-    configRoute,
-    options,
-  )
+export function configApp(transport: Transport, options: ConfigAppOptions): FastifyInstance {
+  const { guard, observer, metricsPort = 'not open: see --metrics-port' } = options
+  const whatIsHere =
+    `this port serves /config/POOL; /metrics and /status are on the metrics port (${metricsPort}), ` +
+    'since OpenShift blocks this one inside the cluster'
+  const app = baseApp(transport, options, whatIsHere)
+  if (guard) app.addHook('onRequest', guardHook(guard, observer))
+  app.addHook('onRequest', onlyReads)
+  app.register(configRoute, options)
+  return app
 }
 
-export function metricsApp(
-  common: CommonAppOptions,
-  registry: Registry,
-  report: () => Report,
-  present: (report: Report) => void,
-): FastifyInstance {
-  return baseApp(common, [onlyReads], () => 'this port serves /metrics and /status, and never a config')
-    .register(metricsRoute, { registry, beforeScrape: () => present(report()) })
-    .register(statusRoute, { report })
+export function metricsApp(transport: Transport, options: MetricsAppOptions): FastifyInstance {
+  const app = baseApp(transport, options, 'this port serves /metrics and /status, and never a config')
+  app.addHook('onRequest', onlyReads)
+  app.register(rootRoute)
+  app.register(metricsRoute, options)
+  app.register(statusRoute, options)
+  return app
 }
 
-export function admissionApp(common: CommonAppOptions, judge: (request: AdmissionRequest) => Verdict): FastifyInstance {
-  return baseApp(common, [], () => 'this port takes POST /validate').register(admissionRoute, { judge })
+export function admissionApp(transport: Transport, options: AdmissionAppOptions): FastifyInstance {
+  const app = baseApp(transport, options, 'this port takes POST /validate')
+  app.register(admissionRoute, options)
+  return app
 }

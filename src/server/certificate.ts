@@ -9,11 +9,16 @@ import type { TlsSettings } from './tls-settings.js'
 
 /** A serving certificate that follows its files. */
 export interface Certificate {
-  context: SecureContextOptions
+  context: () => SecureContextOptions
   /** Seconds since 1970. */
-  expiry: number
-  onChange: (listener: (context: SecureContextOptions) => void) => void
+  expiry: () => number
+  onChange: (listener: () => void) => void
   close: () => void
+}
+
+interface Pair {
+  context: SecureContextOptions
+  expiry: number
 }
 
 function attempt<T>(action: () => T, problem: string): T {
@@ -29,7 +34,7 @@ function loadPair(
   certFile: string,
   keyFile: string,
   settings: TlsSettings,
-): Pick<Certificate, 'context' | 'expiry'> {
+): Pair {
   const [cert = '', key = ''] = [certFile, keyFile].map((file) => {
     const contents = files.get(file)
     return contents && decodeText(valueOrThrow(contents))
@@ -52,20 +57,27 @@ export async function watchCertificate(
   settings: TlsSettings,
   log: Logger,
 ): Promise<Certificate> {
-  const listeners: Parameters<Certificate['onChange']>[0][] = []
+  const listeners: (() => void)[] = []
+  let pair: Pair
   const watched = await FileSet.of([certFile, keyFile], (files) => {
     try {
-      Object.assign(certificate, loadPair(files, certFile, keyFile, settings))
-      for (const listener of listeners) listener(certificate.context)
+      pair = loadPair(files, certFile, keyFile, settings)
+      for (const listener of listeners) listener()
       log.info({ file: certFile }, 'the certificate was reloaded')
     } catch (error) {
       log.warn({ cause: (error as Error).message }, 'the certificate changed but cannot be used; keeping the old one')
     }
   })
-  const certificate: Certificate = {
-    ...loadPair(watched.files, certFile, keyFile, settings),
+  try {
+    pair = loadPair(watched.files, certFile, keyFile, settings)
+  } catch (error) {
+    watched.close()
+    throw error
+  }
+  return {
+    context: () => pair.context,
+    expiry: () => pair.expiry,
     onChange: (listener) => void listeners.push(listener),
     close: () => watched.close(),
   }
-  return certificate
 }

@@ -3,7 +3,7 @@ import type { TranslationOptions } from '../ignition/context.js'
 import type { Api } from '../kubernetes/api.js'
 import type { UsageStore } from '../retirement/usage/stores.js'
 import type { Source } from '../sources/snapshot.js'
-import type { Subnet } from './access.js'
+import type { Subnet } from './subnets.js'
 import type { TlsSettings } from './tls-settings.js'
 
 export const DEFAULT_METRICS_PORT = 9626
@@ -29,6 +29,7 @@ export interface ServerOptions {
   admission?: TlsPort
   tls: TlsSettings
   allowedSubnets: Subnet[]
+  trustedProxies: Subnet[]
   tokenFile?: string
 
   defaultSpec: Spec
@@ -36,6 +37,7 @@ export interface ServerOptions {
   payloadVersion?: string
   policyFile?: string
   alertmanagerUrl?: URL
+  alertmanagerTokenFile?: string
   clusterOperator?: boolean
 }
 

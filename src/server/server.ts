@@ -2,7 +2,8 @@ import type { Logger } from 'pino'
 import { Outbox } from '../../routes/lib/outbox.js'
 import { isError } from '../core/finding.js'
 import { Renderer } from '../render/renderer.js'
-import { judge } from '../report/admission.js'
+import { judgeChange } from '../report/admission.js'
+import type { Report } from '../report/report.js'
 import type { LogSink } from '../telemetry/log.js'
 import { Metrics } from '../telemetry/metrics.js'
 import { reportMetrics } from '../telemetry/report-metrics.js'
@@ -10,87 +11,98 @@ import { observeRequests } from '../telemetry/requests.js'
 import { openAccess } from './access.js'
 import { admissionApp, configApp, metricsApp } from './apps.js'
 import { startBackground } from './background.js'
-import { watchCertificate } from './certificate.js'
-import { listen, PortTaken, type Listener } from './listener.js'
-import { DEFAULT_METRICS_PORT, type ServerOptions } from './options.js'
+import { watchCertificate, type Certificate } from './certificate.js'
+import { Cleanup } from './cleanup.js'
+import type { ServerOptions } from './options.js'
+import { openPorts, type PortName, type PortParts } from './ports/ports.js'
 
 export interface Server {
-  urls: Record<'insecure' | 'secure' | 'metrics' | 'admission', string | undefined>
-  /** Turns unready, finishes the answers under way, and lets go of everything. */
+  urls: Record<PortName, string | undefined>
+  /** Turns unready, finishes the answers under way, and ends all the work that the server began. */
   stop: () => Promise<void>
 }
 
-/** Puts the server together and opens its ports. */
-export async function startServer(options: ServerOptions, log: Logger, sink?: LogSink): Promise<Server> {
-  const { source, bindAddress, secure, admission, defaultSpec } = options
-  const certificates = {
-    secure: secure && (await watchCertificate(secure.cert, secure.key, options.tls, log)),
-    admission: admission && (await watchCertificate(admission.cert, admission.key, options.tls, log)),
+async function watchCertificates(
+  options: ServerOptions,
+  log: Logger,
+  cleanup: Cleanup,
+): Promise<Map<PortName, Certificate>> {
+  const certificates = new Map<PortName, Certificate>()
+  for (const name of ['secure', 'admission'] as const) {
+    const files = options[name]
+    if (files) certificates.set(name, cleanup.add(await watchCertificate(files.cert, files.key, options.tls, log)))
   }
-  const access = await openAccess(options.allowedSubnets, options.tokenFile, log)
-  const metrics = new Metrics(options.payloadVersion ?? '')
+  return certificates
+}
+
+async function compose(options: ServerOptions, log: Logger, cleanup: Cleanup, sink?: LogSink): Promise<Server> {
+  const { source, defaultSpec } = options
+  const certificates = await watchCertificates(options, log, cleanup)
+  const access = cleanup.add(await openAccess(options.allowedSubnets, options.tokenFile, log))
+  const metrics = new Metrics()
   const renderer = new Renderer(source, options.translation, (pool, spec, seconds) =>
     metrics.renders.observe({ pool, spec }, seconds),
   )
   const backgroundOptions = { ...options, metrics }
   const background = await startBackground(backgroundOptions, renderer, access, log)
-  const { monitor, usage } = background
+  const { monitor, usage, alerts } = background
   const outbox = new Outbox()
-  const common = { log, isReady: () => renderer.snapshot !== undefined && usage.opened && !outbox.draining }
-  const report = monitor.report.bind(monitor)
+  const isReady = (): boolean => source.snapshot() !== undefined && usage.opened && !outbox.draining
+  const report = (): Promise<Report> => monitor.currentReport()
 
   metrics.read({
+    payloadVersion: () => options.payloadVersion ?? monitor.version ?? '',
     inputErrors: () => monitor.inputFindings.filter(isError).length,
-    staleSeconds: () => (Date.now() - (source.outage()?.since ?? Date.now())) / 1000,
-    ready: common.isReady,
+    staleSeconds: () => Math.max(0, Date.now() - (source.outage()?.since ?? Infinity)) / 1000,
+    ready: isReady,
     answersUnderWay: () => outbox.size,
     droppedLogLines: () => sink?.dropped ?? 0,
-    certificateExpiries: () =>
-      Object.entries(certificates).flatMap(([name, certificate]) => (certificate ? [[name, certificate.expiry]] : [])),
+    certificateExpiries: () => [...certificates].map(([name, certificate]) => [name, certificate.expiry()]),
   })
-
-  // HyperShift runs several of these on one host, with flags that know nothing of a metrics port.
-  const doWithoutMetrics = (error: unknown): undefined => {
-    if (!(error instanceof PortTaken) || options.metricsPort !== DEFAULT_METRICS_PORT) throw error
-    log.warn(`${error.message}; serving configs without metrics (see --metrics-port)`)
+  const setReportMetrics = reportMetrics(metrics)
+  const beforeScrape = async (): Promise<void> => setReportMetrics(await report())
+  const observer = observeRequests({ log, metrics, usage, alerts, boots: monitor.boots })
+  const common = { log, isReady }
+  const configs = {
+    ...common,
+    renderer,
+    defaultSpec,
+    outbox,
+    observer,
+    guard: access.guard,
+    enabledSpecs: () => monitor.enabled,
   }
-  const metricsListener: Listener | undefined = await listen(
-    metricsApp(common, metrics.registry, report, reportMetrics(metrics)),
-    bindAddress,
-    options.metricsPort,
-  ).catch(doWithoutMetrics)
-  const observer = observeRequests(log, metrics, usage, background.alerts)
-  const configs = configApp(
-    common,
-    { renderer, defaultSpec, enabledSpecs: () => monitor.enabled, outbox, observer },
-    access.guard,
-    () => metricsListener?.port,
-  )
-  const listeners = {
-    metrics: metricsListener,
-    admission:
-      admission &&
-      (await listen(
-        admissionApp(common, (request) => judge(request, renderer, report)),
-        bindAddress,
-        admission.port,
-        certificates.admission,
-      )),
-    secure: secure && (await listen(configs, bindAddress, secure.port, certificates.secure)),
-    insecure: options.insecurePort === undefined ? undefined : await listen(configs, bindAddress, options.insecurePort),
+  const parts: PortParts = {
+    log,
+    metrics,
+    certificates,
+    metricsApp: (transport) => metricsApp(transport, { ...common, registry: metrics.registry, report, beforeScrape }),
+    admissionApp: (transport) =>
+      admissionApp(transport, { ...common, judge: (request) => judgeChange(request, renderer, report) }),
+    configApp: (transport, metricsPort) => configApp(transport, { ...configs, metricsPort }),
   }
 
-  return {
-    urls: {
-      insecure: listeners.insecure?.url,
-      secure: listeners.secure?.url,
-      metrics: listeners.metrics?.url,
-      admission: listeners.admission?.url,
-    },
-    async stop() {
-      // What is known now is written first, in case a slow client outlasts the pod's grace period.
-      await Promise.all([outbox.drain(), background.stop()])
-      for (const part of [...Object.values(listeners), ...Object.values(certificates), access, source]) part?.close()
-    },
+  async function stop(): Promise<void> {
+    // What is known now is written at once, in case a slow client outlasts the pod's grace period.
+    await Promise.all([outbox.drain(), background.stop()])
+    await cleanup.run()
+  }
+
+  try {
+    return { urls: await openPorts(options, parts, cleanup), stop }
+  } catch (error) {
+    await stop()
+    throw error
+  }
+}
+
+/** Puts the server together and opens its ports. The caller closes the source and the API that it passed in. */
+export async function startServer(options: ServerOptions, log: Logger, sink?: LogSink): Promise<Server> {
+  const cleanup = new Cleanup()
+  try {
+    return await compose(options, log, cleanup, sink)
+  } catch (error) {
+    await cleanup.run()
+    throw error
   }
 }

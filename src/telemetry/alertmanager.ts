@@ -1,12 +1,18 @@
 import { unescape } from 'node:querystring'
 import type { Logger } from 'pino'
-import { causeOf } from '../core/errors.js'
+import { causeOf, valueOrThrow } from '../core/errors.js'
+import { readContents } from '../files/read-file.js'
+import { parseTokens } from '../files/tokens.js'
 
 export const FIRES_FOR_MS = 3_600_000
 /** Alertmanager forgets its alerts when it restarts. */
 const RESEND_MS = 60_000
 const TIMEOUT_MS = 5000
+const FIRST_RETRY_MS = 250
 const LONGEST_RETRY_MS = 10_000
+const ALERTS_PATH = '/api/v2/alerts'
+/** The URL may be given with that path or without it. */
+const OPTIONAL_ENDING = /(\/api\/v2\/alerts)?\/*$/
 
 interface Firing {
   pool: string
@@ -32,23 +38,25 @@ function toAlert({ pool, byAccept, since, last }: Firing): object {
   }
 }
 
+/** A service account's token rotates, so the file is read for each push. */
+export async function readBearerToken(file: string): Promise<string | undefined> {
+  return valueOrThrow(parseTokens(await readContents(file), file)).at(-1)
+}
+
 /** Sends the spec 2 alerts straight to Alertmanager. A request only marks them as due. */
 export class AlertPusher {
   readonly #firing = new Map<string, Firing>()
   readonly #url: URL
-  readonly #headers: Record<string, string> = { 'content-type': 'application/json' }
   #hasNews = false
   #dueAt = Infinity
   #failures = 0
 
   constructor(
-    base: URL,
+    private readonly base: URL,
     private readonly log: Logger,
+    private readonly tokenFile?: string,
   ) {
-    this.#url = new URL(`${base.origin}${base.pathname.replace(/(\/api\/v2\/alerts)?\/*$/, '')}/api/v2/alerts`)
-    // fetch refuses credentials in a URL.
-    if (base.username)
-      this.#headers.authorization = `Basic ${Buffer.from(unescape(`${base.username}:${base.password}`)).toString('base64')}`
+    this.#url = new URL(`${base.origin}${base.pathname.replace(OPTIONAL_ENDING, '')}${ALERTS_PATH}`)
   }
 
   spec2Requested(pool: string, byAccept: boolean, time = Date.now()): void {
@@ -60,35 +68,48 @@ export class AlertPusher {
 
   /** Sends if there is news, or if a repeat or a retry is due. News does not cut a back-off short. */
   async pushIfDue(): Promise<void> {
-    if (Date.now() >= this.#dueAt || (this.#hasNews && this.#failures === 0)) await this.push()
+    const isDue = performance.now() >= this.#dueAt
+    if (isDue || (this.#hasNews && this.#failures === 0)) await this.push()
   }
 
   /** Sends every firing alert in one batch. */
   async push(): Promise<void> {
-    const now = Date.now()
-    for (const [key, { last }] of this.#firing) if (now - last > FIRES_FOR_MS) this.#firing.delete(key)
+    for (const [key, { last }] of this.#firing) {
+      if (Date.now() - last > FIRES_FOR_MS) this.#firing.delete(key)
+    }
     if (this.#firing.size === 0) return
     this.#hasNews = false
-    this.#dueAt = now + RESEND_MS
+    this.#dueAt = performance.now() + RESEND_MS
     try {
-      const body = JSON.stringify([...this.#firing.values()].map(toAlert))
-      const response = await fetch(this.#url, {
-        method: 'POST',
-        headers: this.#headers,
-        body,
-        redirect: 'error',
-        signal: AbortSignal.timeout(TIMEOUT_MS),
-      })
-      await response.body?.cancel()
-      if (!response.ok) throw new Error(`it answered ${response.status}`)
+      await this.#post([...this.#firing.values()].map(toAlert))
       this.#failures = 0
     } catch (error) {
+      const cause = causeOf((error as Error).cause ?? error)
       if (this.#failures === 0)
-        this.log.warn(
-          { url: this.#url.href, cause: causeOf((error as Error).cause ?? error) },
-          'cannot send alerts to Alertmanager; retrying',
-        )
-      this.#dueAt = Date.now() + Math.min(250 * 2 ** this.#failures++, LONGEST_RETRY_MS)
+        this.log.warn({ url: this.#url.href, cause }, 'cannot send alerts to Alertmanager; retrying')
+      this.#dueAt = performance.now() + Math.min(FIRST_RETRY_MS * 2 ** this.#failures, LONGEST_RETRY_MS)
+      this.#failures++
     }
+  }
+
+  async #post(alerts: object[]): Promise<void> {
+    const authorization = await this.#authorization()
+    const response = await fetch(this.#url, {
+      method: 'POST',
+      headers: { 'content-type': 'application/json', ...(authorization && { authorization }) },
+      body: JSON.stringify(alerts),
+      redirect: 'error',
+      signal: AbortSignal.timeout(TIMEOUT_MS),
+    })
+    await response.body?.cancel()
+    if (!response.ok) throw new Error(`it answered ${response.status}`)
+  }
+
+  async #authorization(): Promise<string | undefined> {
+    if (this.tokenFile !== undefined) return `Bearer ${await readBearerToken(this.tokenFile)}`
+    // fetch refuses credentials in a URL.
+    const { username, password } = this.base
+    if (!username) return undefined
+    return `Basic ${Buffer.from(unescape(`${username}:${password}`)).toString('base64')}`
   }
 }

@@ -4,7 +4,7 @@ import { isDiffAgent } from '../core/user-agent.js'
 import type { Negotiation } from '../render/negotiate.js'
 import { FIRES_FOR_MS, type AlertPusher } from './alertmanager.js'
 import type { Metrics } from './metrics.js'
-import type { Client } from './requests.js'
+import { clipped, SPEC_2_MESSAGE, type Client } from './request-log.js'
 
 /** A request that another server answered, as its log tells it. */
 export interface LoggedRequest extends Client {
@@ -19,9 +19,6 @@ export interface LoggedRequest extends Client {
   /** The pod that answered it. */
   server: string
 }
-
-const LONGEST_POOL = 253
-const LONGEST_AGENT = 256
 
 /** Tells the metrics, the log and Alertmanager of a spec 2 request in a log. The caller keeps the usage record. */
 export function observeLoggedRequests(
@@ -40,13 +37,13 @@ export function observeLoggedRequests(
     alerts?.spec2Requested(pool, negotiation === 'accept', time)
     const line = {
       address,
-      agent: agent.slice(0, LONGEST_AGENT),
-      pool: request.pool.slice(0, LONGEST_POOL),
+      agent: clipped(agent),
+      pool: clipped(request.pool),
       spec,
       negotiation,
       server,
       requestedAt: new Date(time).toISOString(),
     }
-    log.warn(line, 'Ignition spec 2 requested')
+    log.warn(line, SPEC_2_MESSAGE)
   }
 }

@@ -6,6 +6,7 @@ const SECONDS = [0.001, 0.005, 0.025, 0.1, 0.5, 2.5, 10, 60]
 
 /** Numbers that are read from their owners at each scrape. */
 export interface LiveValues {
+  payloadVersion: () => string
   inputErrors: () => number
   staleSeconds: () => number
   ready: () => boolean
@@ -35,7 +36,7 @@ export class Metrics {
   )
   readonly translationFailures = this.#counter(
     'mcs_translation_failures_total',
-    'Requests refused because the config cannot be said in their spec.',
+    'Requests refused because the config cannot be expressed in their spec.',
     ['pool', 'spec'],
   )
   readonly denied = this.#counter('mcs_denied_requests_total', 'Requests that an access guard denied.', ['reason'])
@@ -54,17 +55,27 @@ export class Metrics {
     ['pool', 'negotiation'],
   )
 
+  readonly cut = this.#counter('mcs_answers_cut_total', 'Configs whose download was cut short.', ['pool'])
+  readonly lastCut = this.gauge('mcs_answers_last_cut_timestamp_seconds', 'When a download was last cut short.', [
+    'pool',
+  ])
+  readonly handshakeFailures = this.#counter('mcs_tls_handshake_failures_total', 'TLS handshakes that failed.', [
+    'listener',
+    'reason',
+  ])
+  readonly droppedConnections = this.#counter(
+    'mcs_connections_dropped_total',
+    'Connections closed for passing a limit, or for lack of a PROXY header.',
+    ['listener', 'reason'],
+  )
   readonly #lastSpec2Times = new Map<string, number>()
 
-  constructor(payloadVersion: string) {
+  constructor() {
     collectDefaultMetrics({ register: this.registry })
     // Gauges whose names end in _total, against Prometheus naming. Each has a twin without the suffix.
-    for (const kind of ['handles', 'requests', 'resources'])
+    for (const kind of ['handles', 'requests', 'resources']) {
       this.registry.removeSingleMetric(`nodejs_active_${kind}_total`)
-    this.gauge('mcs_build_info', 'The versions of this server and of the release that it serves.', [
-      'version',
-      'payload_version',
-    ]).set({ version: VERSION, payload_version: payloadVersion }, 1)
+    }
   }
 
   /** `time` is in milliseconds. Requests that are read from logs come in any order, so the latest time is kept. */
@@ -79,10 +90,19 @@ export class Metrics {
   read(values: LiveValues): void {
     const track = (name: string, help: string, read: () => number): Gauge =>
       this.gauge(name, help, [], (gauge) => gauge.set(read()))
+    this.gauge(
+      'mcs_build_info',
+      'The versions of this server and of the release that it serves.',
+      ['version', 'payload_version'],
+      (gauge) => {
+        gauge.reset()
+        gauge.set({ version: VERSION, payload_version: values.payloadVersion() }, 1)
+      },
+    )
     track('mcs_input_errors', 'Errors that the inputs, the policy and the token file have now.', values.inputErrors)
     track(
       'mcs_inputs_stale_seconds',
-      'How long the API has been failing. 0 while the inputs are current.',
+      'How long the server has been unable to follow its inputs. 0 while they are current.',
       values.staleSeconds,
     )
     track('mcs_ready', '1 while /readyz answers 200.', () => Number(values.ready()))

@@ -1,67 +1,157 @@
 import type { Logger } from 'pino'
 import type { Spec } from '../../schemas/spec.js'
 import type { HttpCode } from '../core/codes/index.js'
+import { isDiffAgent } from '../core/user-agent.js'
 import type { Negotiation } from '../render/negotiate.js'
+import type { BootLog, Outcome } from '../report/boots.js'
 import type { UsageTracker } from '../retirement/usage/tracker.js'
 import type { AlertPusher } from './alertmanager.js'
 import type { Metrics } from './metrics.js'
+import { clipped, SPEC_2_MESSAGE, type Client } from './request-log.js'
 
-export interface Client {
-  address: string
-  agent: string
-}
-
-/** One request for a config, and what came of it. */
-export interface Exchange extends Client {
+interface Answered {
+  client: Client
   /** As the client wrote it. */
   pool: string
-  poolExists: boolean
-  /** The spec that was served, else the one that was asked for. */
-  spec: Spec | undefined
-  negotiation: Negotiation
-  isSpec2: boolean
+  /** The name of the host config, or else the name or MAC address that the client gave. */
+  host: string | undefined
   status: number
   code: HttpCode | undefined
 }
 
+/** One request for a config, and how it is answered. */
+export interface Exchange extends Answered {
+  method: string
+  poolExists: boolean
+  /** The spec that is served, or else the one that was asked for. */
+  spec: Spec | undefined
+  negotiation: Negotiation
+  isSpec2: boolean
+  /** The name of the rendered config. */
+  config?: string
+  etag?: string
+}
+
+/** One request for a single file of a config. */
+export interface FileExchange extends Answered {
+  file: string
+}
+
+/** How much of a body the kernel took. Whether that reached the client, a server cannot know. */
+export interface Delivery {
+  bytes: number
+  complete: boolean
+}
+
+export interface Ending extends Delivery {
+  durationMs: number
+}
+
 export interface RequestObserver {
-  /** Called as the answer begins. Returns what to call when it has ended. */
-  answered: (exchange: Exchange) => (seconds: number) => void
+  /** What must not wait for a slow download: the usage record and the spec 2 alert. */
+  began: (exchange: Exchange) => void
+  ended: (exchange: Exchange, ending: Ending) => void
+  fileEnded: (exchange: FileExchange, ending: Ending) => void
   denied: (client: Client, code: HttpCode, status: number) => void
 }
 
-const LONGEST_POOL = 253
+export interface RequestListeners {
+  log: Logger
+  metrics: Metrics
+  usage: UsageTracker
+  boots: BootLog
+  alerts: AlertPusher | undefined
+}
 
-/** Tells the log, the metrics, the usage record and Alertmanager of each request. */
-export function observeRequests(
-  log: Logger,
-  metrics: Metrics,
-  usage: UsageTracker,
-  alerts: AlertPusher | undefined,
-): RequestObserver {
+/** A client cannot invent a label value. */
+const poolLabelOf = ({ pool, poolExists }: Exchange): string => (poolExists ? pool : 'unknown')
+
+function labelsOf(exchange: Exchange): Record<string, string | number> {
+  return { pool: poolLabelOf(exchange), spec: exchange.spec ?? 'none', code: exchange.status }
+}
+
+const isCut = ({ status }: Answered, { complete }: Ending): boolean => status === 200 && !complete
+
+function outcomeOf(exchange: Exchange, ending: Ending): Outcome {
+  if (exchange.status >= 500) return 'waiting'
+  if (exchange.status >= 400) return 'refused'
+  return isCut(exchange, ending) ? 'cut' : 'served'
+}
+
+function countFailure(metrics: Metrics, exchange: Exchange): void {
+  const { code, spec } = exchange
+  const pool = poolLabelOf(exchange)
+  if (code) metrics.failures.inc({ pool, reason: code })
+  if (code === 'untranslatable') metrics.translationFailures.inc({ pool, spec })
+}
+
+function countUse(usage: UsageTracker, exchange: Exchange): void {
+  const { client, spec, code } = exchange
+  const named = exchange.negotiation === 'accept'
+  const served = code === undefined
+  if (spec && served) usage.served(exchange.pool, spec, named, client.address, client.agent)
+  else if (spec && named) usage.refused(poolLabelOf(exchange), spec, client.address, client.agent)
+}
+
+function logExchange(log: Logger, exchange: Exchange, ending: Ending): void {
+  const { client, spec, negotiation, status, code, config, host, etag } = exchange
+  const { address, agent } = client
+  const { bytes, durationMs, complete } = ending
+  const pool = clipped(exchange.pool)
+  const line = {
+    address,
+    agent,
+    pool,
+    spec,
+    negotiation,
+    status,
+    code,
+    config,
+    host,
+    etag,
+    bytes,
+    durationMs,
+    complete,
+  }
+  if (isDiffAgent(agent)) log.info(line, 'config compared')
+  else if (exchange.isSpec2) log.warn(line, SPEC_2_MESSAGE)
+  else log[isCut(exchange, ending) ? 'warn' : 'info'](line, 'config requested')
+}
+
+/** Tells the log, the metrics, the usage record, the list of boots and Alertmanager of each request. */
+export function observeRequests({ log, metrics, usage, boots, alerts }: RequestListeners): RequestObserver {
   return {
-    answered({ address, agent, pool: asked, poolExists, spec, negotiation, isSpec2, status, code }) {
-      const pool = poolExists ? asked : 'unknown'
-      const labels = { pool, spec: spec ?? 'none', code: status }
-      const line = { address, agent, pool: asked.slice(0, LONGEST_POOL), spec, negotiation, status, code }
-      metrics.requests.inc(labels)
-      if (code) metrics.failures.inc({ pool, reason: code })
-      if (code === 'untranslatable') metrics.translationFailures.inc({ pool, spec })
-      if (spec && !code) usage.served(pool, spec, negotiation === 'accept', address, agent)
-      if (spec && poolExists && negotiation === 'accept' && (code === 'untranslatable' || code === 'spec-retired'))
-        usage.refused(pool, spec, address, agent)
-      if (isSpec2) {
-        metrics.spec2Requested(pool, negotiation, Date.now())
-        alerts?.spec2Requested(pool, negotiation === 'accept')
-        log.warn(line, 'Ignition spec 2 requested')
-      } else {
-        log.info(line, 'config requested')
-      }
-      return (seconds) => metrics.duration.observe(labels, seconds)
+    began(exchange) {
+      if (isDiffAgent(exchange.client.agent)) return
+      metrics.requests.inc(labelsOf(exchange))
+      countFailure(metrics, exchange)
+      countUse(usage, exchange)
+      if (!exchange.isSpec2) return
+      metrics.spec2Requested(poolLabelOf(exchange), exchange.negotiation, Date.now())
+      alerts?.spec2Requested(poolLabelOf(exchange), exchange.negotiation === 'accept')
     },
+
+    ended(exchange, ending) {
+      const { client, pool, host, spec, config, code } = exchange
+      logExchange(log, exchange, ending)
+      if (isDiffAgent(client.agent)) return
+      metrics.duration.observe(labelsOf(exchange), ending.durationMs / 1000)
+      if (exchange.method !== 'GET') return
+      const outcome = outcomeOf(exchange, ending)
+      boots.add({ time: Date.now(), ...client, pool, host, spec, config, outcome, code })
+      if (outcome !== 'cut') return
+      metrics.cut.inc({ pool })
+      metrics.lastCut.setToCurrentTime({ pool })
+    },
+
+    fileEnded({ client, pool, file, host, status, code }, ending) {
+      log.info({ ...client, pool: clipped(pool), file: clipped(file), host, status, code, ...ending }, 'file requested')
+    },
+
     denied(client, code, status) {
       metrics.denied.inc({ reason: code })
-      metrics.lastDenied.set({ reason: code }, Date.now() / 1000)
+      // The alert reads this gauge.
+      if (!isDiffAgent(client.agent)) metrics.lastDenied.setToCurrentTime({ reason: code })
       log.warn({ ...client, status, code }, 'request denied')
     },
   }

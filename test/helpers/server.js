@@ -3,7 +3,7 @@ import http from 'node:http'
 import https from 'node:https'
 import { join } from 'node:path'
 import { buffer } from 'node:stream/consumers'
-import { launchCli } from './processes.js'
+import { launch, MAIN } from './processes.js'
 import { until } from './wait.js'
 
 export const TYPE = 'application/vnd.coreos.ignition+json'
@@ -43,21 +43,24 @@ export async function request(url, headers = {}, { body, ...options } = {}) {
   }
 }
 
+const END_OF_NAME = /[{ ]/
+const valueOfSample = (line) => Number(line.split(' ').at(-1))
+
 /** The sum of a metric's samples that have these labels, or undefined if there are none. */
 export function sample(text, name, labels = {}) {
-  const lines = text
-    .split('\n')
-    .filter(
-      (line) =>
-        line.split(/[{ ]/)[0] === name &&
-        Object.entries(labels).every(([key, value]) => new RegExp(`[{,]${key}="${value}"`).test(line)),
-    )
-  return lines.length > 0 ? lines.reduce((sum, line) => sum + Number(line.split(' ').at(-1)), 0) : undefined
+  const pairs = Object.entries(labels).map(([key, value]) => new RegExp(`[{,]${key}="${value}"`))
+  const isWanted = (line) => line.split(END_OF_NAME)[0] === name && pairs.every((pair) => pair.test(line))
+  const values = text.split('\n').filter(isWanted).map(valueOfSample)
+  return values.length > 0 ? values.reduce((sum, value) => sum + value) : undefined
 }
 
-/** Starts a serving command on free loopback ports, and stops it with the test. Later flags win, so `args` can name ports. */
-export async function startServer(t, [command, ...args], options) {
-  const server = launchCli([command, ...LOOPBACK, ...args], options)
+/**
+ * Starts a serving command on free loopback ports, and stops it with the test. Later flags win, so `args` can name
+ * ports. `through` is a command that runs the server, such as a shell that sets a limit first.
+ */
+export async function startServer(t, [command, ...args], { through = [], ...options } = {}) {
+  const [program, ...words] = [...through, process.execPath, MAIN, command, ...LOOPBACK, ...args]
+  const server = launch(program, words, options)
   t.teardown(() => server.stop('SIGKILL'))
   server.log = () =>
     server.stderr
@@ -71,6 +74,7 @@ export async function startServer(t, [command, ...args], options) {
   )
   if (urls === true) throw new Error(`the server ended: ${server.stderr}`)
   server.urls = urls
+  server.logged = (message) => server.log().filter(({ msg }) => msg === message)
   server.get = (path, headers, more) => request(`${urls.insecure}${path}`, headers, more)
   server.metrics = async () => (await request(`${urls.metrics}/metrics`)).text
   server.metric = async (name, labels) => sample(await server.metrics(), name, labels)

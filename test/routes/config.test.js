@@ -224,7 +224,7 @@ t.test('answers follow the files', async (t) => {
   await server.get('/config/master')
   t.equal(
     await server.metric('mcs_render_duration_seconds_count', { pool: 'master' }),
-    2,
-    'master was rendered again only after it had failed',
+    1,
+    'master, whose inputs are the same as before, was not rendered again',
   )
 })

@@ -1,10 +1,13 @@
 import { rmSync } from 'node:fs'
-import { openAccess, parseSubnet } from '../../dist/src/server/access.js'
+import { openAccess } from '../../dist/src/server/access.js'
+import { holdsEveryoneByMistake, parseSubnet } from '../../dist/src/server/subnets.js'
 import { EXAMPLES, file, write } from '../helpers/files.js'
+import { cli } from '../helpers/processes.js'
 import { NEW_NODE, OLD_NODE, request, startServer } from '../helpers/server.js'
 import t from '../helpers/tap.js'
 import { until } from '../helpers/wait.js'
 
+const basic = (credentials) => `Basic ${btoa(credentials)}`
 const bearing = (token) => ({ ...NEW_NODE, authorization: `Bearer ${token}` })
 
 t.test('networks match IPv4, IPv6 and mapped addresses', async (t) => {
@@ -18,7 +21,7 @@ t.test('networks match IPv4, IPv6 and mapped addresses', async (t) => {
   ]
   for (const [network, allowed, denied] of rows) {
     const { guard } = await openAccess([parseSubnet(network)])
-    t.same(
+    t.strictSame(
       [allowed, denied].flat().filter((address) => !guard(address)),
       allowed,
       network,
@@ -28,20 +31,53 @@ t.test('networks match IPv4, IPv6 and mapped addresses', async (t) => {
     t.equal(parseSubnet(bad), undefined, bad)
 })
 
+t.test('a network that looks narrow but holds everyone is refused', async (t) => {
+  const mistakes = [
+    '10.0.0.0/0',
+    '::ffff:10.0.0.0/8',
+    '::ffff:10.0.0.0/96',
+    '::ffff:a00:0/24',
+    'fd00::/0',
+    '::1/64',
+    '::/64',
+  ]
+  const meant = ['0.0.0.0/0', '::/0', '::ffff:0:0/96', '10.0.0.5/24', '::ffff:10.0.0.0/104', '::1', '0.0.0.0/1']
+  t.strictSame(
+    [...mistakes, ...meant].filter((text) => holdsEveryoneByMistake(parseSubnet(text))),
+    mistakes,
+  )
+  for (const flag of ['--allow-cidr', '--trusted-proxy']) {
+    const { code, stderr } = await cli(['serve', EXAMPLES, flag, '10.1.0.0/16,10.0.0.0/0'])
+    t.equal(code, 2)
+    t.match(stderr, /\. 10\.0\.0\.0\/0 looks narrow, but holds every IPv4 address/)
+  }
+})
+
+t.test('a token file that is given twice, or does not exist, gets a warning at the start', async (t) => {
+  const first = file('first', 'secret')
+  const missing = `${first}.missing`
+  const server = await startServer(t, ['serve', EXAMPLES, '--token-file', first, '--token-file', missing])
+  const [twice, unreadable] = server.log()
+  t.strictSame([twice.level, twice.file, twice.ignored], [40, missing, [first]])
+  t.strictSame([unreadable.level, unreadable.file], [40, missing])
+  t.match(unreadable.cause, /no such file or directory; nobody is let in$/)
+  t.equal((await server.get('/config/worker', bearing('secret'))).status, 511)
+})
+
 t.test('--allow-cidr judges the socket, and the denied learn nothing', async (t) => {
   const server = await startServer(t, ['serve', EXAMPLES, '--allow-cidr', '127.0.0.2/32', '--allow-cidr', 'fd00::/8'])
   t.equal((await server.get('/config/worker', NEW_NODE, { localAddress: '127.0.0.2' })).status, 200)
   const answers = []
   for (const path of ['/config/worker', '/config/nope', '/config/worker?spec=junk', '/metrics'])
     answers.push(await server.get(path, { ...OLD_NODE, 'x-forwarded-for': '127.0.0.2' }))
-  t.same(
+  t.strictSame(
     answers.map(({ status, text }) => [status, text]),
     answers.map(() => [403, answers[0].text]),
   )
   for (const path of ['/healthz', '/readyz']) t.equal((await server.get(path)).status, 200)
   t.equal((await request(`${server.urls.metrics}/metrics`)).status, 200)
   t.equal(await server.metric('mcs_denied_requests_total', { reason: 'address-denied' }), 4)
-  t.same(
+  t.strictSame(
     (await server.status()).usage.entries.map(({ spec }) => spec),
     ['3.4.0'],
     'a denied request is not use',
@@ -49,7 +85,7 @@ t.test('--allow-cidr judges the socket, and the denied learn nothing', async (t)
 })
 
 t.test('--token-file lets old and new tokens overlap, and fails closed', async (t) => {
-  const tokens = file('tokens', '\uFEFF# rotated monthly\r\nold \r\n\r\n')
+  const tokens = file('tokens', '\uFEFF# rotated monthly\r\nold \r\nwith:colon\r\n\r\n')
   const server = await startServer(t, ['serve', EXAMPLES, '--token-file', tokens])
   const statusFor = async (headers) => (await server.get('/config/worker', headers)).status
   t.has(await server.get('/config/worker', NEW_NODE), { status: 401, headers: { 'www-authenticate': 'Bearer' } })
@@ -61,6 +97,12 @@ t.test('--token-file lets old and new tokens overlap, and fails closed', async (
     ['Bearer # rotated monthly', 511],
     ['Bearer ', 401],
     ['Basic old', 401],
+    [basic('token:old'), 200],
+    [basic(':old'), 200],
+    [basic('anyone:with:colon'), 200],
+    [basic('old:wrong'), 511],
+    [basic('old:'), 401],
+    [basic('old'), 401],
   ]
   for (const [authorization, status] of rows) t.equal(await statusFor({ authorization }), status, authorization)
   t.equal(
