@@ -3,6 +3,8 @@ import { z } from 'zod'
 export const GROUP = 'machineconfiguration.openshift.io'
 export const API_VERSION = `${GROUP}/v1`
 export const OPERATOR_NAMESPACE = 'openshift-machine-config-operator'
+/** Every cluster has these pools. */
+export const BUILT_IN_POOL_NAMES = ['master', 'worker']
 export const CONTROLLER_CONFIG_NAME = 'machine-config-controller'
 
 /** Labels and annotations of the Machine Config Operator, and the two of a host config. */

@@ -26,7 +26,9 @@ process.stdout.on('error', (error) => {
 })
 process.stderr.on('error', () => undefined)
 
-const exitCode = await run(process.argv.slice(2)).then(() => process.exitCode ?? 0, report)
+// A command may have set a higher exit code for the case that it ends early.
+const failureCode = await run(process.argv.slice(2)).then(() => 0, report)
+const exitCode = Math.max(failureCode, Number(process.exitCode ?? 0))
 
 // Watches may still be open, so the process is ended by hand: after all of the result, and what the log's reader takes in time.
 process.stdout.write('', () => {

@@ -16,6 +16,7 @@ const COMMANDS: Record<string, () => Promise<Command>> = {
   translate: async () => (await import('./commands/translate.js')).translateCommand(),
   render: async () => (await import('./commands/render.js')).renderCommand(),
   check: async () => (await import('./commands/check.js')).checkCommand(),
+  diff: async () => (await import('./commands/diff.js')).diffCommand(),
   stub: async () => (await import('./commands/stub.js')).stubCommand(),
   export: async () => (await import('./commands/export.js')).exportCommand(),
   hold: async () => (await import('./commands/hold.js')).holdCommand(),

@@ -1,4 +1,4 @@
-import { KEYS, machineOSConfig, type Pool } from '../../schemas/kubernetes.js'
+import { BUILT_IN_POOL_NAMES, KEYS, machineOSConfig, type Pool } from '../../schemas/kubernetes.js'
 import { ownedObject } from '../../schemas/node.js'
 import { UserError } from '../core/errors.js'
 import { canonical } from '../core/json.js'
@@ -15,8 +15,6 @@ export interface RolloutState {
   /** Nodes that booted into a custom pool and still lack its label, each with that pool. */
   strays: Map<NodeFacts, Pool>
 }
-
-const BUILT_IN_POOLS = ['master', 'worker']
 
 const nameOf = ({ metadata }: Pool): string => metadata.name
 
@@ -89,7 +87,7 @@ export class RolloutReader {
   async #straysAmong(nodes: NodeFacts[], pools: Pool[]): Promise<Map<NodeFacts, Pool>> {
     const strays = new Map<NodeFacts, Pool>()
     if (this.name !== 'worker') return strays
-    const customPools = pools.filter((pool) => !BUILT_IN_POOLS.includes(nameOf(pool)))
+    const customPools = pools.filter((pool) => !BUILT_IN_POOL_NAMES.includes(nameOf(pool)))
     for (const node of nodes) {
       if (node.firstPivotConfig === undefined || node.hadPoolLabelsApplied) continue
       const owner = await this.#ownerOf(node.firstPivotConfig)

@@ -3,7 +3,7 @@ import type { Spec } from '../../schemas/spec.js'
 import { failedWith, ok, type Result } from '../core/result.js'
 import { lackedBy } from '../ignition/features.js'
 import { translate, type Config } from '../ignition/index.js'
-import { parseMacAddress } from './mac-address.js'
+import { configUrl } from './config-url.js'
 
 /** Where a node is to fetch its config, and how. */
 export interface Pointer {
@@ -23,23 +23,13 @@ const MACHINE_API_NAMESPACE = 'openshift-machine-api'
 const EXEMPT_FROM_ROTATION = `${GROUP}/managed-ca-bundle-derived-from-configmap`
 /** The server reads only the password. */
 const BASIC_USER = 'token'
-/** The admin may paste the URL of a config in place of the server's. */
-const CONFIG_PATH_OR_SLASHES = /(\/config(\/[^/]*)?)?\/*$/
-
 const base64 = (text: string): string => Buffer.from(text).toString('base64')
 
 export const canSendHeaders = (spec: Spec): boolean => !lackedBy(spec, 'ignition.config.merge.httpHeaders', [])
 
-function sourceOf({ server, pool, host }: Pointer): URL {
-  const source = new URL(server)
-  source.pathname = `${server.pathname.replace(CONFIG_PATH_OR_SLASHES, '')}/config/${pool}`
-  if (host !== undefined) source.searchParams.set(parseMacAddress(host) ? 'mac' : 'host', host)
-  return source
-}
-
 function referenceOf(pointer: Pointer, spec: Spec): object {
   const { token } = pointer
-  const source = sourceOf(pointer)
+  const source = configUrl(pointer.server, pointer.pool, pointer.host)
   if (token === undefined) return { source: source.href }
   if (canSendHeaders(spec)) {
     return { source: source.href, httpHeaders: [{ name: 'Authorization', value: `Bearer ${token}` }] }

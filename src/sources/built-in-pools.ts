@@ -1,4 +1,4 @@
-import { KEYS, type MachineConfig, type Pool } from '../../schemas/kubernetes.js'
+import { BUILT_IN_POOL_NAMES, KEYS, type MachineConfig, type Pool } from '../../schemas/kubernetes.js'
 import { digestOf } from '../core/digest.js'
 import type { Manifest } from '../kubernetes/manifest.js'
 import { isHostConfig } from '../machineconfig/objects.js'
@@ -17,7 +17,7 @@ function builtInPool(name: string): Manifest<Pool> {
   return { name, metadata: value.metadata, place, findings: [], value, digest: digestOf(value) }
 }
 
-const BUILT_IN_POOLS = ['master', 'worker'].map(builtInPool)
+const BUILT_IN_POOLS = BUILT_IN_POOL_NAMES.map(builtInPool)
 
 export const isBuiltIn = (pool: Manifest<Pool>): boolean => BUILT_IN_POOLS.includes(pool)
 

@@ -1,0 +1,99 @@
+import { stat } from 'node:fs/promises'
+import { Command } from 'commander'
+import type { Spec } from '../../../schemas/spec.js'
+import { UserError, valueOrThrow } from '../../core/errors.js'
+import { isError } from '../../core/finding.js'
+import { isObject } from '../../core/json.js'
+import { compare } from '../../diff/compare.js'
+import type { ServerAccess } from '../../diff/server.js'
+import { ignitionFileSide, manifestSide, parseIgnition, serverSide, type Side } from '../../diff/side.js'
+import { readContents, readOrThrow } from '../../files/read-file.js'
+import { decodeText } from '../../files/text.js'
+import { parseTokens } from '../../files/tokens.js'
+import { readDocument } from '../../files/yaml.js'
+import { COMPARING } from '../../sources/reading.js'
+import { diffText } from '../diff-text.js'
+import { asSpec, repeated, withOptions } from '../flags.js'
+import { hostOption } from '../host-flag.js'
+import { inputOptions, loadInputs, type InputFlags } from '../inputs.js'
+import { printJson, showFindingsOrStop } from '../output.js'
+import { translationOptionsOf } from '../translation-flags.js'
+
+interface Flags extends Omit<InputFlags, 'from'> {
+  pool?: string[]
+  spec?: Spec
+  host?: string
+  ca?: string
+  tokenFile?: string
+  showSecrets?: boolean
+  json?: boolean
+}
+
+/** As for `kubectl diff`. */
+const EXIT_CODES = { same: 0, different: 1, trouble: 2 }
+const SERVER_URL = /^https?:\/\//i
+
+async function serverAccess({ ca, tokenFile }: Flags): Promise<ServerAccess> {
+  const tokens = tokenFile === undefined ? [] : valueOrThrow(parseTokens(await readContents(tokenFile), tokenFile))
+  return { ca: ca === undefined ? undefined : decodeText(await readOrThrow(ca)), token: tokens.at(-1) }
+}
+
+async function openManifests(from: InputFlags['from'], flags: Flags): Promise<Side> {
+  const { renderer, api } = await loadInputs({ ...flags, from }, COMPARING)
+  api?.close()
+  // An error here stops the pools that it may belong to.
+  const warnings = renderer.snapshot?.findings.filter((found) => !isError(found))
+  showFindingsOrStop(warnings ?? [])
+  return { ...manifestSide(renderer, flags.host), files: from && renderer.current }
+}
+
+async function openFile(path: string, flags: Flags): Promise<Side> {
+  const name = path === '-' ? 'stdin' : path
+  const bytes = await readOrThrow(name, path === '-' ? process.stdin : undefined)
+  const { value } = readDocument(bytes, name).value ?? {}
+  const isBareConfig = isObject(value) && 'ignition' in value && !('kind' in value)
+  return isBareConfig ? ignitionFileSide(parseIgnition(value, name)) : openManifests([{ name, bytes }], flags)
+}
+
+async function openSide(argument: string, flags: Flags): Promise<Side> {
+  if (argument === 'cluster') return openManifests(undefined, flags)
+  if (SERVER_URL.test(argument)) {
+    // The URL may hold a token, so the message does not repeat it.
+    if (!URL.canParse(argument)) throw new UserError('a URL is not valid; an IPv6 address goes in brackets')
+    return serverSide(new URL(argument), await serverAccess(flags), flags.host)
+  }
+  const isDirectory = (await stat(argument).catch(() => undefined))?.isDirectory()
+  return isDirectory ? openManifests([argument], flags) : openFile(argument, flags)
+}
+
+async function diff(oldArgument: string, newArgument: string, flags: Flags): Promise<void> {
+  // Whatever ends the command early is trouble.
+  process.exitCode = EXIT_CODES.trouble
+  if (oldArgument === '-' && newArgument === '-') throw new UserError('only one side can be standard input')
+  const old = await openSide(oldArgument, flags)
+  const next = await openSide(newArgument, flags)
+  const { pool: pools, spec, host, showSecrets } = flags
+  const comparison = await compare(old, next, {
+    pools,
+    spec,
+    showSecrets,
+    host,
+    translation: translationOptionsOf(flags),
+  })
+  if (flags.json) printJson(comparison)
+  else process.stdout.write(diffText(comparison))
+  process.exitCode = comparison.different ? EXIT_CODES.different : EXIT_CODES.same
+}
+
+export const diffCommand = (): Command =>
+  withOptions(new Command('diff'), [...inputOptions(), hostOption()])
+    .description('show what changes on a node between two sets of inputs or two servers')
+    .argument('<old>', "a directory, a file, - for standard input, cluster, or a server's URL")
+    .argument('<new>', 'the same')
+    .option('--pool <name>', 'compare only this pool (repeatable)', repeated)
+    .option('--spec <version>', 'compare what a client of this spec gets (default: 3.5)', asSpec)
+    .option('--ca <file>', "the CA of a server's certificate, in PEM")
+    .option('--token-file <file>', 'send the last token of this file to a server')
+    .option('--show-secrets', 'show keys, passwords and private files too')
+    .option('--json', 'print the differences as JSON')
+    .action(diff)

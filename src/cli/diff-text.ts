@@ -1,0 +1,82 @@
+import { styleText } from 'node:util'
+import { describe } from '../core/finding.js'
+import { plural } from '../core/wording.js'
+import type { Change, ContentsChange, FieldChange } from '../diff/changes.js'
+import type { Comparison } from '../diff/compare.js'
+import type { FieldValue } from '../diff/fields.js'
+import type { PoolDiff } from '../diff/pool.js'
+import { printable } from './output.js'
+
+type Style = 'bold' | 'red' | 'green' | 'cyan' | 'yellow'
+
+interface Line {
+  text: string
+  style?: Style
+}
+
+const STYLE_OF_PREFIX: Record<string, Style> = { '-': 'red', '+': 'green', '@': 'cyan' }
+const WHY_OMITTED: Record<NonNullable<ContentsChange['omitted']>, string> = {
+  'secret': 'The contents differ. They may hold a secret, so only --show-secrets shows them.',
+  'binary': 'The contents differ, and are not text.',
+  'too-different': 'The contents differ in too many lines to show. Compare them with render --file.',
+}
+
+const diffLine = (text: string): Line => ({ text, style: STYLE_OF_PREFIX[text.charAt(0)] })
+const valueText = (value: FieldValue): string => (Array.isArray(value) ? value.join(' ') : String(value))
+
+function fieldLines({ field, old, new: next }: FieldChange): Line[] {
+  return [
+    ...(old === undefined ? [] : [diffLine(`-${field}: ${valueText(old)}`)]),
+    ...(next === undefined ? [] : [diffLine(`+${field}: ${valueText(next)}`)]),
+  ]
+}
+
+function changeLines({ kind, name, change, fields, contents }: Change): Line[] {
+  const lines: Line[] = [
+    { text: '' },
+    { text: `${kind} ${name}: ${change}`, style: 'bold' },
+    ...fields.flatMap(fieldLines),
+  ]
+  if (contents?.omitted) lines.push({ text: WHY_OMITTED[contents.omitted] })
+  if (!contents?.lines) return lines
+  const header = [`--- ${change === 'added' ? '/dev/null' : name}`, `+++ ${change === 'removed' ? '/dev/null' : name}`]
+  return [...lines, ...header.map((text): Line => ({ text, style: 'bold' })), ...contents.lines.map(diffLine)]
+}
+
+function headline({ pool, spec, onlyIn, changes, updatesNodes }: PoolDiff): string {
+  const subject = pool === undefined ? 'The configs' : `Pool ${pool}`
+  const scope = spec === undefined ? subject : `${subject}, in spec ${spec}`
+  if (onlyIn) return `${scope}: only ${onlyIn.toUpperCase()} has it.`
+  if (changes.length > 0) {
+    return `${scope}: ${plural(changes.length, 'difference')}.${updatesNodes ? ' The operator would update the nodes.' : ''}`
+  }
+  if (!updatesNodes) return `${scope}: no difference.`
+  return `${scope}: no difference on a new node, but the operator would still update the nodes, because the rendered config is written differently.`
+}
+
+function poolLines(diff: PoolDiff): Line[] {
+  return [
+    { text: headline(diff), style: 'bold' },
+    ...diff.notCompared.map((reason) => ({ text: `Not compared: ${reason}.` })),
+    ...diff.refused.flatMap((found): Line[] => [
+      { text: `warning: ${describe(found)}`, style: 'yellow' },
+      { text: `  ${found.remedy}` },
+    ]),
+    ...diff.changes.flatMap(changeLines),
+    ...(diff.changes.length > 0 ? [{ text: '' }] : []),
+  ]
+}
+
+/** Tabs stay, since they are part of many files. A line break in a name must not start a line of its own. */
+const escaped = (text: string): string => text.replaceAll('\n', '\\n').split('\t').map(printable).join('\t')
+
+/** `styleText` leaves out the colours unless standard output is a terminal that wants them. */
+export function diffText({ pools, notCompared }: Comparison): string {
+  const lines: Line[] = [
+    ...pools.flatMap(poolLines),
+    ...notCompared.map((reason) => ({ text: `Not compared: ${reason}.` })),
+  ]
+  const styled = ({ text, style }: Line): string =>
+    style ? styleText(style, escaped(text), { stream: process.stdout }) : escaped(text)
+  return `${lines.map(styled).join('\n').trimEnd()}\n`
+}

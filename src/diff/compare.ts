@@ -1,0 +1,92 @@
+import { BUILT_IN_POOL_NAMES } from '../../schemas/kubernetes.js'
+import { SPECS, type Spec } from '../../schemas/spec.js'
+import { UserError, valueOrThrow } from '../core/errors.js'
+import type { Problem } from '../core/problem.js'
+import { ok, type Result } from '../core/result.js'
+import { isSpec2 } from '../core/specs.js'
+import type { Config } from '../ignition/config.js'
+import type { TranslationOptions } from '../ignition/context.js'
+import { DAEMON_SPEC } from '../machineconfig/read.js'
+import { machineOf } from './answer.js'
+import type { Disclosure } from './changes.js'
+import { diffPool, type PoolDiff, type PoolSide } from './pool.js'
+import type { Answered, Side } from './side.js'
+import { unusedChanges } from './unused.js'
+
+export interface CompareOptions extends Disclosure {
+  pools?: string[]
+  spec?: Spec
+  host?: string
+  translation: TranslationOptions
+}
+
+export interface Comparison {
+  different: boolean
+  pools: PoolDiff[]
+  /** MachineConfigs that differ but are in none of the configs that were compared. */
+  notCompared: string[]
+}
+
+/** The operator's spec first. A pool may need the newest spec 3, or spec 2 for partitions in sectors. */
+const SPECS_TO_TRY = [DAEMON_SPEC, SPECS.at(-1), SPECS.findLast(isSpec2)].flatMap((spec) => spec ?? [])
+
+function poolsToCompare(old: Side, next: Side, asked: string[] | undefined): string[] {
+  const known = [...new Set(asked ?? [...old.pools, ...next.pools])].toSorted()
+  if ((old.bareConfig || next.bareConfig) && known.length !== 1) {
+    throw new UserError('a bare Ignition config is compared with one pool; name that pool with --pool')
+  }
+  if (known.length > 0) return known
+  if (old.files && next.files) throw new UserError('neither side has a pool; check the paths')
+  return BUILT_IN_POOL_NAMES
+}
+
+async function answersIn(
+  old: Side,
+  next: Side,
+  pool: string,
+  spec: Spec,
+): Promise<Result<[Answered, Answered], Problem>> {
+  const before = await old.answer(pool, spec)
+  if (!before.ok) return { ...before, detail: `in OLD, ${before.detail}` }
+  const after = await next.answer(pool, spec)
+  if (!after.ok) return { ...after, detail: `in NEW, ${after.detail}` }
+  return ok([before.value, after.value])
+}
+
+function diffAnswers(
+  scope: Pick<PoolDiff, 'pool' | 'spec'>,
+  [before, after]: [Answered, Answered],
+  options: CompareOptions,
+): PoolDiff {
+  if (!before.config && !after.config) throw new UserError(`neither side has pool ${scope.pool}`)
+  const sideOf = ({ origin, config }: Answered): PoolSide => ({
+    origin,
+    machine: config && valueOrThrow(machineOf(config, options.translation)),
+  })
+  return diffPool(scope, sideOf(before), sideOf(after), options)
+}
+
+async function comparePool(old: Side, next: Side, pool: string, options: CompareOptions): Promise<PoolDiff> {
+  let firstProblem: Problem | undefined
+  for (const spec of options.spec ? [options.spec] : SPECS_TO_TRY) {
+    const answers = await answersIn(old, next, pool, spec)
+    if (answers.ok) return diffAnswers({ pool, spec }, answers.value, options)
+    firstProblem ??= answers
+    if (answers.code !== 'untranslatable') break
+  }
+  throw new UserError(`pool ${pool} cannot be compared: ${firstProblem?.detail}`)
+}
+
+export async function compare(old: Side, next: Side, options: CompareOptions): Promise<Comparison> {
+  if (old.lacksHost && next.lacksHost) throw new UserError(`neither side has host ${options.host}`)
+  const pools: PoolDiff[] = []
+  if (old.bareConfig && next.bareConfig) {
+    const answered = (config: Config): Answered => ({ origin: 'ignition-file', config })
+    pools.push(diffAnswers({}, [answered(old.bareConfig), answered(next.bareConfig)], options))
+  } else {
+    for (const pool of poolsToCompare(old, next, options.pools)) pools.push(await comparePool(old, next, pool, options))
+  }
+  const notCompared = old.files && next.files ? unusedChanges(old.files, next.files, options.host) : []
+  const different = notCompared.length > 0 || pools.some(({ changes, onlyIn }) => changes.length > 0 || onlyIn)
+  return { different, pools, notCompared }
+}

@@ -1,0 +1,43 @@
+import { isObject } from '../core/json.js'
+
+export type FieldValue = string | number | boolean | string[]
+
+/** Settings by their dotted names, such as `clevis.tang.0.url`, without those that have their default value. */
+export type Fields = Map<string, FieldValue>
+
+/** Lists whose order has no effect. */
+const SETS = ['sshAuthorizedKeys', 'groups', 'noProxy', 'extensions', 'shouldNotExist']
+const KERNEL_ARGUMENT_LISTS = ['kernelArguments', 'shouldExist']
+/** For these, false does something that leaving them out does not. */
+const FALSE_HAS_AN_EFFECT = ['enabled', 'mask', 'shouldExist']
+/** An empty password hash differs from none, and so does an empty label. */
+const EMPTY_HAS_AN_EFFECT = ['passwordHash', 'label']
+
+const argumentName = (argument: string): string => argument.split('=')[0] ?? ''
+
+/** Values of one kernel argument keep their order, since the kernel takes the last `console=`, for example. */
+function inComparableOrder(key: string, list: string[]): string[] {
+  if (SETS.includes(key)) return [...new Set(list)].toSorted()
+  if (!KERNEL_ARGUMENT_LISTS.includes(key)) return list
+  return list.toSorted((a, b) => argumentName(a).localeCompare(argumentName(b), 'en'))
+}
+
+function isDefault(key: string, value: unknown): boolean {
+  if (value === false) return !FALSE_HAS_AN_EFFECT.includes(key)
+  if (value === '') return !EMPTY_HAS_AN_EFFECT.includes(key)
+  return value === undefined || value === null || (Array.isArray(value) && value.length === 0)
+}
+
+const isTextList = (value: unknown): value is string[] =>
+  Array.isArray(value) && value.every((entry) => typeof entry === 'string')
+
+function* entriesOf(settings: object, prefix: string): Generator<[string, FieldValue]> {
+  for (const [key, value] of Object.entries(settings)) {
+    if (isDefault(key, value)) continue
+    if (isTextList(value)) yield [prefix + key, inComparableOrder(key, value)]
+    else if (isObject(value) || Array.isArray(value)) yield* entriesOf(value, `${prefix}${key}.`)
+    else yield [prefix + key, value as FieldValue]
+  }
+}
+
+export const fieldsOf = (settings: object): Fields => new Map(entriesOf(settings, ''))

@@ -1,0 +1,86 @@
+// Fetches a config from a running server, ours or the Go server.
+import { once } from 'node:events'
+import http, { type IncomingMessage } from 'node:http'
+import https from 'node:https'
+import type { Spec } from '../../schemas/spec.js'
+import { causeOf, codeOf, UserError } from '../core/errors.js'
+import { isObject } from '../core/json.js'
+import { MIB } from '../core/limits.js'
+import { DIFF_AGENT } from '../core/user-agent.js'
+import { configUrl } from '../render/config-url.js'
+
+export interface ServerAccess {
+  ca?: string
+  token?: string
+}
+
+export interface ConfigRequest {
+  pool: string
+  spec: Spec
+  host?: string
+}
+
+export interface ServerAnswer {
+  status: number
+  bytes: Buffer
+  /** Only our server sends an ETag. */
+  isOurs: boolean
+}
+
+const TIMEOUT_MS = 60_000
+const MOST_ANSWER_BYTES = 128 * MIB
+const UNTRUSTED_CERTIFICATE = /SELF_SIGNED|UNABLE_TO_(VERIFY|GET_ISSUER)/
+
+async function bodyOf(response: IncomingMessage): Promise<Buffer> {
+  const chunks: Buffer[] = []
+  let size = 0
+  for await (const chunk of response as AsyncIterable<Buffer>) {
+    size += chunk.length
+    if (size > MOST_ANSWER_BYTES)
+      throw new Error(`the answer is larger than the limit of ${MOST_ANSWER_BYTES / MIB} MiB`)
+    chunks.push(chunk)
+  }
+  return Buffer.concat(chunks)
+}
+
+function whyUnreachable(error: unknown): string {
+  const code = codeOf(error) ?? ''
+  if (code === 'ABORT_ERR') return `it did not answer within ${TIMEOUT_MS / 1000} seconds`
+  if (code === 'EPROTO') return 'the TLS handshake failed; for the plain port, use http://'
+  return UNTRUSTED_CERTIFICATE.test(code) ? 'its certificate is not trusted; give its CA with --ca' : causeOf(error)
+}
+
+export async function fetchConfig(
+  server: URL,
+  { pool, spec, host }: ConfigRequest,
+  { ca, token }: ServerAccess,
+): Promise<ServerAnswer> {
+  const url = configUrl(server, encodeURIComponent(pool), host)
+  const headers = {
+    'accept': `application/vnd.coreos.ignition+json; version=${spec}`,
+    'user-agent': DIFF_AGENT,
+    ...(token !== undefined && { authorization: `Bearer ${token}` }),
+  }
+  try {
+    const client = url.protocol === 'https:' ? https : http
+    const request = client.get(url, { headers, ca, agent: false, signal: AbortSignal.timeout(TIMEOUT_MS) })
+    const [response] = (await once(request, 'response')) as [IncomingMessage]
+    // From here on, a failure ends the body.
+    request.on('error', () => undefined)
+    return { status: response.statusCode ?? 0, bytes: await bodyOf(response), isOurs: 'etag' in response.headers }
+  } catch (error) {
+    // The origin has no credentials in it.
+    throw new UserError(`cannot fetch pool ${pool} from ${server.origin}: ${whyUnreachable(error)}`)
+  }
+}
+
+/** The code and the cause that our server gives with an error. The Go server gives neither. */
+export function problemIn({ bytes }: ServerAnswer): { code?: string; detail?: string } {
+  try {
+    const body: unknown = JSON.parse(bytes.toString())
+    if (!isObject(body) || typeof body.code !== 'string' || typeof body.detail !== 'string') return {}
+    return { code: body.code, detail: body.detail }
+  } catch {
+    return {}
+  }
+}

@@ -1,0 +1,164 @@
+import { once } from 'node:events'
+import { readFileSync } from 'node:fs'
+import { createServer } from 'node:http'
+import { join } from 'node:path'
+import { certificate } from '../helpers/certificates.js'
+import { directory, EXAMPLES, file } from '../helpers/files.js'
+import { testWithCluster } from '../helpers/kubernetes.js'
+import {
+  controllerConfig,
+  ENCAPSULATED,
+  ignition,
+  jsonOf,
+  LUKS,
+  machineConfig,
+  renderedPool,
+  textFile,
+  withFiles,
+} from '../helpers/manifests.js'
+import { cli, freePort, launch, MAIN } from '../helpers/processes.js'
+import { needs, program } from '../helpers/programs.js'
+import { served } from '../helpers/rendering.js'
+import { startServer } from '../helpers/server.js'
+import t from '../helpers/tap.js'
+
+const motd = (text, role = 'worker') => machineConfig('50-motd', role, withFiles(textFile('/etc/motd', text)))
+const OLD = directory({ 'motd.yaml': motd('hello\n') })
+const NEW = directory({ 'motd.yaml': motd('hello\n\tworld\u001b[2J\n') })
+const EXPECTED = `Pool worker, in spec 3.5.0: 1 difference. The operator would update the nodes.
+
+file /etc/motd: changed
+--- /etc/motd
++++ /etc/motd
+@@ -1,1 +1,2 @@
+ hello
++\tworld\\x1b[2J
+`
+
+async function diff(args, options) {
+  const { code, stdout, stderr } = await cli(['diff', ...args], options)
+  return { code, stdout, stderr }
+}
+
+t.test('a side is a directory, a file or standard input', async (t) => {
+  t.strictSame(await diff([OLD, NEW]), { code: 1, stdout: EXPECTED, stderr: '' })
+  const input = readFileSync(join(NEW, 'motd.yaml'))
+  t.strictSame(await diff([join(OLD, 'motd.yaml'), '-'], { input }), { code: 1, stdout: EXPECTED, stderr: '' })
+  t.strictSame(await diff([OLD, OLD]), { code: 0, stdout: 'Pool worker, in spec 3.5.0: no difference.\n', stderr: '' })
+})
+
+t.test('a terminal gets colours', needs('script'), async (t) => {
+  const command = [process.execPath, MAIN, 'diff', OLD, NEW].join(' ')
+  const env = { TERM: 'xterm', CI: undefined, NO_COLOR: undefined, FORCE_COLOR: undefined }
+  const { stdout } = await launch(program('script'), ['-qec', command, '/dev/null'], { env }).ended
+  t.ok(stdout.includes('\u001b[32m+\tworld\\x1b[2J\u001b[39m'))
+})
+
+t.test('the first MachineConfig of a pool is shown, as JSON too', async (t) => {
+  const { code, stdout } = await diff([directory(), OLD, '--json'])
+  const { different, pools } = JSON.parse(stdout)
+  t.strictSame([code, different, pools.length, pools[0].onlyIn, pools[0].updatesNodes], [1, true, 1, 'new', true])
+  t.strictSame(pools[0].changes.find(({ name }) => name === '/etc/motd').contents.lines, ['@@ -0,0 +1,1 @@', '+hello'])
+})
+
+t.test('a changed MachineConfig that no pool uses is not "the same"', async (t) => {
+  const withInfra = (text) =>
+    directory(
+      { 'infra.yaml': { ...motd(text, 'infra'), metadata: { ...motd(text, 'infra').metadata, name: '60-infra' } } },
+      OLD,
+    )
+  const { code, stdout } = await diff([withInfra('a'), withInfra('b')])
+  t.equal(code, 1)
+  t.match(stdout, /^Not compared: MachineConfig 60-infra, which differs but is in no pool's config/m)
+})
+
+t.test('--host compares a host that only one side has', async (t) => {
+  const host = {
+    ...motd(''),
+    metadata: { name: 'host-a', labels: { 'machine-config-server/host': 'a' } },
+    spec: { config: withFiles(textFile('/etc/hostname', 'a\n')) },
+  }
+  const withHost = directory({ 'host.yaml': host }, OLD)
+  const [{ changes, updatesNodes }] = JSON.parse((await diff([OLD, withHost, '--host=a', '--json'])).stdout).pools
+  t.strictSame([changes.map(({ name, change }) => `${name} ${change}`), updatesNodes], [['/etc/hostname added'], false])
+  t.match((await diff([OLD, withHost])).stdout, /^Not compared: host config host-a, which differs; give --host a\.$/m)
+})
+
+t.test('trouble exits 2, and names its cause', async (t) => {
+  const luks = directory({ 'luks.yaml': machineConfig('60-luks', 'worker', LUKS) })
+  for (const [args, cause] of [
+    [[OLD, join(OLD, 'missing')], /missing: cannot be read: no such file/],
+    [[OLD, directory({ 'broken.yaml': 'a: [' }, OLD)], /pool worker cannot be compared: in NEW, .*broken\.yaml/],
+    [[OLD, luks, '--spec=2.2'], /in NEW, .*storage\.luks/],
+    [[OLD, NEW, '--pool=infra'], /neither side has pool infra/],
+    [[OLD, NEW, '--host=a'], /neither side has host a/],
+    [[directory(), directory()], /neither side has a pool/],
+    [[file('a.ign', withFiles()), EXAMPLES], /name that pool with --pool/],
+    [[file('a.ign', withFiles(textFile('relative', ''))), OLD], /a\.ign: storage\.files\.0\.path/],
+    [['-', '-'], /only one side can be standard input/],
+    [[OLD, `http://a:SECRET@127.0.0.1:${await freePort()}`], /from http:\/\/127\.0\.0\.1:\d+: connection refused/],
+  ]) {
+    const { code, stdout, stderr } = await diff(args)
+    t.strictSame([code, stdout, stderr.includes('SECRET')], [2, '', false], String(cause))
+    t.match(stderr, cause)
+  }
+})
+
+t.test('a server is asked with its CA and a token, and takes that for no use of spec 2', async (t) => {
+  const tls = await certificate()
+  const tokens = `--token-file=${file('tokens', 'secret\n')}`
+  const server = await startServer(t, ['serve', OLD, tokens, ...tls.flags, `--state-dir=${directory()}`])
+  const { secure } = server.urls
+  const ca = `--ca=${tls.certFile}`
+  t.strictSame(await diff([secure, NEW, ca, tokens]), { code: 1, stdout: EXPECTED, stderr: '' })
+  t.equal((await diff([`${secure}/config/worker`, OLD, ca, tokens, '--spec=2.2'])).code, 0)
+  t.match((await diff([secure, NEW, tokens])).stderr, /give its CA with --ca\n$/)
+  t.match((await diff([secure, NEW, ca])).stderr, /answered 401 .* give one with --token-file\n$/)
+  t.strictSame((await server.status()).usage.entries, [])
+  t.equal(await server.metric('mcs_spec2_requests_total'), undefined)
+})
+
+/** Sends a fixed config. Without an ETag it passes for the Go server. */
+async function serverOf(t, config, headers) {
+  const server = createServer((_request, response) => response.writeHead(200, headers).end(JSON.stringify(config)))
+  await once(server.listen(0, '127.0.0.1'), 'listening')
+  t.teardown(() => server.close())
+  return `http://127.0.0.1:${server.address().port}/config/worker`
+}
+
+t.test('only against the Go server are the documented differences left out', async (t) => {
+  const dropins = [{ name: 'empty.conf', contents: '' }]
+  const config = ignition('3.3.0', {
+    kernelArguments: { shouldExist: ['nosmt'] },
+    systemd: { units: [{ name: 'a.service', dropins }] },
+  })
+  const ours = (await served({ 'a.yaml': machineConfig('50-a', 'worker', config) }, '2.2.0')).config
+  const encapsulated = jsonOf(ours, ENCAPSULATED)
+  encapsulated.metadata.uid = 'a'
+  encapsulated.spec.config.ignition.version = '3.5.0'
+  encapsulated.spec.kernelArguments.push('nosmt')
+  const files = ours.storage.files
+    .filter(({ path }) => !path.endsWith('empty.conf'))
+    .map((entry) =>
+      entry.path === ENCAPSULATED ? { ...entry, ...textFile(ENCAPSULATED, JSON.stringify(encapsulated)) } : entry,
+    )
+  const theirs = { ...ours, storage: { files }, systemd: { units: [{ name: 'a.service', dropins }] } }
+  const compared = async (headers) => {
+    const sides = [await serverOf(t, theirs, headers), await serverOf(t, ours, { etag: '"a"' })]
+    const [{ changes, notCompared }] = JSON.parse((await diff([...sides, '--spec=2.2', '--json'])).stdout).pools
+    return [changes.map(({ name }) => name), notCompared.length]
+  }
+  t.strictSame(await compared({}), [[], 2])
+  t.strictSame(await compared({ etag: '"b"' }), [['a.service.d/empty.conf', 'of the MachineConfig'], 0])
+})
+
+testWithCluster(t, 'a side can be the cluster', async (t, cluster) => {
+  const config = withFiles(textFile('/etc/motd', 'hello\n', { overwrite: true }))
+  await cluster.create(
+    controllerConfig(),
+    machineConfig('rendered-worker-1', undefined, config),
+    renderedPool('worker', 'rendered-worker-1'),
+  )
+  const { code, stdout } = await diff(['cluster', NEW, `--kubeconfig=${cluster.kubeconfigs.stock}`])
+  t.strictSame({ code, stdout }, { code: 1, stdout: EXPECTED })
+})
