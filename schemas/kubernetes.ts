@@ -5,6 +5,7 @@ export const API_VERSION = `${GROUP}/v1`
 export const OPERATOR_NAMESPACE = 'openshift-machine-config-operator'
 /** Every cluster has these pools. */
 export const BUILT_IN_POOL_NAMES = ['master', 'worker']
+export const MACHINE_API_NAMESPACE = 'openshift-machine-api'
 export const CONTROLLER_CONFIG_NAME = 'machine-config-controller'
 
 /** Labels and annotations of the Machine Config Operator, and the two of a host config. */
@@ -24,6 +25,10 @@ export const KEYS = {
   host: 'machine-config-server/host',
   macs: 'machine-config-server/macs',
 } as const
+
+/** A DNS subdomain, which is what most kinds take as a name. */
+export const OBJECT_NAME = /^(?=.{1,253}$)[a-z\d]([a-z\d-]*[a-z\d])?(\.[a-z\d]([a-z\d-]*[a-z\d])?)*$/
+export const LABEL_VALUE = /^[a-z\d]([\w.-]{0,61}[a-z\d])?$/i
 
 const text = z.string().optional()
 const texts = z.array(z.string()).optional()
@@ -82,7 +87,9 @@ export const pool = z.object({
       maxUnavailable: z.union([z.int(), z.string()]).optional(),
     })
     .optional(),
-  status: z.object({ configuration, updatedMachineCount: z.int().optional() }).optional(),
+  status: z
+    .object({ configuration, machineCount: z.int().optional(), updatedMachineCount: z.int().optional() })
+    .optional(),
 })
 
 export const controllerConfig = z.object({

@@ -70,9 +70,6 @@ export const apiServerUrlOption = (): Option =>
     (text) => asHttpUrl(text) && text,
   )
 
-export const kubeconfigOption = (): Option =>
-  new Option('--kubeconfig <file>', 'how to reach the cluster').env('KUBECONFIG')
-
 export const excludeOption = (): Option =>
   new Option('--exclude <glob>', 'skip these files; GLOB is relative to the directory (repeatable)').argParser(repeated)
 

@@ -1,10 +1,8 @@
-import { existsSync } from 'node:fs'
-import { homedir } from 'node:os'
-import { join, resolve } from 'node:path'
+import { resolve } from 'node:path'
 import { setTimeout as sleep } from 'node:timers/promises'
 import { Option, type Command } from 'commander'
 import { UserError } from '../core/errors.js'
-import { Api } from '../kubernetes/api.js'
+import type { Api } from '../kubernetes/api.js'
 import { Renderer } from '../render/renderer.js'
 import { openCluster } from '../sources/cluster/source.js'
 import { extrasOf, type Extras } from '../sources/file-source.js'
@@ -92,14 +90,6 @@ export async function eventually<T>(get: () => T | undefined): Promise<T> {
     if (value !== undefined) return value
     await sleep(POLL_MS)
   }
-}
-
-/** Connects with the admin's own kubeconfig, found as kubectl finds it. */
-export function connectAsAdmin(kubeconfig: string | undefined): Promise<Api> {
-  const usual = join(homedir(), '.kube/config')
-  if (!kubeconfig && !existsSync(usual))
-    throw new UserError('no cluster is named: give --kubeconfig, or set KUBECONFIG', 2)
-  return Api.connect(kubeconfig || usual)
 }
 
 /** A cluster that fails is an error here, where a server would wait. */

@@ -6,6 +6,8 @@ import { below, isError, type Finding, type Place } from '../core/finding.js'
 import { canonical, isObject, type JsonObject } from '../core/json.js'
 import { failuresOf, ok, type Result } from '../core/result.js'
 
+export type Via = 'pipe' | 'wrapper'
+
 /** One object of the inputs. A broken one has no value, and errors among its findings. */
 export interface Manifest<T> {
   name: string
@@ -16,6 +18,8 @@ export interface Manifest<T> {
   digest: string
   /** It comes from a cluster or from a dump of one, and was not written as a file. */
   isStored?: boolean
+  /** Set if it is not a document of a file that can be edited: it was piped in, or stands inside another object. */
+  via?: Via
 }
 
 // What the API server and kubectl add. It does not describe the machine.

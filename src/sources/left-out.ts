@@ -12,9 +12,12 @@ import type { Snapshot } from './snapshot.js'
 const fieldsOf = (value: unknown): JsonObject => (isObject(value) ? value : {})
 const itemsOf = (value: unknown): JsonObject[] => (Array.isArray(value) ? value.map(fieldsOf) : [])
 
+/** Of these only the presence of an entry is compared, since their fields change between specs. */
+const OTHER_STORAGE = ['disks', 'raid', 'luks', 'filesystems', 'directories', 'links']
+
 /** What a MachineConfig sets, as far as the operator copies it unchanged into a rendered config. */
 function settingsOf({ value }: Manifest<MachineConfig>): Map<string, unknown> {
-  const { config, kernelArguments = [], extensions = [] } = value?.spec ?? {}
+  const { config, kernelArguments = [], extensions = [], fips, kernelType, osImageURL } = value?.spec ?? {}
   const { storage, systemd, passwd } = fieldsOf(config)
   const settings = new Map<string, unknown>()
   const set = (key: unknown[], setting: unknown): void => {
@@ -35,6 +38,14 @@ function settingsOf({ value }: Manifest<MachineConfig>): Map<string, unknown> {
   }
   for (const argument of kernelArguments) set(['kernel argument', argument], true)
   for (const extension of extensions) set(['extension', extension], true)
+  set(['fips'], fips || undefined)
+  set(['kernel type'], kernelType === 'default' ? undefined : kernelType)
+  set(['image'], osImageURL)
+  for (const list of OTHER_STORAGE) {
+    for (const entry of itemsOf(fieldsOf(storage)[list])) {
+      set([list, entry.device ?? fieldsOf(entry.mount).device ?? entry.path ?? entry.name], true)
+    }
+  }
   return settings
 }
 

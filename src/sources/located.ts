@@ -3,6 +3,7 @@ import { isObject, type JsonObject } from '../core/json.js'
 import { ok, type Result } from '../core/result.js'
 import type { Contents } from '../files/read-file.js'
 import { readDocuments } from '../files/yaml.js'
+import type { Via } from '../kubernetes/manifest.js'
 
 /** An object of a file, and where it stands. */
 export interface Located {
@@ -11,6 +12,7 @@ export interface Located {
   place: Place
   /** From the document to the object. */
   within: Path
+  via?: Via
 }
 
 const LIST_SUFFIX = 'List'

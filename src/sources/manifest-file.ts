@@ -39,9 +39,9 @@ export const fileWith = (findings: Finding[]): ManifestFile => ({
 })
 
 function addObject(file: ManifestFile, located: Located): void {
-  const { object, place } = located
+  const { object, place, via } = located
   function add<T>(list: Manifest<T>[], manifest: Result<Manifest<T>>): void {
-    if (manifest.ok) list.push(manifest.value)
+    if (manifest.ok) list.push({ ...manifest.value, via })
     else file.findings.push(...manifest.findings)
   }
   switch (object.kind) {

@@ -44,17 +44,18 @@ interface OpenedInput {
 
 const STANDARD_INPUT = '-'
 
-async function isDirectory(input: Input): Promise<boolean> {
-  if (typeof input !== 'string' || input === STANDARD_INPUT) return false
+async function kindOf(input: Input): Promise<'directory' | 'file' | 'pipe'> {
+  if (typeof input !== 'string' || input === STANDARD_INPUT) return 'pipe'
   const stats = await stat(input).catch((error: unknown) => {
     throw new UserError(`cannot read ${input}: ${causeOf(error)}`)
   })
-  return stats.isDirectory()
+  if (stats.isDirectory()) return 'directory'
+  return stats.isFile() ? 'file' : 'pipe'
 }
 
 /** What the path of an extra file is relative to: the first directory, or else the working directory. */
 export async function baseDirectoryOf(inputs: Input[]): Promise<string> {
-  for (const input of inputs) if (typeof input === 'string' && (await isDirectory(input))) return input
+  for (const input of inputs) if (typeof input === 'string' && (await kindOf(input)) === 'directory') return input
   return '.'
 }
 
@@ -83,9 +84,10 @@ async function contentsOf(input: Input): Promise<[name: string, contents: Conten
 }
 
 async function openInput(input: Input, options: ReadOptions): Promise<OpenedInput> {
-  if (typeof input === 'string' && (await isDirectory(input))) return openDirectoryOnce(input, options)
+  const kind = await kindOf(input)
+  if (typeof input === 'string' && kind === 'directory') return openDirectoryOnce(input, options)
   const [name, contents] = await contentsOf(input)
-  const file = readInputFile(contents, name, options)
+  const file = readInputFile(contents, name, options, kind === 'pipe' ? 'pipe' : undefined)
   if (file.isEmpty) {
     const remedy = 'If a command writes it, check that the command succeeded.'
     file.findings.push(finding('warning', 'not-checked', 'holds no objects', { file: name, path: [] }, remedy))

@@ -1,5 +1,6 @@
 import type { JsonObject } from '../core/json.js'
 import type { Contents } from '../files/read-file.js'
+import type { Via } from '../kubernetes/manifest.js'
 import { withoutRedactions } from '../machineconfig/redactions.js'
 import { objectsOfFile, type Located } from './located.js'
 import { fileWith, isButaneFile, loadManifestFile, manifestFileOf, type ManifestFile } from './manifest-file.js'
@@ -32,16 +33,17 @@ const NOTHING_MORE = { others: [], redacted: 0, isEmpty: false }
 
 const isOfOurKinds = ({ object }: Located): boolean => KINDS.some((kind) => kind === object.kind)
 
-export function readInputFile(contents: Contents, path: string, reading: Reading): InputFile {
+export function readInputFile(contents: Contents, path: string, reading: Reading, via?: Via): InputFile {
   if (isButaneFile(path)) return { ...loadManifestFile(contents, path), ...NOTHING_MORE }
   const read = objectsOfFile(contents, path)
   if (!read.ok) return { ...fileWith(read.findings), ...NOTHING_MORE }
 
   const findings = [...read.value.warnings]
-  const objects = read.value.objects.flatMap((located) => {
+  const objects = read.value.objects.flatMap((located): Located[] => {
     const inner = reading.unwraps ? unwrap(located) : { objects: [], findings: [] }
     findings.push(...inner.findings)
-    return inner.objects.length + inner.findings.length > 0 ? inner.objects : [located]
+    const isWrapper = inner.objects.length + inner.findings.length > 0
+    return isWrapper ? inner.objects.map((object) => ({ ...object, via: 'wrapper' })) : [{ ...located, via }]
   })
   const usable = objects.map((located) =>
     reading.acceptsRedactions && isOfOurKinds(located)

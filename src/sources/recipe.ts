@@ -7,12 +7,9 @@ import { ok, type Result } from '../core/result.js'
 import type { Manifest } from '../kubernetes/manifest.js'
 import { selects } from '../kubernetes/selector.js'
 import { isHostConfig } from '../machineconfig/objects.js'
-import type { Inputs, NodeFile, Recipe, Snapshot } from './snapshot.js'
+import type { Inputs, NodeFile, Recipe } from './snapshot.js'
 
 // The ways to pick a pool's inputs. Each source chooses among them.
-
-export type { Recipe }
-export const recipeFor = (snapshot: Snapshot, pool: string): Result<Recipe, Problem> => snapshot.recipeFor(pool)
 
 export type ValidPool = Manifest<Pool> & { value: Pool }
 
