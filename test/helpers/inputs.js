@@ -1,0 +1,58 @@
+import { stringify } from 'yaml'
+import { describe } from '../../dist/src/core/finding.js'
+import { readInputs } from '../../dist/src/sources/read-inputs.js'
+import { RENDERING } from '../../dist/src/sources/reading.js'
+import { GROUP } from './manifests.js'
+
+/** Reads paths, and lists of objects as if each were a file. */
+export function read(inputs, reading = RENDERING) {
+  const asInput = (input, index) =>
+    Array.isArray(input) ? { name: `input-${index}`, bytes: Buffer.from(yamlOf(...input)) } : input
+  return readInputs(inputs.map(asInput), { extras: new Map(), ...reading })
+}
+
+export const snapshotOf = async (inputs, reading) => (await read(inputs, reading)).snapshot
+
+export const yamlOf = (...objects) =>
+  objects.map((object) => stringify(object, { aliasDuplicateObjects: false, lineWidth: 0 })).join('---\n')
+
+export const namesOf = (manifests) => manifests.map(({ name }) => name)
+
+/** The names of the MachineConfigs that a pool is made from, or the code of the problem. */
+export function partsOf(snapshot, pool) {
+  const recipe = snapshot.recipeFor(pool)
+  return recipe.ok ? namesOf(recipe.value.parts) : recipe.code
+}
+
+/** Each finding as `severity code: description`, with `directory` left out of file names. */
+export const linesOf = (findings, directory) =>
+  findings.map((found) => `${found.severity} ${found.code}: ${describe(found)}`.replaceAll(`${directory}/`, ''))
+
+/** The object as an API server returns it. */
+export const stored = (object) => ({ ...object, metadata: { ...object.metadata, uid: 'uid', resourceVersion: '1' } })
+
+export const GATHER = 'must-gather.local.1/image'
+
+const folderOf = ({ kind, metadata }) =>
+  ({
+    Node: 'cluster-scoped-resources/core',
+    ClusterVersion: 'cluster-scoped-resources/config.openshift.io',
+    MachineSet: `namespaces/${metadata.namespace}/machine.openshift.io`,
+  })[kind] ?? (metadata.namespace ? `namespaces/${metadata.namespace}/core` : `cluster-scoped-resources/${GROUP}`)
+
+/** The files of a must-gather that has these objects, for `directory`. Kinds of the core namespaces form lists. */
+export function mustGather(objects, root = GATHER) {
+  const files = {}
+  const lists = {}
+  for (const object of objects) {
+    const path = `${root}/${folderOf(object)}/${object.kind.toLowerCase()}s`
+    if (path.includes('/namespaces/') && path.includes('/core/')) {
+      lists[path] ??= { apiVersion: 'v1', kind: `${object.kind}List`, items: [] }
+      lists[path].items.push(stored(object))
+    } else {
+      files[`${path}/${object.metadata.name}.yaml`] = `---\n${yamlOf(stored(object))}`
+    }
+  }
+  for (const [path, list] of Object.entries(lists)) files[`${path}.yaml`] = `---\n${yamlOf(list)}`
+  return files
+}
