@@ -111,3 +111,12 @@ export function machineOf(config: Config, options: TranslationOptions): Result<M
   const items = [...disks, ...itemsOf(newest.value, read)]
   return undecodable.length > 0 ? failedWith(undecodable) : ok(withServerFilesOpened(items))
 }
+
+export type Origin = 'manifests' | 'ignition-file' | 'our-server' | 'go-server'
+
+/** What one side has for a pool. */
+export interface PoolSide {
+  origin: Origin
+  /** Undefined if this side has no such pool. */
+  machine: Machine | undefined
+}

@@ -41,3 +41,12 @@ function* entriesOf(settings: object, prefix: string): Generator<[string, FieldV
 }
 
 export const fieldsOf = (settings: object): Fields => new Map(entriesOf(settings, ''))
+
+/** The operator writes out empty fields that a manifest leaves out. */
+export function withoutEmptyFields(value: unknown): unknown {
+  if (Array.isArray(value)) return value.length > 0 ? value.map(withoutEmptyFields) : undefined
+  if (!isObject(value)) return value === '' ? undefined : value
+  const fields = Object.entries(value).map(([key, field]) => [key, withoutEmptyFields(field)])
+  const filled = fields.filter(([, field]) => field !== undefined)
+  return filled.length > 0 ? Object.fromEntries(filled) : undefined
+}

@@ -11,7 +11,7 @@ import { poolInUrl } from '../render/config-url.js'
 import type { HostQuery } from '../render/hosts.js'
 import type { Renderer } from '../render/renderer.js'
 import { Rendering } from '../render/rendering.js'
-import type { Origin } from './pool.js'
+import type { Origin } from './answer.js'
 import { fetchConfig, problemIn, type ServerAccess } from './server.js'
 
 export interface Answered {

@@ -142,14 +142,23 @@ t.test('only against the Go server are the documented differences left out', asy
     .map((entry) =>
       entry.path === ENCAPSULATED ? { ...entry, ...textFile(ENCAPSULATED, JSON.stringify(encapsulated)) } : entry,
     )
-  const theirs = { ...ours, storage: { files }, systemd: { units: [{ name: 'a.service', dropins }] } }
+  const kubeconfig = (text) => textFile('/etc/kubernetes/kubeconfig', text, { filesystem: 'root' })
+  ours.storage.files.push(kubeconfig('preferences: {}\nusers:\n  - name: a\n'))
+  const theirs = {
+    ...ours,
+    storage: { files: [...files, kubeconfig('users:\n- name: a\n')] },
+    systemd: { units: [{ name: 'a.service', dropins }] },
+  }
   const compared = async (headers) => {
     const sides = [await serverOf(t, theirs, headers), await serverOf(t, ours, { etag: '"a"' })]
     const [{ changes, notCompared }] = JSON.parse((await diff([...sides, '--spec=2.2', '--json'])).stdout).pools
     return [changes.map(({ name }) => name), notCompared.length]
   }
-  t.strictSame(await compared({}), [[], 2])
-  t.strictSame(await compared({ etag: '"b"' }), [['a.service.d/empty.conf', 'of the MachineConfig'], 0])
+  t.strictSame(await compared({}), [[], 3])
+  t.strictSame(await compared({ etag: '"b"' }), [
+    ['a.service.d/empty.conf', '/etc/kubernetes/kubeconfig', 'of the MachineConfig'],
+    0,
+  ])
 })
 
 testWithCluster(t, 'a side can be the cluster', async (t, cluster) => {
