@@ -1,6 +1,6 @@
 import { z } from 'zod'
 
-// Shapes only. What each spec version knows is in src/ignition/features.ts, and what is valid in src/ignition/validate/.
+// Shapes only. src/ignition/features.ts says which spec has which field, and src/ignition/validate/ what is valid.
 
 /** Ignition reads a missing name or path as empty, which validation then rejects. */
 export const key = z.string().default('')
@@ -25,7 +25,8 @@ export const fetchSettings = {
 }
 
 const owner = section({ id: integer, name: text })
-export const node = { path: key, overwrite: flag, user: owner, group: owner }
+/** What files, directories and links have in common. */
+export const entry = { path: key, overwrite: flag, user: owner, group: owner }
 export const link = { target: text, hard: flag }
 
 export const partition = {

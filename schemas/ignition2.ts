@@ -8,7 +8,7 @@ import {
   key,
   link,
   list,
-  node,
+  entry,
   partition,
   raid,
   reference,
@@ -23,7 +23,7 @@ import {
   type Item,
 } from './ignition-shared.js'
 
-const placed = { filesystem: key, ...node }
+const placed = { filesystem: key, ...entry }
 
 /** Ignition config spec 2.4, which holds every older spec 2. */
 export const config2 = z.strictObject({
@@ -68,7 +68,7 @@ export type Filesystem2 = Item<Storage2['filesystems']>
 export type Directory2 = Item<Storage2['directories']>
 export type File2 = Item<Storage2['files']>
 export type Link2 = Item<Storage2['links']>
-export type Node2 = Directory2 | File2 | Link2
+export type Entry2 = Directory2 | File2 | Link2
 export type Unit2 = Item<NonNullable<Config2['systemd']>['units']>
 export type User2 = Item<NonNullable<Config2['passwd']>['users']>
 export type Group2 = Item<NonNullable<Config2['passwd']>['groups']>

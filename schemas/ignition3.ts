@@ -7,7 +7,7 @@ import {
   key,
   link,
   list,
-  node,
+  entry,
   partition,
   raid,
   resource,
@@ -39,7 +39,7 @@ const luks = z.strictObject({
   cex: section({ enabled: flag }),
 })
 
-/** The newest Ignition config spec 3. It holds every older spec 3, and is the translator's model. */
+/** The newest Ignition config spec 3. It holds every older spec 3. */
 export const config3 = z.strictObject({
   ignition: z.strictObject({
     version: z.string(),
@@ -63,9 +63,9 @@ export const config3 = z.strictObject({
     raid: list(raid),
     luks: list(luks),
     filesystems: list(z.strictObject({ ...volume, path: text, mountOptions: texts })),
-    directories: list(z.strictObject({ ...node, mode: integer })),
-    files: list(z.strictObject({ ...node, mode: integer, contents: resource.optional(), append: list(resource) })),
-    links: list(z.strictObject({ ...node, ...link })),
+    directories: list(z.strictObject({ ...entry, mode: integer })),
+    files: list(z.strictObject({ ...entry, mode: integer, contents: resource.optional(), append: list(resource) })),
+    links: list(z.strictObject({ ...entry, ...link })),
   }),
   systemd: section({ units: list(z.strictObject(unit)) }),
 })
@@ -73,6 +73,7 @@ export const config3 = z.strictObject({
 export type Config3 = z.infer<typeof config3>
 export type Storage3 = NonNullable<Config3['storage']>
 export type Luks = z.infer<typeof luks>
+export type Disk3 = Item<Storage3['disks']>
 export type Filesystem3 = Item<Storage3['filesystems']>
 export type Directory3 = Item<Storage3['directories']>
 export type File3 = Item<Storage3['files']>

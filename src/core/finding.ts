@@ -16,7 +16,9 @@ export interface Finding {
   object?: string
   /** The field in the input, such as `storage.files.0.mode`. */
   path?: string
-  /** A spec that can say what was refused. */
+  /** The units, paths or partitions that a note is about. Its message names the first few. */
+  subjects?: string[]
+  /** A spec that can express what was refused. */
   needs?: ReadableSpec
   pool?: string
   spec?: string
@@ -35,8 +37,9 @@ export interface Place {
 export const below = <P extends Place>(place: P, ...keys: Path): P => ({ ...place, path: [...place.path, ...keys] })
 
 // In a mangled file any text can end up as a key, so only keys that look like field names are shown.
+const FIELD_NAME = /^[A-Za-z_][\w./-]{0,63}$/
 const shown = (key: string | number): string | number =>
-  typeof key === 'number' || /^[A-Za-z_][\w./-]{0,63}$/.test(key) ? key : '(key)'
+  typeof key === 'number' || FIELD_NAME.test(key) ? key : '(key)'
 
 export function finding(severity: Severity, code: Code, message: string, place?: Place, remedy?: string): Finding {
   const line = place?.lineOf?.(place.path)
@@ -53,6 +56,8 @@ export function finding(severity: Severity, code: Code, message: string, place?:
 }
 
 export const isError = (found: Finding): boolean => found.severity === 'error'
+
+export const needsAttention = ({ severity }: Finding): boolean => severity === 'error' || severity === 'warning'
 
 export const distinct = (findings: Finding[]): Finding[] => [
   ...new Map(findings.map((found) => [JSON.stringify(found), found])).values(),

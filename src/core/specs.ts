@@ -8,9 +8,11 @@ export const sameMajor = (a: ReadableSpec, b: ReadableSpec): boolean => isSpec2(
 export const isOlder = (a: ReadableSpec, b: ReadableSpec): boolean =>
   READABLE_SPECS.indexOf(a) < READABLE_SPECS.indexOf(b)
 
+const MAJOR_AND_MINOR = /^v?\d+\.\d+$/
+
 /** Reads `3.2`, `3.2.1` or `3.2.0-experimental` as `3.2.0`, whether or not that spec exists. */
 export function minorOf(text: string): string | undefined {
-  const version = semver.parse(/^v?\d+\.\d+$/.test(text) ? `${text}.0` : text)
+  const version = semver.parse(MAJOR_AND_MINOR.test(text) ? `${text}.0` : text)
   return version ? `${version.major}.${version.minor}.0` : undefined
 }
 

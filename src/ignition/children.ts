@@ -1,74 +1,86 @@
 import type { Resource } from '../../schemas/ignition-shared.js'
+import type { Place } from '../core/finding.js'
 import { LIMITS } from '../core/limits.js'
-import { isConfig2, type Config } from './config.js'
+import { entriesOf, type Config } from './config.js'
 import type { TranslationContext } from './context.js'
 import { isDataUrl } from './data-url.js'
 import { inlineBytes, withBytes } from './inline.js'
-import { join } from './merge.js'
+import type { Major } from './majors.js'
+import type { Model, Steps } from './model.js'
 import { originOf } from './origin.js'
 import { readJsonConfig } from './read.js'
 
 // Child configs: those that `ignition.config` merges, appends or puts in the parent's place.
 
-const childrenOf = (config: Config): Resource[] =>
-  (isConfig2(config) ? config.ignition.config?.append : config.ignition.config?.merge) ?? []
+type Form = Model | Steps
 
-function withChildren<C extends Config>(config: C, children: Resource[], replace?: Resource): C {
-  return {
-    ...config,
-    ignition: { ...config.ignition, config: { [isConfig2(config) ? 'append' : 'merge']: children, replace } },
-  }
-}
-
-function readChild(reference: Resource, parent: Config, context: TranslationContext): Config | undefined {
-  const place = originOf(reference, 'source')
-  if (place.path.filter((key) => key === 'source').length > LIMITS.childDepth) {
-    context.add(
-      'error',
-      'too-large',
-      place,
-      `inline configs are nested past the limit of ${LIMITS.childDepth}`,
-      'Merge them into fewer configs.',
-    )
-    return undefined
-  }
-  const bytes = inlineBytes(reference, context)
-  const child = bytes && readJsonConfig(bytes.toString(), place, context)
-  if (!child || isConfig2(child) === isConfig2(parent)) return child
-  context.invalid(
-    place,
-    'this inline config and its parent are of different major specs, so no Ignition reads both',
-    'Translate the inline config first.',
-  )
+function tooManyChildren(place: Place, message: string, context: TranslationContext): undefined {
+  context.add('error', 'too-large', place, message, 'Merge them into fewer configs.')
   return undefined
 }
 
-function namesIn({ storage = {}, systemd, passwd }: Config): string[] {
-  const nodes = [...(storage.directories ?? []), ...(storage.files ?? []), ...(storage.links ?? [])]
-  const named = [
-    ...(systemd?.units ?? []),
-    ...(passwd?.users ?? []),
-    ...(passwd?.groups ?? []),
-    ...(storage.raid ?? []),
-  ]
+function readChild<F extends Form>(reference: Resource, major: Major<F>, context: TranslationContext): F | undefined {
+  const place = originOf(reference, 'source')
+  const bytes = inlineBytes(reference, context)
+  const config = bytes && readJsonConfig(bytes.toString(), place, context)
+  const child = config && major.normalize(config)
+  if (config && !child) {
+    context.invalid(
+      place,
+      'this inline config and its parent are of different major specs, so no Ignition reads both',
+      'Translate the inline config first.',
+    )
+  }
+  return child
+}
+
+/** Reads an inline child and works on it, one level deeper. The result is undefined if the child has an error. */
+function withinChild<F extends Form, Outcome>(
+  reference: Resource,
+  major: Major<F>,
+  context: TranslationContext,
+  work: (child: F) => Outcome,
+): Outcome | undefined {
+  if (context.childDepth >= LIMITS.childDepth) {
+    const message = `inline configs are nested past the limit of ${LIMITS.childDepth}`
+    return tooManyChildren(originOf(reference, 'source'), message, context)
+  }
+  context.childDepth++
+  const child = readChild(reference, major, context)
+  const outcome = child && work(child)
+  context.childDepth--
+  return outcome
+}
+
+/** What the majors would join differently if two configs both had it. */
+function namesIn({ storage, systemd, passwd }: Form): string[] {
+  const named = [systemd?.units, passwd?.users, passwd?.groups, storage?.raid].flatMap<{ name: string }>(
+    (list) => list ?? [],
+  )
   return [
-    ...nodes.map(({ path }) => path),
+    ...entriesOf<{ path: string }, { path: string }, { path: string }>(storage).map(({ path }) => path),
     ...named.map(({ name }) => name),
-    ...(storage.disks ?? []).map(({ device }) => device),
+    ...(storage?.disks ?? []).map(({ device }) => device),
   ]
 }
 
+const hasFilesystems = (config: Form): boolean => Boolean(config.storage?.filesystems?.length)
+
+const joinedChild = <F extends Form>(
+  reference: Resource,
+  major: Major<F>,
+  context: TranslationContext,
+): F | undefined => withinChild(reference, major, context, (child) => joinInlineChildren(child, major, context))
+
 /** An inline config that must stay behind a remote one is exact only if the rules for joining do not matter to it. */
-function refuseEntangled(parent: Config, references: Resource[], context: TranslationContext): void {
-  const taken = new Set(namesIn(parent))
-  for (const reference of references.filter(({ source }) => isDataUrl(source))) {
-    const child = readChild(reference, parent, context)
-    const names = child ? namesIn(joinInlineChildren(child, context)) : []
-    if (
-      parent.storage?.filesystems?.length ||
-      child?.storage?.filesystems?.length ||
-      names.some((name) => taken.has(name))
-    ) {
+function refuseDependentChildren<F extends Form>(parent: F, major: Major<F>, context: TranslationContext): void {
+  const inline = major.childrenOf(parent).filter(({ source }) => isDataUrl(source))
+  const taken = new Set(inline.length > 0 ? namesIn(parent) : [])
+  for (const reference of inline) {
+    const child = joinedChild(reference, major, context)
+    if (!child) continue
+    const names = namesIn(child)
+    if (hasFilesystems(parent) || hasFilesystems(child) || names.some((name) => taken.has(name))) {
       context.refuse(
         originOf(reference),
         'this inline config follows a remote one and builds on its parent, and the two majors join configs differently',
@@ -80,42 +92,37 @@ function refuseEntangled(parent: Config, references: Resource[], context: Transl
 }
 
 /** The majors join configs differently, so inline children are joined by the source's rules before crossing over. */
-export function joinInlineChildren(config: Config, context: TranslationContext): Config {
+export function joinInlineChildren<F extends Form>(config: F, major: Major<F>, context: TranslationContext): F {
   const replace = config.ignition.config?.replace
-  if (replace?.source) {
-    // Ignition uses nothing else of a config that is replaced, but for the settings that fetch its replacement.
-    return withChildren({ ignition: config.ignition }, [], replace)
-  }
+  // Ignition uses nothing else of a config that is replaced, but for the settings that fetch its replacement.
+  if (replace?.source) return major.withChildren(major.fetchSettingsOf(config), [], replace)
+
   let joined = config
-  let waiting = childrenOf(config)
+  let waiting = major.childrenOf(config)
   for (let next = waiting[0]; next && isDataUrl(next.source); next = waiting[0]) {
     if (++context.joinedChildren > LIMITS.inlineChildren) {
-      context.add(
-        'error',
-        'too-large',
-        originOf(next),
-        `there are more inline configs than the limit of ${LIMITS.inlineChildren}`,
-        'Merge them into fewer configs.',
-      )
-      return withChildren(joined, [])
+      const message = `there are more inline configs than the limit of ${LIMITS.inlineChildren}`
+      tooManyChildren(originOf(next), message, context)
+      return major.withChildren(joined, [])
     }
     waiting = waiting.slice(1)
-    const read = readChild(next, config, context)
-    if (!read) continue
-    const child = joinInlineChildren(read, context)
+    const child = joinedChild(next, major, context)
+    if (!child) continue
     const replacement = child.ignition.config?.replace
-    waiting = [...(replacement ? [replacement] : childrenOf(child)), ...waiting]
+    waiting = [...(replacement ? [replacement] : major.childrenOf(child)), ...waiting]
     // A remote replacement still needs the child's certificate authorities and proxy.
-    if (!isDataUrl(replacement?.source)) joined = join(joined, child)
+    if (!isDataUrl(replacement?.source)) joined = major.join(joined, child)
     context.changed(originOf(next), 'joined this inline config into its parent')
   }
-  refuseEntangled(joined, waiting, context)
-  return withChildren(joined, waiting)
+  const result = major.withChildren(joined, waiting)
+  refuseDependentChildren(result, major, context)
+  return result
 }
 
-export function noteRemoteChildren(config: Config, context: TranslationContext): void {
-  for (const reference of [...childrenOf(config), config.ignition.config?.replace]) {
+export function noteRemoteChildren<F extends Form>(config: F, major: Major<F>, context: TranslationContext): void {
+  for (const reference of [...major.childrenOf(config), config.ignition.config?.replace]) {
     if (!reference?.source || isDataUrl(reference.source)) continue
+    // The URL is no subject of the note, since it may hold a token.
     context.dependsOnImage(
       originOf(reference),
       'a remote config is not translated; this is right when its server answers in the spec that the client asks for',
@@ -124,16 +131,16 @@ export function noteRemoteChildren(config: Config, context: TranslationContext):
 }
 
 /** Rewrites each inline child where it stands. */
-export function mapInlineChildren<C extends Config>(
-  config: C,
-  rewrite: (child: Config) => Config | undefined,
+export function mapInlineChildren<F extends Form>(
+  config: F,
+  major: Major<F>,
   context: TranslationContext,
-): C {
+  rewrite: (child: F) => Config | undefined,
+): F {
   const visit = (reference: Resource): Resource => {
-    const child = isDataUrl(reference.source) ? readChild(reference, config, context) : undefined
-    const rewritten = child && rewrite(child)
+    const rewritten = isDataUrl(reference.source) ? withinChild(reference, major, context, rewrite) : undefined
     return rewritten ? withBytes(reference, Buffer.from(JSON.stringify(rewritten))) : reference
   }
   const replace = config.ignition.config?.replace
-  return withChildren(config, childrenOf(config).map(visit), replace && visit(replace))
+  return major.withChildren(config, major.childrenOf(config).map(visit), replace && visit(replace))
 }

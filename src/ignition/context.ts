@@ -1,6 +1,8 @@
+import type { ReadableSpec, Spec } from '../../schemas/spec.js'
 import type { Code } from '../core/codes/index.js'
-import { finding, isError, type Finding, type Place, type Severity } from '../core/finding.js'
+import { distinct, finding, isError, type Finding, type Place, type Severity } from '../core/finding.js'
 import { LIMITS } from '../core/limits.js'
+import { foldNotes, type Note } from './notes.js'
 
 /** Mount paths of spec 2 filesystems, by name. */
 export type FsMap = ReadonlyMap<string, string>
@@ -12,18 +14,34 @@ export interface TranslationOptions {
   assumeBlankDisks?: boolean
 }
 
+export const NO_OPTIONS: TranslationOptions = { fsMap: new Map() }
+
 /** What the config boots. A MachineConfig is always for RHCOS, whose links are known. */
 export type Image = 'rhcos' | 'unknown'
 
-export const NO_OPTIONS: TranslationOptions = { fsMap: new Map() }
+/** Something that the target spec does not have, and the nearest spec that does. */
+interface Lack {
+  to: Spec
+  what: string
+  needs: ReadableSpec
+  remedy?: string
+}
 
-const about = (subject: string | undefined, message: string): string => (subject ? `${subject}: ${message}` : message)
+/** Bytes of gzip that may still be unpacked. */
+export interface Budget {
+  bytes: number
+}
 
 /** One run of reading or translating: what it has found, and what it may still spend. */
 export class TranslationContext {
+  /** Everything but notes, which `allFindings` folds and adds. */
   readonly findings: Finding[] = []
-  unpackBudget: number = LIMITS.unpackedBytes
+  /** Checking and rewriting each unpack the same data, so each has a budget of its own. */
+  readonly checkBudget: Budget = { bytes: LIMITS.unpackedBytes }
+  readonly unpackBudget: Budget = { bytes: LIMITS.unpackedBytes }
   joinedChildren = 0
+  childDepth = 0
+  readonly #notes: Note[] = []
   #counted = 0
   #errors = 0
 
@@ -39,6 +57,10 @@ export class TranslationContext {
     return this.#errors
   }
 
+  allFindings(): Finding[] {
+    return distinct([...this.findings, ...foldNotes(this.#notes)])
+  }
+
   add(severity: Severity, code: Code, place: Place, message: string, remedy?: string): void {
     this.findings.push(finding(severity, code, message, place, remedy))
   }
@@ -51,19 +73,32 @@ export class TranslationContext {
     this.add('warning', 'suspect-field', place, message, remedy)
   }
 
+  ignored(place: Place, message: string, remedy?: string): void {
+    this.add('warning', 'ignored-field', place, message, remedy)
+  }
+
   refuse(place: Place, message: string, remedy?: string): void {
     this.add('error', 'untranslatable', place, message, remedy)
   }
 
+  refuseLacking(place: Place, { to, what, needs, remedy = `Use spec ${needs}, or remove the field.` }: Lack): void {
+    const message = `spec ${to} does not have ${what}; it needs spec ${needs}`
+    this.findings.push({ ...finding('error', 'untranslatable', message, place, remedy), needs })
+  }
+
   /** On some disk, the output would destroy data that the input keeps. `remedy` is the safe way to write it. */
   risksData(place: Place, message: string, remedy: string, subject?: string): void {
-    if (this.options.assumeBlankDisks) this.dependsOnImage(place, message, subject)
-    else this.refuse(place, about(subject, message), `${remedy} If the disks are blank, pass --assume-blank-disks.`)
+    if (this.options.assumeBlankDisks) {
+      this.#notes.push({ place, message, remedy, subject })
+      return
+    }
+    const named = subject ? `${subject}: ${message}` : message
+    this.refuse(place, named, `${remedy} If the disks are blank, pass --assume-blank-disks.`)
   }
 
   /** `subject` is the unit, path or partition. It stays out of `message`, so that notes of one kind can be folded. */
   dependsOnImage(place: Place, message: string, subject?: string): void {
-    this.add('note', 'depends-on-image', place, about(subject, message))
+    this.#notes.push({ place, message, subject })
   }
 
   changed(place: Place, message: string): void {

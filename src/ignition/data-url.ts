@@ -11,27 +11,23 @@ const NOT_BASE64 = /[^A-Za-z\d+/=]|=[^=]|===/
 
 export const isDataUrl = (source: string | undefined): source is string => source?.slice(0, 5).toLowerCase() === 'data:'
 
-function split(url: string): { payload: string; base64: boolean } | { problem: string } {
+function split(url: string): { payload: string; isBase64: boolean } | undefined {
   const header = HEADER.exec(url.slice(0, LONGEST_HEADER))
-  if (!header)
-    return { problem: 'a data URL starts with "data:," or "data:;base64,", or has a media type such as text/plain' }
-  const payload = url.slice(header[0].length)
-  const base64 = header[1] !== undefined
-  if (base64 && (payload.length % 4 !== 0 || NOT_BASE64.test(payload))) {
-    return { problem: 'the data is not padded base64 on one line, without spaces' }
-  }
-  if (!base64 && NOT_PERCENT_ENCODED.test(payload)) {
-    return {
-      problem: 'the data has a character that must be percent-encoded, such as a space, a line break or a lone %',
-    }
-  }
-  return { payload, base64 }
+  return header ? { payload: url.slice(header[0].length), isBase64: header[1] !== undefined } : undefined
 }
 
 /** Why Ignition would reject this data URL, if it would. */
 export function dataUrlProblem(url: string): string | undefined {
   const parts = split(url)
-  return 'problem' in parts ? parts.problem : undefined
+  if (!parts) return 'a data URL starts with "data:," or "data:;base64,", or has a media type such as text/plain'
+  const { payload, isBase64 } = parts
+  if (isBase64 && (payload.length % 4 !== 0 || NOT_BASE64.test(payload))) {
+    return 'the data is not padded base64 on one line, without spaces'
+  }
+  if (!isBase64 && NOT_PERCENT_ENCODED.test(payload)) {
+    return 'the data has a character that must be percent-encoded, such as a space, a line break or a lone %'
+  }
+  return undefined
 }
 
 function percentDecode(payload: string): Buffer {
@@ -47,8 +43,8 @@ function percentDecode(payload: string): Buffer {
 
 export function decodeDataUrl(url: string): Buffer | undefined {
   const parts = split(url)
-  if ('problem' in parts) return undefined
-  return parts.base64 ? Buffer.from(parts.payload, 'base64') : percentDecode(parts.payload)
+  if (!parts || dataUrlProblem(url)) return undefined
+  return parts.isBase64 ? Buffer.from(parts.payload, 'base64') : percentDecode(parts.payload)
 }
 
 /** Text stays legible; other bytes become base64. */

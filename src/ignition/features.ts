@@ -1,5 +1,5 @@
 import { account } from '../../schemas/ignition-shared.js'
-import type { ReadableSpec } from '../../schemas/spec.js'
+import { SPECS, type ReadableSpec } from '../../schemas/spec.js'
 import { isObject } from '../core/json.js'
 import { isOlder, sameMajor } from '../core/specs.js'
 import { addTo, isBlank } from './config.js'
@@ -14,6 +14,8 @@ export interface Feature {
   values?: { name: string; test: RegExp }
   /** A value that asks for what a spec without the field does anyway. */
   idle?: (value: unknown) => boolean
+  /** How to write the value for a spec without the field, where there is a way. */
+  advice?: (key: string, value: unknown) => string
 }
 
 const REFERENCES = [
@@ -23,7 +25,7 @@ const REFERENCES = [
   'ignition.security.tls.certificateAuthorities',
 ]
 export const RESOURCES = [...REFERENCES, 'storage.files.contents', 'storage.files.append', 'storage.luks.keyFile']
-export const NODES = ['storage.files', 'storage.directories', 'storage.links']
+const ENTRIES = ['storage.files', 'storage.directories', 'storage.links']
 
 const within = (parents: string | string[], ...keys: string[]): string[] =>
   [parents].flat().flatMap((parent) => keys.map((key) => `${parent}.${key}`))
@@ -34,8 +36,21 @@ const is =
 const PARTITION = 'storage.disks.partitions'
 const SOURCES = within(RESOURCES, 'source')
 
+const NEGATIVE_NUMBER = /^-/
+const CUSTOM_PIN = /^(?!(tpm2|tang|sss|)$)/
+export const SECTORS_PER_MIB = 2048
+
+function inMiB(key: string, sectors: unknown): string {
+  const exact = Number(sectors) / SECTORS_PER_MIB
+  const rounding = Number.isInteger(exact) ? '' : ', which is rounded up'
+  return (
+    `The ${key} is in sectors, whose size depends on the disk. With 512-byte sectors, ` +
+    `write ${key}MiB: ${Math.ceil(exact)}${rounding}, in spec 2.3 or later.`
+  )
+}
+
 const FEATURES: Feature[] = [
-  { since: ['2.0.0'], fields: within(PARTITION, 'size', 'start'), idle: is(0) },
+  { since: ['2.0.0'], fields: within(PARTITION, 'size', 'start'), idle: is(0), advice: inMiB },
   { since: ['2.0.0'], fields: SOURCES, values: { name: 'an oem: source', test: /^oem:/i } },
 
   {
@@ -54,12 +69,12 @@ const FEATURES: Feature[] = [
   {
     since: ['2.1.0', '3.0.0'],
     fields: [...within(PARTITION, 'size', 'start'), 'passwd.groups.gid', 'passwd.users.create.uid'],
-    values: { name: 'a negative number', test: /^-/ },
+    values: { name: 'a negative number', test: NEGATIVE_NUMBER },
   },
 
   {
     since: ['2.2.0', '3.0.0'],
-    fields: [...within(NODES, 'overwrite'), 'storage.files.append', 'ignition.security', 'storage.raid.options'],
+    fields: [...within(ENTRIES, 'overwrite'), 'storage.files.append', 'ignition.security', 'storage.raid.options'],
   },
   { since: ['2.2.0'], fields: ['networkd.units.dropins'] },
 
@@ -94,7 +109,7 @@ const FEATURES: Feature[] = [
   {
     since: ['3.6.0'],
     fields: ['storage.luks.clevis.custom.pin'],
-    values: { name: 'a pin other than tpm2, tang or sss', test: /^(?!(tpm2|tang|sss|)$)/ },
+    values: { name: 'a pin other than tpm2, tang or sss', test: CUSTOM_PIN },
   },
 ]
 
@@ -104,22 +119,28 @@ export const SPECIAL_BITS_SINCE: ReadableSpec = '3.6.0'
 const BY_FIELD = new Map<string, Feature[]>()
 for (const feature of FEATURES) for (const field of feature.fields) addTo(BY_FIELD, field, feature)
 
-const has = (spec: ReadableSpec, { since }: Feature): boolean =>
+export const specHas = (spec: ReadableSpec, { since }: Feature): boolean =>
   since.some((first) => sameMajor(first, spec) && !isOlder(spec, first))
+
+function coversValue({ values }: Feature, value: unknown): boolean {
+  if (!values) return true
+  return (typeof value === 'string' || typeof value === 'number') && values.test.test(String(value))
+}
+
+/** The features that this value of this field uses. */
+export const featuresOf = (field: string, value: unknown): Feature[] =>
+  BY_FIELD.get(field)?.filter((feature) => coversValue(feature, value)) ?? []
 
 /** The feature that `spec` lacks for this value of this field, if there is one. */
 export const lackedBy = (spec: ReadableSpec, field: string, value: unknown): Feature | undefined =>
-  BY_FIELD.get(field)?.find(
-    (feature) =>
-      !has(spec, feature) &&
-      (!feature.values ||
-        ((typeof value === 'string' || typeof value === 'number') && feature.values.test.test(String(value)))),
-  )
+  BY_FIELD.get(field)?.find((feature) => coversValue(feature, value) && !specHas(spec, feature))
 
 export const isIdle = (feature: Feature, value: unknown): boolean => isBlank(value) || (feature.idle?.(value) ?? false)
 
 /** The spec nearest to `spec` that has a feature which `spec` lacks. */
 export function nearestWith({ since }: Feature, spec: ReadableSpec): ReadableSpec {
   const [first = spec] = since
-  return since.find((candidate) => sameMajor(candidate, spec)) ?? (first === '2.0.0' ? '2.2.0' : first)
+  const [oldestWritten] = SPECS
+  const inOtherMajor = isOlder(first, oldestWritten) ? oldestWritten : first
+  return since.find((candidate) => sameMajor(candidate, spec)) ?? inOtherMajor
 }

@@ -1,6 +1,6 @@
 import { isObject } from '../core/json.js'
 
-// How spec 3 tells the entries of a list apart. Merging joins entries with one identity, and validation rejects repeats.
+// How spec 3 tells the entries of a list apart. Merging joins entries with one identity; validation rejects repeats.
 
 const JOINED_AS_THEY_ARE = new Set(['append', 'options', 'mountOptions'])
 const IDENTIFIED_BY: Record<string, string> = {

@@ -1,56 +1,71 @@
 import { createHash } from 'node:crypto'
-import { gunzipSync } from 'node:zlib'
+import { gunzipSync, type Gunzip } from 'node:zlib'
 import type { Resource } from '../../schemas/ignition-shared.js'
+import { finding, type Finding } from '../core/finding.js'
 import { LIMITS, MIB } from '../core/limits.js'
-import type { TranslationContext } from './context.js'
+import { failed, ok, type Result } from '../core/result.js'
+import type { Budget, TranslationContext } from './context.js'
 import { decodeDataUrl, encodeDataUrl } from './data-url.js'
 import { originOf } from './origin.js'
+
+// The data of resources with a `data:` source.
 
 const hashOf = (algorithm: string, bytes: Buffer): string =>
   `${algorithm}-${createHash(algorithm).update(bytes).digest('hex')}`
 
-export const matchesHash = (bytes: Buffer, hash: string): boolean =>
-  hashOf(hash.slice(0, 6), bytes) === hash.toLowerCase()
+function matchesHash(bytes: Buffer, hash: string): boolean {
+  const algorithm = hash.slice(0, hash.indexOf('-'))
+  return hashOf(algorithm, bytes) === hash.toLowerCase()
+}
 
 export const sha512 = (bytes: Buffer): Resource['verification'] => ({ hash: hashOf('sha512', bytes) })
 
-function unpack(packed: Buffer, resource: Resource, context: TranslationContext): Buffer | undefined {
+export function unpacksTooFar(resource: Resource): Finding {
+  const message = `the gzip in this config unpacks to more than the limit of ${LIMITS.unpackedBytes / MIB} MiB`
+  return finding('error', 'too-large', message, originOf(resource, 'source'))
+}
+
+function notGzip(resource: Resource): Finding {
+  const message = 'the data is not valid gzip, so the boot would fail'
+  const remedy = 'Compress the data with gzip, or remove compression.'
+  return finding('error', 'invalid-field', message, originOf(resource, 'compression'), remedy)
+}
+
+function wrongHash(resource: Resource): Finding {
+  const message = 'the hash does not match the data, so the boot would fail'
+  const remedy = 'Hash the uncompressed data again, or remove verification.'
+  return finding('error', 'invalid-field', message, originOf(resource, 'verification', 'hash'), remedy)
+}
+
+function unpack(packed: Buffer, resource: Resource, budget: Budget): Result<Buffer> {
   try {
-    const bytes = gunzipSync(packed, { maxOutputLength: Math.max(1, context.unpackBudget) })
-    context.unpackBudget -= bytes.length
-    return bytes
+    // Node's types do not know the result that `info` gives.
+    const output: unknown = gunzipSync(packed, { info: true, maxOutputLength: Math.max(1, budget.bytes) })
+    const { buffer, engine } = output as { buffer: Buffer; engine: Gunzip }
+    budget.bytes -= buffer.length
+    // Node ignores padding after the last member, and Ignition fails on it.
+    return engine.bytesWritten === packed.length ? ok(buffer) : failed(notGzip(resource))
   } catch (error) {
-    if (error instanceof RangeError) {
-      context.unpackBudget = 0
-      context.add(
-        'error',
-        'too-large',
-        originOf(resource, 'source'),
-        `the gzip in this config unpacks to more than the limit of ${LIMITS.unpackedBytes / MIB} MiB`,
-      )
-    } else {
-      context.invalid(
-        originOf(resource, 'compression'),
-        'the data is not valid gzip',
-        'Pack the data again, or remove compression.',
-      )
-    }
-    return undefined
+    if (!(error instanceof RangeError)) return failed(notGzip(resource))
+    budget.bytes = 0
+    return failed(unpacksTooFar(resource))
   }
 }
 
-/** The bytes of a valid data URL resource as Ignition would write them: unpacked and checked. */
-export function inlineBytes(resource: Resource, context: TranslationContext): Buffer | undefined {
+/** The bytes as Ignition would write them: unpacked, and checked against the hash. */
+export function decodeInline(resource: Resource, budget: Budget): Result<Buffer> {
   const stored = decodeDataUrl(resource.source ?? '')
-  const bytes = stored && resource.compression === 'gzip' ? unpack(stored, resource, context) : stored
+  if (!stored) return failed(finding('error', 'invalid-field', 'is not a data URL', originOf(resource, 'source')))
+  const bytes = resource.compression === 'gzip' ? unpack(stored, resource, budget) : ok(stored)
   const hash = resource.verification?.hash
-  if (!bytes || !hash || matchesHash(bytes, hash)) return bytes
-  context.invalid(
-    originOf(resource, 'verification', 'hash'),
-    'the hash does not match the data',
-    'Hash the unpacked data again.',
-  )
-  return undefined
+  return bytes.ok && hash && !matchesHash(bytes.value, hash) ? failed(wrongHash(resource)) : bytes
+}
+
+/** The same within a translation, which gets the findings. */
+export function inlineBytes(resource: Resource, context: TranslationContext): Buffer | undefined {
+  const bytes = decodeInline(resource, context.unpackBudget)
+  if (!bytes.ok) context.findings.push(...bytes.findings)
+  return bytes.value
 }
 
 /** The resource with other bytes, in a form that every spec reads. */
@@ -61,6 +76,6 @@ export const withBytes = (resource: Resource, bytes: Buffer): Resource => ({
   verification: resource.verification?.hash ? sha512(bytes) : undefined,
 })
 
-/** Ignition writes nothing for an empty source and skips its hash and compression. A data URL says the same in every spec. */
+/** For an empty source, Ignition writes nothing and skips the hash and compression. `data:,` does so in every spec. */
 export const orEmpty = (resource: Resource | undefined): Resource =>
   resource?.source ? resource : { source: 'data:,' }

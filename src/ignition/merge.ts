@@ -1,20 +1,18 @@
-import type { Config2 } from '../../schemas/ignition2.js'
-import type { Config3 } from '../../schemas/ignition3.js'
 import { isObject, type JsonObject } from '../core/json.js'
-import { isConfig2, type Config } from './config.js'
 import { hasIdentity, identityOf, sharedWith } from './identity.js'
+import type { Model, Steps } from './model.js'
 import { overlay } from './origin.js'
 
 type JoinLists = (key: string, parent: JsonObject, child: JsonObject) => unknown[]
 
 const listAt = (section: JsonObject, key: string): unknown[] => (section[key] as unknown[] | undefined) ?? []
 
-function combine(parent: JsonObject, child: JsonObject, joinLists: JoinLists): JsonObject {
+function combineSections(parent: JsonObject, child: JsonObject, joinLists: JoinLists): JsonObject {
   const combined = overlay(parent, child)
   for (const [key, inherited] of Object.entries(parent)) {
     const given = child[key]
     if (Array.isArray(inherited)) combined[key] = joinLists(key, parent, child)
-    else if (isObject(inherited) && isObject(given)) combined[key] = combine(inherited, given, joinLists)
+    else if (isObject(inherited) && isObject(given)) combined[key] = combineSections(inherited, given, joinLists)
   }
   return combined
 }
@@ -33,20 +31,20 @@ const joinByIdentity: JoinLists = (key, parent, child) => {
     const inherited = entries.get(identity)
     if (!isObject(inherited) || !isObject(entry)) entries.set(identity, entry)
     else if (key === 'httpHeaders' && entry.value === undefined) entries.delete(identity)
-    else entries.set(identity, combine(inherited, entry, joinByIdentity))
+    else entries.set(identity, combineSections(inherited, entry, joinByIdentity))
   }
   return [...entries.values()]
 }
 
+/** Both configs have one shape, so their combination has it too. */
+const combine = <C extends object>(parent: C, child: C, joinLists: JoinLists): C =>
+  combineSections(parent as JsonObject, child as JsonObject, joinLists) as C
+
 /** Spec 3: entries with one identity merge field by field, and the child wins. */
-export const merge3 = (parent: Config3, child: Config3): Config3 => combine(parent, child, joinByIdentity) as Config3
+export const merge3 = (parent: Model, child: Model): Model => combine(parent, child, joinByIdentity)
 
 /** Spec 2: lists are joined. The child's proxy addresses win even when it has none. */
-function append2(parent: Config2, child: Config2): Config2 {
+export function append2(parent: Steps, child: Steps): Steps {
   const proxy = parent.ignition.proxy && { ...parent.ignition.proxy, httpProxy: undefined, httpsProxy: undefined }
-  return combine({ ...parent, ignition: { ...parent.ignition, proxy } }, child, concatenate) as Config2
+  return combine({ ...parent, ignition: { ...parent.ignition, proxy } }, child, concatenate)
 }
-
-/** Joins two configs of one major by that major's rules. */
-export const join = (parent: Config, child: Config): Config =>
-  isConfig2(parent) ? append2(parent, child as Config2) : merge3(parent, child as Config3)

@@ -1,10 +1,13 @@
-import type { ReadableSpec } from '../../schemas/spec.js'
 import { below, type Path, type Place } from '../core/finding.js'
 
-/** Where an object stood in the user's input, so that findings point there after any merge or rewrite. */
+/**
+ * Where an object stood in the user's input, so that findings point there after any merge or rewrite. It serves
+ * messages only: a config without origins gives the same output.
+ *
+ * When 50-base gives /etc/motd its contents and 60-site gives it a mode, the merged file's origin is the entry in
+ * 60-site, and its `inherited.contents` is the field in 50-base.
+ */
 export interface Origin extends Place {
-  /** The spec that the object was written in. */
-  spec?: ReadableSpec
   /** Fields that came from somewhere else, such as the parent in a merge. */
   inherited?: Record<string, Origin>
 }
@@ -12,10 +15,13 @@ export interface Origin extends Place {
 // A symbol key follows an object through `{ ...object }` and never reaches its JSON.
 const ORIGIN = Symbol('origin')
 
+/** The origin of what the translator or the server made up. */
+const NOWHERE: Origin = { path: [] }
+
 export const withOrigin = <T extends object>(value: T, origin: Origin): T => Object.assign(value, { [ORIGIN]: origin })
 
 export function originOf(value: object, ...keys: Path): Origin {
-  const origin = (value as { [ORIGIN]?: Origin })[ORIGIN] ?? { path: [] }
+  const origin = (value as { [ORIGIN]?: Origin })[ORIGIN] ?? NOWHERE
   const [key, ...rest] = keys
   if (key === undefined) return origin
   const inherited = origin.inherited?.[key]
@@ -25,7 +31,9 @@ export function originOf(value: object, ...keys: Path): Origin {
 /** Lays the fields of `top` over those of `base`, remembering which came from which. */
 export function overlay<T extends object>(base: T, top: T): T {
   const given = Object.fromEntries(Object.entries(top).filter(([, value]) => value !== undefined))
-  const kept = Object.keys(base).filter((key) => !Object.hasOwn(given, key))
-  const inherited = { ...originOf(top).inherited, ...Object.fromEntries(kept.map((key) => [key, originOf(base, key)])) }
+  const inherited = { ...originOf(top).inherited }
+  for (const key of Object.keys(base)) {
+    if (!Object.hasOwn(given, key)) inherited[key] = originOf(base, key)
+  }
   return withOrigin({ ...base, ...given }, { ...originOf(top), inherited })
 }

@@ -3,8 +3,15 @@ import { posix } from 'node:path'
 export const UNIT_DIRECTORY = '/etc/systemd/system'
 export const NETWORK_DIRECTORY = '/etc/systemd/network'
 
+/** An empty, `.` or `..` segment. */
+const UNCLEAN_SEGMENT = /\/\.{0,2}(\/|$)/
+
 /** Joins path segments into one absolute path without `.`, `..`, or doubled and trailing slashes. */
-export const cleanPath = (...segments: string[]): string => posix.resolve('/', segments.join('/'))
+export function cleanPath(...segments: string[]): string {
+  const path = segments.join('/')
+  // Nearly every path is clean already, and this test is many times quicker than resolving it.
+  return path.startsWith('/') && !UNCLEAN_SEGMENT.test(path) ? path : posix.resolve('/', path)
+}
 
 /** The directories above a clean path, nearest first and without the root. */
 export function ancestors(path: string): string[] {

@@ -1,24 +1,25 @@
-import type { Config3, File3 } from '../../schemas/ignition3.js'
 import {
   API_VERSION,
   type ControllerConfig,
   type MachineConfig,
   type MachineConfigSpec,
 } from '../../schemas/kubernetes.js'
-import type { Spec } from '../../schemas/spec.js'
+import { SPECS, type Spec } from '../../schemas/spec.js'
 import { digestOf } from '../core/digest.js'
 import type { Finding } from '../core/finding.js'
 import { canonical } from '../core/json.js'
 import { failedWith, ok, type Result } from '../core/result.js'
+import { isOlder, isSpec2 } from '../core/specs.js'
 import { mapFiles, type Config } from '../ignition/config.js'
 import { TranslationContext, type TranslationOptions } from '../ignition/context.js'
-import type { Model } from '../ignition/model.js'
 import { merge3 } from '../ignition/merge.js'
-import { translateConfig } from '../ignition/translate.js'
-import { validate } from '../ignition/validate/index.js'
+import type { Model, ModelFile } from '../ignition/model.js'
+import { validateMerged } from '../ignition/validate/index.js'
 import type { Manifest } from '../kubernetes/manifest.js'
 import { isGenerated } from './objects.js'
-import { DAEMON_SPEC, withDaemonModes } from './read.js'
+import { DAEMON_SPEC, refusalsOfPool } from './operator.js'
+import { withDaemonModes } from './read.js'
+import { translateModel } from './translate.js'
 
 /** A pool's name, and the MachineConfigs that it selects, in merge order. */
 export interface PoolParts {
@@ -27,43 +28,68 @@ export interface PoolParts {
   controller: ControllerConfig['spec']
 }
 
-/** The operator's own spec, unless the config needs another. */
-const SPECS_FOR_A_MERGED_CONFIG: Spec[] = [DAEMON_SPEC, '3.6.0', '2.4.0']
-
-/** A new source must not inherit the gzip of the one that it replaces. */
-const bindCompression = (file: File3): File3 =>
-  file.contents
-    ? {
-        ...file,
-        contents: {
-          ...file.contents,
-          compression: file.contents.source === undefined ? undefined : (file.contents.compression ?? ''),
-        },
-      }
-    : file
-
-const finishFile = (file: File3): File3 =>
-  file.contents?.source === undefined
-    ? file
-    : {
-        ...file,
-        overwrite: file.overwrite ?? true,
-        contents: { ...file.contents, compression: file.contents.compression || undefined },
-      }
-
-/** The Ignition config that the operator makes of these MachineConfigs. */
-export function mergeModels(models: Config3[]): Config3 {
-  const merged = models.map((model) => mapFiles(model, bindCompression)).reduce(merge3)
-  return withDaemonModes(mapFiles({ ...merged, ignition: { ...merged.ignition, version: DAEMON_SPEC } }, finishFile))
+export interface MergedPool {
+  model: Model
+  /** The rendered MachineConfig. */
+  machineConfig: MachineConfig
+  /** Warnings about the merged result, such as what the operator would refuse in it. */
+  findings: Finding[]
 }
 
-function inSomeSpec(model: Config3, context: TranslationContext): Config | undefined {
-  for (const spec of SPECS_FOR_A_MERGED_CONFIG) {
-    const config = translateConfig(model, spec, new TranslationContext())
-    if (config) return config
+/** For a merged config that the operator's own spec cannot express: the later specs, then the newest spec 2. */
+const FALLBACK_SPECS: Spec[] = [
+  ...SPECS.filter((spec) => isOlder(DAEMON_SPEC, spec)),
+  ...SPECS.filter(isSpec2).slice(-1),
+]
+
+/** A source must not inherit the gzip of the one that it replaces. */
+function bindCompression(file: ModelFile): ModelFile {
+  const { contents } = file
+  if (!contents) return file
+  const compression = contents.source === undefined ? undefined : (contents.compression ?? '')
+  return compression === contents.compression ? file : { ...file, contents: { ...contents, compression } }
+}
+
+/** Gzip contents stay the same object, so that pools share the work of unpacking them. */
+function finishFile(file: ModelFile): ModelFile {
+  const { contents } = file
+  if (contents?.source === undefined) return file
+  const unbound = contents.compression === '' ? { ...contents, compression: undefined } : contents
+  return { ...file, overwrite: file.overwrite ?? true, contents: unbound }
+}
+
+/** The merge of some MachineConfigs, and of those with each that has followed them. */
+interface PartialMerge {
+  merged: Model | undefined
+  next: WeakMap<Model, PartialMerge>
+}
+
+// Custom pools all begin with the worker MachineConfigs, which are then merged only once.
+const NOTHING_MERGED: PartialMerge = { merged: undefined, next: new WeakMap() }
+
+function mergeNext(partial: PartialMerge, model: Model): PartialMerge {
+  const known = partial.next.get(model)
+  if (known) return known
+  const child = mapFiles(model, bindCompression)
+  const longer = { merged: partial.merged ? merge3(partial.merged, child) : child, next: new WeakMap() }
+  partial.next.set(model, longer)
+  return longer
+}
+
+/** The Ignition config that the operator makes of these MachineConfigs. */
+export function mergeModels(models: Model[]): Model {
+  const { merged = { ignition: {} } } = models.reduce(mergeNext, NOTHING_MERGED)
+  return withDaemonModes(mapFiles(merged, finishFile))
+}
+
+function inSomeSpec(model: Model, options: TranslationOptions): Result<Config> {
+  const preferred = translateModel(model, DAEMON_SPEC, options)
+  if (preferred.ok) return ok(preferred.value.config)
+  for (const spec of FALLBACK_SPECS) {
+    const translated = translateModel(model, spec, options)
+    if (translated.ok) return ok(translated.value.config)
   }
-  // Once more, for the findings.
-  return translateConfig(model, DAEMON_SPEC, context)
+  return preferred
 }
 
 function mergeSettings({ parts, controller }: PoolParts): MachineConfigSpec {
@@ -82,38 +108,18 @@ function mergeSettings({ parts, controller }: PoolParts): MachineConfigSpec {
   }
 }
 
-/** The rendered MachineConfig of a pool that names none. */
-export function mergedMachineConfig(
-  pool: PoolParts,
-  model: Config3,
-  context: TranslationContext,
-): MachineConfig | undefined {
-  // Valid configs can merge into an invalid one.
-  validate(model, context)
-  const config = context.errorCount === 0 ? inSomeSpec(model, context) : undefined
-  if (!config) return undefined
-  const spec = canonical({ ...mergeSettings(pool), config }) as MachineConfigSpec
-  return {
-    apiVersion: API_VERSION,
-    kind: 'MachineConfig',
-    metadata: { name: `rendered-${pool.pool}-${digestOf(spec)}` },
-    spec,
-  }
-}
-
-export interface MergedPool {
-  model: Model
-  /** The rendered MachineConfig. */
-  machineConfig: MachineConfig
-  /** Warnings about the merged result, such as what the operator would refuse in it. */
-  findings: Finding[]
-}
-
 /** Merges a pool's MachineConfigs as the operator does. `models` are those of `pool.parts`, in the same order. */
 export function mergePool(pool: PoolParts, models: Model[], options: TranslationOptions): Result<MergedPool> {
   const context = new TranslationContext(options, 'rhcos')
   const model = mergeModels(models)
-  const machineConfig = mergedMachineConfig(pool, model, context)
-  const { findings } = context
-  return machineConfig ? ok({ model, machineConfig, findings }) : failedWith(findings)
+  validateMerged(model, context)
+  if (context.errorCount > 0) return failedWith(context.allFindings())
+  const config = inSomeSpec(model, options)
+  if (!config.ok) return config
+
+  const spec = canonical({ ...mergeSettings(pool), config: config.value }) as MachineConfigSpec
+  const metadata = { name: `rendered-${pool.pool}-${digestOf(spec)}` }
+  const machineConfig = { apiVersion: API_VERSION, kind: 'MachineConfig', metadata, spec }
+  const findings = [...context.allFindings(), ...refusalsOfPool(pool.pool, pool.parts, machineConfig)]
+  return ok({ model, machineConfig, findings })
 }

@@ -8,7 +8,8 @@ import { TranslationContext, type TranslationOptions } from '../ignition/context
 import { originOf } from '../ignition/origin.js'
 import { translateConfig } from '../ignition/translate.js'
 import type { Manifest } from '../kubernetes/manifest.js'
-import { noteWhatTheOperatorRejects, readDaemonConfig, withOperatorSeverity } from './read.js'
+import { refusalsOfConfig, withOperatorSeverity } from './operator.js'
+import { readOwnConfig, settleRepeats } from './read.js'
 
 /** The translator would write Ignition's defaults, which are not the operator's. */
 function withOperatorDefaults(config: Config, context: TranslationContext): Config {
@@ -41,13 +42,11 @@ export function migrate(
   options: TranslationOptions,
 ): { config: Config | undefined; findings: Finding[] } {
   const context = new TranslationContext(options, 'rhcos')
-  const read = readDaemonConfig(manifest, context)
-  if (read) noteWhatTheOperatorRejects(read, to, context)
+  const written = readOwnConfig(manifest, context)
+  const read = written && isConfig2(written) ? settleRepeats(written, context) : written
   const config =
     read && translateConfig(isConfig2(read) === isSpec2(to) ? read : withOperatorDefaults(read, context), to, context)
-  // Joining an inline child can bring in what the parent did not have.
-  if (config && !context.findings.map(withOperatorSeverity).some(isError))
-    noteWhatTheOperatorRejects(config, to, context)
-  const findings = distinct(context.findings.map(withOperatorSeverity))
+  if (config) context.findings.push(...refusalsOfConfig(config))
+  const findings = distinct(context.allFindings().map(withOperatorSeverity))
   return { config: findings.some(isError) ? undefined : config, findings }
 }

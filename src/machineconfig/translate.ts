@@ -1,12 +1,16 @@
 import type { Resource } from '../../schemas/ignition-shared.js'
 import type { Spec } from '../../schemas/spec.js'
-import { distinct, type Finding } from '../core/finding.js'
+import { isError, type Finding } from '../core/finding.js'
+import { LIMITS } from '../core/limits.js'
 import { failedWith, ok, type Result } from '../core/result.js'
 import type { Config } from '../ignition/config.js'
 import { TranslationContext, type TranslationOptions } from '../ignition/context.js'
-import { inlineBytes } from '../ignition/inline.js'
+import { decodeInline } from '../ignition/inline.js'
 import type { Model } from '../ignition/model.js'
-import { translateConfig } from '../ignition/translate.js'
+import { specGroupsFor } from '../ignition/spec-groups.js'
+import { writeModel } from '../ignition/translate.js'
+
+// The translator as rendering and the report use it, for the model of a MachineConfig or of a pool.
 
 export interface Translated {
   config: Config
@@ -14,25 +18,27 @@ export interface Translated {
   findings: Finding[]
 }
 
-/** The config of a MachineConfig or of a pool, in one spec. */
 export function translateModel(model: Model, to: Spec, options: TranslationOptions): Result<Translated> {
   const context = new TranslationContext(options, 'rhcos')
-  const config = translateConfig(model, to, context)
-  const findings = distinct(context.findings)
+  const config = writeModel(model, to, context)
+  const findings = context.allFindings()
   return config ? ok({ config, findings }) : failedWith(findings)
 }
 
 /** Tells for any spec why it cannot express the model. The list is empty for a spec that can. */
 export function refusalsOf(model: Model, options: TranslationOptions): (spec: Spec) => Finding[] {
+  let groupOf: ((spec: Spec) => string) | undefined
+  const expressing = new Set<string>()
   return (spec) => {
-    const translated = translateModel(model, spec, options)
-    return translated.ok ? [] : translated.findings
+    groupOf ??= specGroupsFor(model)
+    if (expressing.has(groupOf(spec))) return []
+    // Refusals name their spec, so only success is shared within a group.
+    const context = new TranslationContext(options, 'rhcos')
+    if (writeModel(model, spec, context)) expressing.add(groupOf(spec))
+    return context.findings.filter(isError)
   }
 }
 
 /** The bytes of a resource with a `data:` source, as Ignition writes them: unpacked, and checked against the hash. */
-export function decodedBytes(resource: Resource): Result<Buffer> {
-  const context = new TranslationContext()
-  const bytes = inlineBytes(resource, context)
-  return bytes ? ok(bytes) : failedWith(context.findings)
-}
+export const decodedBytes = (resource: Resource): Result<Buffer> =>
+  decodeInline(resource, { bytes: LIMITS.unpackedBytes })

@@ -62,7 +62,7 @@ t.test('notes', async (t) => {
       '2.2.0',
       { systemd: { units: [{ name: 'a.service', enabled: false }, { name: 'a.service' }] } },
       'systemd.units.0.enabled',
-      /there are none/,
+      /^a\.service: .* the image has none$/,
     ],
     ['3.2.0', { storage: { files: [{ path: '/etc/a' }] } }, 'storage.files.0', /file is new/],
     ['3.2.0', { storage: { directories: [{ path: '/etc/a' }] } }, 'storage.directories.0', /directory is new/],
@@ -81,7 +81,12 @@ t.test('notes', async (t) => {
       'passwd.users.0',
       /not below a mount/,
     ],
-    ['3.2.0', { systemd: { units: [{ name: 'a.service', mask: false }] } }, 'systemd.units.0.mask', /there are none/],
+    [
+      '3.2.0',
+      { systemd: { units: [{ name: 'a.service', mask: false }] } },
+      'systemd.units.0.mask',
+      /does not mask it$/,
+    ],
     ['3.2.0', { systemd: { units: [{ name: 'a@b.service', enabled: true }] } }, 'systemd.units.0.enabled', /instance/],
   ]
   for (const [version, rest, path, message] of rows) {
@@ -232,7 +237,7 @@ t.test('the library', async (t) => {
   t.strictSame(
     [...modules]
       .map((module) => module.slice(dist.href.length))
-      .filter((path) => !/^(schemas|src\/ignition)\//.test(path)),
+      .filter((path) => !/^(schemas|src\/(core|ignition))\//.test(path)),
     [],
     'imports no server code',
   )

@@ -28,7 +28,7 @@ const isJson = ({ syntax: { contents } }: YamlDocument): boolean =>
 function translateBare({ value, place }: YamlDocument, to: Spec, options: TranslationOptions): Outcome {
   const context = new TranslationContext(options)
   const config = readConfig(value, place, context)
-  return { text: prettyJson(config && translateConfig(config, to, context)), findings: context.findings }
+  return { text: prettyJson(config && translateConfig(config, to, context)), findings: context.allFindings() }
 }
 
 function translateManifests(documents: YamlDocument[], file: string, to: Spec, options: TranslationOptions): Outcome {

@@ -2,12 +2,12 @@
 export const TRANSLATION_CODES = {
   'operator-rejects': {
     title: 'The Machine Config Operator rejects this in a MachineConfig',
-    remedy: 'Use data: sources, whole files, modes up to 0777 and a spec up to 3.5.',
+    remedy: 'Change the field, or remove it.',
   },
   'needs-fs-map': { title: 'The mount path of a spec 2 filesystem is not known', remedy: 'Pass --fs-map NAME=PATH.' },
   'depends-on-image': {
     title: 'The translation is exact only on some disks',
     remedy: 'Check that the stated condition holds for your boot image.',
   },
-  'rewritten': { title: 'Translation says this another way', remedy: 'Nothing to do: the machine is the same.' },
+  'rewritten': { title: 'Translation expresses this another way', remedy: 'Nothing to do: the machine is the same.' },
 } as const

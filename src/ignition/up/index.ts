@@ -1,40 +1,32 @@
-import type { Config2 } from '../../../schemas/ignition2.js'
-import type { Config3 } from '../../../schemas/ignition3.js'
 import { FILE_MODE } from '../config.js'
 import type { TranslationContext } from '../context.js'
 import { encodeDataUrl } from '../data-url.js'
+import { mountsGoingUp } from '../devices/index.js'
+import type { Model, Steps } from '../model.js'
+import { withModeRules } from '../modes.js'
 import { originOf, withOrigin } from '../origin.js'
-import { cleanPath, NETWORK_DIRECTORY, UNIT_DIRECTORY, unitPath } from '../paths.js'
-import { upDisk, upFilesystems } from './disks.js'
-import { upNodes } from './nodes.js'
+import { cleanPath, NETWORK_DIRECTORY, UNIT_DIRECTORY } from '../paths.js'
+import { unitFilesOf } from '../unit-files.js'
+import { upEntries } from './entries.js'
+import type { Tree } from './tree.js'
 import { upUnits } from './units.js'
 import { upGroup, upUsers } from './users.js'
 
-/** The files that spec 2 writes for units, in the order that it writes them. It skips those with no contents. */
-function unitFiles(
-  directory: string,
-  section: Config2['networkd'],
-): { path: string; contents: string; entry: object }[] {
-  return (section?.units ?? []).flatMap((unit) =>
-    [...(unit.dropins ?? []), unit].flatMap((entry) =>
-      entry.contents
-        ? [
-            {
-              path: unitPath(directory, unit.name, entry === unit ? undefined : entry.name),
-              contents: entry.contents,
-              entry,
-            },
-          ]
-        : [],
-    ),
-  )
+/** Spec 2 writes units after all other entries, so they replace whatever is at their paths. */
+function writeUnitFiles({ systemd, networkd }: Steps, tree: Tree, context: TranslationContext): void {
+  for (const { path, holder } of unitFilesOf(UNIT_DIRECTORY, systemd?.units)) tree.clear(path, holder)
+  for (const { path, contents, holder } of unitFilesOf(NETWORK_DIRECTORY, networkd?.units)) {
+    const file = { path, overwrite: true, mode: FILE_MODE, contents: { source: encodeDataUrl(contents) } }
+    tree.clear(path, holder)
+    tree.put({ list: 'files', entry: withOrigin(file, originOf(holder)) })
+    context.changed(originOf(holder), `wrote the networkd unit as the file ${path}`)
+  }
 }
 
-function upIgnition({ config, proxy, security, ...ignition }: Config2['ignition']): Config3['ignition'] {
+function upIgnition({ config, proxy, security, ...ignition }: Steps['ignition']): Model['ignition'] {
   const authorities = new Map(security?.tls?.certificateAuthorities?.map((authority) => [authority.source, authority]))
   return {
     ...ignition,
-    version: '3.0.0',
     config: { merge: config?.append, replace: config?.replace },
     security: { tls: { certificateAuthorities: [...authorities.values()] } },
     proxy: proxy && {
@@ -47,34 +39,27 @@ function upIgnition({ config, proxy, security, ...ignition }: Config2['ignition'
 }
 
 /**
- * The step from spec 2 to the model. Spec 2 is a list of things to do in order, and spec 3 a description of the result.
+ * From spec 2 to the model. Spec 2 is a list of things to do in order, and spec 3 a description of the result.
  * `unsetFileMode` is what a file without a mode gets.
  */
-export function up(
-  { networkd, ...config }: Config2,
-  unsetFileMode: number | undefined,
-  context: TranslationContext,
-): Config3 {
-  const { ignition, passwd, storage = {}, systemd } = config
-  const tree = upNodes(storage, unsetFileMode, context)
-  for (const { path, entry } of unitFiles(UNIT_DIRECTORY, systemd)) tree.clear(path, entry)
-  for (const { path, contents, entry } of unitFiles(NETWORK_DIRECTORY, networkd)) {
-    const file = { path, overwrite: true, mode: FILE_MODE, contents: { source: encodeDataUrl(contents) } }
-    tree.clear(path, entry)
-    tree.put({ list: 'files', node: withOrigin(file, originOf(entry)) })
-    context.changed(originOf(entry), `wrote the networkd unit as the file ${path}`)
-  }
-  return {
-    ...config,
+export function up(steps: Steps, unsetFileMode: number | undefined, context: TranslationContext): Model {
+  const { networkd: _networkd, ...sections } = steps
+  const { ignition, passwd, storage = {}, systemd } = sections
+  const mounts = mountsGoingUp(steps, context)
+  const tree = upEntries(storage, mounts, unsetFileMode, context)
+  writeUnitFiles(steps, tree, context)
+  const model = {
+    ...sections,
     ignition: upIgnition(ignition),
     passwd: passwd && { ...passwd, users: upUsers(passwd.users ?? [], context), groups: passwd.groups?.map(upGroup) },
     storage: {
       ...storage,
-      disks: storage.disks?.map(upDisk),
       raid: storage.raid?.map((raid) => ({ ...raid, devices: raid.devices?.map((device) => cleanPath(device)) })),
-      filesystems: upFilesystems({ ...config, networkd }, context),
+      filesystems: mounts.filesystems,
       ...tree.lists(),
     },
     systemd: systemd && { ...systemd, units: upUnits(systemd.units ?? [], context) },
   }
+  // All of spec 2 reads a mode alike.
+  return withModeRules(model, '2.4.0')
 }

@@ -1,6 +1,6 @@
 import type { Unit2 } from '../../../schemas/ignition2.js'
 import type { Unit3 } from '../../../schemas/ignition3.js'
-import { addTo } from '../config.js'
+import { groupBy } from '../config.js'
 import type { TranslationContext } from '../context.js'
 import { originOf, overlay } from '../origin.js'
 import { noteUnitDifferences } from '../unit-notes.js'
@@ -24,14 +24,14 @@ function fold(entries: Unit2[], context: TranslationContext): Unit3 {
       mask: unit.mask || undefined,
     }
     // Later contents replace the link that masks a unit.
-    folded = folded ? overlay(unit.contents ? { ...folded, mask: undefined } : folded, given) : given
+    if (folded && unit.contents) folded = { ...folded, mask: undefined }
+    folded = folded ? overlay(folded, given) : given
   }
   return { name: '', ...folded, dropins: [...dropins.values()] }
 }
 
 export function upUnits(units: Unit2[], context: TranslationContext): Unit3[] {
-  const byName = new Map<string, Unit2[]>()
-  for (const unit of units) addTo(byName, unit.name, unit)
+  const byName = groupBy(units, ({ name }) => name)
   const folded = [...byName.values()].map((entries) => fold(entries, context))
   for (const unit of folded) noteUnitDifferences(unit, context)
   return folded

@@ -23,39 +23,32 @@ function accountOf({ create, ...given }: User2): User3 {
 /** Spec 2 locks a group's password with `*`, and recent spec 3 releases leave that to groupadd. */
 export const upGroup = (group: Group2): Group2 => ({ ...group, passwordHash: group.passwordHash || '*' })
 
+/** A later entry modifies the account, so the options for creating one no longer count. */
+const WITHOUT_CREATION_OPTIONS = {
+  noCreateHome: undefined,
+  noUserGroup: undefined,
+  noLogInit: undefined,
+  system: undefined,
+}
+
+function noteRepeat(user: User3, earlierUsers: Map<string, User3>, context: TranslationContext): void {
+  const note = (message: string): void => context.dependsOnImage(originOf(user), message, `user ${user.name}`)
+  // A new user brings a group of the same name, too late for an entry that is folded into an earlier one.
+  if (user.groups?.some((group) => group !== user.name && earlierUsers.has(group))) {
+    note("spec 3 adds a user's groups at the first entry for that user; exact when they exist by then")
+  }
+  if (user.uid !== undefined || user.homeDir || user.primaryGroup) {
+    note('spec 2 creates the account and then changes it, and spec 3 does one step; exact when the user exists')
+  }
+  context.changed(originOf(user), 'folded into the earlier entry for this user')
+}
+
 export function upUsers(users: User2[], context: TranslationContext): User3[] {
   const byName = new Map<string, User3>()
   for (const user of users.map(accountOf)) {
     const earlier = byName.get(user.name)
-    if (!earlier) {
-      byName.set(user.name, user)
-      continue
-    }
-    // A new user brings a group of the same name, too late for an entry that is folded into an earlier one.
-    if (user.groups?.some((group) => group !== user.name && byName.has(group))) {
-      context.dependsOnImage(
-        originOf(user),
-        'spec 3 adds these groups at the first entry for this user; exact when they exist by then',
-      )
-    }
-    // A later entry modifies the account, so the options for creating one no longer count.
-    byName.set(
-      user.name,
-      overlay(earlier, {
-        ...user,
-        noCreateHome: undefined,
-        noUserGroup: undefined,
-        noLogInit: undefined,
-        system: undefined,
-      }),
-    )
-    context.changed(originOf(user), 'folded into the earlier entry for this user')
-    if (user.uid !== undefined || user.homeDir || user.primaryGroup) {
-      context.dependsOnImage(
-        originOf(user),
-        'spec 2 creates this account and then changes it, and spec 3 does one step; exact when the user exists',
-      )
-    }
+    if (earlier) noteRepeat(user, byName, context)
+    byName.set(user.name, earlier ? overlay(earlier, { ...user, ...WITHOUT_CREATION_OPTIONS }) : user)
   }
   return [...byName.values()]
 }

@@ -1,0 +1,130 @@
+import type { Config2 } from '../../schemas/ignition2.js'
+import { API_VERSION, type MachineConfig } from '../../schemas/kubernetes.js'
+import type { Spec } from '../../schemas/spec.js'
+import { below, finding, type Finding, type Place } from '../core/finding.js'
+import { MIB } from '../core/limits.js'
+import { isOlder, isSpec2 } from '../core/specs.js'
+import { isBlank, isConfig2, octal, specOf, type Config } from '../ignition/config.js'
+import { isDataUrl } from '../ignition/data-url.js'
+import { originOf } from '../ignition/origin.js'
+import type { Manifest } from '../kubernetes/manifest.js'
+import { conversionRefusals } from './conversion.js'
+import { unknownExtensions } from './releases.js'
+
+// What the Machine Config Operator of every release refuses although Ignition would take it. The server still serves
+// it, so these are warnings, which `check`, the webhook and `translate` take as errors.
+
+/** The newest spec that the operator and its daemon read. */
+export const DAEMON_SPEC: Spec = '3.5.0'
+/** The newest spec 2 that they read. */
+export const DAEMON_SPEC_2: Spec = '2.2.0'
+
+const SPECIAL_KERNELS = ['realtime', '64k-pages']
+const KERNEL_TYPES = ['default', ...SPECIAL_KERNELS]
+const OBJECT_NAME = /^(?=.{1,253}$)[a-z\d]([a-z\d-]*[a-z\d])?(\.[a-z\d]([a-z\d-]*[a-z\d])?)*$/
+const THREE_OCTAL_DIGITS = /^[0-7]{3}$/
+const ETCD_OBJECT_BYTES = 1.5 * MIB
+
+type File = NonNullable<NonNullable<Config['storage']>['files']>[number]
+
+const rejected = (place: Place, message: string, remedy: string): Finding =>
+  finding('warning', 'operator-rejects', message, place, remedy)
+
+/** What `check`, the webhook and `translate` make of a finding. */
+export const withOperatorSeverity = (found: Finding): Finding =>
+  found.code === 'operator-rejects' ? { ...found, severity: 'error' } : found
+
+function* refusalsOfSpec(config: Config): Generator<Finding> {
+  const spec = specOf(config)
+  if (!isOlder(isSpec2(spec) ? DAEMON_SPEC_2 : DAEMON_SPEC, spec)) return
+  const remedy = `Use spec ${DAEMON_SPEC_2}, or a spec 3 up to ${DAEMON_SPEC}.`
+  yield rejected(originOf(config.ignition, 'version'), `the operator rejects spec ${spec}`, remedy)
+}
+
+function* refusalsOfFile(file: File): Generator<Finding> {
+  const { path, mode = 0, append, contents } = file
+  if (mode > 0o777) {
+    const wasMeantAsOctal = THREE_OCTAL_DIGITS.test(String(mode))
+    const remedy = wasMeantAsOctal ? `${mode} is decimal: write mode: 0${mode}.` : 'Set special bits from a unit.'
+    const message = `the operator rejects a file mode above 0777, and ${path} has ${octal(mode)}`
+    yield rejected(originOf(file, 'mode'), message, remedy)
+  }
+  if (append && !isBlank(append)) {
+    const message = `the operator rejects append, which ${path} has`
+    yield rejected(originOf(file, 'append'), message, 'Give the whole file as contents.')
+  }
+  if (contents?.source && !isDataUrl(contents.source)) {
+    const message = `the operator rejects a source other than data:, which ${path} has`
+    yield rejected(originOf(contents, 'source'), message, 'Give the contents as a data: URL.')
+  }
+}
+
+/** The operator converts a spec 2 file without a source to one with an empty source. */
+function* refusalsOfEmptySources(config: Config): Generator<Finding> {
+  const isEmpty = ({ contents, append }: File): boolean =>
+    isConfig2(config) ? !contents?.source && !append : contents?.source === ''
+  for (const file of config.storage?.files ?? []) {
+    if (!isEmpty(file)) continue
+    const message = `the daemon fails on an empty source, which ${file.path} has`
+    yield rejected(originOf(file, 'contents', 'source'), message, 'For an empty file, write source: "data:,".')
+  }
+}
+
+const refusalsOfConversion = (config: Config2): Finding[] =>
+  conversionRefusals(config).map(({ place, what, remedy }) =>
+    rejected(place, `in spec 2, the operator rejects ${what}`, remedy),
+  )
+
+/** For the config of a MachineConfig, once its repeats are settled. */
+export const refusalsOfConfig = (config: Config): Finding[] => [
+  ...refusalsOfSpec(config),
+  ...(config.storage?.files ?? []).flatMap((file) => [...refusalsOfFile(file)]),
+  ...refusalsOfEmptySources(config),
+  ...(isConfig2(config) ? refusalsOfConversion(config) : []),
+]
+
+function* refusalsOfSize(machineConfig: MachineConfig, place: Place, what: string): Generator<Finding> {
+  const bytes = Buffer.byteLength(JSON.stringify(machineConfig))
+  if (bytes <= ETCD_OBJECT_BYTES) return
+  const message = `${what} takes ${bytes} bytes, and etcd stores at most ${ETCD_OBJECT_BYTES}`
+  yield rejected(place, message, 'Compress large files with gzip, or move them to an image.')
+}
+
+/** The operator merges extensions and the kernel type, so the two may come from different MachineConfigs. */
+function* refusalsOfKernelDevel(parts: Manifest<MachineConfig>[]): Generator<Finding> {
+  const kernelPart = parts.findLast(({ value }) => SPECIAL_KERNELS.includes(value?.spec?.kernelType ?? ''))
+  if (!kernelPart) return
+  for (const { value, place } of parts) {
+    const index = value?.spec?.extensions?.indexOf('kernel-devel') ?? -1
+    if (index < 0) continue
+    const kernel = `the ${kernelPart.value?.spec?.kernelType} kernel of ${kernelPart.name}`
+    const message = `the operator rejects the kernel-devel extension together with ${kernel}`
+    yield rejected(below(place, 'spec', 'extensions', index), message, 'Remove the extension or the kernelType.')
+  }
+}
+
+/** For the fields around the config. */
+export function* refusalsOfObject(manifest: Manifest<MachineConfig>): Generator<Finding> {
+  const { name, value, place } = manifest
+  if (value && value.apiVersion !== API_VERSION) {
+    const message = 'a cluster has no MachineConfigs of this version'
+    yield rejected(below(place, 'apiVersion'), message, `Write ${API_VERSION}.`)
+  }
+  if (!OBJECT_NAME.test(name)) {
+    const remedy = 'Use lower-case letters and digits, with dashes and dots between them.'
+    yield rejected(below(place, 'metadata', 'name'), 'a cluster rejects this name', remedy)
+  }
+  if (!KERNEL_TYPES.includes(value?.spec?.kernelType || 'default')) {
+    const message = 'the operator does not know this kernel type'
+    yield rejected(below(place, 'spec', 'kernelType'), message, `Use one of ${KERNEL_TYPES.join(', ')}.`)
+  }
+  if (value) yield* refusalsOfSize(value, place, 'this MachineConfig')
+  yield* refusalsOfKernelDevel([manifest])
+  yield* unknownExtensions(manifest)
+}
+
+/** For what MachineConfigs that are fine alone make together. */
+export const refusalsOfPool = (pool: string, parts: Manifest<MachineConfig>[], merged: MachineConfig): Finding[] => [
+  ...refusalsOfKernelDevel(parts),
+  ...refusalsOfSize(merged, { object: `MachineConfigPool ${pool}`, path: [] }, 'the rendered config'),
+]
