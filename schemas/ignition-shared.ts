@@ -1,4 +1,4 @@
-import { z } from 'zod'
+import * as z from 'zod'
 
 // Shapes only. src/ignition/features.ts says which spec has which field, and src/ignition/validate/ what is valid.
 

@@ -1,4 +1,4 @@
-import { z } from 'zod'
+import * as z from 'zod'
 
 export const GROUP = 'machineconfiguration.openshift.io'
 export const API_VERSION = `${GROUP}/v1`

@@ -1,4 +1,4 @@
-import { z } from 'zod'
+import * as z from 'zod'
 import { metadata } from './kubernetes.js'
 
 const text = z.string().optional()

@@ -1,5 +1,5 @@
 import semver from 'semver'
-import { z } from 'zod'
+import * as z from 'zod'
 import { READABLE_SPECS, SPECS } from './spec.js'
 
 export const DURATION_PATTERN = /^(\d{1,6})([smhd])$/

@@ -1,4 +1,4 @@
-import { z } from 'zod'
+import * as z from 'zod'
 import { SPECS } from './spec.js'
 
 /** The version of the stored format. A later release must still open every earlier one. */

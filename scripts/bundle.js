@@ -1,10 +1,17 @@
 // The last step of the build: writes the bundle that src/cli/bundle.ts runs, and its compiled form.
 import { writeFileSync } from 'node:fs'
-import { basename } from 'node:path'
+import { basename, dirname } from 'node:path'
 import { build } from 'esbuild'
 import { BUNDLE_FILE, COMPILED_FILE, QUICK_COMMANDS, runBundle } from '../dist/src/cli/bundle.js'
 
 const COMMAND_MODULE = /^\.\/commands\//
+
+// Zod compiles each schema on its first use, which only pays in a process that runs for long.
+const ENTRY = `
+  import { config } from 'zod/v4/core'
+  config({ jitless: true })
+  require('./process.js')
+`
 
 const withoutOtherCommands = {
   name: 'without-other-commands',
@@ -14,11 +21,13 @@ const withoutOtherCommands = {
 }
 
 await build({
-  entryPoints: ['dist/src/cli/process.js'],
+  stdin: { contents: ENTRY, resolveDir: dirname(BUNDLE_FILE) },
   outfile: BUNDLE_FILE,
   bundle: true,
   platform: 'node',
   format: 'cjs',
+  minifyWhitespace: true,
+  minifySyntax: true,
   plugins: [withoutOtherCommands],
   define: { 'import.meta.url': 'importMetaUrl' },
   banner: { js: "(function (require, importMetaUrl) {\n'use strict'" },

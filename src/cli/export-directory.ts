@@ -1,6 +1,6 @@
 import { chmod, readFile } from 'node:fs/promises'
 import { dirname, join } from 'node:path'
-import { z } from 'zod'
+import * as z from 'zod'
 import type { Spec } from '../../schemas/spec.js'
 import { sha256 } from '../core/digest.js'
 import { prettyJson } from '../core/json.js'

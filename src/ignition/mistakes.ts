@@ -1,4 +1,4 @@
-import { z } from 'zod'
+import * as z from 'zod'
 import { config2 } from '../../schemas/ignition2.js'
 import { config3 } from '../../schemas/ignition3.js'
 import type { ReadableSpec } from '../../schemas/spec.js'

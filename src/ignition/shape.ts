@@ -1,4 +1,4 @@
-import { z } from 'zod'
+import * as z from 'zod'
 import type { ReadableSpec } from '../../schemas/spec.js'
 import { below, type Place } from '../core/finding.js'
 import { isObject, type JsonObject } from '../core/json.js'

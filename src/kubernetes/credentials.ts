@@ -3,7 +3,7 @@ import { readFile } from 'node:fs/promises'
 import { delimiter, dirname, resolve } from 'node:path'
 import type { KubeConfig, User } from '@kubernetes/client-node'
 import { parse } from 'yaml'
-import { z } from 'zod'
+import * as z from 'zod'
 import { causeOf, codeOf, UserError } from '../core/errors.js'
 
 const tokenFiles = z.object({

@@ -1,5 +1,5 @@
 import { isIP } from 'node:net'
-import { z } from 'zod'
+import * as z from 'zod'
 import { GROUP, KEYS } from '../../schemas/kubernetes.js'
 import { node, type KubernetesNode } from '../../schemas/node.js'
 import { isObject } from '../core/json.js'

@@ -1,5 +1,5 @@
 import type { Logger } from 'pino'
-import { z } from 'zod'
+import * as z from 'zod'
 import { finding } from '../core/finding.js'
 import { parseRelease, type Release } from '../core/release.js'
 import { ok, type Failure, type Result } from '../core/result.js'

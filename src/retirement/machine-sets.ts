@@ -1,4 +1,4 @@
-import { z } from 'zod'
+import * as z from 'zod'
 import { isSpec2, minorOf } from '../core/specs.js'
 import { some } from '../core/wording.js'
 

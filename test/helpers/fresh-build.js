@@ -12,7 +12,9 @@ function treeOf(folder) {
 }
 
 function isStale() {
-  const builtAt = changedAt(join(ROOT, 'dist/src/cli/main.js'))
+  const compiledAt = changedAt(join(ROOT, 'dist/src/cli/main.js'))
+  // A build for coverage has no bundle.
+  const builtAt = Math.min(compiledAt, changedAt(join(ROOT, 'dist/src/cli/quick-commands.js')) || Infinity)
   const sources = [join(ROOT, 'tsconfig.json'), ...['schemas', 'routes', 'src'].flatMap(treeOf)]
   return sources.some((path) => changedAt(path) > builtAt)
 }
