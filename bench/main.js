@@ -6,9 +6,10 @@ import { firstAnswer, translation } from './rendering.js'
 import { repeat } from './repeat.js'
 import { stopAll } from './servers.js'
 import { soak } from './soak.js'
+import { start } from './start.js'
 import { storm } from './storm.js'
 
-const PARTS = { repeat, first: firstAnswer, translation, storm, soak, cluster }
+const PARTS = { start, repeat, first: firstAnswer, translation, storm, soak, cluster }
 const USAGE = `usage: npm run bench -- [--go BINARY] [--soak-seconds N] [${Object.keys(PARTS).join('|')}]...`
 
 function readArguments() {

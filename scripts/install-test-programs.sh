@@ -11,16 +11,20 @@ if ! command -v micromamba >/dev/null; then
 fi
 
 apt-get update -qq
-DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends bubblewrap chromium curl fonts-dejavu-core wrk >/dev/null
+packages=(bubblewrap chromium curl fonts-dejavu-core wrk)
+haproxy_libraries=(liblua5.3-0 libopentracing-c-wrapper0)
+virtual_machine=(qemu-system-x86 cpio kmod)
+DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends \
+  "${packages[@]}" "${haproxy_libraries[@]}" "${virtual_machine[@]}" >/dev/null
 
-if [ ! -d "$tools/debian" ]; then
-  downloads=$(mktemp -d)
-  chmod 777 "$downloads"
-  (cd "$downloads" && apt-get download -qq ignition prometheus prometheus-alertmanager etcd-server)
-  for package in "$downloads"/*.deb; do dpkg -x "$package" "$downloads/root"; done
-  mv "$downloads/root" "$tools/debian"
-  rm -rf "$downloads"
-fi
+for package in ignition prometheus prometheus-alertmanager etcd-server haproxy; do
+  [ -d "$tools/debian/usr/share/doc/$package" ] && continue
+  download=$(mktemp -d)
+  chmod 777 "$download"
+  (cd "$download" && apt-get download -qq "$package")
+  dpkg -x "$download"/*.deb "$tools/debian"
+  rm -rf "$download"
+done
 # Debian's Alertmanager reads its templates from a fixed path.
 [ -e /usr/share/prometheus/alertmanager/default.tmpl ] || install -D -m 644 -t /usr/share/prometheus/alertmanager "$tools"/debian/usr/share/prometheus/alertmanager/*.tmpl
 [ -x "$tools/conda/bin/kubectl" ] || micromamba create -y -q -p "$tools/conda" -c conda-forge 'kubernetes-server=1.34' 'kubernetes-client=1.34'
@@ -28,4 +32,5 @@ fi
 cd "$tools/bin"
 ln -sf ../debian/usr/lib/dracut/modules.d/30ignition/ignition .
 ln -sf ../debian/usr/bin/{ignition-validate,prometheus,promtool,prometheus-alertmanager,etcd} .
+ln -sf ../debian/usr/sbin/haproxy .
 ln -sf ../conda/bin/{kube-apiserver,kubectl} .

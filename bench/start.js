@@ -1,0 +1,29 @@
+import { join } from 'node:path'
+import { EXAMPLES, file } from '../test/helpers/files.js'
+import { launch, MAIN } from '../test/helpers/processes.js'
+import { median, millisecondsOf } from './measure.js'
+
+const ROUNDS = 41
+const SMALL_FILE = join(EXAMPLES, 'machineconfigs/50-worker-chrony.yaml')
+
+async function timeOf(args) {
+  // Extra CA certificates would add the same time to every start, and flatter the ratios.
+  const options = { env: { NODE_EXTRA_CA_CERTS: undefined } }
+  return millisecondsOf(async () => {
+    const { code, stderr } = await launch(process.execPath, args, options).ended
+    if (code !== 0) throw new Error(`${args.join(' ')} failed: ${stderr}`)
+  })
+}
+
+export async function start(report) {
+  const commands = [[file('empty.mjs', '')], [MAIN, 'version'], [MAIN, 'translate', '--to=3.2', SMALL_FILE]]
+  const times = commands.map(() => [])
+  for (let round = 0; round < ROUNDS; round++) {
+    for (const [index, args] of commands.entries()) times[index].push(await timeOf(args))
+  }
+  const [bare, version, translate] = times.map(median)
+  const compared = (time) => `${time.toFixed(0)} ms, ${(time / bare).toFixed(2)} times`
+  report.figure('bare Node, running an empty module', `${bare.toFixed(0)} ms`)
+  report.goal('version takes at most 2 times as long', compared(version), version <= 2 * bare)
+  report.goal('translate of a small file takes at most 3 times as long', compared(translate), translate <= 3 * bare)
+}
