@@ -35,13 +35,10 @@ export interface InputFlags extends ClusterFlags, ExtraFlags, TranslationFlags {
   bootstrapTokenDir: string
 }
 
-export interface LoadedInputs {
-  renderer: Renderer
-  /** Set if the inputs are a cluster's. */
-  api?: Api
-  /** Set if they are files. */
-  files?: ReadInputs
-}
+/** The inputs are either files or a cluster's. */
+export type LoadedInputs = { renderer: Renderer } & (
+  { files: ReadInputs; api?: undefined } | { files?: undefined; api: Api }
+)
 
 const POLL_MS = 20
 const NO_INPUT = 'give --from DIR or --kubeconfig FILE, or set KUBECONFIG, or log in so that ~/.kube/config exists'

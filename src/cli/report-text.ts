@@ -1,59 +1,99 @@
 import { isError, type Finding } from '../core/finding.js'
 import { plural } from '../core/wording.js'
-import type { Hop, Report } from '../report/report.js'
-import { ANSWERS } from '../report/wording.js'
+import type { SpecState, UpgradeStep } from '../report/report.js'
+import { ANSWERS, SUBJECTS } from '../report/wording.js'
+import type { CheckReport } from './check/checked-report.js'
 import { table, worded } from './output.js'
 
-const CELLS = { served: 'yes', refused: 'no', broken: 'broken', retired: 'off' }
+// Each section is empty when it has nothing to show.
 
-const poolTable = ({ pools, capabilities }: Report): string =>
-  table([
-    ['POOL', ...capabilities.map(({ spec }) => spec.slice(0, -2))],
-    ...pools.map(({ name, specs }) => [name, ...Object.values(specs).map((state) => CELLS[state])]),
-  ])
+const CELLS: Record<SpecState, string> = { served: 'yes', refused: 'no', broken: 'broken', retired: 'off' }
 
-function nodeTable({ pools }: Report): string | false {
-  const rows = pools.flatMap(({ name, paused, nodes }) =>
-    nodes
-      ? [[name, paused ? 'yes' : 'no', nodes.total, nodes.updated, nodes.updating, nodes.degraded, nodes.held]]
-      : [],
+const lines = (...texts: string[]): string => texts.filter(Boolean).join('\n')
+const indented = (text: string): string => `  ${text.replaceAll('\n', '\n  ')}`
+const oneLine = (text: string): string => text.replaceAll('\n', '\\n')
+const withoutPatch = (spec: string): string => spec.slice(0, spec.lastIndexOf('.'))
+
+function poolSection({ pools, capabilities, assumedPools }: CheckReport): string {
+  if (pools.length === 0) return ''
+  const header = ['POOL', ...capabilities.map(({ spec }) => withoutPatch(spec))]
+  const rows = pools.map(({ name, specs }) => [name, ...Object.values(specs).map((state) => CELLS[state])])
+  const assumed = `Not in the inputs, and assumed as every cluster has them: ${assumedPools.join(', ')}.`
+  return lines(table([header, ...rows]), assumedPools.length > 0 ? assumed : '')
+}
+
+function nodeSection({ pools }: CheckReport): string {
+  const header = ['POOL', 'PAUSED', 'NODES', 'UPDATED', 'UPDATING', 'DEGRADED', 'HELD']
+  const rows = pools.flatMap(({ name, paused, nodes }) => {
+    if (!nodes) return []
+    return [[name, paused ? 'yes' : 'no', nodes.total, nodes.updated, nodes.updating, nodes.degraded, nodes.held]]
+  })
+  return rows.length > 0 ? table([header, ...rows]) : ''
+}
+
+function spec2Section({ spec2 }: CheckReport): string {
+  return lines(
+    `Can spec 2 be turned off? ${ANSWERS[spec2.answer]}: ${oneLine(spec2.message)}`,
+    indented(spec2.nextStep),
   )
-  return rows.length > 0 && table([['POOL', 'PAUSED', 'NODES', 'UPDATED', 'UPDATING', 'DEGRADED', 'HELD'], ...rows])
 }
 
-function hopText({ release, blockers }: Hop): string {
-  const lines = blockers.map((found) => `  ${worded(found).replace(/^\w+/, 'blocker').replace('\n', '\n  ')}`)
-  return [`To ${release}: ${blockers.length > 0 ? plural(blockers.length, 'blocker') : 'clear'}`, ...lines].join('\n')
+function basisSection({ release, upgradingTo, policySource, notChecked }: CheckReport): string {
+  const upgrading = upgradingTo ? `, with an upgrade to ${upgradingTo} under way` : ''
+  const isPolicyKnown = notChecked.every(({ subject }) => subject !== 'policy')
+  const noPolicy = isPolicyKnown ? 'No --policy is given and none is deployed, so nothing retires.' : ''
+  return lines(
+    release ? `The running release is ${release}${upgrading}.` : '',
+    policySource ? `The policy is that of ${policySource}.` : noPolicy,
+  )
 }
 
-const upgradeText = (hops: Hop[], hasPolicy: boolean): string =>
-  hops.length > 0
-    ? [...(hasPolicy ? [] : ['No --policy is given, so nothing retires.']), ...hops.map(hopText)].join('\n')
-    : 'A patch release is never blocked.'
+function notCheckedSection({ notChecked }: CheckReport): string {
+  if (notChecked.length === 0) return ''
+  return lines(
+    'Not checked:',
+    ...notChecked.map(({ subject, why }) => indented(`${SUBJECTS[subject]}: ${oneLine(why)}`)),
+  )
+}
 
-const count = (findings: Finding[], severity: Finding['severity']): string =>
-  plural(findings.filter((found) => found.severity === severity).length, severity)
+const asBlocker = (found: Finding): string => `blocker${worded(found).slice(found.severity.length)}`
 
-/** The report for a terminal. */
-export function reportText(report: Report, given: { record: boolean; policy: boolean }): string {
-  const { findings, upgrade, spec2 } = report
-  const blockers = new Set(upgrade?.flatMap((hop) => hop.blockers.map(({ message }) => message)))
-  const others = findings.filter((found) => isError(found) || !blockers.has(found.message))
-  const hasInputs = report.conditions.some(({ type, status }) => type === 'Available' && status === 'True')
-  return [
-    hasInputs
-      ? report.pools.length > 0 && poolTable(report)
-      : 'Pools and MachineConfigs are not checked: give --from or --kubeconfig for that.',
-    nodeTable(report),
-    given.record && `Can spec 2 be turned off? ${ANSWERS[spec2.answer]}: ${spec2.message}`,
-    others.map(worded).join('\n'),
-    upgrade && upgradeText(upgrade, given.policy),
-    [
-      count(others, 'error'),
-      count(others, 'warning'),
-      ...(upgrade ? [plural(upgrade.flatMap((hop) => hop.blockers).length, 'blocker')] : []),
-    ].join(', '),
+function stepText({ release, verdict, blockers, notChecked }: UpgradeStep): string {
+  const subjects = [...new Set(notChecked.map(({ subject }) => SUBJECTS[subject]))]
+  return lines(
+    `To ${release}: ${verdict === 'blocked' ? plural(blockers.length, 'blocker') : verdict}`,
+    ...blockers.map(asBlocker).map(indented),
+    subjects.length > 0 ? indented(`not checked: ${subjects.join('; ')}`) : '',
+  )
+}
+
+function upgradeSection({ upgrade }: CheckReport): string {
+  if (!upgrade) return ''
+  return upgrade.length > 0 ? lines(...upgrade.map(stepText)) : 'A patch release is never blocked.'
+}
+
+function summary(findings: Finding[], upgrade: UpgradeStep[] | undefined): string {
+  const warnings = findings.filter(({ severity }) => severity === 'warning')
+  const counts = [plural(findings.filter(isError).length, 'error'), plural(warnings.length, 'warning')]
+  if (upgrade) counts.push(plural(upgrade.flatMap(({ blockers }) => blockers).length, 'blocker'))
+  const unknown = upgrade?.filter(({ verdict }) => verdict === 'unknown') ?? []
+  if (unknown.length > 0) counts.push(plural(unknown.length, 'unknown upgrade step'))
+  return counts.join(', ')
+}
+
+/** The report for a terminal. A blocker is shown under its upgrade step, and not again as a warning. */
+export function reportText(report: CheckReport, { showsUse }: { showsUse: boolean }): string {
+  const blockers = new Set(report.upgrade?.flatMap((step) => step.blockers.map(({ message }) => message)))
+  const findings = report.findings.filter((found) => isError(found) || !blockers.has(found.message))
+  const sections = [
+    poolSection(report),
+    nodeSection(report),
+    showsUse ? spec2Section(report) : '',
+    findings.map(worded).join('\n'),
+    basisSection(report),
+    notCheckedSection(report),
+    upgradeSection(report),
+    summary(findings, report.upgrade),
   ]
-    .filter(Boolean)
-    .join('\n\n')
+  return sections.filter(Boolean).join('\n\n')
 }

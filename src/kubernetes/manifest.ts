@@ -15,6 +15,8 @@ export interface Manifest<T> {
   place: Place
   findings: Finding[]
   value?: T
+  /** What a broken one looks like, unchecked. */
+  asWritten?: unknown
   digest: string
   /** It comes from a cluster or from a dump of one, and was not written as a file. */
   isStored?: boolean
@@ -69,6 +71,7 @@ export function toManifest<Schema extends z.ZodType>(
     place,
     findings,
     value,
+    asWritten: value ? undefined : object,
     digest: digestOf(object),
     isStored: isStored(raw),
   })

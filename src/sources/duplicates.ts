@@ -55,6 +55,7 @@ function settle<T>(entries: Entry<T>[]): Settled<T> {
   const broken = manifests.map((manifest) => ({
     ...manifest,
     value: undefined,
+    asWritten: manifest.value ?? manifest.asWritten,
     findings: [...manifest.findings, error],
   }))
   return { manifests: broken, notes: [] }

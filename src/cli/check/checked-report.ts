@@ -1,0 +1,106 @@
+import { SPECS, type Spec } from '../../../schemas/spec.js'
+import { distinct } from '../../core/finding.js'
+import type { Release } from '../../core/release.js'
+import { plural } from '../../core/wording.js'
+import { withOperatorSeverity } from '../../machineconfig/operator.js'
+import type { Rendering } from '../../render/rendering.js'
+import { assess } from '../../report/assess.js'
+import { factsOf, NO_INPUTS, type InputFacts } from '../../report/input-facts.js'
+import type { NotChecked, Report } from '../../report/report.js'
+import { retiredUnder } from '../../retirement/capabilities.js'
+import { isBuiltIn } from '../../sources/built-in-pools.js'
+import { CHECKING } from '../../sources/reading.js'
+import type { LifecycleFlags } from '../flags.js'
+import { loadInputs, type InputFlags } from '../inputs.js'
+import { strictly } from '../output.js'
+import type { ClusterFacts } from './cluster-facts.js'
+import { describesCluster } from './dump.js'
+import { readDumpedCluster } from './dumped-cluster.js'
+import { findingsBeyondServing } from './input-findings.js'
+import { readLiveCluster } from './live-cluster.js'
+import { choosePolicy } from './policy.js'
+
+export interface CheckFlags extends InputFlags, LifecycleFlags {
+  to?: Release
+  specs?: Spec[]
+  strict?: boolean
+}
+
+/** The server's report, and what `check` went by. */
+export interface CheckReport extends Report {
+  /** The file or ConfigMap of the policy. Left out if there is none. */
+  policySource?: string
+  /** The built-in pools that the inputs do not have. */
+  assumedPools: string[]
+}
+
+export interface Seen {
+  /** Undefined when only a policy or a usage record is checked. */
+  rendering: Rendering | undefined
+  cluster: ClusterFacts
+  /** How many objects have redacted contents. */
+  redacted: number
+}
+
+/** Without any other input, a policy and a usage record are checked by themselves. */
+const namesOnlyOwnFiles = ({ from, kubeconfig, context, policy, stateDir }: CheckFlags): boolean =>
+  !from && !kubeconfig && !context && (policy ?? stateDir) !== undefined
+
+export async function lookAtInputs(flags: CheckFlags): Promise<Seen> {
+  const isAlone = namesOnlyOwnFiles(flags)
+  const loaded = await loadInputs(isAlone ? { ...flags, from: [] } : flags, { ...CHECKING, keeps: describesCluster })
+  const rendering = await loaded.renderer.prepare()
+  const question = { ...flags, isPool: (name: string) => rendering.poolNames.has(name) }
+  if (loaded.files) {
+    const cluster = await readDumpedCluster(loaded.files, question)
+    return { rendering: isAlone ? undefined : rendering, cluster, redacted: loaded.files.redacted }
+  }
+  try {
+    return { rendering, cluster: await readLiveCluster(loaded.api, question), redacted: 0 }
+  } finally {
+    loaded.api.close()
+  }
+}
+
+async function inputFactsOf(rendering: Rendering | undefined, specs: readonly Spec[]): Promise<InputFacts> {
+  if (!rendering) return NO_INPUTS
+  const facts = await factsOf(rendering)
+  return { ...facts, findings: distinct([...facts.findings, ...findingsBeyondServing(rendering, specs)]) }
+}
+
+/** No blocker depends on what a file or a unit contains, so this leaves no upgrade step unknown. */
+const redactedContents = (count: number): NotChecked[] =>
+  count > 0 ? [{ subject: 'inputs', why: `the redacted contents of ${plural(count, 'object')}` }] : []
+
+export async function checkedReport({ rendering, cluster, redacted }: Seen, flags: CheckFlags): Promise<CheckReport> {
+  const { running, fleet, machineSets, usage } = cluster
+  const chosen = await choosePolicy(flags.policy, cluster.policies)
+  const inputs = await inputFactsOf(rendering, flags.specs ?? SPECS)
+  const report = assess(
+    {
+      ...inputs,
+      findings: [...inputs.findings, ...chosen.findings].map(withOperatorSeverity),
+      now: Date.now(),
+      release: running.value?.release,
+      releaseUnknown: running.ok ? undefined : running.why,
+      upgradingTo: running.value?.upgradingTo,
+      fleet,
+      machineSets,
+      usage,
+      retired: retiredUnder(chosen.policy, usage.retired),
+      policyFile: chosen.source,
+      specs: flags.specs,
+      notChecked: [...cluster.notChecked, ...chosen.notChecked],
+    },
+    chosen.policy,
+    flags.to,
+  )
+  const pools = rendering?.snapshot?.pools ?? []
+  return {
+    ...report,
+    findings: report.findings.map(withOperatorSeverity).map(strictly(flags.strict)),
+    notChecked: [...report.notChecked, ...redactedContents(redacted)],
+    policySource: chosen.source,
+    assumedPools: pools.filter(isBuiltIn).map(({ name }) => name),
+  }
+}

@@ -1,0 +1,71 @@
+import { describeSome, type Finding } from '../../core/finding.js'
+import { kubernetesOf, nameOf } from '../../core/release.js'
+import { plural } from '../../core/wording.js'
+import type { Fleet } from '../../nodes/node-facts.js'
+import { NO_CLUSTER } from '../../report/facts.js'
+import type { NotChecked } from '../../report/report.js'
+import { givenRelease, runningReleaseOf, type RunningRelease } from '../../retirement/cluster-version.js'
+import { machineSetsOf, type MachineSets } from '../../retirement/machine-sets.js'
+import { usageStoreFor } from '../../retirement/usage/stores.js'
+import { readUsage } from '../../retirement/usage/tracker.js'
+import type { ReadInputs } from '../../sources/read-inputs.js'
+import type { ClusterFacts, ClusterQuestion } from './cluster-facts.js'
+import { gatherDump, type Dump, type Dumped } from './dump.js'
+import type { PolicyConfigMaps } from './policy.js'
+
+const MOST_DESCRIBED = 3
+
+const whyUnread = (errors: Finding[]): string | undefined =>
+  errors.length > 0 ? `a part of the dump cannot be read: ${describeSome(errors, MOST_DESCRIBED)}` : undefined
+
+function releaseIn({ items, errors }: Dump['clusterVersions']): RunningRelease {
+  if (items.length > 0) return runningReleaseOf(items.at(-1))
+  const why = whyUnread(errors) ?? 'the inputs have no ClusterVersion'
+  return { ok: false, findings: errors, why: `--payload-version is not given, and ${why}` }
+}
+
+/** No object has the version of the API server, but each release has its own. */
+function fleetIn({ nodes }: Dump, running: RunningRelease): Fleet {
+  if (nodes.items.length === 0) return { unknown: whyUnread(nodes.errors) ?? 'the inputs have no Nodes' }
+  const kubernetes = running.ok ? kubernetesOf(running.value.release) : undefined
+  return { nodes: nodes.items, apiServerVersion: kubernetes && `v${nameOf(kubernetes)}` }
+}
+
+function whyNodesAreIncomplete({ items, errors }: Dump['nodes'], { snapshot }: ReadInputs): string | undefined {
+  if (items.length === 0) return undefined
+  const counted = snapshot.pools.reduce((sum, { value }) => sum + (value?.status?.machineCount ?? 0), 0)
+  const tooFew = `the pools count ${plural(counted, 'node')}, but the inputs have only ${items.length}`
+  return whyUnread(errors) ?? (counted > items.length ? tooFew : undefined)
+}
+
+function machineSetsIn({ machineSets, secrets }: Dump): MachineSets {
+  if (!machineSets.wasGathered) return { unknown: 'the inputs have none' }
+  return machineSetsOf(machineSets.items, secrets.items)
+}
+
+function policiesIn({ items, errors, wasGathered }: Dump['policies']): PolicyConfigMaps {
+  return { found: items, unseen: whyUnread(errors) ?? (wasGathered ? undefined : 'the inputs have no deployed one') }
+}
+
+const hasAny = ({ wasGathered, errors }: Dumped<unknown>): boolean => wasGathered || errors.length > 0
+
+export async function readDumpedCluster(inputs: ReadInputs, question: ClusterQuestion): Promise<ClusterFacts> {
+  const dump = await gatherDump(inputs)
+  const dumpedRelease = releaseIn(dump.clusterVersions)
+  const running = question.payloadVersion ? givenRelease(question.payloadVersion) : dumpedRelease
+  const showsCluster = [dump.nodes, dump.clusterVersions].some(hasAny)
+  const reasons: [NotChecked['subject'], string | undefined][] = [
+    ['nodes', whyNodesAreIncomplete(dump.nodes, inputs)],
+    ['machineSets', whyUnread(dump.machineSets.errors)],
+  ]
+  return {
+    running,
+    fleet: showsCluster ? fleetIn(dump, dumpedRelease.ok ? dumpedRelease : running) : NO_CLUSTER,
+    machineSets: showsCluster || hasAny(dump.machineSets) ? machineSetsIn(dump) : undefined,
+    usage: await readUsage(usageStoreFor(question.stateDir, undefined)),
+    showsUse:
+      showsCluster || question.stateDir !== undefined || [dump.machineSets, dump.usageRecords, dump.pods].some(hasAny),
+    policies: policiesIn(dump.policies),
+    notChecked: reasons.flatMap(([subject, why]) => (why === undefined ? [] : [{ subject, why }])),
+  }
+}

@@ -1,0 +1,42 @@
+import type { MachineConfig } from '../../../schemas/kubernetes.js'
+import type { Spec } from '../../../schemas/spec.js'
+import { finding, isError, type Finding } from '../../core/finding.js'
+import { isSpec2 } from '../../core/specs.js'
+import type { Manifest } from '../../kubernetes/manifest.js'
+import { isAuthored } from '../../machineconfig/objects.js'
+import { candidatesFor } from '../../render/candidates.js'
+import type { Rendering } from '../../render/rendering.js'
+import type { Snapshot } from '../../sources/snapshot.js'
+
+/** A dump has the operator's old output too. Nobody can change that, and no node gets it. */
+const isAdminsOwn = ({ isStored, metadata }: Manifest<MachineConfig>): boolean => !isStored || isAuthored(metadata)
+
+/** Notes come from crossing between the majors, so the newest spec of each gives them all. */
+function translationNotes(rendering: Rendering, specs: readonly Spec[]): Finding[] {
+  const newest = [specs.findLast(isSpec2), specs.findLast((spec) => !isSpec2(spec))].filter(
+    (spec) => spec !== undefined,
+  )
+  return [...rendering.poolNames].flatMap((pool) =>
+    newest.flatMap((spec) => rendering.translation(pool, candidatesFor(spec)).value?.findings ?? []),
+  )
+}
+
+function noPoolFindings({ pools, machineConfigs, findings }: Snapshot): Finding[] {
+  if (pools.length > 0 || findings.some(isError)) return []
+  const message = 'there is no MachineConfigPool, so nothing is served'
+  const remedy = 'Check the path, or add a pool such as examples/pools/worker.yaml.'
+  return [finding(machineConfigs.length > 0 ? 'warning' : 'error', 'missing-input', message, undefined, remedy)]
+}
+
+/** What a server does not look at: the MachineConfigs that no pool uses, and the notes of files and translations. */
+export function findingsBeyondServing(rendering: Rendering, specs: readonly Spec[]): Finding[] {
+  const { snapshot } = rendering
+  if (!snapshot) return []
+  const findings = [
+    ...snapshot.findings,
+    ...snapshot.machineConfigs.filter(isAdminsOwn).flatMap((manifest) => rendering.read(manifest).findings),
+    ...translationNotes(rendering, specs),
+    ...noPoolFindings(snapshot),
+  ]
+  return findings.filter(({ severity }) => severity !== 'change')
+}
