@@ -1,13 +1,10 @@
-import { setImmediate as yieldToOthers } from 'node:timers/promises'
 import { sha256 } from '../core/digest.js'
+import { inSlices } from '../core/slices.js'
 import type { Contents } from './read-file.js'
 import type { Entries } from './scan.js'
 
 /** Makes a value of a file. `previous` is what it made of the same path before. */
 export type Load<T> = (contents: Contents, path: string, previous: T | undefined) => T
-
-/** Loading thousands of files takes seconds, and requests must not wait for that. */
-const SLICE_MS = 20
 
 const fingerprintOf = (contents: Contents): string =>
   contents.ok ? sha256(contents.value) : JSON.stringify(contents.findings)
@@ -41,21 +38,16 @@ export class LoadedFiles<T> {
 
   async #loadChanged(read: ReadonlyMap<string, Contents>): Promise<Map<string, T>> {
     const loaded = new Map<string, T>()
-    let sliceStart = performance.now()
-    for (const [path, contents] of read) {
+    // Loading thousands of files takes seconds, and requests must not wait for that.
+    await inSlices(read, ([path, contents]) => {
       if (contents.ok) this.failures.delete(path)
       else this.failures.add(path)
 
       const fingerprint = fingerprintOf(contents)
-      if (fingerprint !== this.#fingerprints.get(path))
-        loaded.set(path, this.load(contents, path, this.values.get(path)))
+      if (fingerprint === this.#fingerprints.get(path)) return
       this.#fingerprints.set(path, fingerprint)
-
-      if (performance.now() - sliceStart > SLICE_MS) {
-        await yieldToOthers()
-        sliceStart = performance.now()
-      }
-    }
+      loaded.set(path, this.load(contents, path, this.values.get(path)))
+    })
     return loaded
   }
 }

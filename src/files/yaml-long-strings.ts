@@ -8,7 +8,7 @@ export const LONG_STRING = 4096
 
 const ESCAPE = /\\(?:x.{2}|u.{4}|U.{8}|\n[ \t]*|.)/s
 /** The lookbehind keeps a long run of spaces from taking quadratic time. A space after a backslash is an escape. */
-const FOLDED_LINES = /(?<![^\\][ \t])[ \t]*\n[ \t\n]*/
+const FOLDED_LINES = /(?:(?<![^\\][ \t])[ \t]+)?\n[ \t\n]*/
 const ESCAPE_OR_FOLD = new RegExp(`${ESCAPE.source}|${FOLDED_LINES.source}`, 'gs')
 
 function isClosed(source: string): boolean {

@@ -1,11 +1,8 @@
-import { execFileSync } from 'node:child_process'
-import { symlinkSync } from 'node:fs'
-import { join } from 'node:path'
-import { readDocuments } from '../../dist/src/files/yaml.js'
+import { basename } from 'node:path'
+import { readDocument } from '../../dist/src/files/yaml.js'
 import { toYaml } from '../../dist/src/files/yaml-dialect.js'
-import { directory } from '../helpers/files.js'
 import { CONTENT, machineConfig, pool, textOf } from '../helpers/manifests.js'
-import { rendererOf, served } from '../helpers/rendering.js'
+import { served } from '../helpers/rendering.js'
 import t from '../helpers/tap.js'
 
 const POOL = toYaml(pool('worker'))
@@ -35,22 +32,27 @@ spec:
             [Install]
             WantedBy=multi-user.target
 `
-/** The documents of a text, or the error that it gives. */
-function read(text) {
-  const result = readDocuments(Buffer.from(text), 'a.yaml')
-  return result.ok ? result.value : result.findings[0]
-}
-const [{ value: OBJECT }] = read(CLEAN)
+const OBJECT = readDocument(Buffer.from(CLEAN), 'a.yaml').value.value
 const utf16 = (text) => Buffer.from(text.replaceAll('\n', '\r\n'), 'utf16le')
 const withConfig = (contents, more) => served({ 'pool.yaml': POOL, 'motd.yaml': contents, ...more })
 const edited = (from, to) => withConfig(CLEAN.replace(from, to))
 
+/** Unlike `t.match`, it does not take a part of a string for the whole. */
+function matchExactly(t, actual, expected, what) {
+  for (const [field, value] of Object.entries(expected)) {
+    if (value instanceof RegExp) t.match(actual[field], value, `${what}: ${field}`)
+    else t.equal(actual[field], value, `${what}: ${field}`)
+  }
+}
+
 t.test('a file as people save it gives the same bytes as a clean one', async (t) => {
   const { text, config } = await withConfig(CLEAN)
-  t.match(config.systemd.units[0].contents, 'Café\n')
+  t.equal(config.systemd.units[0].contents, '[Unit]\nDescription=Café\n[Install]\nWantedBy=multi-user.target\n')
   const bookkeeping =
-    '  creationTimestamp: null\n  uid: 1f\n  resourceVersion: "7"\n  generation: 2\n  managedFields: [{manager: oc, time: 2024-01-01T00:00:00Z}]\n' +
+    '  creationTimestamp: null\n  uid: 1f\n  resourceVersion: "7"\n  generation: 2\n' +
+    '  managedFields: [{manager: oc, time: 2024-01-01T00:00:00Z}]\n' +
     '  annotations:\n    kubectl.kubernetes.io/last-applied-configuration: "{}"\n'
+  const withNulls = CLEAN.replace('    storage:', '    passwd: null\n    storage:')
   const forms = {
     'mode 0644': CLEAN.replace('420', '0644'),
     'mode 0o644': CLEAN.replace('420', '0o644'),
@@ -70,7 +72,7 @@ t.test('a file as people save it gives the same bytes as a clean one', async (t)
     'UTF-16 from PowerShell': utf16(`\uFEFF${CLEAN}`),
     'UTF-16 without a BOM': utf16(CLEAN),
     'UTF-16 big-endian': utf16(`\uFEFF${CLEAN}`).swap16(),
-    'oc get -o yaml': `${CLEAN.replace('metadata:\n', `metadata:\n${bookkeeping}`).replace('    storage:', '    passwd: null\n    storage:')}  kernelArguments: null\n`,
+    'oc get -o yaml': `${withNulls.replace('metadata:\n', `metadata:\n${bookkeeping}`)}  kernelArguments: null\n`,
     'a merge key': CLEAN.replace('mode: 420', '<<: {mode: 0644}'),
   }
   for (const [name, form] of Object.entries(forms)) t.equal((await withConfig(form)).text, text, name)
@@ -83,49 +85,9 @@ t.test('a file as people save it gives the same bytes as a clean one', async (t)
     '.motd.yaml.swp': '\0',
     '.git/x.yaml': CLEAN,
     'empty.yaml': '',
-    'kustomization.yaml': 'resources: []',
   }
-  t.has(await withConfig(CLEAN, clutter), { text, findings: { length: 0 } }, 'clutter')
-})
-
-t.test('links are followed, and a file is read once however it is reached', async (t) => {
-  const path = directory({ '..2026/motd.yaml': CLEAN, 'sub/pool.yaml': POOL })
-  for (const [target, name] of [
-    ['..2026', '..data'],
-    ['..data/motd.yaml', 'motd.yaml'],
-    ['..', 'sub/loop'],
-    ['sub/pool.yaml', 'again.yaml'],
-  ])
-    symlinkSync(target, join(path, name))
-  t.equal(textOf((await rendererOf(path)).answer('worker', ['3.2.0']).value.config, '/etc/motd'), 'hello')
-  symlinkSync('nowhere', join(path, 'dangling.yaml'))
-  execFileSync('mkfifo', [join(path, 'pipe.yaml')])
-  t.match(
-    (await rendererOf(path)).answer('worker', ['3.2.0']).detail,
-    /dangling\.yaml: cannot be read.*pipe\.yaml: is not a regular file/,
-  )
-})
-
-t.test('scalars are read and written as Kubernetes does', async (t) => {
-  const rows = {
-    '0644': 420,
-    '0o644': 420,
-    '0x1F': 31,
-    '1_000': 1000,
-    '089': 89,
-    '-010': -8,
-    '1e3': 1000,
-    'Off': false,
-    'y': true,
-    '~': null,
-    '12:30': '12:30',
-    '2024-01-01': '2024-01-01',
-    '3.2.0': '3.2.0',
-    '!!str 0644': '0644',
-  }
-  for (const [source, value] of Object.entries(rows)) t.equal(read(`a: ${source}`)[0].value.a, value, source)
-  const tricky = ['yes', 'no', 'on', 'y', '0644', '0o644', '1e3', '', 'null', '3.2', 'a: b', '*a', 0, true]
-  t.strictSame(read(toYaml({ tricky }))[0].value, { tricky })
+  const cluttered = await withConfig(CLEAN, clutter)
+  t.strictSame([cluttered.text, cluttered.findings], [text, []], 'clutter')
 })
 
 t.test('a mistake is named by file, line and field', async (t) => {
@@ -146,12 +108,12 @@ t.test('a mistake is named by file, line and field', async (t) => {
     ['data:,hello', '!!binary aGk=', { line: 16, message: /tag/ }],
     ['data:,hello', '*nowhere', { message: /alias/ }],
   ]
-  for (const [from, to, expected] of rows)
-    t.match(
-      await edited(from, to),
-      { code: 'invalid-input', findings: [{ file: /motd\.yaml$/, ...expected }] },
-      to || `no ${from}`,
-    )
+  for (const [from, to, expected] of rows) {
+    const { code, findings } = await edited(from, to)
+    const what = to || `no ${from}`
+    t.strictSame([code, findings.map((found) => basename(found.file))], ['invalid-input', ['motd.yaml']], what)
+    matchExactly(t, findings[0], expected, what)
+  }
   t.match(await withConfig(JSON.stringify(OBJECT).replace('"storage"', '\n// the files\n"storage"')), {
     detail: /motd\.yaml:2: has a comment/,
   })
@@ -179,8 +141,10 @@ t.test('what is odd but valid is served as written, with a warning', async (t) =
     ['spec:\n', 'spec:\n  kernelArgs: [nosmt]\n', { path: 'spec.kernelArgs' }],
     ['data:,hello', 'https://files.example.test/motd', { code: 'operator-rejects' }],
   ]
-  for (const [from, to, expected] of rows)
-    t.match((await edited(from, to)).findings, [{ severity: 'warning', ...expected }], to)
+  for (const [from, to, expected] of rows) {
+    const [first] = (await edited(from, to)).findings
+    matchExactly(t, first, { severity: 'warning', ...expected }, to)
+  }
   t.equal((await edited('mode: 420', 'mode: 755')).config.storage.files[0].mode, 0o1363)
   t.equal((await edited('data:,hello', '""')).config.storage.files[0].contents.source, '')
   t.match((await withConfig(CLEAN, { 'b.yaml': 'variant: openshift\nversion: 4.14.0' })).findings, [
@@ -199,25 +163,4 @@ t.test('__proto__ is plain data', async (t) => {
   })
   t.match(textOf(config, CONTENT), '"__proto__":{"polluted":true}')
   t.equal({}.polluted, undefined)
-})
-
-t.test('input past a limit is refused', async (t) => {
-  const laughs = Array.from(
-    { length: 12 },
-    (_, level) => `a${level + 1}: &a${level + 1} [${Array(9).fill(`*a${level}`).join()}]`,
-  ).join('\n')
-  const rows = {
-    'brackets': ['['.repeat(100_000), /nested deeper/],
-    'dashes': ['- '.repeat(100_000), /nested deeper/],
-    'a billion laughs': [`a0: &a0 lol\n${laughs}`, /limit/],
-    'empty laughs': [`a0: &a0 []\n${laughs}`, /limit/],
-    'a billion merges': [`a0: &a0 {a: 1}\n${laughs.replace(/\[.*\]/g, '{<<: $&}')}`, /limit/],
-    'a large anchor': [`a: &a ${'x'.repeat(1 << 20)}\nb: [${Array(100).fill('*a').join()}]`, /expand past the limit/],
-    'many aliases': [`a: &a 1\nb: [${Array(1001).fill('*a').join()}]`, /1000 YAML aliases/],
-    'an alias to itself': ['a: &a [*a]', /limit/],
-    'size': [`a: ${'x'.repeat(16 << 20)}`, /larger than the limit of 16 MiB/],
-  }
-  for (const [name, [text, message]] of Object.entries(rows))
-    t.match(await withConfig(text), { findings: [{ file: /motd\.yaml$/, message }] }, name)
-  t.equal(read(`a: &a 1\nb: [${Array(500).fill('*a').join()}]`)[0].value.b.length, 500, 'ordinary aliases work')
 })

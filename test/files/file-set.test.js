@@ -1,0 +1,168 @@
+import { appendFileSync, renameSync, rmSync, symlinkSync, writeFileSync } from 'node:fs'
+import { join } from 'node:path'
+import { listDirectory } from '../../dist/src/files/directory-scan.js'
+import { FileSet } from '../../dist/src/files/file-set.js'
+import { Unrest } from '../../dist/src/files/unrest.js'
+import { directory, write } from '../helpers/files.js'
+import { launch } from '../helpers/processes.js'
+import { ROOT } from '../helpers/programs.js'
+import t from '../helpers/tap.js'
+import { sleep, until } from '../helpers/wait.js'
+
+// The cases spend their time waiting for files to rest.
+t.jobs = 16
+
+const NAMES = ['a.yaml', 'b.yaml', 'deep/c.yaml']
+const commit = (text) => Object.fromEntries(NAMES.map((name) => [name, text]))
+
+/** Follows a directory. `states` has the texts of each state that was taken over, and `beforeScan` can be set. */
+async function follow(t, root, change = (listing) => listing) {
+  const followed = { states: [], loads: 0, scans: 0 }
+  const list = async () => {
+    followed.scans++
+    followed.beforeScan?.()
+    return change(await listDirectory(root, { wants: (name) => name.endsWith('.yaml') }))
+  }
+  const load = (contents) => {
+    followed.loads++
+    return contents.value?.toString() ?? 'broken'
+  }
+  followed.set = await FileSet.open(list, load, (files) => followed.states.push([...files.values()].join()))
+  followed.until = (state) => until(() => followed.states.at(-1) === state, state)
+  t.teardown(() => followed.set.close())
+  return followed
+}
+
+t.test('how long files must rest', async (t) => {
+  const entries = (sizes) => new Map(Object.entries(sizes).map(([path, size]) => [path, { size }]))
+  for (const [what, restMs, ...steps] of [
+    ['an edit', 500, { a: 2, b: 1 }],
+    ['one file, edited twice', 500, { a: 2, b: 1 }, { a: 3, b: 1 }],
+    ['a swapped link changes all at once', 500, { a: 2, b: 2, c: 1 }],
+    ['a file that was emptied and filled', 500, { a: 0, b: 1 }, { a: 2, b: 1 }],
+    ['a file that was emptied', 2000, { a: 0, b: 1 }],
+    ['a removal', 2000, { a: 1 }],
+    ['a removal, even if it is undone', 2000, { a: 1 }, { a: 1, b: 1 }],
+    ['one file after another', 2000, { a: 2, b: 1 }, { a: 2, b: 2 }],
+  ]) {
+    const unrest = new Unrest()
+    let before = { a: 1, b: 1 }
+    for (const after of steps) {
+      const changed = ['a', 'b', 'c'].filter((path) => before[path] !== after[path])
+      unrest.note(changed, entries(before), entries(after), 10_000)
+      before = after
+    }
+    t.equal(unrest.restsAt - 10_000, restMs, what)
+  }
+})
+
+t.test('only a file whose contents changed is loaded again', async (t) => {
+  const root = directory(commit('1'))
+  const followed = await follow(t, root)
+  write(join(root, 'a.yaml'), '2')
+  write(join(root, 'b.yaml'), '1')
+  await followed.until('2,1,1')
+  t.strictSame([followed.states, followed.loads], [['2,1,1'], 4])
+})
+
+t.test('a removal counts only after two seconds', async (t) => {
+  const root = directory(commit('1'))
+  const followed = await follow(t, root)
+  const removedAt = performance.now()
+  followed.beforeScan = () => rmSync(join(root, 'b.yaml'), { force: true })
+  await followed.until('1,1')
+  t.ok(performance.now() - removedAt >= 2000)
+})
+
+t.test('no state is taken over while a writer is at work', async (t) => {
+  const remove = (name) => (root) => rmSync(join(root, name))
+  const put = (name, text) => (root) => write(join(root, name), text)
+  const checkout = (text) => NAMES.map((name) => put(name, text))
+  const writers = {
+    'a file is gone for a moment': [remove('a.yaml'), () => undefined, ...checkout('2')],
+    'rm *, then a slow copy': [...NAMES.map(remove), ...checkout('2')],
+    'two checkouts': [...checkout('x'), ...checkout('2')],
+  }
+  const watching = Object.entries(writers).map(async ([what, steps]) => {
+    const root = directory(commit('1'))
+    const followed = await follow(t, root)
+    // One step for each scan, so that every half-done state is seen however busy the machine is.
+    followed.beforeScan = () => steps.shift()?.(root)
+    await followed.until('2,2,2')
+    return [what, followed.states]
+  })
+  for (const [what, states] of await Promise.all(watching)) t.strictSame(states, ['2,2,2'], what)
+})
+
+t.test('files that never rest are stale, until they do', async (t) => {
+  const root = directory(commit('1'))
+  const followed = await follow(t, root)
+  followed.beforeScan = () => appendFileSync(join(root, 'b.yaml'), 'x')
+  const { cause } = await until(() => followed.set.outage)
+  t.strictSame([cause, followed.states], [`the files keep changing, most recently ${root}/b.yaml`, []])
+  followed.beforeScan = undefined
+  write(join(root, 'b.yaml'), '2')
+  await followed.until('1,2,1')
+  t.equal(followed.set.outage, undefined)
+})
+
+t.test('a directory that disappears is broken, not empty', async (t) => {
+  const root = directory(commit('1'))
+  const followed = await follow(t, root)
+  renameSync(root, `${root}.away`)
+  await followed.until('broken')
+  renameSync(`${root}.away`, root)
+  await followed.until('1,1,1')
+  t.strictSame(followed.states, ['broken', '1,1,1'])
+})
+
+t.test('without descriptors the last whole state stays, and the reads are made again later', async (t) => {
+  const root = directory({ ...commit('1'), token: 'old' })
+  const script = join(ROOT, 'test/files/short-of-descriptors.js')
+  const limited = launch('sh', ['-c', 'ulimit -n 64 && exec "$@"', 'sh', process.execPath, script, root])
+  const { stdout, stderr } = await limited.ended
+  t.equal(stderr, '')
+  const cause = 'cannot be read: too many files are open'
+  t.strictSame(JSON.parse(stdout), {
+    during: [
+      { texts: ['1', '1', '1'], cause: `${root}: ${cause}` },
+      { texts: ['old'], cause: `${root}/token: ${cause}` },
+    ],
+    after: [{ texts: ['1', '1', '1'] }, { texts: ['new'] }],
+  })
+})
+
+t.test('a tree that is polled rarely is followed by its events, across a swapped link', async (t) => {
+  const [first, second, parent] = [directory(commit('1')), directory(commit('2')), directory()]
+  const current = join(parent, 'current')
+  symlinkSync(first, current)
+  // This many paths put the next poll beyond the patience of `until`.
+  const seemingHuge = (listing) => ({
+    ...listing,
+    directories: Object.assign([...listing.directories], { length: 1e6 }),
+  })
+  const followed = await follow(t, current, seemingHuge)
+  await until(() => followed.scans > 2)
+
+  writeFileSync(join(first, 'deep/c.yaml'), 'x')
+  await followed.until('1,1,x')
+  symlinkSync(second, join(parent, 'next'))
+  renameSync(join(parent, 'next'), current)
+  await followed.until('2,2,2')
+  writeFileSync(join(second, 'deep/c.yaml'), 'y')
+  await followed.until('2,2,y')
+
+  const { scans } = followed
+  followed.set.reread()
+  await until(() => followed.scans > scans, 'a scan on request')
+  t.equal(followed.states.at(-1), '2,2,y')
+})
+
+t.test('a set that is closed does no more work', async (t) => {
+  const root = directory(commit('1'))
+  const followed = await follow(t, root)
+  followed.set.close()
+  write(join(root, 'a.yaml'), '2')
+  await sleep(1000)
+  t.strictSame([followed.states, followed.scans], [[], 2])
+})
