@@ -2,14 +2,15 @@ import { createHash } from 'node:crypto'
 import { existsSync, readdirSync, readFileSync, statSync } from 'node:fs'
 import { join } from 'node:path'
 import { directory, EXAMPLES, file } from '../helpers/files.js'
-import { LUKS, machineConfig, pool, renderedPool, textFile, withFiles } from '../helpers/manifests.js'
-import { cli } from '../helpers/processes.js'
+import { LUKS, machineConfig, pool, renderedPool, textFile, textOf, withFiles } from '../helpers/manifests.js'
+import { cli, launch, MAIN } from '../helpers/processes.js'
+import { needs } from '../helpers/programs.js'
 import { accepting, startServer } from '../helpers/server.js'
 import t from '../helpers/tap.js'
 
 const WITH_LUKS = directory({ 'luks.yaml': machineConfig('70-luks', 'infra', LUKS) }, EXAMPLES)
-const exportTo = (out, specs, from = WITH_LUKS, flag) =>
-  cli(['export', '--from', from, '--specs', specs, '--out', out].concat(flag ?? []))
+const exportTo = (out, specs, from = WITH_LUKS, ...flags) =>
+  cli(['export', '--from', from, '--specs', specs, '--out', out, ...flags])
 const sha256 = (bytes) => createHash('sha256').update(bytes).digest('hex')
 const filesIn = (out) =>
   readdirSync(out, { recursive: true })
@@ -22,7 +23,7 @@ t.test('export writes what the server answers, for its owner only, with an index
   const read = (path) => readFileSync(join(out, path))
   const configs = ['infra/3.4.0.ign', 'master/2.2.0.ign', 'master/3.4.0.ign', 'worker/2.2.0.ign', 'worker/3.4.0.ign']
   const index = JSON.parse(read('index.json'))
-  t.same([index.version, ...index.files.map(({ path }) => path)], [1, ...configs])
+  t.strictSame([index.version, ...index.files.map(({ path }) => path)], [1, ...configs])
   t.equal(
     read('SHA256SUMS').toString(),
     [...configs, 'index.json'].map((path) => `${sha256(read(path))}  ${path}\n`).join(''),
@@ -33,7 +34,7 @@ t.test('export writes what the server answers, for its owner only, with an index
   const server = await startServer(t, ['serve', WITH_LUKS])
   for (const entry of index.files) {
     const { bytes, json } = await server.get(`/config/${entry.pool}`, accepting(entry.spec))
-    t.match(entry, { sha256: sha256(bytes), size: bytes.length, version: json.ignition.version }, entry.path)
+    t.strictSame([entry.sha256, entry.size, entry.version], [sha256(bytes), bytes.length, json.ignition.version])
   }
 })
 
@@ -41,7 +42,7 @@ t.test('a second export removes what the first wrote, and nothing else', async (
   const out = directory({ 'notes.txt': 'mine', 'worker/mine.ign': '{}' })
   await exportTo(out, '2.x')
   await exportTo(out, '3.2')
-  t.same(filesIn(out), [
+  t.strictSame(filesIn(out), [
     'index.json',
     'infra/3.2.0.ign',
     'master/3.2.0.ign',
@@ -55,7 +56,7 @@ t.test('a second export removes what the first wrote, and nothing else', async (
 
 t.test('a failed export writes nothing', async (t) => {
   const adding = (object) => directory({ 'added.yaml': object }, EXAMPLES)
-  for (const [[specs, from, flag], code, stderr] of [
+  for (const [args, code, stderr] of [
     [['4.x'], 2, 'matches no spec'],
     [['2.2', WITH_LUKS, '--strict'], 1, 'pool infra'],
     [
@@ -69,8 +70,48 @@ t.test('a failed export writes nothing', async (t) => {
     [['3.x', adding(pool('../escape'))], 1, 'name'],
   ]) {
     const out = join(directory(), 'site')
-    t.match(await exportTo(out, specs, from, flag), { code, stdout: /^$/, stderr }, stderr)
+    t.match(await exportTo(out, ...args), { code, stdout: /^$/, stderr }, stderr)
     t.notOk(existsSync(out))
   }
   t.match(await exportTo(file('taken', ''), '3.4'), { code: 1, stderr: /^[^\n]*cannot write to [^\n]*\n$/ })
+})
+
+t.test('an export that fills the disk leaves the earlier one whole', needs('bwrap', 'root'), async (t) => {
+  const large = machineConfig('70-large', 'worker', withFiles(textFile('/etc/large', 'x'.repeat(200_000))))
+  const [disk, grown] = [directory(), directory({ 'large.yaml': large }, EXAMPLES)]
+  const script = `
+    export_from() { "$NODE" "$MAIN" export --from "$1" --specs "$2" --out . >/dev/null; }
+    survey() { find . | sort; find . -type f | sort | xargs sha256sum; }
+    export_from "$EXAMPLES" '2.2 || 3.4' && before=$(survey)
+    export_from "$GROWN" '3.4 || 3.5' || [ "$(survey)" != "$before" ] || echo unchanged`
+  const sandbox = ['--dev-bind', '/', '/', '--size', String(512 * 1024), '--tmpfs', disk, '--chdir', disk]
+  const env = { NODE: process.execPath, MAIN, EXAMPLES, GROWN: grown }
+  const { stdout, stderr } = await launch('bwrap', [...sandbox, 'sh', '-c', script], { env }).ended
+  t.match(stderr, /cannot write to \.: the disk is full\n$/)
+  t.equal(stdout, 'unchanged\n')
+})
+
+t.test("--host adds one host's config, and another host's mistake stops nothing", async (t) => {
+  const host = (name, path) => {
+    const object = machineConfig(`host-${name}`, undefined, withFiles(textFile(path, name)))
+    return { ...object, metadata: { name: object.metadata.name, labels: { 'machine-config-server/host': name } } }
+  }
+  const from = directory({
+    'pool.yaml': pool('worker'),
+    'motd.yaml': machineConfig('50-motd', 'worker', withFiles(textFile('/etc/motd', 'hello'))),
+    'good.yaml': host('good', '/etc/hostname'),
+    'clashing.yaml': host('clashing', '/etc/motd'),
+  })
+  const out = directory()
+  const read = (path) => JSON.parse(readFileSync(join(out, path)))
+
+  t.match(await exportTo(out, '3.4', from, '--host=good'), { code: 0, stderr: /^$/ })
+  const config = read('worker/3.4.0.ign')
+  t.strictSame([textOf(config, '/etc/hostname'), textOf(config, '/etc/motd')], ['good', 'hello'])
+  t.equal(read('index.json').files[0].host, 'good')
+
+  t.match(await exportTo(out, '3.4', from, '--host=clashing'), { code: 1, stderr: /clashing\.yaml.*\/etc\/motd/ })
+  t.match(await exportTo(out, '3.4', from, '--host=absent'), { code: 1, stderr: /there is no host absent/ })
+  t.match(await exportTo(out, '3.4', from), { code: 0, stderr: /export for host good is replaced by one for any/ })
+  t.equal(read('index.json').files[0].host, undefined)
 })

@@ -1,5 +1,5 @@
 import { Api } from '../../dist/src/kubernetes/api.js'
-import * as calls from '../../dist/src/sources/cluster/nodes.js'
+import * as calls from '../../dist/src/nodes/api.js'
 import { file } from '../helpers/files.js'
 import { testWithCluster } from '../helpers/kubernetes.js'
 import { daemonAnnotations, node } from '../helpers/kubernetes-objects.js'
@@ -11,7 +11,7 @@ import { until } from '../helpers/wait.js'
 
 const HOLD = `${GROUP}/hold`
 const [OLD, NEW] = ['rendered-old', 'rendered-new']
-const HELD = { annotations: { [HOLD]: 'by hand' } }
+const HELD = { annotations: { [HOLD]: 'by oc' } }
 
 const pausedPool = (name, spec) => renderedPool(name, OLD, { configuration: { name: NEW }, paused: true, ...spec })
 
@@ -22,7 +22,7 @@ testWithCluster(t, 'nodes', async (t, cluster) => {
     machineConfig(NEW, undefined, withFiles()),
     pausedPool('worker'),
   )
-  const server = await cluster.serve(t, 'ours', '--payload-version=4.20.0')
+  const server = await cluster.serve(t, 'ours', '--payload-version=4.21.0')
   const start = (...args) => launchCli(args, { env: { KUBECONFIG: cluster.kubeconfigs.admin } })
   const run = (...args) => start(...args).ended
   const annotate = (name, annotations) => cluster.patch('Node', name, { metadata: { annotations } })
@@ -62,7 +62,7 @@ testWithCluster(t, 'nodes', async (t, cluster) => {
     await reset({}, ...workers('a'))
     t.match(await run('hold', 'a', '--reason', 'a long job'), { code: 0, stdout: 'a is held since', stderr: /^$/ })
     const { since } = JSON.parse(await holdOn('a'))
-    t.same((await reportWith(({ holds }) => holds.length > 0)).holds, [
+    t.strictSame((await reportWith(({ holds }) => holds.length > 0)).holds, [
       { node: 'a', pool: 'worker', since, reason: 'a long job' },
     ])
     t.equal(await server.metric('mcs_node_hold_start_timestamp_seconds', { node: 'a' }), Date.parse(since) / 1000)
@@ -95,17 +95,14 @@ testWithCluster(t, 'nodes', async (t, cluster) => {
       node('done', 'worker', NEW),
       node('busy', 'worker', OLD, { annotations: daemonAnnotations(OLD, NEW, 'Working') }),
       node('broken', 'worker', OLD, { annotations: daemonAnnotations(OLD, NEW, 'Degraded') }),
-      node('kept-by-hand', 'worker', OLD, HELD),
+      node('kept', 'worker', OLD, HELD),
     )
-    const { pools, holds } = await reportWith((report) => report.holds[0]?.node === 'kept-by-hand')
-    t.same(pools[0].nodes, { total: 4, updated: 1, updating: 1, degraded: 1, held: 1 })
-    t.match(holds, [{ reason: 'by hand', since: /^\d{4}-/ }])
+    const { pools, holds } = await reportWith((report) => report.holds[0]?.node === 'kept')
+    t.strictSame(pools[0].nodes, { total: 4, updated: 1, updating: 1, degraded: 1, held: 1 })
+    t.match(holds, [{ reason: 'by oc', since: /^\d{4}-/ }])
     for (const [state, count] of Object.entries(pools[0].nodes))
       t.equal(await server.metric('mcs_pool_nodes', { pool: 'worker', state }), count)
-    t.match(
-      await (await fetch(`${server.urls.metrics}/status`, { headers: { accept: 'text/html' } })).text(),
-      'kept-by-hand',
-    )
+    t.match(await (await fetch(`${server.urls.metrics}/status`, { headers: { accept: 'text/html' } })).text(), 'kept')
     await server.get('/config/worker', NEW_NODE)
     t.equal(await server.metric('mcs_render_duration_seconds_count'), renders)
   })
@@ -122,7 +119,7 @@ testWithCluster(t, 'nodes', async (t, cluster) => {
       code: 0,
       stdout: /at most 3 at a time:\n {2}1. b\n {2}2. c\n {2}3. d\n {2}4. e\nHeld, and left alone: f/,
     })
-    t.same((await cluster.get('Node', 'b')).metadata, metadata)
+    t.strictSame((await cluster.get('Node', 'b')).metadata, metadata)
 
     t.match(await run('rollout', 'worker', '--timeout=2s'), { code: 1, stderr: 'timed out' })
     const rollout = start('rollout', 'worker')
@@ -131,7 +128,7 @@ testWithCluster(t, 'nodes', async (t, cluster) => {
     await daemons(['b', 'c'])
     await daemons(['d'])
     t.match(await rollout.ended, { code: 0, stdout: /4 of 6 nodes at rendered-new\nOnly held nodes remain: e, f/ })
-    t.same(await updating(), [])
+    t.strictSame(await updating(), [])
     await reportWith(({ pools }) => pools[0].nodes.updated === 4)
     t.match(await server.condition('NodesUpdated'), { status: 'False' }, 'a pool with a held node behind is not done')
   })
@@ -155,13 +152,48 @@ testWithCluster(t, 'nodes', async (t, cluster) => {
     },
   )
 
+  await t.test('rollout leaves a node that booted into a custom pool, and drops an old image', async (t) => {
+    const infra = machineConfig('rendered-infra', undefined, withFiles())
+    await cluster.create(pausedPool('infra'))
+    const { apiVersion, kind, metadata } = await cluster.get('MachineConfigPool', 'infra')
+    infra.metadata.ownerReferences = [{ apiVersion, kind, name: 'infra', uid: metadata.uid }]
+    await cluster.create(infra)
+    const firstBoot = { [`${GROUP}/firstPivotConfig`]: 'rendered-infra' }
+    const images = { [`${GROUP}/currentImage`]: 'layered', [`${GROUP}/desiredImage`]: 'layered' }
+    await reset(
+      {},
+      node('layered', 'worker', NEW, { annotations: images }),
+      node('returned', 'worker', OLD, { annotations: { ...firstBoot, [`${GROUP}/customPoolLabelsApplied`]: '' } }),
+      node('unlabelled', 'worker', 'rendered-infra', { annotations: firstBoot }),
+    )
+    const rollout = start('rollout', 'worker')
+    await until(() => rollout.stdout.includes('waiting for layered (updating)'))
+    t.equal((await cluster.get('Node', 'layered')).metadata.annotations[`${GROUP}/desiredImage`], undefined)
+    await annotate('layered', { [`${GROUP}/currentImage`]: null })
+    await daemons(['returned'])
+
+    const { code, stdout } = await rollout.ended
+    t.strictSame(
+      [code, ...stdout.split('\n').slice(-5, -1)],
+      [
+        0,
+        '2 of 3 nodes at rendered-new',
+        'Pool worker is updated.',
+        'Left alone: unlabelled booted into pool infra, and does not have its label yet.',
+        '  Label it with: oc label node unlabelled node-role.kubernetes.io/infra=',
+      ],
+    )
+    t.strictSame(await updating(), [])
+    await cluster.remove('MachineConfigPool', 'infra')
+  })
+
   await t.test('a hold that is placed between the read and the write wins', async (t) => {
     await reset({}, ...workers('a'))
     const api = await Api.connect(cluster.kubeconfigs.admin)
     const [read] = await calls.listNodes(api)
     await annotate('a', HELD.annotations)
-    t.equal(await calls.annotate(api, read, `${GROUP}/desiredConfig`, NEW), false)
-    t.same(await updating(), [])
+    t.equal(await calls.annotate(api, read, { [`${GROUP}/desiredConfig`]: NEW }), false)
+    t.strictSame(await updating(), [])
   })
 
   await t.test('rollout refuses', async (t) => {
@@ -186,21 +218,20 @@ testWithCluster(t, 'nodes', async (t, cluster) => {
     })) {
       t.match(await run('rollout', pool), { code: 1, stderr }, pool)
     }
-    t.same(await updating(), [])
+    t.strictSame(await updating(), [])
     for (const name of Object.keys(pools)) await cluster.remove('MachineConfigPool', name)
   })
 
   await t.test('kubelet skew', async (t) => {
     const { minor } = await cluster.call('GET', '/version')
     const behind = (minors) => ({ kubelet: `v1.${Number.parseInt(minor) - minors}.2+abc` })
-    const check = (...args) => run('check', '--payload-version=4.20.0', ...args)
+    const check = (...args) => run('check', '--payload-version=4.21.0', ...args)
     await reset({}, node('near', 'worker', OLD, behind(1)), node('parked', 'worker', OLD, { ...behind(0), ...HELD }))
     await reportWith(({ holds }) => holds[0]?.node === 'parked')
     t.match(await server.condition('Upgradeable'), { status: 'True' })
-    t.match(await check('--to=4.23'), {
+    t.match(await check('--to=5.0'), {
       code: 1,
-      stdout:
-        /To 4.21: clear\nTo 4.22: 1 blocker\n.*near.*\n.*unpause pool worker.*\nTo 4.23: 1 blocker\n.*parked.*\n.*lift the hold/,
+      stdout: /To 4.22: clear\nTo 5.0: 2 blockers\n.*near.*\n.*unpause pool worker.*\n.*parked.*\n.*lift the hold/,
     })
 
     await cluster.create(node('far', 'worker', OLD, behind(2)))
@@ -210,8 +241,8 @@ testWithCluster(t, 'nodes', async (t, cluster) => {
       reason: 'KubeletSkew',
       message: /pool worker, the kubelet of far would/,
     })
-    t.match(await check('--to=4.20.9'), { code: 0, stdout: 'never blocked' })
-    t.match(await check('--to=4.21', `--policy=${file('policy.yaml', { maxKubeletSkew: 3 })}`), { code: 0 })
+    t.match(await check('--to=4.21.9'), { code: 0, stdout: 'never blocked' })
+    t.match(await check('--to=4.22', `--policy=${file('policy.yaml', { maxKubeletSkew: 3 })}`), { code: 0 })
 
     const stock = await cluster.serve(t, 'stock')
     await until(async () => (await stock.condition('NodesUpdated')).message.includes('403'))
