@@ -5,10 +5,8 @@ WORKDIR /build
 COPY package.json package-lock.json ./
 # `prepare` compiles, and the sources are not here yet.
 RUN npm ci --ignore-scripts
-COPY tsconfig.json ./
-COPY schemas schemas
-COPY routes routes
-COPY src src
+# .dockerignore lists what the build needs.
+COPY . .
 RUN npm run build && npm prune --omit=dev --ignore-scripts
 
 FROM ${NODE_IMAGE}
