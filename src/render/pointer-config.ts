@@ -1,4 +1,4 @@
-import { GROUP } from '../../schemas/kubernetes.js'
+import { GROUP, MACHINE_API_NAMESPACE } from '../../schemas/kubernetes.js'
 import type { Spec } from '../../schemas/spec.js'
 import { failedWith, ok, type Result } from '../core/result.js'
 import { lackedBy } from '../ignition/features.js'
@@ -19,7 +19,6 @@ export interface Pointer {
 /** Whether the operator may put the cluster's current CA into a user-data Secret. */
 export type CaRotation = 'by-operator' | 'never'
 
-const MACHINE_API_NAMESPACE = 'openshift-machine-api'
 const EXEMPT_FROM_ROTATION = `${GROUP}/managed-ca-bundle-derived-from-configmap`
 /** The server reads only the password. */
 const BASIC_USER = 'token'

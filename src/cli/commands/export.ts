@@ -1,7 +1,7 @@
 import { Command } from 'commander'
 import type { Spec } from '../../../schemas/spec.js'
 import { causeOf, UserError } from '../../core/errors.js'
-import { finding, isError, type Finding } from '../../core/finding.js'
+import { finding, isError, needsAttention, type Finding } from '../../core/finding.js'
 import { candidatesFor } from '../../render/candidates.js'
 import type { HostQuery } from '../../render/hosts.js'
 import type { Renderer } from '../../render/renderer.js'
@@ -23,8 +23,6 @@ interface Collected {
   configs: ExportedConfig[]
   findings: Finding[]
 }
-
-const needsAttention = ({ severity }: Finding): boolean => severity === 'error' || severity === 'warning'
 
 /** Other hosts are not exported, so their mistakes do not count. */
 function inputFindings(rendering: Rendering, host: HostQuery | undefined): Finding[] {

@@ -1,6 +1,6 @@
 import type { X509Certificate } from 'node:crypto'
 import { Command } from 'commander'
-import { poolName } from '../../../schemas/kubernetes.js'
+import { LABEL_VALUE, OBJECT_NAME, poolName } from '../../../schemas/kubernetes.js'
 import type { Spec } from '../../../schemas/spec.js'
 import { UserError, valueOrThrow } from '../../core/errors.js'
 import { parseCertificates } from '../../files/certificates.js'
@@ -22,8 +22,6 @@ interface Flags {
   ownCa?: boolean
 }
 
-const LABEL_VALUE = /^[a-z\d]([\w.-]{0,61}[a-z\d])?$/i
-const OBJECT_NAME = /^(?=.{1,253}$)[a-z\d]([a-z\d-]*[a-z\d])?(\.[a-z\d]([a-z\d-]*[a-z\d])?)*$/
 /** The installer's CA, or one that the operator made when it rotated that. */
 const CLUSTER_CA_SUBJECT = /^CN=(root-ca$|openshift-machine-config-operator_)/m
 
