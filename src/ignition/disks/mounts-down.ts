@@ -1,0 +1,102 @@
+import type { Directory2, Filesystem2 } from '../../../schemas/ignition2.js'
+import type { Config3, Filesystem3 } from '../../../schemas/ignition3.js'
+import { DIRECTORY_MODE } from '../config.js'
+import type { TranslationContext } from '../context.js'
+import { originOf, withOrigin } from '../origin.js'
+import { cleanPath } from '../paths.js'
+import { downFilesystem, filesystemName } from './filesystems.js'
+import { MountTable, noteSameFileOnRhcos } from './mount-table.js'
+import { directoryOnRhcos, pathOnRhcos } from './rhcos.js'
+import { checkUnitsAndAccounts } from './units-and-accounts.js'
+
+/** Where spec 2 finds an entry: the name of a filesystem, and a path from that filesystem's root. */
+interface Location {
+  filesystem: string
+  path: string
+}
+
+export interface MountsGoingDown {
+  filesystems: Filesystem2[]
+  /** The directories that spec 3 creates to mount the filesystems on. */
+  mountPoints: Directory2[]
+  /** `path` is the entry's own, or the target of a hard link. */
+  place: (entry: object, path: string) => Location
+}
+
+type Entry = { path: string; overwrite?: boolean }
+
+const UNCHANGED_OWNER = { id: -1 }
+
+function locationOn(mount: string, path: string): Location {
+  const pathFromMount = mount === '/' ? path : path.slice(mount.length)
+  return { filesystem: filesystemName(mount), path: pathFromMount || '/' }
+}
+
+function mountPointOf(path: string, filesystem: Filesystem3, mounts: MountTable): Directory2 {
+  const location = locationOn(mounts.mountOf(cleanPath(path, '..')), path)
+  const directory = { ...location, mode: DIRECTORY_MODE, user: UNCHANGED_OWNER, group: UNCHANGED_OWNER }
+  return withOrigin(directory, originOf(filesystem, 'path'))
+}
+
+/** Spec 3 fails on a mount path that leads through a link. Spec 2 has no mount path, so it goes on. */
+function checkMountPath(path: string, entries: Entry[], mounts: MountTable, context: TranslationContext): void {
+  const filesystem = mounts.filesystems.get(path)
+  const resolved = directoryOnRhcos(path)
+  if (!filesystem || resolved === path) return
+
+  const place = originOf(filesystem, 'path')
+  const problem = `on RHCOS spec 3 fails at the mount path ${path}, which leads through a link`
+  const remedy = `Mount the filesystem at ${resolved}.`
+  const overwrites = entries.some((entry) => entry.overwrite && mounts.mountOf(entry.path) === path)
+  if (context.image === 'rhcos') {
+    context.refuse(place, problem, remedy)
+  } else if (overwrites && mounts.mayHoldData(path)) {
+    context.risksData(place, `${problem}, but spec 2 goes on and overwrites files on this filesystem`, remedy)
+  } else {
+    const message = 'spec 3 fails on a mount path that leads through a link, and spec 2 goes on; exact except on RHCOS'
+    context.dependsOnImage(place, message, path)
+  }
+}
+
+function placeEntry(entry: object, path: string, mounts: MountTable, context: TranslationContext): Location {
+  const isBehindLink = mounts.mountBehindLink(path) !== undefined
+  // Another image may have no such link, and there the resolved path would overwrite a file that the input keeps.
+  if (isBehindLink && context.image !== 'rhcos') {
+    context.dependsOnImage(
+      originOf(entry),
+      'on RHCOS this path leads through a link to a mounted filesystem, but spec 2 writes it to the root filesystem, ' +
+        'where the mount hides it; exact on other images, or when you write the path that the link leads to',
+      path,
+    )
+    return locationOn('/', path)
+  }
+  const resolved = isBehindLink ? pathOnRhcos(path) : path
+  const mount = mounts.mountOf(resolved)
+  mounts.noteLinksOnTheWayTo(resolved, mount)
+  return locationOn(mount, resolved)
+}
+
+/** Turns the mount paths of spec 3 into the named filesystems of spec 2. */
+export function mountsGoingDown(config: Config3, context: TranslationContext): MountsGoingDown {
+  const { filesystems = [], directories = [], files = [], links = [] } = config.storage ?? {}
+  const entries: Entry[] = [...directories, ...files, ...links]
+  const mounts = new MountTable(filesystems, context)
+  const mounted = [...mounts.filesystems].filter(([path]) => path !== '/')
+
+  checkUnitsAndAccounts(config, mounts, context)
+  for (const [path] of mounted) checkMountPath(path, entries, mounts, context)
+  const paths = new Set(entries.map(({ path }) => path))
+  for (const entry of entries) {
+    if (entry.overwrite) mounts.refuseIfAboveMount(entry, entry.path)
+    const resolved = pathOnRhcos(entry.path)
+    if (resolved !== entry.path && paths.has(resolved)) noteSameFileOnRhcos(entry, entry.path, context)
+  }
+  for (const [path, filesystem] of mounted) {
+    context.changed(originOf(filesystem, 'path'), `listed the mount point ${path} as a directory`)
+  }
+  return {
+    filesystems: filesystems.flatMap((filesystem) => downFilesystem(filesystem, context)),
+    mountPoints: mounted.map(([path, filesystem]) => mountPointOf(path, filesystem, mounts)),
+    place: (entry, path) => placeEntry(entry, path, mounts, context),
+  }
+}
