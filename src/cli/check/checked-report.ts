@@ -5,7 +5,7 @@ import { plural } from '../../core/wording.js'
 import { withOperatorSeverity } from '../../machineconfig/operator.js'
 import type { Rendering } from '../../render/rendering.js'
 import { assess } from '../../report/assess.js'
-import { factsOf, NO_INPUTS, type InputFacts } from '../../report/input-facts.js'
+import { factsOf, NO_INPUTS } from '../../report/input-facts.js'
 import type { NotChecked, Report } from '../../report/report.js'
 import { retiredUnder } from '../../retirement/capabilities.js'
 import { isBuiltIn } from '../../sources/built-in-pools.js'
@@ -62,12 +62,6 @@ export async function lookAtInputs(flags: CheckFlags): Promise<Seen> {
   }
 }
 
-async function inputFactsOf(rendering: Rendering | undefined, specs: readonly Spec[]): Promise<InputFacts> {
-  if (!rendering) return NO_INPUTS
-  const facts = await factsOf(rendering)
-  return { ...facts, findings: distinct([...facts.findings, ...findingsBeyondServing(rendering, specs)]) }
-}
-
 /** No blocker depends on what a file or a unit contains, so this leaves no upgrade step unknown. */
 const redactedContents = (count: number): NotChecked[] =>
   count > 0 ? [{ subject: 'inputs', why: `the redacted contents of ${plural(count, 'object')}` }] : []
@@ -75,13 +69,15 @@ const redactedContents = (count: number): NotChecked[] =>
 export async function checkedReport({ rendering, cluster, redacted }: Seen, flags: CheckFlags): Promise<CheckReport> {
   const { running, fleet, machineSets, usage } = cluster
   const chosen = await choosePolicy(flags.policy, cluster.policies)
-  const inputs = await inputFactsOf(rendering, flags.specs ?? SPECS)
+  const release = running.value?.release
+  const inputs = rendering ? await factsOf(rendering) : NO_INPUTS
+  const beyondServing = rendering ? findingsBeyondServing(rendering, flags.specs ?? SPECS, release) : []
   const report = assess(
     {
       ...inputs,
-      findings: [...inputs.findings, ...chosen.findings].map(withOperatorSeverity),
+      findings: distinct([...inputs.findings, ...beyondServing, ...chosen.findings]).map(withOperatorSeverity),
       now: Date.now(),
-      release: running.value?.release,
+      release,
       releaseUnknown: running.ok ? undefined : running.why,
       upgradingTo: running.value?.upgradingTo,
       fleet,
@@ -98,7 +94,7 @@ export async function checkedReport({ rendering, cluster, redacted }: Seen, flag
   const pools = rendering?.snapshot?.pools ?? []
   return {
     ...report,
-    findings: report.findings.map(withOperatorSeverity).map(strictly(flags.strict)),
+    findings: report.findings.map(strictly(flags.strict)),
     notChecked: [...report.notChecked, ...redactedContents(redacted)],
     policySource: chosen.source,
     assumedPools: pools.filter(isBuiltIn).map(({ name }) => name),
