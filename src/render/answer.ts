@@ -3,17 +3,7 @@ import type { Spec } from '../../schemas/spec.js'
 import { sha256 } from '../core/digest.js'
 import { prettyJson } from '../core/json.js'
 import type { Config } from '../ignition/config.js'
-
-/** Bytes with their digest, so that the bodies which share them need not hash them again. */
-export interface Chunk {
-  bytes: Buffer
-  digest: string
-}
-
-export function chunkOf(contents: Buffer | string): Chunk {
-  const bytes = typeof contents === 'string' ? Buffer.from(contents) : contents
-  return { bytes, digest: sha256(bytes) }
-}
+import { Chunk } from './chunks.js'
 
 const ETAG_DIGITS = 32
 
@@ -79,12 +69,12 @@ export class Answer implements AnswerIdentity {
   }
 
   #indent(): Body {
-    this.#indented ??= new Body([chunkOf(prettyJson(this.config))])
+    this.#indented ??= new Body([new Chunk(prettyJson(this.config))])
     return this.#indented
   }
 
   #gzip(text: Body): Body {
-    const gzipped = this.#gzipped.get(text) ?? new Body([chunkOf(gzipSync(text.bytes))])
+    const gzipped = this.#gzipped.get(text) ?? new Body([new Chunk(gzipSync(text.bytes))])
     this.#gzipped.set(text, gzipped)
     return gzipped
   }

@@ -10,10 +10,12 @@ import { NO_OPTIONS, type TranslationOptions } from '../ignition/context.js'
 import type { Manifest } from '../kubernetes/manifest.js'
 import type { ParsedMachineConfig } from '../machineconfig/read.js'
 import type { Snapshot, Source } from '../sources/snapshot.js'
-import { Answer, chunkOf } from './answer.js'
+import { Answer } from './answer.js'
 import { firstThatFits } from './candidates.js'
+import { Chunk } from './chunks.js'
 import { Composer } from './composer.js'
-import { entangledBy, hostAnswer, share, type Shared } from './host-answer.js'
+import { entangledBy } from './entangled.js'
+import { hostAnswer, share, type Shared } from './host-answer.js'
 import type { Host, HostQuery } from './hosts.js'
 import type { PoolConfig, Translation } from './pool-config.js'
 import { Rendering } from './rendering.js'
@@ -34,7 +36,7 @@ function boundedCache<T extends object>(bytesOf: (value: T) => number): LRUCache
 export class Renderer {
   readonly #renderingOf: (snapshot: Snapshot | undefined) => Rendering
   readonly #answers = boundedCache<{ key: string; answer: Answer }>(({ answer }) => answer.body().length)
-  readonly #shared = boundedCache<Shared>(({ files, units }) => files.bytes.length + units.bytes.length)
+  readonly #shared = boundedCache<Shared>(({ bytes }) => bytes)
 
   constructor(
     private readonly source: Pick<Source, 'snapshot'>,
@@ -101,7 +103,7 @@ export class Renderer {
     return this.#timed(pool, spec, () => {
       const translation = pool.translate(spec)
       if (!translation.ok) return translation
-      const answer = new Answer({ spec, name: pool.name }, [chunkOf(JSON.stringify(translation.value.config))])
+      const answer = new Answer({ spec, name: pool.name }, [new Chunk(JSON.stringify(translation.value.config))])
       this.#answers.set(slot, { key, answer })
       return ok(answer)
     })
@@ -109,15 +111,15 @@ export class Renderer {
 
   /** A host fetches its config once, so only what it shares with other hosts is kept. */
   #forHost(pool: PoolConfig, host: Host, spec: Spec): Result<Answer, Problem> {
-    const entangled = entangledBy(host, pool)
+    const entangled = entangledBy(host.model, pool.outline)
     const slot = `${pool.recipe.pool} ${spec} ${JSON.stringify(entangled)}`
     const cached = this.#shared.get(slot)
-    if (cached?.pool === pool) return hostAnswer(host, cached, spec)
+    if (cached?.pool === pool) return hostAnswer(host, cached)
 
     const shared = pool.refusal(spec) ?? this.#timed(pool, spec, () => share(pool, spec, entangled))
     if (!shared.ok) return shared
     this.#shared.set(slot, shared.value)
-    return hostAnswer(host, shared.value, spec)
+    return hostAnswer(host, shared.value)
   }
 
   #timed<T>(pool: PoolConfig, spec: Spec, render: () => Result<T, Problem>): Result<T, Problem> {
