@@ -21,12 +21,13 @@ export function firstThatFits<T>(candidates: Spec[], attempt: (spec: Spec) => Re
 }
 
 /** The answer for a config that a spec cannot express. Its remedy names a spec that can, if there is one. */
-export function untranslatable(findings: Finding[], pool: string): Problem {
+export function untranslatable(findings: Finding[], pool: string, host?: string): Problem {
   const needed = findings.flatMap(({ needs }) => needs ?? [])
   if (needed.length === 0) return problemOf('untranslatable', findings)
   const newest = needed.reduce((a, b) => (isOlder(a, b) ? b : a))
+  const query = host ? `host=${host}&spec=${newest}` : `spec=${newest}`
   const remedy =
-    `Ask for spec ${newest}, as /config/${pool}?spec=${newest} or with ` +
+    `Ask for spec ${newest}, as /config/${pool}?${query} or with ` +
     `"Accept: application/vnd.coreos.ignition+json; version=${newest}". A node needs a boot image that reads it.`
   return problemOf('untranslatable', findings, remedy)
 }

@@ -40,7 +40,11 @@ function split(model: Model, entangled: Entangled): { free: Model; rest: Model }
   const files = partition(storage?.files, entangled.files)
   const units = partition(systemd?.units, entangled.units)
   return {
-    free: { ignition, storage: { files: files.free }, systemd: { units: units.free } },
+    free: {
+      ignition: { ...ignition, config: undefined },
+      storage: { files: files.free },
+      systemd: { units: units.free },
+    },
     rest: {
       ...model,
       storage: { ...storage, files: files.entangled },
@@ -80,7 +84,7 @@ export const withHost = (model: Model, host: Host | undefined): Model => (host ?
 
 export function hostAnswer(host: Host, shared: Shared): Result<Answer, Problem> {
   const { pool, spec } = shared
-  const translation = pool.translateVariant(withHost(shared.rest, host), spec)
+  const translation = pool.translateVariant(withHost(shared.rest, host), spec, host.name)
   if (!translation.ok) return translation
   const json = jsonChunks(withSharedLists(translation.value.config, shared), shared.strings)
   return ok(new Answer({ spec, name: pool.name, host: host.name }, json))

@@ -62,10 +62,10 @@ function conflictsOfEntry(host: Host, entry: Entry, pools: PoolConfig[]): Findin
   const other = affected[0] && collisionIn(affected[0])
   if (!other) return []
   const writer = originOf(other.value).object ?? 'the server'
-  const collision = other.name === entry.name ? 'too' : `in conflict with ${other.name}`
+  const subject = other.name === entry.name ? entry.name : `${entry.name} in conflict with ${other.name}`
   const message =
-    `host ${host.name} sets ${entry.name} ${collision}, which ${writer} sets for ${poolsInWords(affected)}; ` +
-    'the daemon would report the difference as drift'
+    `host ${host.name} sets ${subject}, which ${writer} sets for ${poolsInWords(affected)}; ` +
+    'the daemon would report drift'
   const remedy = 'Use another path or a drop-in of its own, or move it from the pool into each host config.'
   return [finding('error', 'invalid-host', message, originOf(entry.value), remedy)]
 }

@@ -86,13 +86,13 @@ export class PoolConfig {
   }
 
   /** Translates a model that was made from `modelFor(spec)`, such as one with a host's config added. */
-  translateVariant(model: Model, spec: Spec): Result<Translation, Problem> {
+  translateVariant(model: Model, spec: Spec, host?: string): Result<Translation, Problem> {
     const translated = translateModel(model, spec, this.options)
     const findings = [
       ...kernelArgumentFindings(this.#model, spec),
       ...(translated.ok ? translated.value.findings : translated.findings),
     ]
-    if (!translated.ok || findings.some(isError)) return untranslatable(findings, this.recipe.pool)
+    if (!translated.ok || findings.some(isError)) return untranslatable(findings, this.recipe.pool, host)
     return ok({ spec, config: translated.value.config, model, findings })
   }
 }

@@ -80,7 +80,9 @@ export class Rendering {
     const machine = this.machine(pool, query)
     if (!machine.ok) return machine
     const { pool: config, host } = machine.value
-    return firstThatFits(candidates, (spec) => config.translateVariant(withHost(config.modelFor(spec), host), spec))
+    return firstThatFits(candidates, (spec) =>
+      config.translateVariant(withHost(config.modelFor(spec), host), spec, host?.name),
+    )
   }
 
   /** The decoded contents of one file, unit or drop-in. Only the embedded MachineConfigs depend on the spec. */
