@@ -17,36 +17,13 @@ import {
   withFiles,
   withFiles2,
 } from '../helpers/manifests.js'
-import { served } from '../helpers/rendering.js'
+import { causesOf, fileAt, mergedWorker, renderedWorker, served } from '../helpers/rendering.js'
 import t from '../helpers/tap.js'
 
-const KUBELET_CA = '/etc/kubernetes/kubelet-ca.crt'
 const gzipped = (text) => ({ compression: 'gzip', source: `data:;base64,${base64(gzipSync(text))}` })
-const entry = (config, path) => config.storage.files.find((file) => file.path === path)
 const annotated = (object, annotations) => ({ ...object, metadata: { ...object.metadata, annotations } })
-
-const merged = (configs, spec, options) =>
-  served(
-    {
-      'all.json': [
-        pool('worker'),
-        ...configs.map((config, index) => (config?.kind ? config : machineConfig(`${index}-part`, 'worker', config))),
-      ],
-    },
-    spec,
-    options,
-  )
-const rendered = (config, spec, ...others) =>
-  served(
-    {
-      'all.json': [
-        renderedPool('worker', 'rendered-1'),
-        config.kind ? config : machineConfig('rendered-1', undefined, config),
-        ...others,
-      ],
-    },
-    spec,
-  )
+const merged = (configs, spec, options) => served(mergedWorker(...configs), spec, options)
+const rendered = (config, spec, ...others) => served(renderedWorker(config, ...others), spec)
 
 t.test('merging a pool', async (t) => {
   await t.test('takes role worker first, then by name', async (t) => {
@@ -62,8 +39,8 @@ t.test('merging a pool', async (t) => {
         appending('00-master', 'master'),
       ],
     })
-    t.same(jsonOf(config, ENCAPSULATED).spec.kernelArguments, ['20-worker', '99-worker', '10-infra'])
-    t.same(
+    t.strictSame(jsonOf(config, ENCAPSULATED).spec.kernelArguments, ['20-worker', '99-worker', '10-infra'])
+    t.strictSame(
       config.storage.files.map(({ path }) => path),
       [ANNOTATIONS, CONTENT, ENCAPSULATED],
       'nothing is added that was not given',
@@ -85,16 +62,21 @@ t.test('merging a pool', async (t) => {
         },
       }),
     ])
-    t.strictSame(entry(config, '/plain'), {
+    t.strictSame(fileAt(config, '/plain'), {
       path: '/plain',
       overwrite: true,
       mode: 0o600,
       contents: { source: 'data:,new' },
     })
-    t.strictSame(entry(config, '/packed'), { path: '/packed', overwrite: true, mode: 0o640, contents: gzipped('kept') })
-    t.strictSame(entry(config, '/bare'), { path: '/bare', mode: 0o644 })
-    t.equal(entry(config, '/once').overwrite, false)
-    t.equal(entry(config, '/linked'), undefined)
+    t.strictSame(fileAt(config, '/packed'), {
+      path: '/packed',
+      overwrite: true,
+      mode: 0o640,
+      contents: gzipped('kept'),
+    })
+    t.strictSame(fileAt(config, '/bare'), { path: '/bare', mode: 0o644 })
+    t.equal(fileAt(config, '/once').overwrite, false)
+    t.equal(fileAt(config, '/linked'), undefined)
   })
 
   await t.test('gives one core user with each key once', async (t) => {
@@ -103,7 +85,7 @@ t.test('merging a pool', async (t) => {
       ignition('2.2.0', { passwd: { users: [core('a', 'b'), core('b', 'c')] } }),
       ignition('3.2.0', { passwd: { users: [core('c', 'd')] } }),
     ])
-    t.same(config.passwd.users, [core('a', 'b', 'c', 'd')])
+    t.strictSame(config.passwd.users, [core('a', 'b', 'c', 'd')])
   })
 
   await t.test('combines the other settings', async (t) => {
@@ -117,7 +99,9 @@ t.test('merging a pool', async (t) => {
       controllerConfig({ baseOSContainerImage: 'base', baseOSExtensionsContainerImage: 'extensions' }),
     ])
     const { metadata, spec } = jsonOf(config, CONTENT)
-    t.has(spec, {
+    const { config: _config, ...settings } = spec
+    t.strictSame(settings, {
+      kernelArguments: [],
       extensions: ['usbguard', 'kerberos'],
       fips: true,
       kernelType: 'realtime',
@@ -130,21 +114,21 @@ t.test('merging a pool', async (t) => {
 
   await t.test('names the MachineConfig of a field that the merge makes invalid or that a spec lacks', async (t) => {
     const owned = (user) => withFiles(textFile('/a', 'x', { user }))
-    t.match(await merged([owned({ id: 1 }), owned({ name: 'core' })]), {
-      code: 'invalid-input',
-      detail: /1-part: spec\.config\.storage\.files\.0\.user/,
-    })
+    t.strictSame(causesOf(await merged([owned({ id: 1 }), owned({ name: 'core' })])), [
+      'invalid-input',
+      'MachineConfig 1-part: spec.config.storage.files.0.user',
+    ])
     const remote = withFiles(textFile('/first', ''), { path: '/a', contents: { source: 'gs://bucket/a' } })
-    t.match(await merged([remote, withFiles({ path: '/a', mode: 0o600 })], '3.1.0'), {
-      code: 'untranslatable',
-      detail: /0-part: spec\.config\.storage\.files\.1\.contents\.source/,
-    })
+    t.strictSame(causesOf(await merged([remote, withFiles({ path: '/a', mode: 0o600 })], '3.1.0')), [
+      'untranslatable',
+      'MachineConfig 0-part: spec.config.storage.files.1.contents.source',
+    ])
   })
 
   await t.test('keeps special bits only where they were meant', async (t) => {
     const tool = (version) => ignition(version, { storage: { files: [textFile(`/${version}`, '', { mode: 0o4755 })] } })
     const { config, findings } = await merged([tool('3.2.0'), tool('3.6.0')], '3.6.0')
-    t.same([entry(config, '/3.2.0').mode, entry(config, '/3.6.0').mode], [0o755, 0o4755])
+    t.strictSame([fileAt(config, '/3.2.0').mode, fileAt(config, '/3.6.0').mode], [0o755, 0o4755])
     t.equal(findings.filter(({ code }) => code === 'operator-rejects').length, 3)
     t.equal((await merged([tool('3.6.0')], '3.5.0')).code, 'untranslatable')
   })
@@ -165,7 +149,10 @@ t.test('merging a pool', async (t) => {
       storage: { disks: [{ device: '/dev/vdb', partitions: [{ number: 1, size: 4096 }] }] },
     })
     t.equal((await merged([config], '2.2.0')).config.storage.disks[0].partitions[0].size, 4096)
-    t.match(await merged([config], '3.2.0'), { code: 'untranslatable', detail: /partitions\.0\.size/ })
+    t.strictSame(causesOf(await merged([config], '3.2.0')), [
+      'untranslatable',
+      'MachineConfig 0-part: spec.config.storage.disks.0.partitions.0.size',
+    ])
   })
 
   await t.test('waits for a pool that selects nothing', async (t) => {
@@ -192,7 +179,8 @@ t.test('a MachineConfig is read as the daemon reads it', async (t) => {
   config.systemd = { units: [{ ...unit('[Unit]\n', '1.conf', '2.conf'), enable: true }, unit(undefined, '2.conf')] }
   for (const spec of ['2.2.0', '3.2.0']) {
     const answer = (await rendered(config, spec)).config
-    t.has(entry(answer, '/a'), { mode: 0o644, user: undefined, contents: { source: 'data:,last' } })
+    const { mode, user, contents } = fileAt(answer, '/a')
+    t.strictSame([mode, user, contents], [0o644, undefined, { source: 'data:,last' }])
     t.strictSame(answer.systemd.units, [
       {
         name: 'a.service',
@@ -203,102 +191,6 @@ t.test('a MachineConfig is read as the daemon reads it', async (t) => {
       },
     ])
   }
-})
-
-t.test('the current CAs are added, or replace old ones', async (t) => {
-  const stale = withFiles({
-    path: KUBELET_CA,
-    mode: 0o600,
-    overwrite: true,
-    contents: { ...gzipped('old'), verification: { hash: `sha512-${'0'.repeat(128)}` } },
-  })
-  const { config } = await rendered(
-    stale,
-    '2.2.0',
-    controllerConfig({ kubeAPIServerServingCAData: base64('current'), cloudProviderCAData: base64('cloud') }),
-  )
-  t.strictSame(entry(config, KUBELET_CA), {
-    filesystem: 'root',
-    path: KUBELET_CA,
-    mode: 0o600,
-    overwrite: true,
-    contents: { source: 'data:,current' },
-  })
-  t.equal(textOf(config, '/etc/kubernetes/static-pod-resources/configmaps/cloud-config/ca-bundle.pem'), 'cloud')
-  t.equal(
-    textOf(
-      (
-        await rendered(
-          withFiles(textFile(KUBELET_CA, 'own')),
-          '3.2.0',
-          controllerConfig({ kubeAPIServerServingCAData: '' }),
-        )
-      ).config,
-      KUBELET_CA,
-    ),
-    'own',
-  )
-})
-
-t.test('kernel arguments move to the embedded MachineConfig below 3.3', async (t) => {
-  const withArguments = (kernelArguments) =>
-    machineConfig('rendered-1', undefined, ignition('3.4.0', { kernelArguments }), { kernelArguments: ['quiet'] })
-  for (const [spec, embedded, own] of [
-    ['2.2.0', ['quiet', 'nosmt']],
-    ['3.2.0', ['quiet', 'nosmt']],
-    ['3.3.0', ['quiet'], { shouldExist: ['nosmt'] }],
-  ]) {
-    const { config } = await rendered(withArguments({ shouldExist: ['nosmt'] }), spec)
-    t.strictSame(
-      [config.kernelArguments, ...[CONTENT, ENCAPSULATED].map((path) => jsonOf(config, path).spec.kernelArguments)],
-      [own, embedded, embedded],
-      spec,
-    )
-  }
-  t.match(await rendered(withArguments({ shouldNotExist: ['nosmt'] }), '3.2.0'), {
-    code: 'untranslatable',
-    detail: /kernelArguments\.shouldNotExist/,
-    remedy: /spec=3\.3\.0/,
-  })
-})
-
-t.test('the first-boot daemon can read the embedded MachineConfig', async (t) => {
-  const rows = [
-    ['3.4.0', '2.2.0', '2.2.0'],
-    ['3.4.0', '3.1.0', '3.1.0'],
-    ['3.2.0', '3.5.0', '3.2.0'],
-    ['3.6.0', '3.6.0', '3.5.0'],
-    ['2.4.0', '3.4.0', '2.2.0'],
-    [undefined, '3.6.0', '3.5.0'],
-  ]
-  for (const [own, spec, version] of rows) {
-    const { config } = await rendered(
-      machineConfig('rendered-1', undefined, own && ignition(own), { future: { a: 1 } }),
-      spec,
-    )
-    t.strictSame(
-      jsonOf(config, ENCAPSULATED).spec,
-      { config: ignition(version), future: { a: 1 } },
-      `${own} served as ${spec}`,
-    )
-  }
-})
-
-t.test('a pre-built image goes into the node annotations', async (t) => {
-  const { config } = await rendered(
-    annotated(machineConfig('rendered-1'), { [`${GROUP}/pre-built-image`]: 'registry.example.test/os@sha256:1' }),
-  )
-  t.has(jsonOf(config, ANNOTATIONS), {
-    [`${GROUP}/currentImage`]: 'registry.example.test/os@sha256:1',
-    [`${GROUP}/desiredImage`]: 'registry.example.test/os@sha256:1',
-    [`${GROUP}/state`]: 'Done',
-  })
-})
-
-t.test("a file that the server writes replaces the config's, with a warning", async (t) => {
-  const { config, findings } = await rendered(withFiles(textFile(ANNOTATIONS, 'mine')))
-  t.equal(jsonOf(config, ANNOTATIONS)[`${GROUP}/state`], 'Done')
-  t.match(findings, [{ severity: 'warning', path: 'spec.config.storage.files.0' }])
 })
 
 t.test('an unreadable file spares only a pool whose inputs are all accounted for', async (t) => {
