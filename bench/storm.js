@@ -2,7 +2,10 @@ import { setMaxListeners } from 'node:events'
 import https from 'node:https'
 import { setTimeout as sleep } from 'node:timers/promises'
 import { createSecureContext } from 'node:tls'
-import { OLD_NODE } from '../test/helpers/server.js'
+import { BOOTSTRAP, directory } from '../test/helpers/files.js'
+import { textOf } from '../test/helpers/manifests.js'
+import { OLD_NODE, request } from '../test/helpers/server.js'
+import { hostOf, macOf } from './fixture.js'
 import { median } from './measure.js'
 import { bootstrap, SPEC_3, startBare, startGo, startOurs, tls } from './servers.js'
 
@@ -15,21 +18,21 @@ const PATIENCE_MS = 10_000
 const secureContext = createSecureContext({ ca: tls.cert, ecdhCurve: 'X25519:P-256:P-384:P-521' })
 
 /** One fetch on a new connection: `booted`, `retry`, or `dead` for what ends a boot. */
-function fetchOnce(port, headers, signal) {
+function fetchOnce(port, node, signal) {
   return new Promise((resolve) => {
-    const request = https.get({
+    const fetching = https.get({
       host: '127.0.0.1',
       port,
-      path: '/config/master',
-      headers,
+      path: node.path,
+      headers: node.headers,
       agent: false,
       secureContext,
       signal,
     })
-    const timer = setTimeout(() => request.destroy(), PATIENCE_MS)
+    const timer = setTimeout(() => fetching.destroy(), PATIENCE_MS)
     let outcome = 'retry'
-    request.on('socket', (socket) => socket.once('secureConnect', () => timer.refresh())).on('error', () => undefined)
-    request.on('response', (response) => {
+    fetching.on('socket', (socket) => socket.once('secureConnect', () => timer.refresh())).on('error', () => undefined)
+    fetching.on('response', (response) => {
       clearTimeout(timer)
       outcome = response.statusCode >= 500 ? 'retry' : 'dead'
       response
@@ -37,29 +40,34 @@ function fetchOnce(port, headers, signal) {
         .on('end', () => response.statusCode === 200 && resolve('booted'))
         .resume()
     })
-    request.on('close', () => {
+    fetching.on('close', () => {
       clearTimeout(timer)
       setImmediate(() => resolve(outcome))
     })
   })
 }
 
-async function bootNode(port, headers, signal) {
+async function bootNode(port, node, signal) {
   for (let pause = 200; !signal.aborted; pause = Math.min(2 * pause, 5000)) {
-    const outcome = await fetchOnce(port, headers, signal)
+    const outcome = await fetchOnce(port, node, signal)
     if (outcome !== 'retry') return outcome === 'booted'
     await sleep(pause, undefined, { signal }).catch(() => undefined)
   }
   return false
 }
 
-async function bootAll(server) {
+const POOL_PATH = '/config/master'
+const pathOfHost = (index) => `${POOL_PATH}?mac=${macOf(index)}`
+
+async function bootAll(server, pathOf = () => POOL_PATH) {
   const signal = AbortSignal.timeout(LIMIT_MS)
   setMaxListeners(0, signal)
+  const nodes = Array.from({ length: NODES }, (_, index) => ({
+    path: pathOf(index),
+    headers: index % 10 === 0 ? OLD_NODE : SPEC_3,
+  }))
   const start = performance.now()
-  const results = await Promise.all(
-    Array.from({ length: NODES }, (_, index) => bootNode(server.tlsPort, index % 10 === 0 ? OLD_NODE : SPEC_3, signal)),
-  )
+  const results = await Promise.all(nodes.map((node) => bootNode(server.tlsPort, node, signal)))
   const result = {
     booted: results.filter(Boolean).length,
     seconds: (performance.now() - start) / 1000,
@@ -75,6 +83,10 @@ const summary = (runs) => ({
   peak: Math.max(...runs.map(({ peak }) => peak)),
 })
 
+function show(report, name, { booted, seconds, peak }) {
+  report.figure(name, `${booted} of ${NODES} in ${seconds.toFixed(1)} s, peak ${peak.toFixed(0)} MiB`)
+}
+
 export async function storm(report, { go }) {
   const runs = { ours: [], bare: [] }
   for (let round = 0; round < ROUNDS; round++) {
@@ -85,11 +97,9 @@ export async function storm(report, { go }) {
     runs.ours.push(await bootAll(await startOurs(bootstrap())))
   }
   const [ours, bare] = [summary(runs.ours), summary(runs.bare)]
-  const show = (name, { booted, seconds, peak }) =>
-    report.figure(name, `${booted} of ${NODES} in ${seconds.toFixed(1)} s, peak ${peak.toFixed(0)} MiB`)
-  show('ours', ours)
-  show('bare node:https', bare)
-  if (go) show('Go', await bootAll(await startGo(go, bootstrap())))
+  show(report, 'ours', ours)
+  show(report, 'bare node:https', bare)
+  if (go) show(report, 'Go', await bootAll(await startGo(go, bootstrap())))
   report.goal('all boot', ours.booted, ours.booted === NODES)
   report.goal(
     'within 1.25 of bare node:https',
@@ -97,4 +107,37 @@ export async function storm(report, { go }) {
     ours.seconds <= 1.25 * bare.seconds,
   )
   report.goal('peak under 200 MiB', ours.peak.toFixed(0), ours.peak < 200)
+}
+
+/** Serves a directory that has been read and judged, as it has been long before any machine is powered on. */
+async function startServing(base) {
+  const server = await startOurs(['serve', base, ...tls.flags])
+  await request(`${server.metricsUrl}/metrics`)
+  return server
+}
+
+async function checkHostIsServed(server, index) {
+  const { json } = await request(`${server.url}${pathOfHost(index)}`, SPEC_3)
+  if (textOf(json, '/etc/hostname') !== `node-${index}\n`) throw new Error('a host did not get its own config')
+}
+
+/** The same storm, in which every node is a different host. */
+export async function hosts(report) {
+  const hostFiles = Array.from({ length: NODES }, (_, index) => [`hosts/node-${index}.yaml`, hostOf(index)])
+  const withoutHosts = directory({}, BOOTSTRAP)
+  const withHosts = directory(Object.fromEntries(hostFiles), BOOTSTRAP)
+  const runs = { plain: [], hosts: [] }
+  for (let round = 0; round < ROUNDS; round++) {
+    runs.plain.push(await bootAll(await startServing(withoutHosts)))
+    const server = await startServing(withHosts)
+    await checkHostIsServed(server, NODES - 1)
+    runs.hosts.push(await bootAll(server, pathOfHost))
+  }
+  const [plain, different] = [summary(runs.plain), summary(runs.hosts)]
+  const ratio = different.seconds / plain.seconds
+  show(report, 'the pool alone', plain)
+  show(report, 'different hosts', different)
+  report.goal('all hosts boot', different.booted, different.booted === NODES)
+  report.goal('within 1.25 of the pool alone', ratio.toFixed(2), ratio <= 1.25)
+  report.goal('peak under 220 MiB', different.peak.toFixed(0), different.peak < 220)
 }
