@@ -4,6 +4,9 @@ import { originOf } from '../origin.js'
 import { ancestors, mountOf } from '../paths.js'
 import { pathOnRhcos } from './rhcos.js'
 
+/** These exist with mode 0755, so it makes no difference which major creates a mount point. */
+export const DIRECTORIES_OF_EVERY_IMAGE = ['/', '/boot', '/etc', '/usr', '/var']
+
 export const mountPathOf = ({ path, format }: Filesystem3): string | undefined =>
   path && format !== 'swap' ? path : undefined
 

@@ -5,7 +5,7 @@ import type { TranslationContext } from '../context.js'
 import { originOf, withOrigin } from '../origin.js'
 import { cleanPath } from '../paths.js'
 import { downFilesystem, filesystemName } from './filesystems.js'
-import { MountTable, noteSameFileOnRhcos } from './mount-table.js'
+import { DIRECTORIES_OF_EVERY_IMAGE, MountTable, noteSameFileOnRhcos } from './mount-table.js'
 import { directoryOnRhcos, pathOnRhcos } from './rhcos.js'
 import { checkUnitsAndAccounts } from './units-and-accounts.js'
 
@@ -32,10 +32,22 @@ function locationOn(mount: string, path: string): Location {
   return { filesystem: filesystemName(mount), path: pathFromMount || '/' }
 }
 
-function mountPointOf(path: string, filesystem: Filesystem3, mounts: MountTable): Directory2 {
+function mountPointOf(
+  path: string,
+  filesystem: Filesystem3,
+  mounts: MountTable,
+  context: TranslationContext,
+): Directory2 {
+  const origin = originOf(filesystem, 'path')
+  context.changed(origin, `listed the mount point ${path} as a directory`)
+  if (!DIRECTORIES_OF_EVERY_IMAGE.includes(path)) {
+    const message =
+      'spec 2 sets the mode of the directory under this mount to 0755; exact when it is new or has that mode'
+    context.dependsOnImage(origin, message, path)
+  }
   const location = locationOn(mounts.mountOf(cleanPath(path, '..')), path)
   const directory = { ...location, mode: DIRECTORY_MODE, user: UNCHANGED_OWNER, group: UNCHANGED_OWNER }
-  return withOrigin(directory, originOf(filesystem, 'path'))
+  return withOrigin(directory, origin)
 }
 
 /** Spec 3 fails on a mount path that leads through a link. Spec 2 has no mount path, so it goes on. */
@@ -91,12 +103,9 @@ export function mountsGoingDown(config: Config3, context: TranslationContext): M
     const resolved = pathOnRhcos(entry.path)
     if (resolved !== entry.path && paths.has(resolved)) noteSameFileOnRhcos(entry, entry.path, context)
   }
-  for (const [path, filesystem] of mounted) {
-    context.changed(originOf(filesystem, 'path'), `listed the mount point ${path} as a directory`)
-  }
   return {
     filesystems: filesystems.flatMap((filesystem) => downFilesystem(filesystem, context)),
-    mountPoints: mounted.map(([path, filesystem]) => mountPointOf(path, filesystem, mounts)),
+    mountPoints: mounted.map(([path, filesystem]) => mountPointOf(path, filesystem, mounts, context)),
     place: (entry, path) => placeEntry(entry, path, mounts, context),
   }
 }

@@ -6,14 +6,12 @@ import type { Steps } from '../model.js'
 import { originOf } from '../origin.js'
 import { cleanPath } from '../paths.js'
 import { upFilesystem } from './filesystems.js'
-import { MountTable, noteSameFileOnRhcos } from './mount-table.js'
+import { DIRECTORIES_OF_EVERY_IMAGE, MountTable, noteSameFileOnRhcos } from './mount-table.js'
 import { directoryOnRhcos, pathOnRhcos } from './rhcos.js'
 import { checkUnitsAndAccounts } from './units-and-accounts.js'
 
 type Entry = Directory2 & File2 & Link2
 type EntryKind = 'directory' | 'file' | 'link'
-
-const DIRECTORIES_OF_EVERY_IMAGE = ['/', '/boot', '/etc', '/usr', '/var']
 
 function overwrites(entry: Entry, kind: EntryKind): boolean {
   const overwritesByDefault = kind === 'file' && !entry.append
