@@ -11,6 +11,8 @@ export interface TlsFlags {
   cipherSuites?: string[]
 }
 
+type Warn = (message: string) => void
+
 const VERSIONS = new Map<string, SecureVersion>([
   ['VersionTLS10', 'TLSv1'],
   ['VersionTLS11', 'TLSv1.1'],
@@ -40,48 +42,50 @@ const PROFILES = new Map([
 ])
 
 /** Real suites that are never offered, whoever lists them. */
-const BROKEN = /3DES|DES-CBC3|RC4/
+const BROKEN_SUITE = /3DES|DES-CBC3|RC4/
+const WORDS_THAT_OPENSSL_OMITS = /^TLS_(RSA_WITH_)?|WITH_|CBC_/g
+const AES_KEY_SIZE = /AES_(\d+)/
 
 /** Node takes IANA names for TLS 1.3 and OpenSSL names for the rest. */
 function nodeName(suite: string): string {
   if (!suite.includes('_WITH_')) return suite
-  return suite
-    .replace(/^TLS_(RSA_WITH_)?|WITH_|CBC_/g, '')
-    .replace(/AES_(\d+)/, 'AES$1')
-    .replace('POLY1305_SHA256', 'POLY1305')
-    .replaceAll('_', '-')
+  const shortened = suite.replace(WORDS_THAT_OPENSSL_OMITS, '').replace('POLY1305_SHA256', 'POLY1305')
+  return shortened.replace(AES_KEY_SIZE, 'AES$1').replaceAll('_', '-')
 }
 
-function usable(suites: string[] | undefined, warn: (message: string) => void): string[] | undefined {
+/** The listed suites under Node's names, or those of the Intermediate profile if the list cannot be used. */
+function usableSuites(listed: string[], warn: Warn): string[] {
   const known = new Set(getCiphers())
-  const offered = (suites ?? []).filter((suite) => !BROKEN.test(suite))
-  const unknown = offered.filter((suite) => !known.has(nodeName(suite).toLowerCase()))
-  if (unknown.length === 0 && offered.length > 0) return offered.map(nodeName)
-  if (suites?.length)
-    warn(
-      `${unknown.length > 0 ? `unknown TLS cipher suites ${unknown.join(', ')}` : 'no TLS cipher suite that is listed is safe'}; using those of the Intermediate profile`,
-    )
-  return undefined
+  const safe = listed.filter((suite) => !BROKEN_SUITE.test(suite))
+  const unknown = safe.filter((suite) => !known.has(nodeName(suite).toLowerCase()))
+  if (safe.length > 0 && unknown.length === 0) return safe.map(nodeName)
+
+  const fallback = 'using those of the Intermediate profile'
+  if (unknown.length > 0) warn(`unknown TLS cipher suites ${unknown.join(', ')}; ${fallback}`)
+  else if (listed.length > 0) warn(`no TLS cipher suite that is listed is safe; ${fallback}`)
+  return INTERMEDIATE.ciphers
+}
+
+function cipherString(suites: string[], minVersion: SecureVersion): string {
+  const parts = [...suites]
+  // As in Go, a list of TLS 1.2 suites does not turn TLS 1.3 off.
+  if (!suites.some((suite) => suite.startsWith('TLS_'))) parts.unshift(...TLS_1_3)
+  // OpenSSL 3 speaks TLS 1.0 and 1.1 only at this level.
+  if (minVersion === 'TLSv1' || minVersion === 'TLSv1.1') parts.push('@SECLEVEL=0')
+  return parts.join(':')
 }
 
 /** A flag that is given wins over the profile. What is bad or empty falls back to Intermediate. */
-export function tlsSettings(flags: TlsFlags, profile: TlsProfile, warn: (message: string) => void): TlsSettings {
+export function tlsSettings(flags: TlsFlags, profile: TlsProfile, warn: Warn): TlsSettings {
   const chosen = profile?.type === 'Custom' ? profile.custom : PROFILES.get(profile?.type || 'Intermediate')
   if (!chosen) warn('the TLS profile is not Old, Intermediate, Modern or a filled Custom; using Intermediate')
+
   const version = flags.minVersion || chosen?.minTLSVersion || INTERMEDIATE.minTLSVersion
   if (!VERSIONS.has(version)) warn(`unknown TLS version ${version}; using ${INTERMEDIATE.minTLSVersion}`)
   const minVersion = VERSIONS.get(version) ?? 'TLSv1.2'
+
   // Modern has no suite for an older version that the flag lets in.
   const ofProfile = profile?.type === 'Modern' && minVersion !== 'TLSv1.3' ? INTERMEDIATE.ciphers : chosen?.ciphers
-  const suites = usable(flags.cipherSuites?.length ? flags.cipherSuites : ofProfile, warn) ?? INTERMEDIATE.ciphers
-  return {
-    minVersion,
-    ciphers: [
-      // As in Go, a list of TLS 1.2 suites does not turn TLS 1.3 off.
-      ...(suites.some((suite) => suite.startsWith('TLS_')) ? [] : TLS_1_3),
-      ...suites,
-      // OpenSSL 3 speaks TLS 1.0 and 1.1 only at this level.
-      ...(minVersion === 'TLSv1' || minVersion === 'TLSv1.1' ? ['@SECLEVEL=0'] : []),
-    ].join(':'),
-  }
+  const listed = flags.cipherSuites?.length ? flags.cipherSuites : ofProfile
+  return { minVersion, ciphers: cipherString(usableSuites(listed ?? [], warn), minVersion) }
 }

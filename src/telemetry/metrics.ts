@@ -106,7 +106,7 @@ export class Metrics {
       values.staleSeconds,
     )
     track('mcs_ready', '1 while /readyz answers 200.', () => Number(values.ready()))
-    track('mcs_answers_in_flight', 'Configs that are being sent.', values.answersUnderWay)
+    track('mcs_answers_in_flight', 'Answers that are being sent.', values.answersUnderWay)
     this.gauge(
       'mcs_tls_certificate_expiry_timestamp_seconds',
       'When the certificate in use expires.',

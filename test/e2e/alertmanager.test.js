@@ -3,8 +3,8 @@ import { createServer } from 'node:http'
 import { json } from 'node:stream/consumers'
 import { AlertPusher } from '../../dist/src/telemetry/alertmanager.js'
 import { createLog } from '../../dist/src/telemetry/log.js'
-import { directory, EXAMPLES, file } from '../helpers/files.js'
-import { freePort, launch } from '../helpers/processes.js'
+import { directory, EXAMPLES, file, write } from '../helpers/files.js'
+import { cli, freePort, launch } from '../helpers/processes.js'
 import { needs, program } from '../helpers/programs.js'
 import { NEW_NODE, OLD_NODE, request, startServer } from '../helpers/server.js'
 import t from '../helpers/tap.js'
@@ -49,14 +49,14 @@ t.test('a real Alertmanager that starts late gets the alerts', needs('prometheus
     (await request(`http://${host}/api/v2/alerts`)).json.sort((a, b) => a.labels.pool.localeCompare(b.labels.pool))
   await until(async () => (await alerts()).length >= 2)
   const [fallback, requested, another] = await alerts()
-  t.same(fallback.labels, { alertname: 'MCSIgnitionSpec2Fallback', severity: 'info', pool: 'infra' })
-  t.same(requested.labels, { alertname: 'MCSIgnitionSpec2Requested', severity: 'warning', pool: 'worker' })
+  t.strictSame(fallback.labels, { alertname: 'MCSIgnitionSpec2Fallback', severity: 'info', pool: 'infra' })
+  t.strictSame(requested.labels, { alertname: 'MCSIgnitionSpec2Requested', severity: 'warning', pool: 'worker' })
   t.equal(another, undefined)
   t.equal(Date.parse(fallback.endsAt) - Date.parse(fallback.startsAt), 3_600_000)
 
   await server.get('/config/made-up', OLD_NODE)
   t.equal((await server.stop()).code, 0)
-  t.same(
+  t.strictSame(
     (await alerts()).map(({ labels }) => labels.pool),
     ['infra', 'unknown', 'worker'],
     'the last request before SIGTERM is sent too',
@@ -73,7 +73,7 @@ t.test('no answer waits for an Alertmanager that hangs, and what came meanwhile 
   for (const pool of ['master', 'infra', 'master', 'worker'])
     t.equal((await server.get(`/config/${pool}`, OLD_NODE)).status, 200)
   hanging.answer(500)
-  t.same((await push(1)).pools, ['worker', 'master', 'infra'])
+  t.strictSame((await push(1)).pools, ['worker', 'master', 'infra'])
   await until(() => server.stderr.includes('cannot send alerts'))
   t.notMatch(server.stderr, 'secret')
 })
@@ -92,8 +92,40 @@ t.test('a request that comes during a retry is sent right after it', async (t) =
   await answered(pusher.push(), 1, 200, () => pusher.spec2Requested('infra', true))
   await answered(pusher.pushIfDue(), 2, 200)
   await pusher.pushIfDue()
-  t.same(
+  t.strictSame(
     pushes.map(({ pools }) => pools),
     [['worker'], ['worker'], ['worker', 'infra']],
   )
+})
+
+t.test('the bearer token is read for each push, and a missing file is retried', async (t) => {
+  const { host, push } = await standIn(t)
+  const tokenFile = `${directory()}/token`
+  const flags = [`--alertmanager-url=http://${host}`, `--alertmanager-token-file=${tokenFile}`]
+  const server = await startServer(t, ['serve', EXAMPLES, ...flags])
+  t.match(server.log()[0].msg, /^no alert is sent until/)
+  await server.get('/config/worker', OLD_NODE)
+  const [{ cause }] = await until(() => server.stderr.includes('retrying') && server.log().filter(({ url }) => url))
+  t.equal(cause, `${tokenFile}: cannot be read: no such file or directory`)
+
+  write(tokenFile, '\uFEFFfirst\r\n')
+  const first = await push(0)
+  write(tokenFile, 'rotated')
+  first.answer(401)
+  t.strictSame([first.headers.authorization, (await push(1)).headers.authorization], ['Bearer first', 'Bearer rotated'])
+  t.notMatch(server.stderr, 'rotated')
+})
+
+t.test('a token file needs a URL without a user name', async (t) => {
+  const rows = [
+    [[], 'error: --alertmanager-token-file needs --alertmanager-url\n'],
+    [
+      ['--alertmanager-url=http://me:secret@127.0.0.1:1'],
+      'error: give either --alertmanager-token-file or a user name in --alertmanager-url, not both\n',
+    ],
+  ]
+  for (const [flags, message] of rows) {
+    const { code, stderr } = await cli(['serve', EXAMPLES, '--alertmanager-token-file=token', ...flags])
+    t.strictSame([code, stderr], [2, message])
+  }
 })

@@ -1,14 +1,13 @@
-import { once } from 'node:events'
-import { rmSync, writeFileSync } from 'node:fs'
-import { connect } from 'node:net'
-import { join } from 'node:path'
 import { gunzipSync } from 'node:zlib'
 import { SPECS } from '../../dist/schemas/spec.js'
-import { directory, EXAMPLES, write } from '../helpers/files.js'
-import { ignition, LUKS, machineConfig, pool, textFile, textOf, withFiles } from '../helpers/manifests.js'
+import { certificate } from '../helpers/certificates.js'
+import { directory, EXAMPLES } from '../helpers/files.js'
+import { ignition, LUKS, machineConfig, pool, textOf } from '../helpers/manifests.js'
+import { cli } from '../helpers/processes.js'
 import { accepting, NEW_NODE, OLD_NODE, request, startServer } from '../helpers/server.js'
 import t from '../helpers/tap.js'
 import { until } from '../helpers/wait.js'
+import { openConfigPort } from '../server/ports.js'
 
 const PARTITIONED = ignition('3.2.0', {
   storage: { disks: [{ device: '/dev/vdb', partitions: [{ number: 1, sizeMiB: 1024 }] }] },
@@ -55,13 +54,13 @@ t.test('answers', async (t) => {
     const pretty = await server.get('/config/worker?pretty', NEW_NODE)
     const packed = await server.get('/config/worker', { ...NEW_NODE, 'accept-encoding': 'br, GZIP;q=0.5' })
     t.match(pretty.text, /^{\n {2}"ignition"/)
-    t.same(pretty.json, plain.json)
+    t.strictSame(pretty.json, plain.json)
     t.equal(packed.headers['content-encoding'], 'gzip')
-    t.same(gunzipSync(packed.bytes), plain.bytes)
+    t.strictSame(gunzipSync(packed.bytes), plain.bytes)
     t.equal(new Set([plain, pretty, packed].map(({ headers }) => headers.etag)).size, 3)
     t.match(plain.headers.vary, /Accept, Accept-Encoding/)
     for (const encoding of ['identity', 'gzip;q=0', 'br'])
-      t.same(
+      t.strictSame(
         (await server.get('/config/worker', { ...NEW_NODE, 'accept-encoding': encoding })).bytes,
         plain.bytes,
         encoding,
@@ -123,108 +122,33 @@ t.test('answers', async (t) => {
 
   await t.test('of the metrics port hold no config, and every port has health checks', async (t) => {
     t.equal((await request(`${server.urls.metrics}/config/worker`)).status, 404)
+    const root = await request(server.urls.metrics)
+    t.strictSame([root.status, root.headers.location], [302, 'status'], 'and / leads to the status page')
     for (const url of [server.urls.insecure, server.urls.metrics]) {
       for (const path of ['/healthz', '/readyz']) t.has(await request(`${url}${path}`), { status: 200, text: '' })
     }
   })
 })
 
-t.test('each request is counted and logged once, and rendered at most once', async (t) => {
-  const server = await startServer(t, [
-    'serve',
-    directory({ 'vault.json': [pool('vault'), machineConfig('10-luks', 'vault', LUKS)] }, EXAMPLES),
-  ])
-  const start = Date.now() / 1000
-  const asked = [
-    ['/config/worker', OLD_NODE],
-    ['/config/worker', OLD_NODE],
-    ['/config/worker?spec=2.2', {}],
-    ['/config/master', {}],
-    ['/config/vault', OLD_NODE],
-    ['/config/worker', accepting('2.0.0')],
-    ['/config/invented%22%0A', { ...OLD_NODE, 'user-agent': 'Ignition/"}\\' }],
-    ['/config/worker', NEW_NODE],
-    ['/config/worker', NEW_NODE],
-    ['/config/worker', { ...OLD_NODE, 'user-agent': 'Ignition/2.0.1' }],
-  ]
-  for (const [path, headers] of asked) await server.get(path, headers)
-  await server.get('/healthz')
-  const probe = connect(new URL(server.urls.insecure).port, '127.0.0.1')
-  await once(probe, 'connect')
-  probe.resetAndDestroy()
-
-  const rows = [
-    ['mcs_spec2_requests_total', { pool: 'worker', negotiation: 'accept' }, 3],
-    ['mcs_spec2_requests_total', { pool: 'worker', negotiation: 'query' }, 1],
-    ['mcs_spec2_requests_total', { pool: 'master', negotiation: 'default' }, 1],
-    ['mcs_spec2_requests_total', { pool: 'vault', negotiation: 'accept' }, 1],
-    ['mcs_spec2_requests_total', { pool: 'unknown' }, 1],
-    ['mcs_config_requests_total', {}, asked.length],
-    ['mcs_config_requests_total', { pool: 'worker', spec: '3.4.0', code: '200' }, 2],
-    ['mcs_config_request_duration_seconds_count', { pool: 'vault', spec: '2.2.0', code: '500' }, 1],
-    ['mcs_translation_failures_total', { pool: 'vault' }, 1],
-    ['mcs_render_duration_seconds_count', { pool: 'worker', spec: '2.2.0' }, 1],
-    ['mcs_render_duration_seconds_count', { pool: 'worker', spec: '3.4.0' }, 1],
-    ['mcs_build_info', {}, 1],
-  ]
-  for (const [name, labels, value] of rows)
-    t.equal(await server.metric(name, labels), value, `${name} ${JSON.stringify(labels)}`)
-  t.ok((await server.metric('mcs_spec2_last_request_timestamp_seconds', { pool: 'master' })) >= start)
-  t.ok((await server.metric('process_resident_memory_bytes')) > 0)
-  t.notMatch(await server.metrics(), 'invented')
-
-  await server.stop()
-  const lines = server.log().filter(({ msg }) => !['listening', 'stopping'].includes(msg))
-  t.same(
-    lines.map(({ level }) => level),
-    [40, 40, 40, 40, 40, 40, 40, 30, 30, 30],
-  )
-  t.has(lines[0], { address: '127.0.0.1', agent: 'Ignition/0.33.0', pool: 'worker' })
-  t.has(lines[6], { pool: 'invented"\n', agent: 'Ignition/"}\\' }, 'what a client sent stays text')
+t.test('--insecure-port=off leaves only the TLS port, and needs one', async (t) => {
+  const tls = await certificate()
+  const { urls } = await startServer(t, ['serve', EXAMPLES, '--insecure-port=off', ...tls.flags])
+  t.equal(urls.insecure, undefined)
+  t.equal((await request(`${urls.secure}/config/worker`, {}, { ca: tls.cert })).status, 200)
+  const { code, stderr } = await cli(['serve', EXAMPLES, '--insecure-port=off'])
+  t.equal(code, 2)
+  t.match(stderr, /^error: --insecure-port=off leaves no port for configs/)
 })
 
-t.test('answers follow the files', async (t) => {
-  const manifests = directory({}, EXAMPLES)
-  const server = await startServer(t, ['serve', manifests, '--default-spec', '3.2'])
-  const note = join(manifests, 'new/deep/note.yaml')
-  const noteIs = (text) =>
-    server.until('/config/worker', {}, ({ status, json }) => status === 200 && textOf(json, '/etc/note') === text)
-  const fails = () => server.until('/config/worker', {}, ({ status }) => status === 500)
-  const writeNote = (text, more) =>
-    write(note, machineConfig('70-note', 'worker', withFiles(textFile('/etc/note', text, more))))
-  t.equal((await server.get('/config/master')).json.ignition.version, '3.2.0')
-
-  for (const text of ['added', 'edited']) {
-    writeNote(text)
-    t.ok(await noteIs(text), text)
+t.test('a fault of the server is a 500 whose log line has no message', async (t) => {
+  const lines = []
+  const renderer = {
+    answer() {
+      throw new TypeError('a secret')
+    },
   }
-
-  writeNote('broken', { path: 'etc/note' })
-  t.match((await fails()).json, { code: 'invalid-input', cause: /note\.yaml:\d+: .*storage\.files\.0\.path/ })
-  t.equal((await server.get('/config/master')).status, 200, 'a pool that cannot depend on it is served')
-  t.equal(await server.metric('mcs_input_errors'), 1)
-  t.ok(await until(() => server.log().some(({ level, msg }) => level === 50 && msg.includes('note.yaml'))))
-
-  write(note, 'kind: [MachineConfig')
-  t.match(
-    (await server.until('/config/master', {}, ({ status }) => status === 500)).json.cause,
-    /note\.yaml/,
-    'a file that might hold anything stops every merged pool',
-  )
-
-  writeNote('mended')
-  t.ok(await noteIs('mended'))
-  t.equal(await server.metric('mcs_input_errors'), 0)
-
-  writeFileSync(note, '')
-  t.match((await fails()).json.cause, /has become empty/, 'a file that is being written is not taken as gone')
-
-  rmSync(note)
-  t.ok(await noteIs(undefined))
-  await server.get('/config/master')
-  t.equal(
-    await server.metric('mcs_render_duration_seconds_count', { pool: 'master' }),
-    1,
-    'master, whose inputs are the same as before, was not rendered again',
-  )
+  const { url } = await openConfigPort(t, renderer, { log: { error: (line) => lines.push(line) } })
+  const { status, json } = await request(`${url}/config/worker`)
+  t.strictSame([status, json.code], [500, 'internal-error'])
+  t.match(lines[0].trace, /^TypeError\n +at /)
 })

@@ -1,7 +1,7 @@
 // Past its limits the server sheds load in ways that Ignition retries.
 import { readdirSync } from 'node:fs'
 import { join } from 'node:path'
-import { buffer, text } from 'node:stream/consumers'
+import { buffer } from 'node:stream/consumers'
 import { Outbox } from '../../dist/routes/lib/outbox.js'
 import { shareDescriptors } from '../../dist/src/server/ports/limits.js'
 import { directory, EXAMPLES, write } from '../helpers/files.js'
@@ -10,7 +10,17 @@ import { rendererOf } from '../helpers/rendering.js'
 import { request, startServer } from '../helpers/server.js'
 import t from '../helpers/tap.js'
 import { until } from '../helpers/wait.js'
-import { closed, connectTo, GET, inputsWithFile, largeInputs, LAST_GET, openConfigPort, stalled } from './ports.js'
+import {
+  closed,
+  connectTo,
+  GET,
+  inputsWithFile,
+  largeInputs,
+  LAST_GET,
+  openConfigPort,
+  sendRaw,
+  stalled,
+} from './ports.js'
 
 const large = await rendererOf(largeInputs())
 const small = await rendererOf(inputsWithFile('small'))
@@ -30,9 +40,7 @@ t.test('503 before the headers, when too many answers are under way', async (t) 
 t.test('a closed connection, never a 408, for an idle client', async (t) => {
   const { url } = await openConfigPort(t, small, { limits: { idleMs: 200 } })
   for (const sent of ['', 'GET /config/worker HTTP/1.1\r\n']) {
-    const socket = connectTo(url)
-    socket.write(sent)
-    t.equal(await text(socket), '')
+    t.equal(await sendRaw(url, sent), '')
   }
 })
 
@@ -52,9 +60,7 @@ t.test('a client that takes nothing more loses its place, and its answer counts 
 t.test('pipelined requests are all answered', async (t) => {
   const { url } = await openConfigPort(t, small, { limits: { waitingRequests: 300 } })
   for (let round = 0; round < 2; round++) {
-    const socket = connectTo(url)
-    socket.write(GET.repeat(299) + LAST_GET)
-    t.strictSame(statusLines(await text(socket)), Array(300).fill('HTTP/1.1 200'))
+    t.strictSame(statusLines(await sendRaw(url, GET.repeat(299) + LAST_GET)), Array(300).fill('HTTP/1.1 200'))
   }
 })
 
@@ -65,19 +71,14 @@ t.test('clients that pipeline without end and read nothing are closed, and leave
   await until(() => seen.dropped.length === 3 && outbox.size === 0)
   t.strictSame(seen.dropped, Array(3).fill('127.0.0.1 too-many-requests'))
 
-  const socket = connectTo(url)
-  socket.write((GET.repeat(100) + LAST_GET).replaceAll('GET', 'HEAD'))
-  t.equal(statusLines(await text(socket)).length, 101, 'their places are free again')
+  const heads = (GET.repeat(100) + LAST_GET).replaceAll('GET', 'HEAD')
+  t.equal(statusLines(await sendRaw(url, heads)).length, 101, 'their places are free again')
 })
 
 t.test('what is not HTTP gets a 400, but never in the middle of an answer', async (t) => {
   const { url } = await openConfigPort(t, small)
-  const alone = connectTo(url)
-  alone.write('hello\r\n\r\n')
-  t.strictSame(statusLines(await text(alone)), ['HTTP/1.1 400'])
-  const behindRequest = connectTo(url)
-  behindRequest.write(`${GET}hello\r\n\r\n`)
-  t.equal(await text(behindRequest), '')
+  t.strictSame(statusLines(await sendRaw(url, 'hello\r\n\r\n')), ['HTTP/1.1 400'])
+  t.equal(await sendRaw(url, `${GET}hello\r\n\r\n`), '')
 })
 
 t.test('the ports together never take every descriptor', async (t) => {
@@ -100,5 +101,5 @@ t.test('under a low ulimit, a crowd of connections stops neither the probes nor 
   await until(async () => (await server.metric('mcs_input_errors')) === 1)
   for (const socket of crowd) socket.destroy()
   await server.until('/config/master', {}, ({ status }) => status === 200)
-  t.equal(server.log().filter(({ msg }) => msg === 'connection dropped').length, 1, 'one line tells of it')
+  t.equal(server.logged('connection dropped').length, 1, 'one line tells of it')
 })

@@ -21,9 +21,19 @@ export const inputsWithFile = (contents) =>
 export const LARGE_FILE_BYTES = 6_000_000
 export const largeInputs = () => inputsWithFile('x'.repeat(LARGE_FILE_BYTES))
 
-export const connectTo = (url) => connect(new URL(url).port, '127.0.0.1').on('error', () => undefined)
+export const connectTo = (url, options) =>
+  connect({ host: '127.0.0.1', port: new URL(url).port, ...options }).on('error', () => undefined)
 
 export const closed = (socket) => new Promise((resolve) => socket.resume().once('close', resolve))
+
+/** Sends bytes as they are, and returns all that comes back until the server closes the connection. */
+export async function sendRaw(url, bytes, options) {
+  const socket = connectTo(url, options)
+  let received = ''
+  socket.on('data', (chunk) => (received += chunk)).write(bytes)
+  await closed(socket)
+  return received
+}
 
 /** An answer whose headers have come and whose body is not being read. */
 export async function stalled(url, options = {}) {

@@ -135,6 +135,9 @@ t.test('a secret in any input reaches no log, error, metric, alert, record or st
       })
       if (status !== 200) said.push(body)
     }
+    const basic = `Basic ${base64(`user:${SECRET}x`)}`
+    said.push((await server.get('/config/pool-0', { authorization: basic })).text)
+    said.push((await server.get('/config/pool-0?file=/none', { authorization })).text)
     said.push((await server.get('/config/pool-0', { authorization: `${authorization}x` })).text, await server.metrics())
     for (const accept of ['text/html', 'application/json'])
       said.push((await request(`${server.urls.metrics}/status`, { accept })).text)
@@ -166,7 +169,7 @@ t.test('a secret in any input reaches no log, error, metric, alert, record or st
   }
   await server.stop()
   said.push(server.stdout, server.stderr, ...readdirSync(state).map((name) => readFileSync(join(state, name), 'utf8')))
-  t.same(
+  t.strictSame(
     said
       .join('\n')
       .split('\n')

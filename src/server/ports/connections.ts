@@ -59,7 +59,9 @@ export class Connections {
 
   #admit(socket: Socket, serve: () => void): void {
     const { allowance, limits, observer } = this.options
-    const address = unmapped(socket.remoteAddress ?? '')
+    // A peer that has no address has left already, as a load balancer's health check does.
+    if (socket.remoteAddress === undefined) return void socket.destroy()
+    const address = unmapped(socket.remoteAddress)
     if (allowance.free <= 0 || this.#open.size >= limits.connections) {
       observer.dropped(address, 'too-many-connections')
       return void socket.destroy()

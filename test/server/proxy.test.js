@@ -1,0 +1,144 @@
+import { once } from 'node:events'
+import { text } from 'node:stream/consumers'
+import fc from 'fast-check'
+import { parseProxyHeader } from '../../dist/src/server/ports/proxy-protocol.js'
+import { parseSubnet } from '../../dist/src/server/subnets.js'
+import { certificate } from '../helpers/certificates.js'
+import { EXAMPLES, file } from '../helpers/files.js'
+import { freePort, launch } from '../helpers/processes.js'
+import { needs, program } from '../helpers/programs.js'
+import { rendererOf } from '../helpers/rendering.js'
+import { NEW_NODE, request, startServer } from '../helpers/server.js'
+import t from '../helpers/tap.js'
+import { sleep, until } from '../helpers/wait.js'
+import { connectTo, inputsWithFile, LAST_GET, openConfigPort, sendRaw } from './ports.js'
+
+const V1 = 'PROXY TCP4 192.0.2.7 192.0.2.1 40000 22624\r\n'
+const v2 = (hex) => Buffer.from(`0d0a0d0a000d0a515549540a${hex.replaceAll(' ', '')}`, 'hex')
+const renderer = await rendererOf(inputsWithFile('small'))
+const trustedProxies = [parseSubnet('127.0.0.1')]
+
+const HEADERS = [
+  [V1, '192.0.2.7'],
+  ['PROXY TCP6 FD00:0:0::7 fd00::1 40000 22624\r\n', 'fd00::7'],
+  ['PROXY UNKNOWN\r\n', undefined],
+  ['PROXY UNKNOWN fd00::7 fd00::1 1 2\r\n', undefined],
+  [v2('21 11 000c c0000207 c0000201 9c40 5860'), '192.0.2.7'],
+  [v2('21 11 0011 c0000207 c0000201 9c40 5860 ea0002 0102'), '192.0.2.7'],
+  [v2(`21 21 0024 fd${'00'.repeat(14)}07 fd${'00'.repeat(14)}01 9c40 5860`), 'fd00::7'],
+  [v2('20 11 000c c0000207 c0000201 9c40 5860'), undefined],
+  [v2('20 00 0000'), undefined],
+  [v2('21 00 0000'), undefined],
+].map(([header, client]) => [Buffer.from(header), client])
+
+t.test('a header of either version is read, however it is split', async (t) => {
+  for (const [header, client] of HEADERS) {
+    const parsed = parseProxyHeader(Buffer.concat([header, Buffer.from(LAST_GET)]))
+    t.strictSame([parsed.length, parsed.client], [header.length, client])
+    const ofBeginnings = [...header.keys()].map((length) => parseProxyHeader(header.subarray(0, length)))
+    t.strictSame([...new Set(ofBeginnings)], ['incomplete'])
+  }
+})
+
+t.test('anything else is refused, and nothing throws', async (t) => {
+  const broken = [
+    LAST_GET,
+    'PROXY TCP4 fd00::7 fd00::1 1 2\r\n',
+    'PROXY TCP4 192.0.2.777 192.0.2.1 1 2\r\n',
+    'PROXY TCP4 192.0.2.7\r\n',
+    `PROXY ${'x'.repeat(200)}`,
+    v2('11 11 0000'),
+    v2('21 11 0004 c0000207'),
+  ]
+  for (const bytes of broken) t.equal(parseProxyHeader(Buffer.from(bytes)), 'invalid')
+
+  const damaged = fc.property(fc.constantFrom(...HEADERS), fc.nat(), fc.nat(255), ([header], place, byte) => {
+    const bytes = Buffer.from(header).fill(byte, place % header.length, (place % header.length) + 1)
+    const parsed = parseProxyHeader(bytes)
+    return typeof parsed === 'string' || parsed.length <= bytes.length
+  })
+  t.equal(fc.check(damaged, { seed: 22623, numRuns: 3000 }).counterexample, null)
+})
+
+t.test('the address comes from the header of a trusted peer, and from nothing else', async (t) => {
+  const { url, seen } = await openConfigPort(t, renderer, { trustedProxies })
+  const stranger = { localAddress: '127.0.0.2' }
+  const forwarded = LAST_GET.replace('Host', 'X-Forwarded-For: 192.0.2.9\r\nHost')
+  t.match(await sendRaw(url, V1 + forwarded), /^HTTP\/1.1 200/)
+  t.match(await sendRaw(url, `PROXY UNKNOWN\r\n${forwarded}`), /^HTTP\/1.1 200/)
+  t.match(await sendRaw(url, forwarded, stranger), /^HTTP\/1.1 200/)
+  t.match(await sendRaw(url, V1 + LAST_GET, stranger), /^HTTP\/1.1 400/)
+  t.match(await sendRaw(url, V1 + V1 + LAST_GET), /^HTTP\/1.1 400/, "a client's own header, behind the proxy's")
+
+  const slow = connectTo(url, { noDelay: true })
+  for (const piece of [V1.slice(0, 3), V1.slice(3), LAST_GET]) {
+    slow.write(piece)
+    await sleep(20)
+  }
+  t.match(await text(slow), /^HTTP\/1.1 200/)
+  await until(() => seen.requests.length === 4)
+  t.strictSame(
+    seen.requests.map(({ client }) => client.address),
+    ['192.0.2.7', '127.0.0.1', '127.0.0.2', '192.0.2.7'],
+  )
+})
+
+t.test('a trusted peer without a header is closed, and only one that sent something is reported', async (t) => {
+  const allowance = { free: 10 }
+  const { url, seen } = await openConfigPort(t, renderer, { trustedProxies, allowance, limits: { idleMs: 200 } })
+  for (const sent of ['', 'PROXY TC', V1]) t.equal(await sendRaw(url, sent), '')
+  await once(connectTo(url).end().resume(), 'close')
+  t.strictSame(seen.dropped, [])
+  t.equal(await sendRaw(url, LAST_GET), '')
+  t.strictSame(seen.dropped, ['127.0.0.1 no-proxy-header'])
+  t.ok(await until(() => allowance.free === 10), 'no connection stays open')
+})
+
+t.test('behind a real HAProxy, each node has its own address', needs('haproxy'), async (t) => {
+  const tls = await certificate()
+  const guards = ['--trusted-proxy=127.0.0.1', '--allow-cidr=127.0.1.0/24']
+  const server = await startServer(t, ['serve', EXAMPLES, ...tls.flags, ...guards])
+  const fronts = []
+  for (const backend of [server.urls.secure, server.urls.insecure]) {
+    for (const option of ['send-proxy', 'send-proxy-v2']) {
+      fronts.push({ backend: new URL(backend), option, port: await freePort() })
+    }
+  }
+  const sections = fronts.flatMap(({ backend, option, port }) => [
+    `listen port-${port}`,
+    `bind 127.0.0.1:${port}`,
+    `server ours ${backend.host} ${option} check inter 50ms`,
+  ])
+  const defaults = [
+    'defaults',
+    'mode tcp',
+    'maxconn 100',
+    'timeout connect 1m',
+    'timeout client 1m',
+    'timeout server 1m',
+  ]
+  const config = file('haproxy.cfg', `${[...defaults, ...sections].join('\n')}\n`)
+  const haproxy = launch(program('haproxy'), ['-db', '-f', config])
+  t.teardown(() => haproxy.stop('SIGKILL'))
+
+  const fetchVia = ({ backend, port }, path, options) =>
+    request(`${backend.protocol}//127.0.0.1:${port}${path}`, NEW_NODE, { ca: tls.cert, ...options })
+  for (const [index, front] of fronts.entries()) {
+    await until(() => fetchVia(front, '/healthz'))
+    t.equal((await fetchVia(front, '/config/worker', { localAddress: `127.0.1.${index + 1}` })).status, 200)
+    t.equal((await fetchVia(front, '/config/worker', { localAddress: '127.0.2.1' })).status, 403)
+  }
+
+  const nodes = ['127.0.1.1', '127.0.1.2', '127.0.1.3', '127.0.1.4']
+  const addressesOf = (list) => list.map(({ address }) => address).sort((a, b) => a.localeCompare(b))
+  const { usage, boots } = await server.status()
+  t.strictSame(addressesOf(usage.entries[0].clients), nodes, 'in the record')
+  t.strictSame(addressesOf(boots), nodes, 'among the boots')
+  await until(() => server.logged('request denied').length === 4)
+  t.strictSame(addressesOf(server.logged('config requested')), nodes, 'in the log')
+  t.equal(await server.metric('mcs_tls_handshake_failures_total'), undefined, 'its health checks are no failures')
+  t.equal(await server.metric('mcs_connections_dropped_total'), undefined)
+
+  await t.rejects(fetchVia(fronts[1], '/config/worker', { localAddress: '127.0.1.9', ca: undefined }))
+  t.equal((await until(() => server.logged('TLS handshake failed')[0])).address, '127.0.1.9')
+})
