@@ -14,7 +14,7 @@ groups:
           severity: warning
         annotations:
           summary: A node asked for pool {{ $labels.pool }} in Ignition spec 2.
-          description: The server's log and its /status page name the client. Update its boot image.
+          description: The server's log and its /status page name the client. Update its boot image and its pointer config.
           runbook: docs/runbook.md#mcsignitionspec2requested
       - alert: MCSIgnitionSpec2Fallback
         expr: |
@@ -46,8 +46,36 @@ groups:
           severity: warning
         annotations:
           summary: Requests for pool {{ $labels.pool }} keep failing ({{ $labels.reason }}).
-          description: New nodes of this pool wait until the cause is mended.
+          description: New nodes of this pool wait until the cause is fixed.
           runbook: docs/runbook.md#mcsrequestsfailing
+      - alert: MCSAnswerCut
+        expr: time() - max by (namespace, pool) (max_over_time(mcs_answers_last_cut_timestamp_seconds[1h])) < 3600
+        labels:
+          severity: warning
+        annotations:
+          summary: A download of the config of pool {{ $labels.pool }} was cut short.
+          description: Ignition does not retry that, so the machine needs a restart. The server's log names the client.
+          runbook: docs/runbook.md#mcsanswercut
+      # A node retries every few seconds, so one curl without the CA does not last. Probes may abandon a handshake.
+      - alert: MCSTLSHandshakesFailing
+        expr: |
+          sum by (namespace, listener, reason) (rate(mcs_tls_handshake_failures_total{reason!="abandoned"}[5m])) > 0
+        for: 10m
+        labels:
+          severity: warning
+        annotations:
+          summary: TLS handshakes on the {{ $labels.listener }} port keep failing ({{ $labels.reason }}).
+          description: A node with the wrong CA retries for ever. The server's log has the address and the likely cause.
+          runbook: docs/runbook.md#mcstlshandshakesfailing
+      - alert: MCSConnectionsDropped
+        expr: sum by (namespace, listener, reason) (rate(mcs_connections_dropped_total[5m])) > 0
+        for: 10m
+        labels:
+          severity: warning
+        annotations:
+          summary: The {{ $labels.listener }} port keeps dropping connections ({{ $labels.reason }}).
+          description: Nodes whose connections are dropped wait. The server's log has the address and the cause.
+          runbook: docs/runbook.md#mcsconnectionsdropped
 
   - name: mcs-server
     rules:

@@ -8,6 +8,7 @@ const worker = { pool: 'worker' }
 const lastSpec2 = (negotiation, more = '') =>
   `mcs_spec2_last_request_timestamp_seconds{pool="worker", negotiation="${negotiation}"${more}}`
 const failures = (pool, reason) => `mcs_config_failures_total{pool="${pool}", reason="${reason}"}`
+const handshakes = (reason) => `mcs_tls_handshake_failures_total{listener="secure", reason="${reason}"}`
 const found = (code, level = 'warning') => `mcs_findings{code="${code}", level="${level}", pool="worker"}`
 
 /** One request in minute 2 is the series' very first sample. It fires at once, and for an hour. */
@@ -36,6 +37,13 @@ const lasting = (series, expected, [good, bad] = ['stale', 1]) => ({
   firing: { '4m': [], '6m': [], '20m': [expected], '27m': [] },
 })
 
+/** A node that fails every five seconds until minute 20. */
+const retrying = (series, expected) => ({
+  name: series,
+  series: { [series]: '1+12x20 241x20' },
+  firing: { '5m': [], '15m': [expected], '30m': [] },
+})
+
 const requested = alert('MCSIgnitionSpec2Requested', 'warning', worker)
 const fallback = alert('MCSIgnitionSpec2Fallback', 'info', worker)
 const down = alert('MCSDown', 'warning', { job: 'machine-config-server' })
@@ -51,6 +59,7 @@ export const CASES = [
     'mcs_denied_last_request_timestamp_seconds{reason="token-missing"}',
     alert('MCSRequestsDenied', 'warning', { reason: 'token-missing' }),
   ),
+  ...oneRequest('mcs_answers_last_cut_timestamp_seconds{pool="worker"}', alert('MCSAnswerCut', 'warning', worker)),
   {
     name: 'replicas raise one alert, for an hour after the last request',
     series: {
@@ -65,15 +74,18 @@ export const CASES = [
     firing: { '20m': [] },
   },
 
-  {
-    name: 'a node that keeps failing',
-    series: { [failures('worker', 'invalid-input')]: '1+12x20 241x20' },
-    firing: {
-      '5m': [],
-      '15m': [alert('MCSRequestsFailing', 'warning', { ...worker, reason: 'invalid-input' })],
-      '30m': [],
-    },
-  },
+  retrying(
+    failures('worker', 'invalid-input'),
+    alert('MCSRequestsFailing', 'warning', { ...worker, reason: 'invalid-input' }),
+  ),
+  retrying(
+    handshakes('certificate-rejected'),
+    alert('MCSTLSHandshakesFailing', 'warning', { listener: 'secure', reason: 'certificate-rejected' }),
+  ),
+  retrying(
+    'mcs_connections_dropped_total{listener="secure", reason="no-proxy-header"}',
+    alert('MCSConnectionsDropped', 'warning', { listener: 'secure', reason: 'no-proxy-header' }),
+  ),
   {
     name: 'failures that page nobody',
     series: {
@@ -81,6 +93,8 @@ export const CASES = [
       [failures('unknown', 'unknown-pool')]: '1+12x30',
       [failures('worker', 'bad-spec')]: '1+12x30',
       [failures('worker', 'untranslatable')]: '1 2x30',
+      [handshakes('abandoned')]: '1+60x30',
+      [handshakes('certificate-rejected')]: '1 2x30',
     },
     firing: { '3m': [], '12m': [], '25m': [] },
   },
