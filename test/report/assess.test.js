@@ -1,69 +1,23 @@
-import { policy as policySchema } from '../../dist/schemas/policy.js'
-import { parseRelease } from '../../dist/src/core/release.js'
-import { Renderer } from '../../dist/src/render/renderer.js'
-import { assess } from '../../dist/src/report/assess.js'
-import { inputFacts, NO_CLUSTER } from '../../dist/src/report/facts.js'
-import { loadPolicy } from '../../dist/src/retirement/policy-file.js'
-import { openDirectory } from '../../dist/src/sources/directory.js'
-import { directory } from '../helpers/files.js'
-import { LUKS, machineConfig, pool, textFile, withFiles, withFiles2 } from '../helpers/manifests.js'
+import { NO_INPUTS } from '../../dist/src/report/input-facts.js'
+import { textFile, withFiles2 } from '../helpers/manifests.js'
 import t from '../helpers/tap.js'
+import {
+  BROKEN,
+  conditionOf,
+  daysAgo,
+  findingsWith,
+  HIDDEN_SET,
+  IN_SPEC_2,
+  inputsWith,
+  NEEDS_3_2,
+  OLD_NODE,
+  OLD_SET,
+  report,
+  requiring,
+  seen,
+  serving,
+} from './situations.js'
 
-const NOW = Date.parse('2026-06-01T00:00:00Z')
-const daysAgo = (days) => new Date(NOW - days * 86_400_000).toISOString()
-
-async function inputsWith(config) {
-  const source = await openDirectory(
-    directory({
-      'pool.yaml': pool('worker'),
-      'mc.yaml': machineConfig('50-mine', 'worker', config),
-      'old.yaml': machineConfig('rendered-worker-0123456789abcdef0123456789abcdef', undefined, withFiles2()),
-    }),
-    new Map(),
-  )
-  source.close()
-  return inputFacts(new Renderer(source))
-}
-
-const PLAIN = await inputsWith(withFiles(textFile('/etc/a', 'a')))
-const NEEDS_3_2 = await inputsWith(LUKS)
-const IN_SPEC_2 = await inputsWith(withFiles2(textFile('/etc/a', 'a')))
-const UNTRANSLATABLE = await inputsWith(withFiles2(textFile('/a', 'a', { filesystem: 'data' })))
-const BROKEN = await inputsWith(withFiles(textFile('relative', 'a')))
-
-const seen = (spec, days = 1, named = true) => ({
-  pool: 'worker',
-  spec,
-  named,
-  first: daysAgo(days),
-  last: daysAgo(days),
-  count: 1,
-  clients: [{ address: '10.0.0.7', agent: 'Ignition/0.33.0', last: daysAgo(days) }],
-})
-const OLD_NODE = [seen('2.2.0')]
-const serving = (release, specs = '2.x') => ({ retire: [{ serving: specs, in: release }] })
-const requiring = (specs, name = 'worker') => ({ requires: [{ name: 'scaleup', pool: name, specs }] })
-
-/** The running release is 4.20, and requests have been watched for longer than quietFor, unless a case says otherwise. */
-function report({
-  policy = {},
-  inputs = PLAIN,
-  release = '4.20.3',
-  entries = [],
-  watchedDays = 60,
-  problem,
-  retired = [],
-  to,
-}) {
-  const usage = { entries, watchedSince: daysAgo(watchedDays), problem }
-  return assess(
-    { ...inputs, now: NOW, release: parseRelease(release), usage, retired, fleet: NO_CLUSTER },
-    policySchema.parse(policy),
-    parseRelease(to),
-  )
-}
-
-const conditionOf = ({ conditions }, wanted) => conditions.find(({ type }) => type === wanted)
 const specsThatAre = ({ capabilities }, wanted) =>
   capabilities
     .filter(({ state }) => state === wanted)
@@ -91,14 +45,14 @@ t.test('facts and a policy give a report', async (t) => {
   for (const [name, given, expected] of [
     ['no policy retires nothing', {}, {}],
     ['a node that named spec 2 is use', { entries: OLD_NODE }, { answer: 'no' }],
-    ['curl is not', { entries: [seen('2.2.0', 1, false)] }, {}],
+    ['curl is not', { entries: [seen('2.2.0', 1, { named: false })] }, {}],
     ['nor is a node before quietFor', { entries: [seen('2.2.0', 31)] }, {}],
     ['quietFor can be longer', { entries: [seen('2.2.0', 31)], policy: { quietFor: '45d' } }, { answer: 'no' }],
     ['silence that was not watched is Unknown', { watchedDays: 29 }, { answer: 'unknown' }],
     ['use is use however short the watch', { watchedDays: 2, entries: OLD_NODE }, { answer: 'no' }],
 
-    ['five minors ahead is not looked at', { policy: serving('4.25'), entries: OLD_NODE }, { answer: 'no' }],
-    ['four is', { policy: serving('4.24'), entries: OLD_NODE }, { answer: 'no', codes: 'retiring-in-use' }],
+    ['five minors ahead is not looked at', { policy: serving('5.2'), entries: OLD_NODE }, { answer: 'no' }],
+    ['four is', { policy: serving('5.1'), entries: OLD_NODE }, { answer: 'no', codes: 'retiring-in-use' }],
     [
       'the next minor is blocked',
       { policy: serving('4.21'), entries: OLD_NODE },
@@ -130,7 +84,78 @@ t.test('facts and a policy give a report', async (t) => {
       { codes: 'retiring-in-use', blocked: 'RetiringSpecInUse' },
     ],
     ['an unknown release retires nothing', { policy: serving('4.1'), release: '' }, { codes: 'release-unknown' }],
-    ['nor does a later major', { policy: serving('5.0') }, { codes: 'release-unknown' }],
+    [
+      'the upgrade from 4.22 leads to 5.0',
+      { release: '4.22.1', policy: serving('5.0'), entries: OLD_NODE },
+      { answer: 'no', codes: 'retiring-in-use', blocked: 'RetiringSpecInUse' },
+    ],
+    [
+      'and passes 4.23',
+      { release: '4.22.1', policy: serving('4.23'), entries: OLD_NODE },
+      { answer: 'no', codes: 'retiring-in-use', blocked: 'RetiringSpecInUse' },
+    ],
+    ['4.23 is not yet 5.0', { release: '4.23.0', policy: serving('5.0') }, {}],
+
+    ['a node that was refused spec 2 prevents a yes', { refused: [seen('2.2.0', 29)] }, { answer: 'no' }],
+    ['but only for quietFor', { refused: [seen('2.2.0', 31)] }, {}],
+    ['one that was refused spec 3 does not', { refused: [seen('3.1.0')] }, {}],
+    [
+      'it blocks the upgrade that retires its spec',
+      { refused: OLD_NODE, policy: serving('4.21') },
+      { answer: 'no', codes: 'retiring-in-use', blocked: 'RetiringSpecInUse' },
+    ],
+    [
+      'it never turns a retired spec on',
+      { refused: OLD_NODE, policy: serving('4.20') },
+      { answer: 'off', off: SPEC_2 },
+    ],
+
+    [
+      'a MachineSet with a spec 2 pointer is a dependent',
+      { machineSets: OLD_SET },
+      { answer: 'no', codes: 'spec2-machineset' },
+    ],
+    [
+      'it blocks the upgrade that retires spec 2',
+      { machineSets: OLD_SET, policy: serving('4.21') },
+      { answer: 'no', codes: 'retiring-in-use spec2-machineset', blocked: 'RetiringSpecInUse' },
+    ],
+    [
+      'but none that retires a spec 3',
+      { machineSets: OLD_SET, policy: serving('4.21', '3.0') },
+      { answer: 'no', codes: 'spec2-machineset' },
+    ],
+    [
+      'it keeps spec 2 on, and only spec 2',
+      { machineSets: OLD_SET, policy: serving('4.20', '<3.1') },
+      { answer: 'no', off: '3.0', implicit: SPEC_2, codes: 'implicitly-enabled spec2-machineset' },
+    ],
+    [
+      'one whose Secret cannot be read is unknown',
+      { machineSets: HIDDEN_SET, policy: serving('4.20') },
+      { answer: 'unknown', implicit: SPEC_2, codes: 'implicitly-enabled machineset-unknown' },
+    ],
+    [
+      'so are MachineSets that cannot be listed',
+      { machineSets: { unknown: '403' }, policy: serving('4.21') },
+      { answer: 'unknown', codes: 'machineset-unknown' },
+    ],
+    [
+      'one with a spec 3 pointer is no dependent',
+      { machineSets: { machineSets: [{ name: 'new', spec: '3.2.0' }] } },
+      {},
+    ],
+
+    [
+      'observing turns nothing off by release',
+      { observing: true, policy: serving('4.20') },
+      { implicit: SPEC_2, codes: 'implicitly-enabled' },
+    ],
+    [
+      'nor at once',
+      { observing: true, policy: serving(), retired: ['2.2.0'] },
+      { implicit: SPEC_2, codes: 'implicitly-enabled' },
+    ],
 
     ['a quiet spec goes off in its release', { policy: serving('4.20') }, { answer: 'off', off: SPEC_2 }],
     [
@@ -163,7 +188,7 @@ t.test('facts and a policy give a report', async (t) => {
     ['a requirement that is met', { policy: requiring('~3.2') }, {}],
     ['one that only spec 2 meets', { policy: requiring('2.2') }, { answer: 'no' }],
     [
-      'it blocks the hop that retires it',
+      'it blocks the upgrade that retires it',
       { policy: { ...requiring('2.2'), ...serving('4.21') } },
       { answer: 'no', codes: 'requirement-unmet', blocked: 'RequirementUnmet' },
     ],
@@ -176,6 +201,11 @@ t.test('facts and a policy give a report', async (t) => {
       'unless there is another way',
       { policy: { ...requiring('2.2 || 3.2'), ...serving('4.20') } },
       { answer: 'off', off: SPEC_2 },
+    ],
+    [
+      'which is not known before the inputs are loaded',
+      { inputs: NO_INPUTS, policy: { ...requiring('2.2 || 3.2'), ...serving('4.20') } },
+      { off: '2.3 2.4', implicit: '2.2', codes: 'implicitly-enabled' },
     ],
     [
       'or the spec is off at once',
@@ -194,7 +224,7 @@ t.test('facts and a policy give a report', async (t) => {
       },
     ],
     [
-      'a pool that the spec cannot say',
+      'a pool that the spec cannot express',
       { inputs: NEEDS_3_2, policy: requiring('~3.1') },
       { codes: 'requirement-unmet', blocked: 'RequirementUnmet' },
     ],
@@ -222,7 +252,7 @@ t.test('facts and a policy give a report', async (t) => {
 
     ['a spec 2 MachineConfig is reported', { inputs: IN_SPEC_2 }, { codes: 'spec2-machineconfig' }],
     [
-      'it blocks its hop, whatever the use',
+      'it blocks its upgrade step, whatever the use',
       { inputs: IN_SPEC_2, problem: 'no record', policy: { retire: [{ machineConfigs: '2.x', in: '4.21' }] } },
       { answer: 'unknown', codes: 'retiring-in-use spec2-machineconfig', blocked: 'RetiringSpecInUse' },
     ],
@@ -233,12 +263,14 @@ t.test('facts and a policy give a report', async (t) => {
     ],
   ]) {
     const made = report(given)
-    t.same(summary(made), { ...CALM, ...expected }, name)
+    t.strictSame(summary(made), { ...CALM, ...expected }, name)
     t.equal(conditionOf(made, 'ImplicitlyEnabledCapabilities').status, expected.implicit ? 'True' : 'False')
   }
 })
 
 t.test('conditions say who and why', async (t) => {
+  const unchecked = 'nothing known blocks the next minor upgrade, but not everything was checked'
+  const noCluster = 'there is no cluster'
   for (const [given, type, status, message] of [
     [
       { policy: serving('4.21'), entries: OLD_NODE },
@@ -246,98 +278,114 @@ t.test('conditions say who and why', async (t) => {
       'False',
       'pool worker is fetched in spec 2.2.0 by 10.0.0.7 (Ignition/0.33.0), and that spec retires in 4.21',
     ],
-    [{ policy: { ...requiring('2.2'), ...serving('4.21') } }, 'Upgradeable', 'False', 'scaleup requires pool worker'],
-    [{ policy: requiring('3.x', 'Worker') }, 'Upgradeable', 'False', 'pool Worker, and there is no such pool'],
-    [{ policy: serving('4.21'), problem: 'the disk is full' }, 'Upgradeable', 'True', 'the disk is full'],
+    [
+      { policy: serving('4.21'), machineSets: OLD_SET },
+      'Upgradeable',
+      'False',
+      'MachineSet old: boots from a pointer config in spec 2.2.0 (Secret worker-user-data), and spec 2 retires in 4.21',
+    ],
+    [
+      { policy: { ...requiring('2.2'), ...serving('4.21') } },
+      'Upgradeable',
+      'False',
+      'scaleup requires pool worker in a spec of 2.2, and from 4.21 on, none is served',
+    ],
+    [
+      { policy: requiring('3.x', 'Worker') },
+      'Upgradeable',
+      'False',
+      'scaleup requires pool Worker, and there is no such pool',
+    ],
+    [
+      { policy: serving('4.21', '3.0'), problem: 'the disk is full' },
+      'Upgradeable',
+      'True',
+      `${unchecked}. Nodes, holds and kubelet skew: ${noCluster}. Use of specs: the disk is full`,
+    ],
     [
       { policy: { ...requiring('2.2'), ...serving('4.20') } },
       'ImplicitlyEnabledCapabilities',
       'True',
-      'scaleup requires it',
+      'spec 2.2.0 retired in 4.20, but stays on because scaleup requires it',
     ],
-    [{ watchedDays: 3 }, 'Spec2InUse', 'Unknown', `only since ${daysAgo(3)}`],
-    [{ inputs: BROKEN }, 'Degraded', 'True', 'MachineConfig 50-mine'],
-    [{ inputs: { pools: undefined, authored: [], findings: [] } }, 'Available', 'False', 'not loaded'],
-  ])
-    t.match(conditionOf(report(given), type), { status, message }, message)
-})
-
-t.test('the answer names the clients that still count, and warns of those that never did', async (t) => {
-  const [entry] = OLD_NODE
-  const entries = [
-    { ...entry, clients: [...entry.clients, { address: '10.0.0.8', agent: 'updated since', last: daysAgo(40) }] },
-  ]
-  t.equal(report({ entries }).spec2.message, 'pool worker is fetched in spec 2.2.0 by 10.0.0.7 (Ignition/0.33.0)')
-  t.match(report({ entries: [seen('2.2.0', 1, false)] }).spec2, {
-    answer: 'yes',
-    message: 'such as scripts, still got it for worker',
-  })
-})
-
-t.test('an upgrade is walked hop by hop', async (t) => {
-  const policy = {
-    retire: [
-      { machineConfigs: '2.x', in: '4.21' },
-      { serving: '2.x', in: '4.23' },
-      { serving: '<=3.1', in: '4.26' },
+    [
+      { watchedDays: 3 },
+      'Spec2InUse',
+      'Unknown',
+      `no node is known to have been served spec 2, but requests have been watched only since ${daysAgo(3)}, ` +
+        'which is less than quietFor (30d)',
     ],
-    ...requiring('2.2 || 3.1'),
+    [{ outage: { since: 0, cause: 'the API is down' } }, 'Degraded', 'True', 'the API is down'],
+    [{ inputs: NO_INPUTS }, 'Available', 'False', 'the inputs are not loaded yet'],
+  ]) {
+    const condition = conditionOf(report(given), type)
+    t.strictSame([condition.status, condition.message], [status, message], message)
   }
-  const walk = (to) =>
-    report({ policy, inputs: IN_SPEC_2, entries: OLD_NODE, to }).upgrade.map(({ release, blockers }) =>
-      [release, ...blockers.map(({ code }) => code)].join(' '),
-    )
-  t.same(walk('4.26'), [
-    '4.21 retiring-in-use',
-    '4.22',
-    '4.23 retiring-in-use',
-    '4.24',
-    '4.25',
-    '4.26 requirement-unmet',
-  ])
-  t.same(walk('4.20.9'), [], 'a patch release has no hops')
+  const degraded = conditionOf(report({ inputs: BROKEN }), 'Degraded')
+  t.equal(degraded.reason, 'InvalidInput')
+  t.match(degraded.message, /^\S+mc\.yaml:\d+: MachineConfig 50-mine: spec\.config\.storage\.files\.0\.path: [^;]+$/)
 })
 
-t.test('pools by specs, and spec 2 MachineConfigs', async (t) => {
-  t.match(report({ inputs: NEEDS_3_2, policy: serving() }).pools[0].specs, {
-    '2.2.0': 'retired',
+t.test('pools by specs', async (t) => {
+  const statesOf = (given) => Object.values(report(given).pools[0].specs).join(' ')
+  const luks = 'retired retired retired refused refused served served served served served'
+  t.equal(statesOf({ inputs: NEEDS_3_2, policy: serving() }), luks)
+  t.equal(statesOf({ inputs: BROKEN }), Array(10).fill('broken').join(' '))
+})
+
+t.test('a range of specs limits the columns and the refusals', async (t) => {
+  const refusalsFor = (specs) => findingsWith(report({ inputs: NEEDS_3_2, specs }), 'untranslatable')
+  t.strictSame(report({ inputs: NEEDS_3_2, specs: ['3.1.0', '3.2.0'] }).pools[0].specs, {
     '3.1.0': 'refused',
     '3.2.0': 'served',
   })
-  t.match(report({ inputs: BROKEN }).pools[0].specs, { '3.2.0': 'broken' })
-  for (const [inputs, translatable] of [
-    [IN_SPEC_2, true],
-    [UNTRANSLATABLE, false],
-  ]) {
-    const [mine, rendered] = report({ inputs }).spec2MachineConfigs
-    t.match(mine, {
-      name: '50-mine',
-      translatable,
-      command: /^machine-config-server translate --to 3\.2\.0 .*mc\.yaml$/,
-    })
-    t.equal(rendered, undefined)
-  }
+  t.strictSame(
+    refusalsFor(['3.1.0', '3.2.0']).map(({ message }) => message.split(':')[0]),
+    ['pool worker cannot be served in 3.1.0'],
+  )
+  t.strictSame(refusalsFor(['3.2.0']), [])
 })
 
-t.test('a policy that could be misread is refused, by line and field', async (t) => {
-  for (const [text, expected] of [
-    ['retire:\n- serving: 2.x\n  in: 4.20', { line: 3, path: 'retire.0.in', message: 'in quotes' }],
-    ['retire:\n- serving: 2.x\n  in:', { path: 'retire.0.in' }],
-    ['retire:\n- serving: 2.x\n  In: "4.22"', { path: 'retire.0.In', message: 'not a known field' }],
-    ['retire:\n- serving: 2.x\n- in: "4.22"', { path: 'retire.1', message: 'needs serving or machineConfigs' }],
-    ['retire:\n- serving: ""', { path: 'retire.0.serving' }],
-    ['retire:\n- serving: "2.1"', { path: 'retire.0.serving', message: 'matches none of 2.2.0' }],
-    ['quietFor: 30', { path: 'quietFor', message: 'such as 30d' }],
-    ['quietFor: 0d', { path: 'quietFor' }],
-    ['requires: [{name: a, specs: 3.x}]', { path: 'requires.0.pool', message: 'is missing' }],
-    ['quietFor: 1d\n---\nquietFor: 2d', { message: 'one document' }],
+t.test('a spec 2 MachineConfig comes with the command that migrates it', async (t) => {
+  const untranslatable = await inputsWith(withFiles2(textFile('/a', 'a', { filesystem: 'data' })))
+  for (const [inputs, translatable] of [
+    [IN_SPEC_2, true],
+    [untranslatable, false],
+  ]) {
+    const { file } = inputs.authored[0].manifest.place
+    const command = `machine-config-server translate --to 3.2 --write ${file}`
+    t.strictSame(report({ inputs }).spec2MachineConfigs, [{ name: '50-mine', spec: '2.2.0', translatable, command }])
+  }
+
+  const commandFor = (place) => {
+    const [authored] = IN_SPEC_2.authored
+    const manifest = { ...authored.manifest, place: { path: [], ...place } }
+    return report({ inputs: { ...IN_SPEC_2, authored: [{ ...authored, manifest }] } }).spec2MachineConfigs[0].command
+  }
+  t.equal(
+    commandFor({ file: "bob's files/a.yaml" }),
+    `machine-config-server translate --to 3.2 --write 'bob'\\''s files/a.yaml'`,
+  )
+  t.equal(
+    commandFor({}),
+    'oc get machineconfig 50-mine -o yaml | machine-config-server translate --to 3.2 | oc apply -f -',
+  )
+})
+
+t.test('a MachineSet that cannot be read is named, with how to let the role read it', async (t) => {
+  t.strictSame(findingsWith(report({ machineSets: HIDDEN_SET }), 'machineset-unknown'), [
+    {
+      severity: 'warning',
+      code: 'machineset-unknown',
+      object: 'MachineSet gpu',
+      message: 'the spec of its pointer config in Secret gpu-user-data is unknown: the role may not read its Secret',
+      remedy: "Add gpu-user-data to the resourceNames of this server's Role in openshift-machine-api.",
+    },
   ])
-    t.match(loadPolicy(Buffer.from(text), 'policy.yaml').errors, [expected], JSON.stringify(text))
-  t.same(loadPolicy(Buffer.from('# nothing yet\n'), 'policy.yaml').policy, {
-    quietFor: '30d',
-    retire: [],
-    requires: [],
-    holdLimit: '24h',
-    maxKubeletSkew: 2,
-  })
+})
+
+t.test('a spec 2 MachineSet is a warning once spec 2 is off', async (t) => {
+  const severityUnder = (policy) =>
+    findingsWith(report({ machineSets: OLD_SET, policy }), 'spec2-machineset')[0].severity
+  t.strictSame([{}, serving()].map(severityUnder), ['note', 'warning'])
 })

@@ -22,7 +22,7 @@ function unknownPointer(machineSet: MachineSetFacts): Finding {
   const inSecret = secret ? ` in Secret ${secret}` : ''
   const message = `the spec of its pointer config${inSecret} is unknown: ${unknown}`
   const remedy = forbidden
-    ? `Add ${secret} to the resourceNames of the Role that lets us get Secrets in ${MACHINE_API_NAMESPACE}.`
+    ? `Add ${secret} to the resourceNames of this server's Role in ${MACHINE_API_NAMESPACE}.`
     : `Check the MachineSet and its user-data Secret in ${MACHINE_API_NAMESPACE}.`
   return finding('warning', 'machineset-unknown', message, placeOf(machineSet), remedy)
 }

@@ -1,0 +1,180 @@
+import { BootLog, MOST_BOOTS } from '../../dist/src/report/boots.js'
+import { machineConfig, textFile, withFiles } from '../helpers/manifests.js'
+import t from '../helpers/tap.js'
+import {
+  BROKEN,
+  daysAgo,
+  findingsWith,
+  fleetOf,
+  inputsWith,
+  minutesAgo,
+  NEEDS_3_2,
+  NOW,
+  report,
+  seen,
+  worker,
+} from './situations.js'
+
+const iso = (minutes) => new Date(minutesAgo(minutes)).toISOString()
+
+const fetched = (address, minutes, more) => ({
+  time: minutesAgo(minutes),
+  address,
+  agent: 'Ignition/2.16.2',
+  pool: 'worker',
+  spec: '3.4.0',
+  config: 'rendered-1',
+  outcome: 'served',
+  ...more,
+})
+const toldToWait = (address, minutes, code, more) =>
+  fetched(address, minutes, { outcome: 'waiting', code, config: undefined, ...more })
+const joined = (name, address, minutes) => worker(name, { addresses: [address], created: iso(minutes) })
+
+function logOf(fetches) {
+  const log = new BootLog()
+  for (const fetch of fetches) log.add(fetch)
+  return log
+}
+
+function reportOn(fetches, { nodesWatchedSince = minutesAgo(3000), ...given } = {}) {
+  const { recent, ofUnknownHosts } = logOf(fetches)
+  return report({ boots: { recent, ofUnknownHosts, nodesWatchedSince }, ...given })
+}
+
+t.test("a node's retries are one entry", async (t) => {
+  const retries = [toldToWait('10.0.0.1', 3, 'not-ready'), toldToWait('10.0.0.1', 2, 'invalid-input')]
+  t.strictSame(reportOn([...retries, fetched('10.0.0.1', 1)]).boots, [
+    { ...fetched('10.0.0.1', 1), time: iso(1), firstTime: iso(3), attempts: 3 },
+  ])
+})
+
+t.test('what is no retry is an entry of its own', async (t) => {
+  const first = fetched('10.0.0.1', 20)
+  for (const [name, second, entries] of [
+    ['the same again', fetched('10.0.0.1', 19), 1],
+    ['another address', fetched('10.0.0.2', 19), 2],
+    ['another host behind one address', fetched('10.0.0.1', 19, { host: 'b' }), 2],
+    ['another config', fetched('10.0.0.1', 19, { config: 'rendered-2' }), 2],
+    ['a download that was cut short', fetched('10.0.0.1', 19, { outcome: 'cut' }), 2],
+    ['a later boot', fetched('10.0.0.1', 1), 2],
+    ['curl is no boot', fetched('10.0.0.2', 19, { agent: 'curl/8' }), 1],
+  ]) {
+    t.equal(logOf([first, second]).recent.length, entries, name)
+  }
+})
+
+t.test('the list is bounded, and keeps a node that is still retrying', async (t) => {
+  const log = new BootLog()
+  for (let index = 0; index < 2 * MOST_BOOTS; index++) {
+    log.add(fetched(`machine-${index}`, 1, { pool: 'p'.repeat(5000) }))
+    if (index % 100 === 0) log.add(toldToWait('10.0.0.1', 0, 'unknown-pool'))
+  }
+  const [retrying, newest] = log.recent
+  t.strictSame(
+    [log.recent.length, retrying.attempts, newest.address, newest.pool.length],
+    [MOST_BOOTS, 10, 'machine-999', 253],
+  )
+})
+
+t.test('each boot is matched to its Node, or missed, or left alone', async (t) => {
+  const boot = fetched('10.0.0.1', 40)
+  const ofHost = (host, address = '10.0.0.1') => fetched(address, 40, { host })
+  const old = worker('old', { addresses: ['10.0.0.9'] })
+  for (const [name, fetches, nodes, expected, given] of [
+    ['it joined', [boot], [joined('w1', '10.0.0.1', 30)], ['w1']],
+    ['it never joined', [boot], [old], [false]],
+    ["from the stock server's log", [{ ...boot, outcome: 'requested' }], [old], [false]],
+    ['it may still join', [fetched('10.0.0.1', 20)], [old], [undefined]],
+    ['it got no config', [{ ...boot, outcome: 'cut' }], [old], [undefined]],
+    [
+      'its host config gave it another address',
+      [ofHost('w1')],
+      [joined('w1.example.com', '10.0.5.1', 30)],
+      ['w1.example.com'],
+    ],
+    ['it joined at its second boot', [boot, fetched('10.0.0.1', 20)], [joined('w1', '10.0.0.1', 10)], ['w1', 'w1']],
+    ['it boots again and again', [fetched('10.0.0.1', 90), boot], [old], [false, undefined]],
+    ['the address is that of an older Node', [fetched('10.0.0.9', 40)], [old], [undefined]],
+    ['or of two Nodes', [boot], [joined('w1', '10.0.0.1', 30), joined('w2', '10.0.0.1', 30)], [undefined]],
+    ['or our own', [fetched('127.0.0.1', 40)], [old], [undefined]],
+    ['or is shared by two hosts', [ofHost('a'), ofHost('b')], [old], [undefined, undefined]],
+    ['a Node joined from behind a load balancer', [boot], [joined('w1', '10.0.5.1', 30)], [undefined]],
+    [
+      'a Node joined through another replica',
+      [boot, fetched('10.0.0.2', 39)],
+      [joined('w2', '10.0.0.2', 30), joined('w3', '10.0.0.3', 30)],
+      ['w2', false],
+    ],
+    ['it may have come and gone before Nodes were watched', [boot], [old], [undefined], { nodesWatchedSince: NOW }],
+    ['Nodes are not known', [boot], [], [undefined], { fleet: { unknown: '403' } }],
+  ]) {
+    const { boots } = reportOn(fetches, { fleet: fleetOf(...nodes), ...given })
+    t.strictSame(
+      boots.map(({ node, joined }) => node ?? joined),
+      expected,
+      name,
+    )
+  }
+})
+
+t.test('a machine that never joined is a finding for a day', async (t) => {
+  const messagesAfter = (minutes) => {
+    const made = reportOn([fetched('10.0.0.1', minutes, { host: 'rack-1' })], { fleet: fleetOf() })
+    return findingsWith(made, 'never-joined').map(({ message }) => message)
+  }
+  t.strictSame(messagesAfter(60), [
+    'host rack-1 at 10.0.0.1 fetched the config of pool worker on 2026-05-31 23:00 UTC, and never joined the cluster',
+  ])
+  t.strictSame(messagesAfter(25 * 60), [])
+})
+
+t.test('a machine is waiting for as long as it would be refused again', async (t) => {
+  const whyOf = (fetch, given) =>
+    reportOn([fetch], given).waiting.map(({ why }) => why.replace(/^\S+\.yaml:\d+: ([^:]+):.*/, '$1'))
+  const old = toldToWait('10.0.0.1', 5, 'untranslatable', { spec: '2.2.0' })
+  const broken = toldToWait('10.0.0.1', 5, 'invalid-input')
+  for (const [name, fetch, given, expected] of [
+    ['an unknown pool', toldToWait('10.0.0.1', 5, 'unknown-pool', { pool: 'gpu' }), {}, ['there is no pool gpu']],
+    ['that has been added', toldToWait('10.0.0.1', 5, 'unknown-pool'), {}, []],
+    ['an untranslatable pool', old, { inputs: NEEDS_3_2 }, ['MachineConfig 50-mine']],
+    ['that has been changed', old, {}, []],
+    ['a broken pool', broken, { inputs: BROKEN }, ['MachineConfig 50-mine']],
+    ['that has been fixed', broken, {}, []],
+    ['a node that gave up an hour ago', { ...broken, time: minutesAgo(61) }, { inputs: BROKEN }, []],
+    ['a retired spec', { ...old, code: 'spec-retired' }, { retired: ['2.2.0'] }, ['the policy has retired it']],
+  ]) {
+    t.strictSame(whyOf(fetch, given), expected, name)
+  }
+  t.equal(whyOf({ ...broken, time: NOW }).length, 1, 'any other cause, while the node retries')
+})
+
+t.test('a machine that another replica refused is waiting too, and is listed once', async (t) => {
+  const given = { inputs: NEEDS_3_2, refused: [seen('2.2.0', 0)] }
+  const here = toldToWait('10.0.0.7', 0, 'untranslatable', { spec: '2.2.0' })
+  for (const fetches of [[], [here]]) {
+    t.strictSame(
+      reportOn(fetches, given).waiting.map(({ address, lastSeen }) => [address, lastSeen]),
+      [['10.0.0.7', daysAgo(0)]],
+    )
+  }
+})
+
+t.test('an unknown host is named until it is added, whatever the agent', async (t) => {
+  const asked = [toldToWait('10.0.0.1', 1, 'unknown-host', { host: '52:54:00:aa:bb:01', agent: 'curl/8' })]
+  const before = reportOn(asked)
+  t.strictSame(
+    findingsWith(before, 'unknown-host').map(({ message }) => message),
+    ['10.0.0.1 asked for host 52:54:00:aa:bb:01, which has no host config'],
+  )
+  t.strictSame(
+    before.waiting.map(({ why }) => why),
+    ['there is no host config for 52:54:00:aa:bb:01'],
+  )
+
+  const host = machineConfig('rack-1', undefined, withFiles(textFile('/etc/hostname', 'rack-1')))
+  host.metadata.labels = { 'machine-config-server/host': 'rack-1' }
+  host.metadata.annotations = { 'machine-config-server/macs': '52-54-00-AA-BB-01' }
+  const after = reportOn(asked, { inputs: await inputsWith(withFiles(), { 'host.yaml': host }) })
+  t.strictSame([after.findings, after.waiting], [[], []])
+})

@@ -1,0 +1,75 @@
+import { policy as policySchema } from '../../dist/schemas/policy.js'
+import { parseRelease } from '../../dist/src/core/release.js'
+import { toNodeFacts } from '../../dist/src/nodes/node-facts.js'
+import { assess } from '../../dist/src/report/assess.js'
+import { NO_CLUSTER } from '../../dist/src/report/facts.js'
+import { gatherInputFacts } from '../../dist/src/report/input-facts.js'
+import { directory } from '../helpers/files.js'
+import { node } from '../helpers/kubernetes-objects.js'
+import { LUKS, machineConfig, pool, textFile, withFiles, withFiles2 } from '../helpers/manifests.js'
+import { rendererOf } from '../helpers/rendering.js'
+
+// Facts for reports, all at one fixed moment.
+
+export const NOW = Date.parse('2026-06-01T00:00:00Z')
+export const minutesAgo = (minutes) => NOW - minutes * 60_000
+export const daysAgo = (days) => new Date(NOW - days * 86_400_000).toISOString()
+
+export async function inputsWith(config, moreFiles) {
+  const path = directory({
+    'pool.yaml': pool('worker'),
+    'mc.yaml': machineConfig('50-mine', 'worker', config),
+    'old.yaml': machineConfig('rendered-worker-0123456789abcdef0123456789abcdef', undefined, withFiles2()),
+    ...moreFiles,
+  })
+  return gatherInputFacts(await rendererOf(path))
+}
+
+export const PLAIN = await inputsWith(withFiles(textFile('/etc/a', 'a')))
+export const NEEDS_3_2 = await inputsWith(LUKS)
+export const IN_SPEC_2 = await inputsWith(withFiles2(textFile('/etc/a', 'a')))
+export const BROKEN = await inputsWith(withFiles(textFile('relative', 'a')))
+
+export const seen = (spec, days = 1, more) => ({
+  pool: 'worker',
+  spec,
+  named: true,
+  first: daysAgo(days),
+  last: daysAgo(days),
+  count: 1,
+  clients: [{ address: '10.0.0.7', agent: 'Ignition/0.33.0', last: daysAgo(days) }],
+  ...more,
+})
+
+export const OLD_NODE = [seen('2.2.0')]
+export const OLD_SET = { machineSets: [{ name: 'old', replicas: 0, secret: 'worker-user-data', spec: '2.2.0' }] }
+export const HIDDEN_SET = {
+  machineSets: [{ name: 'gpu', secret: 'gpu-user-data', unknown: 'the role may not read its Secret', forbidden: true }],
+}
+
+export const serving = (release, specs = '2.x') => ({ retire: [{ serving: specs, in: release }] })
+export const requiring = (specs, name = 'worker') => ({ requires: [{ name: 'scaleup', pool: name, specs }] })
+
+/** A worker of release 4.20. `more` overrides its facts. */
+export function worker(name, more) {
+  const object = node(name, 'worker', 'rendered', { kubelet: 'v1.33.2' })
+  const metadata = { ...object.metadata, resourceVersion: '1', creationTimestamp: daysAgo(100) }
+  return { ...toNodeFacts({ ...object, metadata }), ...more }
+}
+
+export const fleetOf = (...nodes) => ({ nodes, apiServerVersion: 'v1.33.2' })
+
+/** Unless a case says otherwise, the release is 4.20, and requests have been watched for longer than quietFor. */
+export function report(given) {
+  const { policy = {}, inputs = PLAIN, release = '4.20.3', to, ...rest } = given
+  const { entries = [], refused, watchedDays = 60, problem, remedy, isFault, ...facts } = rest
+  const usage = { entries, refused, watchedSince: daysAgo(watchedDays), problem, remedy, isFault }
+  return assess(
+    { ...inputs, now: NOW, release: parseRelease(release), usage, retired: [], fleet: NO_CLUSTER, ...facts },
+    policySchema.parse(policy),
+    parseRelease(to),
+  )
+}
+
+export const conditionOf = ({ conditions }, wanted) => conditions.find(({ type }) => type === wanted)
+export const findingsWith = ({ findings }, wanted) => findings.filter(({ code }) => code === wanted)
