@@ -4,13 +4,13 @@ import { problem } from '../src/core/problem.js'
 import type { Verdict } from '../src/report/admission.js'
 import { sendProblem } from './lib/problem.js'
 
+type Judge = (request: AdmissionRequest) => Promise<Verdict>
+
 const MOST_REASONS = 20
 const CONTROL_CHARACTER = /\p{Cc}/gu
 
 /** A validating webhook for MachineConfigs. */
-export const admissionRoute: FastifyPluginCallback<{
-  judge: (request: AdmissionRequest) => Verdict | Promise<Verdict>
-}> = (app, { judge }, done) => {
+export const admissionRoute: FastifyPluginCallback<{ judge: Judge }> = (app, { judge }, done) => {
   app.post('/validate', async ({ body }, reply) => {
     const request = admissionReview.safeParse(body).data?.request
     if (!request) return sendProblem(reply, problem('bad-request', 'the body is not an AdmissionReview'))

@@ -11,11 +11,7 @@ const HEADERS = {
   'content-security-policy': "default-src 'none'; style-src 'unsafe-inline'",
 }
 
-export const statusRoute: FastifyPluginCallback<{ report: () => Report | Promise<Report> }> = (
-  app,
-  { report },
-  done,
-) => {
+export const statusRoute: FastifyPluginCallback<{ report: () => Promise<Report> }> = (app, { report }, done) => {
   app.get('/status', async (request, reply) => {
     const wantsPage =
       negotiate(request.headers.accept?.toLowerCase() ?? '', ['application/json', 'text/html']) === 'text/html'

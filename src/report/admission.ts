@@ -75,7 +75,11 @@ function poolFindings(manifest: Manifest<MachineConfig>, oldObject: unknown, ren
 }
 
 /** Judges a change to a MachineConfig. Deletes and changes to metadata always pass, so that nothing can get stuck. */
-export function judge(request: AdmissionRequest, renderer: Renderer, currentReport: () => Report): Verdict {
+export async function judgeChange(
+  request: AdmissionRequest,
+  renderer: Renderer,
+  currentReport: () => Promise<Report>,
+): Promise<Verdict> {
   const { operation, object, oldObject } = request
   if (operation === 'DELETE' || !isMachineConfig(object)) return ALLOWED
   const keepsSpec = operation === 'UPDATE' && isDeepStrictEqual(specOf(object), specOf(oldObject))
@@ -85,24 +89,15 @@ export function judge(request: AdmissionRequest, renderer: Renderer, currentRepo
   const manifest = read.value
   const isHost = isHostConfig(manifest.metadata)
   if (keepsSpec && !isHost) return ALLOWED
-  const rendering = renderer.current
+  const report = await currentReport()
+  const rendering = await renderer.prepare()
   const findings = isHost ? hostFindings(manifest, rendering) : poolFindings(manifest, oldObject, rendering)
   // A host's name and MAC addresses are metadata, so a mistake in them is at least pointed out.
   if (keepsSpec) return { ...ALLOWED, warnings: verdictOn(findings).denials }
 
-  const report = currentReport()
   const verdicts = [verdictOn(findings), verdictOnSpec(manifest, report)]
   return {
     denials: verdicts.flatMap(({ denials }) => denials),
     warnings: [...verdicts.flatMap(({ warnings }) => warnings), ...warningsForNodes(manifest, rendering, report)],
   }
-}
-
-export async function judgeChange(
-  request: AdmissionRequest,
-  renderer: Renderer,
-  currentReport: () => Promise<Report>,
-): Promise<Verdict> {
-  const report = await currentReport()
-  return judge(request, renderer, () => report)
 }

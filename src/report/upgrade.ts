@@ -22,13 +22,16 @@ function stepsAhead({ release }: Situation): Step[] {
 /** Kubelet skew can be judged even while the release is not known. */
 export const nextStep = (situation: Situation): Step => stepsAhead(situation)[0] ?? { number: 1 }
 
-function skewFindings(step: Step, { fleet, members, policy, release, upgradingTo }: Situation): Finding[] {
+function skewFindings(step: Step, { fleet, members, policy, release, upgradingTo, unread }: Situation): Finding[] {
   if (!members || 'unknown' in fleet) return []
   // Steps count from the running release, and the API server leaves that early in an upgrade.
   const beforeUpgrade = upgradingTo && release && kubernetesOf(release)
   const apiServerVersion = beforeUpgrade ? nameOf(beforeUpgrade) : fleet.apiServerVersion
   const path = release && step.to && upgradePath(release, step.to)
-  return skewAt(step.number, members, apiServerVersion, policy, path)
+  // A node whose pool cannot be read only seems to be in none, and so to stay behind.
+  const mayLackPool = step.number > 1 && unread.length > 0
+  const judged = mayLackPool ? members.filter(({ pool, node }) => pool ?? node.hold) : members
+  return skewAt(step.number, judged, apiServerVersion, policy, path)
 }
 
 const retiringAt = (step: Step, situation: Situation): Finding[] => [

@@ -1,11 +1,11 @@
 import type { Logger } from 'pino'
+import { MACHINE_API_NAMESPACE } from '../../schemas/kubernetes.js'
 import { causeOf } from '../core/errors.js'
 import { every } from '../core/every.js'
 import { hasStatus, type Api } from '../kubernetes/api.js'
 import { Mirror } from '../kubernetes/mirror.js'
 import {
   isSpec2Pointer,
-  MACHINE_API_NAMESPACE,
   pointerIn,
   secretToRead,
   toMachineSet,

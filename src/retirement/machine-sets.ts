@@ -1,11 +1,10 @@
 import * as z from 'zod'
+import { MACHINE_API_NAMESPACE } from '../../schemas/kubernetes.js'
 import { isSpec2, minorOf } from '../core/specs.js'
 import { some } from '../core/wording.js'
 
 // A MachineSet boots its machines from the pointer config in a user-data Secret. A spec 2 pointer means a boot image
 // that reads only spec 2. Of a Secret, nothing is kept but the version of its pointer.
-
-export const MACHINE_API_NAMESPACE = 'openshift-machine-api'
 
 /** What is known of a user-data Secret. With neither a spec nor a reason, it holds no Ignition config. */
 export interface Pointer {

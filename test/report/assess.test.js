@@ -357,19 +357,17 @@ t.test('a spec 2 MachineConfig comes with the command that migrates it', async (
     t.strictSame(report({ inputs }).spec2MachineConfigs, [{ name: '50-mine', spec: '2.2.0', translatable, command }])
   }
 
-  const commandFor = (place) => {
-    const [authored] = IN_SPEC_2.authored
-    const manifest = { ...authored.manifest, place: { path: [], ...place } }
-    return report({ inputs: { ...IN_SPEC_2, authored: [{ ...authored, manifest }] } }).spec2MachineConfigs[0].command
+  const translate = 'machine-config-server translate --to 3.2'
+  const [authored] = IN_SPEC_2.authored
+  for (const [kept, remedy] of [
+    [{ place: { path: [], file: "bob's files/a.yaml" } }, `Migrate it: ${translate} --write 'bob'\\''s files/a.yaml'`],
+    [{ isStored: true }, `Migrate it: oc get machineconfig 50-mine -o yaml | ${translate} | oc apply -f -`],
+    [{ via: 'pipe' }, `Migrate the file that it came from: ${translate} --write FILE`],
+    [{ via: 'wrapper' }, `Copy it to a file, migrate that, and copy it back: ${translate} --write FILE`],
+  ]) {
+    const inputs = { ...IN_SPEC_2, authored: [{ ...authored, manifest: { ...authored.manifest, ...kept } }] }
+    t.equal(findingsWith(report({ inputs }), 'spec2-machineconfig')[0].remedy, remedy)
   }
-  t.equal(
-    commandFor({ file: "bob's files/a.yaml" }),
-    `machine-config-server translate --to 3.2 --write 'bob'\\''s files/a.yaml'`,
-  )
-  t.equal(
-    commandFor({}),
-    'oc get machineconfig 50-mine -o yaml | machine-config-server translate --to 3.2 | oc apply -f -',
-  )
 })
 
 t.test('a MachineSet that cannot be read is named, with how to let the role read it', async (t) => {

@@ -45,7 +45,7 @@ function reportOn(fetches, { nodesWatchedSince = minutesAgo(3000), ...given } = 
 t.test("a node's retries are one entry", async (t) => {
   const retries = [toldToWait('10.0.0.1', 3, 'not-ready'), toldToWait('10.0.0.1', 2, 'invalid-input')]
   t.strictSame(reportOn([...retries, fetched('10.0.0.1', 1)]).boots, [
-    { ...fetched('10.0.0.1', 1), time: iso(1), firstTime: iso(3), attempts: 3 },
+    { ...fetched('10.0.0.1', 1), host: undefined, time: iso(1), firstTime: iso(3), attempts: 3 },
   ])
 })
 

@@ -13,10 +13,25 @@ const NEEDS_NO_QUOTES = /^[\w./-]+$/
 
 const shellWord = (text: string): string => (NEEDS_NO_QUOTES.test(text) ? text : `'${text.replaceAll("'", "'\\''")}'`)
 
-function migrationCommand({ manifest }: AuthoredMachineConfig): string {
-  const { file } = manifest.place
-  if (file !== undefined) return `${TRANSLATE} --write ${shellWord(file)}`
-  return `oc get machineconfig ${shellWord(manifest.name)} -o yaml | ${TRANSLATE} | oc apply -f -`
+/** The command that migrates a MachineConfig where it is kept, and the words that lead up to it. */
+function migrationOf({ manifest }: AuthoredMachineConfig): { lead: string; command: string } {
+  const { name, place, via, isStored } = manifest
+  if (isStored) {
+    const command = `oc get machineconfig ${shellWord(name)} -o yaml | ${TRANSLATE} | oc apply -f -`
+    return { lead: 'Migrate it', command }
+  }
+  if (via === 'wrapper') {
+    return { lead: 'Copy it to a file, migrate that, and copy it back', command: `${TRANSLATE} --write FILE` }
+  }
+  if (via || place.file === undefined) {
+    return { lead: 'Migrate the file that it came from', command: `${TRANSLATE} --write FILE` }
+  }
+  return { lead: 'Migrate it', command: `${TRANSLATE} --write ${shellWord(place.file)}` }
+}
+
+function migrationRemedy(machineConfig: AuthoredMachineConfig): string {
+  const { lead, command } = migrationOf(machineConfig)
+  return `${lead}: ${command}`
 }
 
 const versionPlace = ({ manifest }: AuthoredMachineConfig): Place =>
@@ -29,7 +44,7 @@ export const spec2MachineConfigs = ({ authored }: Situation): Spec2MachineConfig
       name: machineConfig.manifest.name,
       spec: machineConfig.spec,
       translatable: machineConfig.obstacles().length === 0,
-      command: migrationCommand(machineConfig),
+      command: migrationOf(machineConfig).command,
     }))
 
 function findingsOf(machineConfig: AuthoredMachineConfig, { release, policy }: Situation): Finding[] {
@@ -39,8 +54,7 @@ function findingsOf(machineConfig: AuthoredMachineConfig, { release, policy }: S
 
   const [obstacle] = machineConfig.obstacles()
   const place = versionPlace(machineConfig)
-  const command = migrationCommand(machineConfig)
-  const remedy = obstacle ? `${obstacle.remedy} Then migrate it: ${command}` : `Migrate it: ${command}`
+  const remedy = [obstacle?.remedy, migrationRemedy(machineConfig)].filter(Boolean).join(' ')
   const verdict = obstacle
     ? `cannot be translated: ${describe({ ...obstacle, file: undefined, object: undefined })}`
     : 'can be translated'
@@ -62,6 +76,6 @@ export const machineConfigsRetiringAt = (step: Step, { authored, policy }: Situa
     const retirement = retirementOf('machineConfigs', spec, policy)
     if (!comesAt(retirement, step)) return []
     const message = `is written in spec ${spec}, which MachineConfigs may not use from ${retirement?.name} on`
-    const remedy = `Migrate it: ${migrationCommand(machineConfig)}`
+    const remedy = migrationRemedy(machineConfig)
     return [{ ...finding('warning', 'retiring-in-use', message, versionPlace(machineConfig), remedy), spec }]
   })

@@ -1,12 +1,8 @@
+import { MACHINE_API_NAMESPACE } from '../../../schemas/kubernetes.js'
 import { CODES } from '../../core/codes/index.js'
 import { finding, type Finding, type Place } from '../../core/finding.js'
 import { isSpec2 } from '../../core/specs.js'
-import {
-  MACHINE_API_NAMESPACE,
-  spec2MachineSets,
-  unknownMachineSets,
-  type MachineSetFacts,
-} from '../../retirement/machine-sets.js'
+import { spec2MachineSets, unknownMachineSets, type MachineSetFacts } from '../../retirement/machine-sets.js'
 import { comesAt, retirementOf, type Step } from '../../retirement/schedule.js'
 import type { Situation } from '../situation.js'
 
