@@ -16,12 +16,12 @@ const sectionsOf = (report: Report): Section[] => [
   ...waitingSection(report),
   ...findingsSection(report),
   ...notCheckedSection(report),
-  clientsSection(report),
-  ...bootsSection(report),
   poolsSection(report),
   ...nodesSection(report),
   ...holdsSection(report),
   ...machineSetsSection(report),
+  clientsSection(report),
+  ...bootsSection(report),
   conditionsSection(report),
 ]
 

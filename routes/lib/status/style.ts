@@ -49,4 +49,5 @@ td[colspan] { text-align: center; background: var(--tint); border-left: 3px soli
   td:first-child { width: 100% }
   td:empty { display: none }
   td + td::before { content: attr(data-head); display: block; font-size: .75rem; opacity: .7 }
+  :is(#blockers, #findings) td::before { content: none }
 }`
