@@ -9,25 +9,33 @@ type Judge = (request: AdmissionRequest) => Promise<Verdict>
 const MOST_REASONS = 20
 const CONTROL_CHARACTER = /\p{Cc}/gu
 
+function firstFew(reasons: string[]): string[] {
+  const more = reasons.length - MOST_REASONS
+  return more > 0 ? [...reasons.slice(0, MOST_REASONS), `And ${more} more.`] : reasons
+}
+
+function responseFor(uid: string, { denials, warnings }: Verdict): object {
+  const allowed = denials.length === 0
+  // Warnings travel as headers, and the API server drops one that has a control character.
+  const headers = firstFew(warnings).map((warning) => warning.replace(CONTROL_CHARACTER, ' '))
+  return {
+    uid,
+    allowed,
+    status: allowed ? undefined : { code: 403, message: firstFew(denials).join('\n') },
+    warnings: headers.length > 0 ? headers : undefined,
+  }
+}
+
 /** A validating webhook for MachineConfigs. */
 export const admissionRoute: FastifyPluginCallback<{ judge: Judge }> = (app, { judge }, done) => {
   app.post('/validate', async ({ body }, reply) => {
     const request = admissionReview.safeParse(body).data?.request
-    if (!request) return sendProblem(reply, problem('bad-request', 'the body is not an AdmissionReview'))
-    const { denials, warnings } = await judge(request)
-    return reply.send({
-      apiVersion: 'admission.k8s.io/v1',
-      kind: 'AdmissionReview',
-      response: {
-        uid: request.uid,
-        allowed: denials.length === 0,
-        ...(denials.length > 0 && { status: { code: 403, message: denials.slice(0, MOST_REASONS).join('\n') } }),
-        // They travel as headers, and the API server drops one that has a control character.
-        ...(warnings.length > 0 && {
-          warnings: warnings.slice(0, MOST_REASONS).map((warning) => warning.replace(CONTROL_CHARACTER, ' ')),
-        }),
-      },
-    })
+    if (!request) {
+      sendProblem(reply, problem('bad-request', 'the body is not an AdmissionReview'))
+      return reply
+    }
+    const response = responseFor(request.uid, await judge(request))
+    return { apiVersion: 'admission.k8s.io/v1', kind: 'AdmissionReview', response }
   })
   done()
 }

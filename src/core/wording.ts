@@ -8,3 +8,8 @@ export function some(names: string[], separator = ', ', most = MOST_NAMED): stri
 }
 
 export const plural = (count: number, noun: string): string => `${count} ${noun}${count === 1 ? '' : 's'}`
+
+export const isoTime = (time: number): string => new Date(time).toISOString()
+
+/** Such as `2026-06-01 09:30 UTC`. */
+export const minuteOf = (time: number): string => `${isoTime(time).slice(0, 16).replace('T', ' ')} UTC`

@@ -1,7 +1,11 @@
-import type { MachineConfig } from '../../schemas/kubernetes.js'
+import type { MachineConfig, Pool } from '../../schemas/kubernetes.js'
 import type { Finding } from '../core/finding.js'
 import { valuesOf } from '../core/result.js'
+import { inSlices } from '../core/slices.js'
 import type { Manifest } from '../kubernetes/manifest.js'
+import { selects } from '../kubernetes/selector.js'
+import { mergePool } from '../machineconfig/merge.js'
+import { isHostConfig } from '../machineconfig/objects.js'
 import { hostNameOf } from '../render/host-config.js'
 import { conflictsOf } from '../render/host-conflicts.js'
 import { Hosts } from '../render/hosts.js'
@@ -24,4 +28,33 @@ export function hostFindings(candidate: Candidate, rendering: Rendering): Findin
   if (!host.ok) return host.findings.filter(({ object }) => object === candidate.place.object)
   const pools = valuesOf([...rendering.poolNames].map((name) => rendering.config(name)))
   return [...host.value.findings, ...conflictsOf(host.value, pools)]
+}
+
+const isSelectedBy = ({ value }: Manifest<Pool>, { metadata }: Candidate): boolean =>
+  !isHostConfig(metadata) && selects(value?.spec?.machineConfigSelector, metadata.labels)
+
+export const poolsSelecting = (candidate: Candidate, { snapshot }: Rendering): Manifest<Pool>[] =>
+  (snapshot?.pools ?? []).filter((pool) => isSelectedBy(pool, candidate))
+
+function refusalsOfMerge(pool: Manifest<Pool>, machineConfigs: Candidate[], rendering: Rendering): Finding[] {
+  const parts = machineConfigs
+    .filter((part) => isSelectedBy(pool, part) && rendering.read(part).model)
+    .sort((a, b) => (a.name < b.name ? -1 : 1))
+  const models = parts.flatMap((part) => rendering.read(part).model ?? [])
+  const merged = mergePool({ pool: pool.name, parts, controller: undefined }, models, rendering.options)
+  return (merged.value?.findings ?? []).filter(({ code }) => code === 'operator-rejects')
+}
+
+/** What the operator would refuse in a merged pool. One that it already refuses is left alone, so it can be fixed. */
+export async function mergeRefusals(candidate: Candidate, rendering: Rendering): Promise<Finding[]> {
+  const before = rendering.snapshot?.machineConfigs ?? []
+  const after = [candidate, ...othersThan(candidate, rendering)]
+  const refusals: Finding[] = []
+  await inSlices(poolsSelecting(candidate, rendering), (pool) => {
+    // One pool is enough to deny the change.
+    if (refusals.length > 0) return
+    const found = refusalsOfMerge(pool, after, rendering)
+    if (found.length > 0 && refusalsOfMerge(pool, before, rendering).length === 0) refusals.push(...found)
+  })
+  return refusals
 }

@@ -2,18 +2,19 @@ import { isDeepStrictEqual } from 'node:util'
 import { KEYS, type AdmissionRequest, type MachineConfig } from '../../schemas/kubernetes.js'
 import { describe, isError, type Finding } from '../core/finding.js'
 import { canonical, isObject, type JsonObject } from '../core/json.js'
+import { parseRelease } from '../core/release.js'
 import { isSpec2 } from '../core/specs.js'
 import { declaredSpec } from '../ignition/read.js'
 import type { Manifest } from '../kubernetes/manifest.js'
 import { manifestOf } from '../kubernetes/objects.js'
-import { selects } from '../kubernetes/selector.js'
 import { isHostConfig, toMachineConfig } from '../machineconfig/objects.js'
-import { withOperatorSeverity } from '../machineconfig/read.js'
+import { withOperatorSeverity } from '../machineconfig/operator.js'
+import { releaseRefusals } from '../machineconfig/releases.js'
 import { changesTheOperatorRefuses } from '../machineconfig/running-pool.js'
 import { refusalsInPool } from '../render/kernel-arguments.js'
 import type { Renderer } from '../render/renderer.js'
 import type { Rendering } from '../render/rendering.js'
-import { hostFindings } from './admission-context.js'
+import { hostFindings, mergeRefusals, poolsSelecting } from './admission-context.js'
 import { TRANSLATE } from './findings/machine-configs.js'
 import type { Report } from './report.js'
 
@@ -25,8 +26,7 @@ export interface Verdict {
 const ALLOWED: Verdict = { denials: [], warnings: [] }
 const MIGRATE = `Migrate it with: ${TRANSLATE} --write FILE`
 
-const withoutObject = (found: Finding): string => describe({ ...found, object: undefined })
-const worded = (found: Finding): string => `${withoutObject(found)}. ${found.remedy}`
+const worded = (found: Finding): string => `${describe(found)}. ${found.remedy}`
 
 const isMachineConfig = (object: unknown): object is JsonObject =>
   isObject(object) && (object.kind ?? 'MachineConfig') === 'MachineConfig'
@@ -45,15 +45,15 @@ function verdictOn(findings: Finding[]): Verdict {
 function warningsForNodes(manifest: Manifest<MachineConfig>, rendering: Rendering, report: Report): string[] {
   const { model } = rendering.read(manifest)
   if (!model) return []
-  const { labels } = manifest.metadata
-  const selecting = rendering.snapshot?.pools.filter(({ value }) => selects(value?.spec?.machineConfigSelector, labels))
-  const pools = new Set([labels?.[KEYS.role], ...(selecting ?? []).map(({ name }) => name)])
+  const selecting = poolsSelecting(manifest, rendering).map(({ name }) => name)
+  const pools = new Set([manifest.metadata.labels?.[KEYS.role], ...selecting])
   const refusalsIn = refusalsInPool(model, rendering.options)
   return report.usage.entries
     .filter(({ inUse, pool }) => inUse && pools.has(pool))
     .flatMap(({ pool, spec }) =>
       refusalsIn(spec).map(
-        (found) => `nodes of pool ${pool} boot with spec ${spec} and cannot take ${withoutObject(found)}`,
+        (found) =>
+          `nodes of pool ${pool} boot with spec ${spec} and cannot take ${describe({ ...found, object: undefined })}`,
       ),
     )
 }
@@ -67,11 +67,18 @@ function verdictOnSpec({ value }: Manifest<MachineConfig>, report: Report): Verd
   return isSpec2(spec) ? { ...ALLOWED, warnings: [`Ignition spec 2 (${spec}) is deprecated. ${MIGRATE}`] } : ALLOWED
 }
 
-function poolFindings(manifest: Manifest<MachineConfig>, oldObject: unknown, rendering: Rendering): Finding[] {
-  const own = rendering.read(manifest).findings
-  if (own.some(isError)) return own
-  const before = isObject(oldObject) ? manifestOf(toMachineConfig, oldObject).value?.value : undefined
-  return [...own, ...changesTheOperatorRefuses(before?.spec, manifest.value?.spec)]
+/** For a MachineConfig that is no host config. */
+async function poolFindings(
+  manifest: Manifest<MachineConfig>,
+  oldObject: unknown,
+  rendering: Rendering,
+  report: Report,
+): Promise<Finding[]> {
+  const own = [...rendering.read(manifest).findings, ...releaseRefusals(manifest, parseRelease(report.release))]
+  if (own.map(withOperatorSeverity).some(isError)) return own
+  const old = isObject(oldObject) ? manifestOf(toMachineConfig, oldObject).value : undefined
+  const unreconcilable = changesTheOperatorRefuses(old?.value?.spec, manifest.value?.spec)
+  return [...own, ...(await mergeRefusals(manifest, rendering)), ...unreconcilable]
 }
 
 /** Judges a change to a MachineConfig. Deletes and changes to metadata always pass, so that nothing can get stuck. */
@@ -91,7 +98,9 @@ export async function judgeChange(
   if (keepsSpec && !isHost) return ALLOWED
   const report = await currentReport()
   const rendering = await renderer.prepare()
-  const findings = isHost ? hostFindings(manifest, rendering) : poolFindings(manifest, oldObject, rendering)
+  const findings = isHost
+    ? hostFindings(manifest, rendering)
+    : await poolFindings(manifest, oldObject, rendering, report)
   // A host's name and MAC addresses are metadata, so a mistake in them is at least pointed out.
   if (keepsSpec) return { ...ALLOWED, warnings: verdictOn(findings).denials }
 

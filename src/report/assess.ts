@@ -2,6 +2,7 @@ import type { Policy } from '../../schemas/policy.js'
 import { READABLE_SPECS } from '../../schemas/spec.js'
 import { distinct, finding, type Finding, type Severity } from '../core/finding.js'
 import { nameOf, type Release } from '../core/release.js'
+import { isoTime } from '../core/wording.js'
 import { nodeFindings } from '../nodes/membership.js'
 import { listMachineSets } from '../retirement/machine-sets.js'
 import { isRetiredForMachineConfigs } from '../retirement/schedule.js'
@@ -9,7 +10,7 @@ import { isInUse } from '../retirement/use.js'
 import { available, degraded, implicitlyEnabled, nodesUpdated, spec2InUse, upgradeable } from './conditions.js'
 import { NO_CLUSTER, type Facts } from './facts.js'
 import { refusedClients, unservableInUse } from './findings/clients.js'
-import { machineConfigFindings, spec2MachineConfigs } from './findings/machine-configs.js'
+import { machineConfigFindings, refusedByRelease, spec2MachineConfigs } from './findings/machine-configs.js'
 import { spec2MachineSetFindings, unknownMachineSetFindings } from './findings/machine-sets.js'
 import { policyFindings } from './findings/policy.js'
 import { unmetRequirements } from './findings/requirements.js'
@@ -21,7 +22,6 @@ import { capabilitiesInScope, situationOf, type Situation } from './situation.js
 import { spec2Verdict } from './spec2-verdict.js'
 import { blockersAt, nextStep, notCheckedFor, upgradeFindings, walkUpgrade } from './upgrade.js'
 import { unknownHostFindings, waitingClients } from './waiting.js'
-import { isoTime } from './wording.js'
 
 const WORST_FIRST: Severity[] = ['error', 'warning', 'note', 'change']
 
@@ -41,6 +41,7 @@ function findingsOf(situation: Situation, boots: BootReport[]): Finding[] {
     ...unknownHostFindings(situation),
     ...neverJoinedFindings(boots, situation.now),
     ...machineConfigFindings(situation),
+    ...refusedByRelease(situation),
     ...spec2MachineSetFindings(situation),
     ...unknownMachineSetFindings(situation),
     ...policyFindings(situation),

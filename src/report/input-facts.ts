@@ -33,7 +33,10 @@ export interface AuthoredMachineConfig {
 export interface InputFacts {
   /** Undefined while the inputs are not loaded. */
   pools: PoolFacts[] | undefined
+  /** Those that an admin wrote, and that have an Ignition config. */
   authored: AuthoredMachineConfig[]
+  /** Those that an admin wrote for the operator to read, so without host configs. */
+  forOperator: Manifest<MachineConfig>[]
   findings: Finding[]
   /** The errors of the files and objects that could not be read, and so may hold anything. */
   unread: Finding[]
@@ -43,6 +46,7 @@ export interface InputFacts {
 export const NO_INPUTS: InputFacts = {
   pools: undefined,
   authored: [],
+  forOperator: [],
   findings: [],
   unread: [],
   knowsHost: () => false,
@@ -50,7 +54,7 @@ export const NO_INPUTS: InputFacts = {
 
 /** A slip in a role label leaves a MachineConfig out of every config, and nothing else would show it. */
 function strayFindings({ metadata, name, place }: Manifest<MachineConfig>, { pools }: Snapshot): Finding[] {
-  if (pools.length === 0 || !isAuthored(metadata) || isHostConfig(metadata)) return []
+  if (pools.length === 0) return []
   const mayTakeIt = ({ value: pool }: Manifest<Pool>): boolean =>
     !pool ||
     selects(pool.spec?.machineConfigSelector, metadata.labels) ||
@@ -93,10 +97,12 @@ function syncFacts(rendering: Rendering): InputFacts {
   const { snapshot, hosts } = rendering
   if (!snapshot) return NO_INPUTS
   const pools = new Map(snapshot.pools.map((pool) => [pool.name, pool]))
+  const forOperator = snapshot.machineConfigs.filter(({ metadata }) => isAuthored(metadata) && !isHostConfig(metadata))
   return {
     pools: [...rendering.poolNames].flatMap((name) => pools.get(name) ?? []).map((pool) => poolFacts(pool, rendering)),
     authored: snapshot.machineConfigs.flatMap((manifest) => authoredFacts(manifest, rendering)),
-    findings: [...rendering.inputFindings(), ...snapshot.machineConfigs.flatMap((one) => strayFindings(one, snapshot))],
+    forOperator,
+    findings: [...rendering.inputFindings(), ...forOperator.flatMap((manifest) => strayFindings(manifest, snapshot))],
     unread: unreadIn(snapshot),
     knowsHost: (asked) => (hosts.nameOf({ name: asked }) ?? hosts.nameOf({ mac: asked })) !== undefined,
   }

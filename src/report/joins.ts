@@ -1,9 +1,9 @@
 import { finding, type Finding } from '../core/finding.js'
+import { isoTime, minuteOf } from '../core/wording.js'
 import type { NodeFacts } from '../nodes/node-facts.js'
 import type { Boot } from './boots.js'
 import type { BootReport } from './report.js'
 import type { Situation } from './situation.js'
-import { isoTime, minuteOf } from './wording.js'
 
 // Which Node each boot became, and which never became one.
 

@@ -1,16 +1,16 @@
 import type { Requirement } from '../../schemas/policy.js'
 import { nameOf, compareReleases } from '../core/release.js'
 import { isSpec2 } from '../core/specs.js'
-import { some } from '../core/wording.js'
+import { isoTime, minuteOf, some } from '../core/wording.js'
 import { CANNOT_TURN_OFF, waysToMeet } from '../retirement/capabilities.js'
 import { spec2MachineSets, whyMachineSetsAreUnknown } from '../retirement/machine-sets.js'
 import { retirementOf } from '../retirement/schedule.js'
-import { quietForMs, recentEntries, refusedSpec2, watchedEnoughAt } from '../retirement/use.js'
+import { quietForMs, recentEntries, refusedSpec2, watchedEnoughAt, whySilenceIsUnknown } from '../retirement/use.js'
 import { spec2InUse } from './conditions.js'
 import { unknownMachineSetFindings } from './findings/machine-sets.js'
 import type { Spec2Verdict } from './report.js'
 import type { Situation } from './situation.js'
-import { isoTime, minuteOf, whoWasRefused } from './wording.js'
+import { whoWasRefused } from './wording.js'
 
 // The answer to "Can spec 2 be turned off?", and what to do next.
 
@@ -57,16 +57,10 @@ function requirementObstacles(situation: Situation): Obstacle[] {
 
 /** What could hide a user of spec 2. */
 function blindSpots(situation: Situation): Obstacle[] {
-  const { usage, policy, machineSets, unread, now } = situation
+  const { usage, policy, machineSets, unread } = situation
   const spots: Obstacle[] = []
-  const watchEnds = watchedEnoughAt(situation, policy)
-  if (usage.problem) {
-    spots.push({ message: usage.problem, nextStep: usage.remedy })
-  } else if (watchEnds > now) {
-    const since = minuteOf(Date.parse(usage.watchedSince ?? ''))
-    const message = `requests have been watched only since ${since}, and the quiet period is ${policy.quietFor}`
-    spots.push({ message, endsAt: watchEnds })
-  }
+  const unwatched = whySilenceIsUnknown(situation, policy)
+  if (unwatched) spots.push({ message: unwatched, nextStep: usage.remedy, endsAt: watchedEnoughAt(situation, policy) })
 
   const whyUnknown = whyMachineSetsAreUnknown(machineSets)
   if (whyUnknown) spots.push({ message: whyUnknown, nextStep: unknownMachineSetFindings(situation)[0]?.remedy })

@@ -1,11 +1,11 @@
 import { CODES } from '../core/codes/index.js'
 import { finding, type Finding } from '../core/finding.js'
+import { isoTime } from '../core/wording.js'
 import { recentRefusals, WAITING_MS } from '../retirement/use.js'
 import type { Boot } from './boots.js'
 import { whyRefused } from './findings/clients.js'
 import type { WaitingClient } from './report.js'
 import type { Situation } from './situation.js'
-import { isoTime } from './wording.js'
 
 // The machines that are waiting for a config. One that would be served at its next retry is left out.
 

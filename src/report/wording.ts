@@ -30,8 +30,3 @@ export const whoUses = (entry: UsageEntry): string =>
 
 export const whoWasRefused = (entry: UsageEntry): string =>
   `pool ${entry.pool} was refused in spec ${entry.spec} to ${clientsOf(entry)}`
-
-export const isoTime = (time: number): string => new Date(time).toISOString()
-
-/** Such as `2026-06-01 09:30 UTC`. */
-export const minuteOf = (time: number): string => `${isoTime(time).slice(0, 16).replace('T', ' ')} UTC`

@@ -2,6 +2,7 @@ import type { Policy } from '../../schemas/policy.js'
 import type { UsageEntry } from '../../schemas/usage.js'
 import { parseDuration } from '../core/duration.js'
 import { isSpec2 } from '../core/specs.js'
+import { minuteOf } from '../core/wording.js'
 import type { Usage } from './usage/tracker.js'
 
 // What the usage record shows at one moment, by the policy's quietFor.
@@ -44,14 +45,18 @@ export function refusedSpec2(facts: UsageFacts, policy: Policy): UsageEntry[] {
   return refusals.filter((entry) => isSpec2(entry.spec) && !isServedToo(entry))
 }
 
-/** When the watch will have lasted for quietFor, unless it is broken off. */
-export const watchedEnoughAt = ({ usage }: UsageFacts, policy: Policy): number =>
-  Date.parse(usage.watchedSince ?? '') + quietForMs(policy)
+/** When the watch will have lasted for quietFor. Undefined while requests are not being watched. */
+export function watchedEnoughAt({ usage }: UsageFacts, policy: Policy): number | undefined {
+  if (usage.problem || usage.watchedSince === undefined) return undefined
+  return Date.parse(usage.watchedSince) + quietForMs(policy)
+}
 
 /** Why a spec that was not seen may be in use all the same, if it may. */
 export function whySilenceIsUnknown(facts: UsageFacts, policy: Policy): string | undefined {
   const { problem, watchedSince } = facts.usage
   if (problem) return problem
-  if (watchedEnoughAt(facts, policy) <= facts.now) return undefined
-  return `requests have been watched only since ${watchedSince}, which is less than quietFor (${policy.quietFor})`
+  if (watchedSince === undefined) return 'no requests have been watched'
+  const start = Date.parse(watchedSince)
+  if (facts.now - start >= quietForMs(policy)) return undefined
+  return `requests have been watched only since ${minuteOf(start)}, and the quiet period is ${policy.quietFor}`
 }

@@ -1,10 +1,9 @@
 import { NO_INPUTS } from '../../dist/src/report/input-facts.js'
-import { textFile, withFiles2 } from '../helpers/manifests.js'
+import { ignition, textFile, withFiles2 } from '../helpers/manifests.js'
 import t from '../helpers/tap.js'
 import {
   BROKEN,
   conditionOf,
-  daysAgo,
   findingsWith,
   HIDDEN_SET,
   IN_SPEC_2,
@@ -312,8 +311,8 @@ t.test('conditions say who and why', async (t) => {
       { watchedDays: 3 },
       'Spec2InUse',
       'Unknown',
-      `no node is known to have been served spec 2, but requests have been watched only since ${daysAgo(3)}, ` +
-        'which is less than quietFor (30d)',
+      'no node is known to have been served spec 2, but requests have been watched only since 2026-05-29 00:00 UTC, ' +
+        'and the quiet period is 30d',
     ],
     [{ outage: { since: 0, cause: 'the API is down' } }, 'Degraded', 'True', 'the API is down'],
     [{ inputs: NO_INPUTS }, 'Available', 'False', 'the inputs are not loaded yet'],
@@ -386,4 +385,11 @@ t.test('a spec 2 MachineSet is a warning once spec 2 is off', async (t) => {
   const severityUnder = (policy) =>
     findingsWith(report({ machineSets: OLD_SET, policy }), 'spec2-machineset')[0].severity
   t.strictSame([{}, serving()].map(severityUnder), ['note', 'warning'])
+})
+
+t.test('what the running release refuses is an error', async (t) => {
+  const inputs = await inputsWith(ignition('3.5.0'))
+  const refusalsIn = (release) =>
+    findingsWith(report({ inputs, release }), 'operator-rejects').map(({ severity }) => severity)
+  t.strictSame(['4.18', '4.19', ''].map(refusalsIn), [['error'], [], []])
 })

@@ -1,11 +1,13 @@
 import { below, describe, finding, type Finding, type Place } from '../../core/finding.js'
 import { isSpec2 } from '../../core/specs.js'
+import { withOperatorSeverity } from '../../machineconfig/operator.js'
+import { releaseRefusals } from '../../machineconfig/releases.js'
 import { comesAt, isRetiredForMachineConfigs, retirementOf, type Step } from '../../retirement/schedule.js'
 import { MIGRATION_SPEC, type AuthoredMachineConfig } from '../input-facts.js'
 import type { Spec2MachineConfig } from '../report.js'
 import type { Situation } from '../situation.js'
 
-// MachineConfigs that are written in a spec that retires.
+// MachineConfigs that the policy retires, or that the running release refuses.
 
 export const TRANSLATE = `machine-config-server translate --to ${MIGRATION_SPEC.replace('.0', '')}`
 
@@ -69,6 +71,9 @@ function findingsOf(machineConfig: AuthoredMachineConfig, { release, policy }: S
 
 export const machineConfigFindings = (situation: Situation): Finding[] =>
   situation.authored.flatMap((machineConfig) => findingsOf(machineConfig, situation))
+
+export const refusedByRelease = ({ forOperator, release }: Situation): Finding[] =>
+  forOperator.flatMap((manifest) => releaseRefusals(manifest, release)).map(withOperatorSeverity)
 
 export const machineConfigsRetiringAt = (step: Step, { authored, policy }: Situation): Finding[] =>
   authored.flatMap((machineConfig) => {

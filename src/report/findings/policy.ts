@@ -1,5 +1,6 @@
 import { finding, type Finding } from '../../core/finding.js'
-import { whySilenceIsUnknown } from '../../retirement/use.js'
+import { minuteOf } from '../../core/wording.js'
+import { watchedEnoughAt, whySilenceIsUnknown } from '../../retirement/use.js'
 import { capabilitiesInScope, type Situation } from '../situation.js'
 
 // Where the policy's schedule is not being followed, and why.
@@ -23,7 +24,9 @@ function unknownUse(situation: Situation): Finding[] {
   if (!why || !policy.retire.some((rule) => rule.serving && rule.in)) return []
   const consequence = 'so they are neither retired by release nor block an upgrade'
   const message = `the use of specs that were not seen is Unknown, ${consequence}: ${why}`
-  return [finding('note', 'usage-unknown', message, undefined, usage.remedy)]
+  const until = watchedEnoughAt(situation, policy)
+  const remedy = until === undefined ? usage.remedy : `Keep the server running until ${minuteOf(until)}.`
+  return [finding('note', 'usage-unknown', message, undefined, remedy)]
 }
 
 function unknownRelease({ policy, release }: Situation): Finding[] {
