@@ -61,8 +61,3 @@ export function kubernetesOf({ major, minor }: Release): Release | undefined {
   const first = FIRST_KUBERNETES_MINOR[major]
   return first === undefined ? undefined : { major: 1, minor: first + minor }
 }
-
-export function hopsBetween(from: Release | undefined, to: Release | undefined): number {
-  if (!from || !to) return Infinity
-  return from.major === to.major ? to.minor - from.minor : Math.sign(to.major - from.major) * Infinity
-}

@@ -6,8 +6,6 @@ import type { Boot } from './boots.js'
 import type { InputFacts } from './input-facts.js'
 import type { NotChecked } from './report.js'
 
-export { gatherInputFacts, inputFacts } from './input-facts.js'
-
 /** Everything that a report is made from, apart from the policy. */
 export interface Facts extends InputFacts, Omit<RetirementFacts, 'pools'> {
   fleet: Fleet
@@ -34,4 +32,4 @@ export interface BootFacts {
   nodesWatchedSince?: number
 }
 
-export const NO_CLUSTER: Fleet = { unknown: 'there is no cluster' }
+export const NO_CLUSTER = { unknown: 'neither a cluster nor a dump of one is read' } satisfies Fleet

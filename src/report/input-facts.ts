@@ -1,6 +1,7 @@
 import type { MachineConfig, Pool } from '../../schemas/kubernetes.js'
 import type { ReadableSpec, Spec } from '../../schemas/spec.js'
-import { finding, isError, type Finding } from '../core/finding.js'
+import { distinct, finding, isError, type Finding } from '../core/finding.js'
+import { isObject } from '../core/json.js'
 import { inSlices } from '../core/slices.js'
 import { isSpec2 } from '../core/specs.js'
 import { declaredSpec } from '../ignition/read.js'
@@ -8,7 +9,6 @@ import type { Manifest } from '../kubernetes/manifest.js'
 import { selects } from '../kubernetes/selector.js'
 import { migrate } from '../machineconfig/migrate.js'
 import { isAuthored, isHostConfig } from '../machineconfig/objects.js'
-import type { Renderer } from '../render/renderer.js'
 import type { Rendering } from '../render/rendering.js'
 import type { ServablePool } from '../retirement/capabilities.js'
 import type { Snapshot } from '../sources/snapshot.js'
@@ -66,16 +66,23 @@ function strayFindings({ metadata, name, place }: Manifest<MachineConfig>, { poo
 
 function unreadIn({ findings, pools, machineConfigs }: Snapshot): Finding[] {
   const broken = [...pools, ...machineConfigs].filter(({ value }) => !value)
-  return [...findings, ...broken.flatMap((manifest) => manifest.findings)].filter(isError)
+  return distinct([...findings, ...broken.flatMap((manifest) => manifest.findings)].filter(isError))
+}
+
+/** A broken MachineConfig still declares its spec, and so still blocks the upgrade that retires it. */
+function configOf({ value, asWritten }: Manifest<MachineConfig>): unknown {
+  const object = value ?? asWritten
+  return isObject(object) && isObject(object.spec) ? object.spec.config : undefined
 }
 
 /** Manifests outlive snapshots, so a change to one file migrates no other again. */
 const knownObstacles = new WeakMap<Manifest<MachineConfig>, Finding[]>()
 
 function authoredFacts(manifest: Manifest<MachineConfig>, { options }: Rendering): AuthoredMachineConfig[] {
-  const spec = declaredSpec(manifest.value?.spec?.config)
-  if (!spec || !isAuthored(manifest.metadata)) return []
+  const spec = declaredSpec(configOf(manifest))
+  if (!spec) return []
   const obstacles = (): Finding[] => {
+    if (!manifest.value) return manifest.findings.filter(isError)
     const found = knownObstacles.get(manifest) ?? migrate(manifest, MIGRATION_SPEC, options).findings.filter(isError)
     knownObstacles.set(manifest, found)
     return found
@@ -93,28 +100,26 @@ function poolFacts({ name, place, value }: Manifest<Pool>, rendering: Rendering)
   }
 }
 
-function syncFacts(rendering: Rendering): InputFacts {
+/** The facts of a rendering that has been prepared. The work is done in slices that leave time for requests. */
+export async function factsOf(rendering: Rendering): Promise<InputFacts> {
   const { snapshot, hosts } = rendering
   if (!snapshot) return NO_INPUTS
-  const pools = new Map(snapshot.pools.map((pool) => [pool.name, pool]))
-  const forOperator = snapshot.machineConfigs.filter(({ metadata }) => isAuthored(metadata) && !isHostConfig(metadata))
+
+  const written = snapshot.machineConfigs.filter(({ metadata }) => isAuthored(metadata))
+  const authored = written.flatMap((manifest) => authoredFacts(manifest, rendering))
+  await inSlices(authored, ({ spec, obstacles }) => isSpec2(spec) && obstacles())
+
+  const forOperator = written.filter(({ metadata }) => !isHostConfig(metadata))
+  const findings = [...rendering.inputFindings()]
+  await inSlices(forOperator, (manifest) => findings.push(...strayFindings(manifest, snapshot)))
+
+  const pools = new Map(snapshot.pools.map((pool) => [pool.name, poolFacts(pool, rendering)]))
   return {
-    pools: [...rendering.poolNames].flatMap((name) => pools.get(name) ?? []).map((pool) => poolFacts(pool, rendering)),
-    authored: snapshot.machineConfigs.flatMap((manifest) => authoredFacts(manifest, rendering)),
+    pools: [...rendering.poolNames].flatMap((name) => pools.get(name) ?? []),
+    authored,
     forOperator,
-    findings: [...rendering.inputFindings(), ...forOperator.flatMap((manifest) => strayFindings(manifest, snapshot))],
+    findings,
     unread: unreadIn(snapshot),
     knowsHost: (asked) => (hosts.nameOf({ name: asked }) ?? hosts.nameOf({ mac: asked })) !== undefined,
   }
 }
-
-export const inputFacts = (renderer: Renderer): InputFacts => syncFacts(renderer.current)
-
-/** The facts of a rendering that has been prepared. The work is done in slices that leave time for requests. */
-export async function factsOf(rendering: Rendering): Promise<InputFacts> {
-  const facts = syncFacts(rendering)
-  await inSlices(facts.authored, ({ spec, obstacles }) => isSpec2(spec) && obstacles())
-  return facts
-}
-
-export const gatherInputFacts = async (renderer: Renderer): Promise<InputFacts> => factsOf(await renderer.prepare())

@@ -27,8 +27,6 @@ import { Joins } from './joins.js'
 import { LatestInputs } from './latest-inputs.js'
 import type { Report } from './report.js'
 
-export { retiredUnder }
-
 export interface MonitorInputs {
   renderer: Renderer
   usage: Pick<UsageTracker, 'usage' | 'retire'>

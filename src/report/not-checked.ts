@@ -3,6 +3,7 @@ import { parseRelease } from '../core/release.js'
 import { some } from '../core/wording.js'
 import { whyMachineSetsAreUnknown } from '../retirement/machine-sets.js'
 import { whySilenceIsUnknown } from '../retirement/use.js'
+import { NO_CLUSTER } from './facts.js'
 import type { NotChecked } from './report.js'
 import type { Situation } from './situation.js'
 
@@ -23,7 +24,7 @@ function whyNotNodes({ fleet }: Situation): string | undefined {
 }
 
 const whyNotMachineSets = ({ machineSets }: Situation): string | undefined =>
-  machineSets ? whyMachineSetsAreUnknown(machineSets) : 'there is no cluster'
+  machineSets ? whyMachineSetsAreUnknown(machineSets) : NO_CLUSTER.unknown
 
 const whyNotRelease = ({ release, releaseUnknown }: Situation): string | undefined =>
   release ? undefined : (releaseUnknown ?? '--payload-version is not given')

@@ -101,8 +101,6 @@ export interface UpgradeStep {
   notChecked: NotChecked[]
 }
 
-export type Hop = UpgradeStep
-
 export interface Report {
   generatedAt: string
   release?: string

@@ -269,7 +269,7 @@ t.test('facts and a policy give a report', async (t) => {
 
 t.test('conditions say who and why', async (t) => {
   const unchecked = 'nothing known blocks the next minor upgrade, but not everything was checked'
-  const noCluster = 'there is no cluster'
+  const noCluster = 'neither a cluster nor a dump of one is read'
   for (const [given, type, status, message] of [
     [
       { policy: serving('4.21'), entries: OLD_NODE },

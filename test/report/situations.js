@@ -3,7 +3,7 @@ import { parseRelease } from '../../dist/src/core/release.js'
 import { toNodeFacts } from '../../dist/src/nodes/node-facts.js'
 import { assess } from '../../dist/src/report/assess.js'
 import { NO_CLUSTER } from '../../dist/src/report/facts.js'
-import { gatherInputFacts } from '../../dist/src/report/input-facts.js'
+import { factsOf } from '../../dist/src/report/input-facts.js'
 import { directory } from '../helpers/files.js'
 import { node } from '../helpers/kubernetes-objects.js'
 import { LUKS, machineConfig, pool, textFile, withFiles, withFiles2 } from '../helpers/manifests.js'
@@ -22,7 +22,7 @@ export async function inputsWith(config, moreFiles) {
     'old.yaml': machineConfig('rendered-worker-0123456789abcdef0123456789abcdef', undefined, withFiles2()),
     ...moreFiles,
   })
-  return gatherInputFacts(await rendererOf(path))
+  return factsOf((await rendererOf(path)).current)
 }
 
 export const PLAIN = await inputsWith(withFiles(textFile('/etc/a', 'a')))

@@ -92,9 +92,9 @@ t.test('a step that depends on what was not checked is unknown', async (t) => {
 t.test('the report lists all that was not checked, and why', async (t) => {
   t.strictSame(report({ inputs: NO_INPUTS, release: '', problem: 'no record is kept' }).notChecked, [
     { subject: 'inputs', why: 'they are not loaded' },
-    { subject: 'nodes', why: 'there is no cluster' },
+    { subject: 'nodes', why: 'neither a cluster nor a dump of one is read' },
     { subject: 'usage', why: 'no record is kept' },
-    { subject: 'machineSets', why: 'there is no cluster' },
+    { subject: 'machineSets', why: 'neither a cluster nor a dump of one is read' },
     { subject: 'release', why: '--payload-version is not given' },
   ])
   t.strictSame(report(WHOLE_CLUSTER).notChecked, [])
@@ -115,6 +115,10 @@ t.test('an input that cannot be read hides no blocker, and leaves no step clear'
   for (const [name, files] of [
     ['another file', { 'other.yaml': 'a: [' }],
     ["the pool's file", { 'pool.yaml': 'a: [' }],
+    [
+      'a field of the MachineConfig itself',
+      { 'mc.yaml': machineConfig('50-mine', 'worker', OLD_FILE, { fips: 'maybe' }) },
+    ],
     ['a field of the pool', { 'pool.yaml': pool('worker', { paused: 'maybe' }) }],
     ['a field of a MachineConfig', { 'other.yaml': machineConfig('60-b', 'worker', undefined, { fips: 'maybe' }) }],
   ]) {
