@@ -23,7 +23,7 @@ const run = (options, ...command) =>
 
 const mounted = (volumes) => Object.entries(volumes).map(([inside, outside]) => `--volume=${outside}:${inside}:ro`)
 
-/** Starts a server on loopback, fetches a pool, and stops the server with SIGTERM. */
+/** Starts a server on loopback, fetches a pool, and stops it. */
 async function fetchFrom(options, args, pool) {
   const port = await freePort()
   const ports = ['--bind-address=127.0.0.1', `--insecure-port=${port}`, '--secure-port=0', '--metrics-port=0']
