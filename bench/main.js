@@ -2,14 +2,31 @@
 import { cpus } from 'node:os'
 import { parseArgs } from 'node:util'
 import { cluster } from './cluster.js'
+import { largeValue, manyFiles } from './files.js'
+import { checkMustGather } from './must-gather.js'
+import { pools } from './pools.js'
 import { firstAnswer, translation } from './rendering.js'
 import { repeat } from './repeat.js'
 import { stopAll } from './servers.js'
 import { soak } from './soak.js'
 import { start } from './start.js'
-import { storm } from './storm.js'
+import { hosts, storm } from './storm.js'
 
-const PARTS = { start, repeat, first: firstAnswer, translation, storm, soak, cluster }
+const PARTS = {
+  repeat,
+  'first': firstAnswer,
+  translation,
+  storm,
+  hosts,
+  pools,
+  'many-files': manyFiles,
+  'large-value': largeValue,
+  'must-gather': checkMustGather,
+  start,
+  cluster,
+  soak,
+}
+
 const USAGE = `usage: npm run bench -- [--go BINARY] [--soak-seconds N] [${Object.keys(PARTS).join('|')}]...`
 
 function readArguments() {
@@ -22,7 +39,7 @@ function readArguments() {
     if (positionals.every((name) => Object.hasOwn(PARTS, name)) && soakSeconds > 0)
       return { go: values.go, soakSeconds, names: positionals }
   } catch {
-    // The usage says it.
+    // The usage explains it.
   }
   console.error(USAGE)
   return process.exit(2)
