@@ -6,6 +6,7 @@ const DROP_CAUSES = {
   'too-many-connections': 'the port has as many connections as it can take; a higher `ulimit -n` may allow more',
   'too-many-requests': 'the client pipelined more requests than the server lets wait',
   'no-proxy-header': 'the peer is a --trusted-proxy, but did not begin with a valid PROXY header',
+  'untrusted-proxy': 'the peer sent a PROXY header, but is not a --trusted-proxy',
 }
 
 const HANDSHAKE_CAUSES = {

@@ -65,7 +65,7 @@ export class Metrics {
   ])
   readonly droppedConnections = this.#counter(
     'mcs_connections_dropped_total',
-    'Connections closed for passing a limit, or for lack of a PROXY header.',
+    'Connections closed for passing a limit, or for a missing or untrusted PROXY header.',
     ['listener', 'reason'],
   )
   readonly #lastSpec2Times = new Map<string, number>()

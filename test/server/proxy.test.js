@@ -67,8 +67,9 @@ t.test('the address comes from the header of a trusted peer, and from nothing el
   t.match(await sendRaw(url, V1 + forwarded), /^HTTP\/1.1 200/)
   t.match(await sendRaw(url, `PROXY UNKNOWN\r\n${forwarded}`), /^HTTP\/1.1 200/)
   t.match(await sendRaw(url, forwarded, stranger), /^HTTP\/1.1 200/)
-  t.match(await sendRaw(url, V1 + LAST_GET, stranger), /^HTTP\/1.1 400/)
-  t.match(await sendRaw(url, V1 + V1 + LAST_GET), /^HTTP\/1.1 400/, "a client's own header, behind the proxy's")
+  for (const [header] of HEADERS) t.equal(await sendRaw(url, header, stranger), '')
+  t.equal(await sendRaw(url, V1 + V1 + LAST_GET), '', "a client's own header, behind the proxy's")
+  t.strictSame([...new Set(seen.dropped)], ['127.0.0.2 untrusted-proxy', '192.0.2.7 untrusted-proxy'])
 
   const slow = connectTo(url, { noDelay: true })
   for (const piece of [V1.slice(0, 3), V1.slice(3), LAST_GET]) {

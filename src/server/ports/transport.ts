@@ -8,6 +8,7 @@ import { problem, type Problem } from '../../core/problem.js'
 import type { Certificate } from '../certificate.js'
 import { Connections, type ConnectionOptions } from './connections.js'
 import { Pipeline } from './pipeline.js'
+import { parseProxyHeader } from './proxy-protocol.js'
 
 export interface TransportOptions extends ConnectionOptions {
   /** With a certificate the port speaks TLS. */
@@ -22,10 +23,7 @@ export interface Transport {
 }
 
 const HEADERS_TOO_LARGE = problem('headers-too-large', 'the headers are past the limit')
-const NOT_HTTP = problem(
-  'bad-request',
-  'this is not HTTP/1.1; it may be TLS to the plain port, or a PROXY header from a peer that is not a --trusted-proxy',
-)
+const NOT_HTTP = problem('bad-request', 'this is not HTTP/1.1; is it TLS to the plain port?')
 
 /** A request that cannot be parsed has no response object, so its answer is written by hand. */
 function rawAnswer(refusal: Problem): string {
@@ -38,6 +36,10 @@ function rawAnswer(refusal: Problem): string {
     'Connection: close',
   ]
   return `${head.join('\r\n')}\r\n\r\n${body}`
+}
+
+function beginsWithProxyHeader({ rawPacket }: Error & { rawPacket?: Buffer }): boolean {
+  return rawPacket !== undefined && typeof parseProxyHeader(rawPacket) === 'object'
 }
 
 function createServer({ certificate, limits, observer }: TransportOptions, connections: Connections): http.Server {
@@ -80,6 +82,11 @@ export function createTransport(options: TransportOptions): Transport {
       const code = codeOf(error) ?? ''
       const isParseError = code.startsWith('HPE_')
       if (!isParseError || !socket.writable || pipeline.isAnswering(socket)) return void socket.destroy()
+      // An admin can fix this, so the node behind that proxy must not get a 400.
+      if (beginsWithProxyHeader(error)) {
+        observer.dropped(connections.addressOf(socket), 'untrusted-proxy')
+        return void socket.destroy()
+      }
       const refusal = code === 'HPE_HEADER_OVERFLOW' ? HEADERS_TOO_LARGE : NOT_HTTP
       socket.end(rawAnswer(refusal), () => socket.destroy())
     },
