@@ -1,14 +1,22 @@
 import { isDeepStrictEqual } from 'node:util'
-import { isMap, isScalar, isSeq, type Document, type ToStringOptions } from 'yaml'
+import { Document, isCollection, isMap, isScalar, isSeq, type ToStringOptions, type YAMLMap, type YAMLSeq } from 'yaml'
 import type { Path } from '../core/finding.js'
-import { isObject } from '../core/json.js'
+import { isObject, type JsonObject } from '../core/json.js'
 import { remember } from '../core/remember.js'
-import { readDocument, type YamlDocument } from './yaml.js'
-import { toYaml, WRITING } from './yaml-dialect.js'
+import { spliceText, type Splice } from './text.js'
+import { DIALECT, toYaml, WRITING } from './yaml-dialect.js'
+import { readDocuments, type YamlDocument } from './yaml.js'
+
+// Changes values in a YAML or JSON file, and leaves the rest as the admin wrote it.
 
 export interface Edit {
   path: Path
   value: unknown
+}
+
+export interface EditedDocument {
+  document: YamlDocument
+  edits: Edit[]
 }
 
 /** List entries are matched by these, since translation adds, drops and moves entries. */
@@ -21,39 +29,61 @@ const RENAMED = new Map([
   ['merge', 'append'],
 ])
 
+const LIST_LEVEL_WITH_ITS_KEY = /^( *)\w+:\n\1- /m
+const PADDED_FLOW_COLLECTION = /: [[{] \S/
+const FIRST_INDENTATION = /\n([ \t]+)\S/
+const START_OF_LATER_LINE = /\n(?=[^\n])/g
+const BASE64 = /^[A-Za-z\d+/]+=*$/
+
 /** The layout that the admin's file has: `oc` does not indent a list under its key. All its documents share one scan. */
 const styleOf = remember((text: string): ToStringOptions => ({
   ...WRITING,
-  indentSeq: !/^( *)\w+:\r?\n\1- /m.test(text),
-  flowCollectionPadding: /: [[{] \S/.test(text),
+  indentSeq: !LIST_LEVEL_WITH_ITS_KEY.test(text),
+  flowCollectionPadding: PADDED_FLOW_COLLECTION.test(text),
 }))
+
+function updateMap(syntax: Document, map: YAMLMap, value: JsonObject): void {
+  const keys = map.items.map(({ key }) => key).filter(isScalar)
+  for (const key of keys.filter((given) => !Object.hasOwn(value, String(given.value)))) {
+    const renamed = RENAMED.get(String(key.value))
+    if (renamed && !map.has(renamed)) key.value = renamed
+  }
+  map.items = map.items.filter(({ key }) => isScalar(key) && Object.hasOwn(value, String(key.value)))
+  for (const [key, field] of Object.entries(value)) map.set(key, updated(syntax, map.get(key, true), field))
+}
+
+function identityOfNode(node: unknown): unknown {
+  if (isMap(node)) return NAMING_KEYS.map((key) => node.get(key)).find(Boolean)
+  return isScalar(node) ? node.value : node
+}
+
+const identityOfValue = (value: unknown): unknown =>
+  isObject(value) ? NAMING_KEYS.map((key) => value[key]).find(Boolean) : value
+
+function updateList(syntax: Document, list: YAMLSeq, values: unknown[]): void {
+  const [first] = list.items
+  // The comment above the first entry is parsed as the list's, but must move with that entry.
+  if (list.commentBefore && isCollection(first) && !first.commentBefore) {
+    first.commentBefore = list.commentBefore
+    list.commentBefore = undefined
+  }
+  const unused = new Map(list.items.map((item) => [identityOfNode(item), item]))
+  list.items = values.map((value) => {
+    const identity = identityOfValue(value)
+    const match = unused.get(identity)
+    unused.delete(identity)
+    return updated(syntax, match, value)
+  })
+}
 
 /** A node for `value` that keeps the comments, order and spelling of `node` wherever the two agree. */
 function updated(syntax: Document, node: unknown, value: unknown): unknown {
   if (isMap(node) && isObject(value)) {
-    for (const { key } of node.items) {
-      const renamed = isScalar(key) && !Object.hasOwn(value, String(key.value)) && RENAMED.get(String(key.value))
-      if (renamed && !node.has(renamed)) key.value = renamed
-    }
-    node.items = node.items.filter(({ key }) => isScalar(key) && Object.hasOwn(value, String(key.value)))
-    for (const [key, field] of Object.entries(value)) node.set(key, updated(syntax, node.get(key, true), field))
+    updateMap(syntax, node, value)
     return node
   }
   if (isSeq(node) && Array.isArray(value)) {
-    const identify = (get: (key: string) => unknown, whole: unknown): unknown =>
-      NAMING_KEYS.map(get).find(Boolean) ?? whole
-    const old = new Map(
-      node.items.map((item) => [
-        identify((key) => isMap(item) && item.get(key), isScalar(item) ? item.value : item),
-        item,
-      ]),
-    )
-    node.items = value.map((item: unknown) => {
-      const identity = identify((key) => isObject(item) && item[key], item)
-      const match = old.get(identity)
-      old.delete(identity)
-      return updated(syntax, match, item)
-    })
+    updateList(syntax, node, value)
     return node
   }
   if (isScalar(node) && node.value === value) return node
@@ -61,23 +91,59 @@ function updated(syntax: Document, node: unknown, value: unknown): unknown {
   return isScalar(node) ? Object.assign(fresh, { comment: node.comment }) : fresh
 }
 
-export function withEdit(whole: unknown, { path: [key, ...rest], value }: Edit): unknown {
+function withEdit(whole: unknown, { path: [key, ...rest], value }: Edit): unknown {
   if (key === undefined) return value
   if (Array.isArray(whole)) return whole.with(Number(key), withEdit(whole[Number(key)], { path: rest, value }))
   return isObject(whole) ? { ...whole, [key]: withEdit(whole[key], { path: rest, value }) } : whole
 }
 
-/** The document as YAML, with these edits and everything else as the admin wrote it. */
-export function editedYaml({ syntax, value, text: original }: YamlDocument, edits: Edit[]): string {
-  const expected = edits.reduce(withEdit, value)
-  try {
-    for (const edit of edits) syntax.setIn(edit.path, updated(syntax, syntax.getIn(edit.path, true), edit.value))
-    if (syntax.directives) syntax.directives.docStart = null
-    const text = syntax.toString(styleOf(original))
-    const again = readDocument(Buffer.from(text), '')
-    if (again.ok && isDeepStrictEqual(again.value.value, expected)) return text
-  } catch {
-    // An alias leads into or out of an edited part.
-  }
-  return toYaml(expected)
+export const editedValue = ({ document, edits }: EditedDocument): unknown => edits.reduce(withEdit, document.value)
+
+function mappingText(map: YAMLMap, value: JsonObject, style: ToStringOptions): string {
+  const alone = new Document(undefined, DIALECT)
+  updateMap(alone, map, value)
+  // These stand outside the part of the file that is replaced.
+  alone.contents = Object.assign(map, { anchor: undefined, comment: undefined, commentBefore: undefined })
+  map.spaceBefore = false
+  return alone.toString(style)
+}
+
+const scalarText = (value: unknown): string =>
+  `${typeof value === 'string' && BASE64.test(value) ? value : JSON.stringify(value)}\n`
+
+/** Replaces only the edited value. There is no splice for one that is reached through an alias. */
+function spliceOfValue({ syntax, text }: YamlDocument, { path, value }: Edit): Splice[] {
+  const node = syntax.getIn(path, true)
+  if (!(isMap(node) || isScalar(node)) || !node.range) return []
+  const [start, end] = node.range
+  const written = isMap(node) && isObject(value) ? mappingText(node, value, styleOf(text)) : scalarText(value)
+  const column = start - text.lastIndexOf('\n', start - 1) - 1
+  const indented = written.replace(START_OF_LATER_LINE, `\n${' '.repeat(column)}`)
+  return [{ start, end, text: text[end - 1] === '\n' ? indented : indented.slice(0, -1) }]
+}
+
+/** Replaces the whole document, which loses the comments of YAML. */
+function spliceOfDocument(edited: EditedDocument): Splice {
+  const { format, range, text } = edited.document
+  const [start, end] = range
+  if (format === 'yaml') return { start, end, text: toYaml(editedValue(edited)) }
+  const indentation = FIRST_INDENTATION.exec(text.slice(start, end))?.[1]
+  return { start, end, text: JSON.stringify(editedValue(edited), undefined, indentation) }
+}
+
+function splicesOfValues(edited: EditedDocument): Splice[] {
+  const { document, edits } = edited
+  return document.format === 'json'
+    ? [spliceOfDocument(edited)]
+    : edits.flatMap((edit) => spliceOfValue(document, edit))
+}
+
+/** The file with these edits, in its own encoding. `documents` are all that it holds. */
+export function editFile(bytes: Buffer, file: string, documents: EditedDocument[]): Buffer {
+  const changed = documents.filter(({ edits }) => edits.length > 0)
+  const edited = spliceText(bytes, changed.flatMap(splicesOfValues))
+  const reread = readDocuments(edited, file).value?.map(({ value }) => value)
+  if (isDeepStrictEqual(reread, documents.map(editedValue))) return edited
+  // An alias leads into or out of an edited value.
+  return spliceText(bytes, changed.map(spliceOfDocument))
 }

@@ -1,52 +1,168 @@
-import type { File3 } from '../../schemas/ignition3.js'
+import { isDeepStrictEqual } from 'node:util'
+import type { Config2, Directory2 } from '../../schemas/ignition2.js'
+import type { Config3 } from '../../schemas/ignition3.js'
 import type { MachineConfig } from '../../schemas/kubernetes.js'
 import type { Spec } from '../../schemas/spec.js'
-import { distinct, isError, type Finding } from '../core/finding.js'
+import { below, finding, isError, type Finding, type Place } from '../core/finding.js'
+import { failedWith, ok, type Result } from '../core/result.js'
 import { isSpec2 } from '../core/specs.js'
-import { FILE_MODE, isConfig2, type Config } from '../ignition/config.js'
+import { entriesOf, FILE_MODE, isConfig2, mapFiles, plain, type Config } from '../ignition/config.js'
 import { TranslationContext, type TranslationOptions } from '../ignition/context.js'
+import { isDataUrl } from '../ignition/data-url.js'
+import { orEmpty } from '../ignition/inline.js'
+import type { ModelFile } from '../ignition/model.js'
+import { modelOf, stepsOf } from '../ignition/normalize.js'
 import { originOf } from '../ignition/origin.js'
-import { translateConfig } from '../ignition/translate.js'
+import { stepsToModel, translateConfig, writeModel } from '../ignition/translate.js'
 import type { Manifest } from '../kubernetes/manifest.js'
-import { refusalsOfConfig, withOperatorSeverity } from './operator.js'
+import { partsLostInConversion } from './conversion-limits.js'
+import { convertAsTheOperator } from './conversion.js'
+import { isHostConfig } from './objects.js'
+import { refusalsOfConversion, refusalsOfFiles, refusalsOfSpec, withOperatorSeverity } from './operator.js'
 import { readOwnConfig, settleRepeats } from './read.js'
 
-/** The translator would write Ignition's defaults, which are not the operator's. */
-function withOperatorDefaults(config: Config, context: TranslationContext): Config {
-  const files = (config.storage?.files as File3[] | undefined)?.map((file) => {
-    if (file.mode === undefined)
-      context.add(
-        'note',
-        'rewritten',
-        originOf(file),
-        'wrote mode 0644, as the daemon takes a file without a mode',
-        'If an earlier MachineConfig gives this file a mode, repeat it here.',
-      )
-    if (isConfig2(config)) return { ...file, mode: file.mode ?? FILE_MODE }
-    const hasSource = file.contents?.source !== undefined
-    if (!hasSource && !file.append?.length)
-      context.refuse(
-        originOf(file),
-        'spec 2 can say a file without contents only with append, which the operator rejects',
-        'Give it contents.',
-      )
-    return { ...file, mode: file.mode ?? FILE_MODE, overwrite: file.overwrite ?? (hasSource || undefined) }
-  })
-  return { ...config, storage: { ...config.storage, files } } as Config
+// A rendered config is named by a hash of its bytes, so any change to them updates every node of the pool. A migration
+// therefore aims at a config from which the operator renders the same bytes as from the original.
+
+export interface Migration {
+  /** Undefined for a MachineConfig that has no config. */
+  config: Config | undefined
+  findings: Finding[]
 }
 
-/** A MachineConfig's config in another spec, such that the operator accepts it. There is none if it has none or is refused. */
-export function migrate(
-  manifest: Manifest<MachineConfig>,
-  to: Spec,
-  options: TranslationOptions,
-): { config: Config | undefined; findings: Finding[] } {
+/** What a config adds to a rendered config, in a form that is equal when the bytes are. */
+function contributionOf(config: Config): object | undefined {
+  const converted = isConfig2(config) ? convertAsTheOperator(config) : config
+  if (!converted) return undefined
+  const files = converted.storage?.files?.map((file) => ({
+    ...file,
+    overwrite: file.overwrite ?? true,
+    contents: { ...file.contents, compression: file.contents?.compression || undefined },
+  }))
+  const ignition = { ...converted.ignition, version: undefined }
+  return plain({ ...converted, ignition, storage: { ...converted.storage, files } })
+}
+
+function rendersAlike(a: Config, b: Config): boolean {
+  const contribution = contributionOf(a)
+  return contribution !== undefined && isDeepStrictEqual(contribution, contributionOf(b))
+}
+
+/** An exact translation of what the daemon reads. A file without a mode stays so, which is 0644 in spec 3. */
+function translateUp(config: Config2, to: Spec, context: TranslationContext): Config | undefined {
+  const steps = stepsOf(settleRepeats(config, context))
+  return writeModel(stepsToModel(steps, { unsetFileMode: undefined, childSpec: to }, context), to, context)
+}
+
+/** The operator leaves an inline child in spec 2, where no node can use it, and knows no mount paths. */
+function needsTranslation({ ignition, storage }: Config2, { fsMap }: TranslationOptions): boolean {
+  const children = [...(ignition.config?.append ?? []), ignition.config?.replace]
+  const isMapped = ({ filesystem }: { filesystem: string }): boolean => filesystem !== 'root' && fsMap.has(filesystem)
+  return children.some((child) => isDataUrl(child?.source)) || entriesOf(storage).some(isMapped)
+}
+
+const withSource = (file: ModelFile): ModelFile => ({ ...file, contents: file.contents && orEmpty(file.contents) })
+
+function migrateUp(config: Config2, to: Spec, context: TranslationContext): Config | undefined {
+  const converted = needsTranslation(config, context.options) ? undefined : convertAsTheOperator(config)
+  // If the conversion is no valid spec 3, the operator fails on it, and the translator may still find a way.
+  const trial = new TranslationContext(context.options, context.image)
+  const written = converted && writeModel(mapFiles(modelOf(converted), withSource), to, trial)
+  if (!written) return translateUp(config, to, context)
+  for (const { place, what } of partsLostInConversion(config)) {
+    const remedy = 'If the nodes need it, add it to the migrated MachineConfig. That updates them.'
+    context.ignored(place, `the operator ignores ${what}, so it is left out`, remedy)
+  }
+  return written
+}
+
+/** The translator would write Ignition's defaults, which are not the operator's. */
+function withOperatorDefaults(file: ModelFile, context: TranslationContext): ModelFile {
+  const hasSource = file.contents?.source !== undefined
+  if (file.mode === undefined) {
+    const message = `wrote mode 0644 for ${file.path}, as the daemon takes a file without a mode`
+    const remedy = 'If an earlier MachineConfig gives this file a mode, repeat it here.'
+    context.add('note', 'rewritten', originOf(file), message, remedy)
+  }
+  if (!hasSource && !file.append?.length) {
+    const message = 'spec 2 can express a file without contents only with append, which the operator rejects'
+    context.refuse(originOf(file), message, 'Give it contents.')
+  }
+  return { ...file, mode: file.mode ?? FILE_MODE, overwrite: file.overwrite ?? (hasSource || undefined) }
+}
+
+/** The translator lists a directory twice for the sake of its parents, and the operator refuses that. */
+function withEachDirectoryOnce(config: Config2): Config2 {
+  const byPath = new Map<string, Directory2>()
+  for (const directory of config.storage?.directories ?? []) {
+    const key = `${directory.filesystem}:${directory.path}`
+    byPath.set(key, { ...byPath.get(key), ...directory })
+  }
+  return plain({ ...config, storage: { ...config.storage, directories: [...byPath.values()] } })
+}
+
+const withFilesAndUnitsReversed = (config: Config2): Config2 =>
+  plain({
+    ...config,
+    storage: { ...config.storage, files: config.storage?.files?.toReversed() },
+    systemd: { units: config.systemd?.units?.toReversed() },
+  })
+
+function migrateDown(config: Config3, to: Spec, context: TranslationContext): Config | undefined {
+  const model = mapFiles(modelOf(config), (file) => withOperatorDefaults(file, context))
+  const written = writeModel(model, to, context)
+  if (!written || !isConfig2(written)) return undefined
+  const inOrder = withEachDirectoryOnce(written)
+  const reversed = withFilesAndUnitsReversed(inOrder)
+  return rendersAlike(config, reversed) ? reversed : inOrder
+}
+
+function rewrite(config: Config, to: Spec, context: TranslationContext): Config | undefined {
+  if (isConfig2(config) === isSpec2(to)) return translateConfig(config, to, context)
+  return isConfig2(config) ? migrateUp(config, to, context) : migrateDown(config, to, context)
+}
+
+const allRefusalsOf = (config: Config): Finding[] => [
+  ...refusalsOfFiles(config),
+  ...(isConfig2(config) ? refusalsOfConversion(config) : []),
+]
+
+/** The output has no origins, so a refusal takes its place from the same refusal of the input, if there is one. */
+function refusalsOfOutput(input: Config, output: Config, place: Place): Finding[] {
+  const ofInput = new Map(allRefusalsOf(input).map((found) => [found.message, found]))
+  return allRefusalsOf(output).map(
+    ({ severity, code, message, remedy }) => ofInput.get(message) ?? finding(severity, code, message, place, remedy),
+  )
+}
+
+function warnOfUpdate(input: Config, place: Place, context: TranslationContext): void {
+  const message = contributionOf(input)
+    ? 'the operator renders other bytes from the result than from the original, so the nodes of its pools will update'
+    : 'the operator cannot convert the original, so the nodes of its pools will update when the result is applied'
+  context.add('warning', 'updates-nodes', place, message)
+}
+
+function migrateForTheOperator(input: Config, to: Spec, place: Place, context: TranslationContext): Config | undefined {
+  const refusedSpec = refusalsOfSpec(to, below(place, 'ignition', 'version'))
+  context.findings.push(...refusedSpec.map(withOperatorSeverity))
+  const output = rewrite(input, to, context)
+  if (!output) return undefined
+  context.findings.push(...refusalsOfOutput(input, output, place).map(withOperatorSeverity))
+  if (context.errorCount === 0 && !rendersAlike(input, output)) warnOfUpdate(input, place, context)
+  return output
+}
+
+/** The operator never reads a host config, so only the machine has to stay the same. */
+const migrateHostConfig = (input: Config, to: Spec, context: TranslationContext): Config | undefined =>
+  isConfig2(input) && !isSpec2(to) ? translateUp(input, to, context) : rewrite(input, to, context)
+
+/** A MachineConfig's config in another spec, such that the operator accepts it. */
+export function migrate(manifest: Manifest<MachineConfig>, to: Spec, options: TranslationOptions): Result<Migration> {
   const context = new TranslationContext(options, 'rhcos')
-  const written = readOwnConfig(manifest, context)
-  const read = written && isConfig2(written) ? settleRepeats(written, context) : written
-  const config =
-    read && translateConfig(isConfig2(read) === isSpec2(to) ? read : withOperatorDefaults(read, context), to, context)
-  if (config) context.findings.push(...refusalsOfConfig(config))
-  const findings = distinct(context.allFindings().map(withOperatorSeverity))
-  return { config: findings.some(isError) ? undefined : config, findings }
+  const input = readOwnConfig(manifest, context)
+  let config: Config | undefined
+  if (input && isHostConfig(manifest.metadata)) config = migrateHostConfig(input, to, context)
+  else if (input) config = migrateForTheOperator(input, to, below(manifest.place, 'spec', 'config'), context)
+  const findings = context.allFindings()
+  return findings.some(isError) ? failedWith(findings) : ok({ config, findings })
 }

@@ -1,14 +1,14 @@
 import type { Config2 } from '../../schemas/ignition2.js'
-import { API_VERSION, type MachineConfig } from '../../schemas/kubernetes.js'
-import type { Spec } from '../../schemas/spec.js'
+import { API_VERSION, OBJECT_NAME, type MachineConfig } from '../../schemas/kubernetes.js'
+import type { ReadableSpec, Spec } from '../../schemas/spec.js'
 import { below, finding, type Finding, type Place } from '../core/finding.js'
 import { MIB } from '../core/limits.js'
 import { isOlder, isSpec2 } from '../core/specs.js'
-import { isBlank, isConfig2, octal, specOf, type Config } from '../ignition/config.js'
+import { isBlank, isConfig2, octal, type Config } from '../ignition/config.js'
 import { isDataUrl } from '../ignition/data-url.js'
 import { originOf } from '../ignition/origin.js'
 import type { Manifest } from '../kubernetes/manifest.js'
-import { conversionRefusals } from './conversion.js'
+import { conversionRefusals } from './conversion-limits.js'
 import { unknownExtensions } from './releases.js'
 
 // What the Machine Config Operator of every release refuses although Ignition would take it. The server still serves
@@ -17,11 +17,10 @@ import { unknownExtensions } from './releases.js'
 /** The newest spec that the operator and its daemon read. */
 export const DAEMON_SPEC: Spec = '3.5.0'
 /** The newest spec 2 that they read. */
-export const DAEMON_SPEC_2: Spec = '2.2.0'
+const DAEMON_SPEC_2: Spec = '2.2.0'
 
 const SPECIAL_KERNELS = ['realtime', '64k-pages']
 const KERNEL_TYPES = ['default', ...SPECIAL_KERNELS]
-const OBJECT_NAME = /^(?=.{1,253}$)[a-z\d]([a-z\d-]*[a-z\d])?(\.[a-z\d]([a-z\d-]*[a-z\d])?)*$/
 const THREE_OCTAL_DIGITS = /^[0-7]{3}$/
 const ETCD_OBJECT_BYTES = 1.5 * MIB
 
@@ -34,11 +33,10 @@ const rejected = (place: Place, message: string, remedy: string): Finding =>
 export const withOperatorSeverity = (found: Finding): Finding =>
   found.code === 'operator-rejects' ? { ...found, severity: 'error' } : found
 
-function* refusalsOfSpec(config: Config): Generator<Finding> {
-  const spec = specOf(config)
-  if (!isOlder(isSpec2(spec) ? DAEMON_SPEC_2 : DAEMON_SPEC, spec)) return
+export function refusalsOfSpec(spec: ReadableSpec, place: Place): Finding[] {
+  if (!isOlder(isSpec2(spec) ? DAEMON_SPEC_2 : DAEMON_SPEC, spec)) return []
   const remedy = `Use spec ${DAEMON_SPEC_2}, or a spec 3 up to ${DAEMON_SPEC}.`
-  yield rejected(originOf(config.ignition, 'version'), `the operator rejects spec ${spec}`, remedy)
+  return [rejected(place, `the operator rejects spec ${spec}`, remedy)]
 }
 
 function* refusalsOfFile(file: File): Generator<Finding> {
@@ -70,17 +68,15 @@ function* refusalsOfEmptySources(config: Config): Generator<Finding> {
   }
 }
 
-const refusalsOfConversion = (config: Config2): Finding[] =>
-  conversionRefusals(config).map(({ place, what, remedy }) =>
-    rejected(place, `in spec 2, the operator rejects ${what}`, remedy),
+/** For a spec 2 config as it is written, with its repeats. */
+export const refusalsOfConversion = (config: Config2): Finding[] =>
+  conversionRefusals(config).map(({ place, what }) =>
+    rejected(place, `in spec 2, the operator rejects ${what}`, 'Write it in spec 3: `translate --to 3.2` does that.'),
   )
 
-/** For the config of a MachineConfig, once its repeats are settled. */
-export const refusalsOfConfig = (config: Config): Finding[] => [
-  ...refusalsOfSpec(config),
+export const refusalsOfFiles = (config: Config): Finding[] => [
   ...(config.storage?.files ?? []).flatMap((file) => [...refusalsOfFile(file)]),
   ...refusalsOfEmptySources(config),
-  ...(isConfig2(config) ? refusalsOfConversion(config) : []),
 ]
 
 function* refusalsOfSize(machineConfig: MachineConfig, place: Place, what: string): Generator<Finding> {

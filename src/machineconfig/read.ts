@@ -1,7 +1,7 @@
 import type { Config2, File2, Unit2, User2 } from '../../schemas/ignition2.js'
 import type { MachineConfig } from '../../schemas/kubernetes.js'
 import { below, type Finding } from '../core/finding.js'
-import { FILE_MODE, isBlank, isConfig2, mapFiles, type Config } from '../ignition/config.js'
+import { FILE_MODE, isBlank, isConfig2, mapFiles, specOf, type Config } from '../ignition/config.js'
 import { TranslationContext, type TranslationOptions } from '../ignition/context.js'
 import type { Model } from '../ignition/model.js'
 import { modelOf, stepsOf } from '../ignition/normalize.js'
@@ -9,7 +9,7 @@ import { originOf } from '../ignition/origin.js'
 import { readConfig } from '../ignition/read.js'
 import { stepsToModel } from '../ignition/translate.js'
 import type { Manifest } from '../kubernetes/manifest.js'
-import { refusalsOfConfig, refusalsOfObject } from './operator.js'
+import { refusalsOfConversion, refusalsOfFiles, refusalsOfObject, refusalsOfSpec } from './operator.js'
 
 export { DAEMON_SPEC, withOperatorSeverity } from './operator.js'
 
@@ -75,9 +75,14 @@ export function readOwnConfig(manifest: Manifest<MachineConfig>, context: Transl
 
 /** A file without a mode stays so, since a merge may give it one. */
 function daemonModelOf(written: Config, context: TranslationContext): Model {
-  const config = isConfig2(written) ? settleRepeats(written, context) : written
-  context.findings.push(...refusalsOfConfig(config))
-  return isConfig2(config) ? stepsToModel(stepsOf(config), { unsetFileMode: undefined }, context) : modelOf(config)
+  context.findings.push(...refusalsOfSpec(specOf(written), originOf(written.ignition, 'version')))
+  if (!isConfig2(written)) {
+    context.findings.push(...refusalsOfFiles(written))
+    return modelOf(written)
+  }
+  const settled = settleRepeats(written, context)
+  context.findings.push(...refusalsOfFiles(settled), ...refusalsOfConversion(written))
+  return stepsToModel(stepsOf(settled), { unsetFileMode: undefined }, context)
 }
 
 export function readMachineConfig(manifest: Manifest<MachineConfig>, options: TranslationOptions): ParsedMachineConfig {

@@ -1,91 +1,58 @@
 import { Command } from 'commander'
-import { isMap, isSeq } from 'yaml'
 import type { Spec } from '../../../schemas/spec.js'
 import { UserError, valueOrThrow } from '../../core/errors.js'
-import { finding, type Finding } from '../../core/finding.js'
-import { isObject, prettyJson } from '../../core/json.js'
+import { isSpec2 } from '../../core/specs.js'
 import { readOrThrow } from '../../files/read-file.js'
-import { readDocuments, type YamlDocument } from '../../files/yaml.js'
-import { editedYaml, withEdit, type Edit } from '../../files/yaml-edit.js'
-import { TranslationContext, type TranslationOptions } from '../../ignition/context.js'
-import { readConfig } from '../../ignition/read.js'
-import { translateConfig } from '../../ignition/translate.js'
-import { migrate } from '../../machineconfig/migrate.js'
-import { toMachineConfig } from '../../machineconfig/objects.js'
-import { checkOtherKind, objectsIn } from '../../sources/manifest-file.js'
-import { asSpec, strictOption, withOptions } from '../flags.js'
+import { readDocuments } from '../../files/yaml.js'
+import { asSpec, excludeOption, strictOption, withOptions } from '../flags.js'
 import { showFindingsOrStop } from '../output.js'
 import { translationFlags, translationOptionsOf, type TranslationFlags } from '../translation-flags.js'
+import type { InPlaceFlags } from '../translation/in-place.js'
+import type { Target } from '../translation/manifests.js'
+import { translateToText } from '../translation/to-text.js'
 
-interface Outcome {
-  text: string
-  findings: Finding[]
+interface Flags extends TranslationFlags, InPlaceFlags {
+  to: Spec
+  write?: boolean
 }
 
-const isJson = ({ syntax: { contents } }: YamlDocument): boolean =>
-  (isMap(contents) || isSeq(contents)) && contents.flow === true
+const STANDARD_INPUT = '-'
 
-function translateBare({ value, place }: YamlDocument, to: Spec, options: TranslationOptions): Outcome {
-  const context = new TranslationContext(options)
-  const config = readConfig(value, place, context)
-  return { text: prettyJson(config && translateConfig(config, to, context)), findings: context.allFindings() }
-}
+async function printTranslation(paths: string[], target: Target, flags: Flags): Promise<void> {
+  const [path = STANDARD_INPUT, second] = paths
+  if (second !== undefined) throw new UserError('give one file, or add --write to migrate several in place', 2)
+  if (flags.exclude) throw new UserError('--exclude is for a directory, which needs --write', 2)
+  const stream = path === STANDARD_INPUT ? process.stdin : undefined
+  if (stream?.isTTY) throw new UserError('give a FILE, or pipe a config to standard input', 2)
 
-function translateManifests(documents: YamlDocument[], file: string, to: Spec, options: TranslationOptions): Outcome {
-  const findings: Finding[] = []
-  let count = 0
-  const texts = documents.map((document) => {
-    const edits = objectsIn(document.value, document.place).flatMap((located): Edit[] => {
-      if (located.object.kind !== 'MachineConfig') {
-        findings.push(...checkOtherKind(located))
-        return []
-      }
-      count++
-      const manifest = toMachineConfig(located.object, located.place)
-      const migrated = manifest.ok
-        ? migrate(manifest.value, to, options)
-        : { config: undefined, findings: manifest.findings }
-      findings.push(...migrated.findings)
-      return migrated.config ? [{ path: [...located.within, 'spec', 'config'], value: migrated.config }] : []
-    })
-    return documents.length === 1 && isJson(document)
-      ? prettyJson(edits.reduce(withEdit, document.value))
-      : editedYaml(document, edits)
-  })
-  if (count === 0) {
-    const message = documents.length === 0 ? 'is empty' : 'holds neither one Ignition config nor a MachineConfig'
-    findings.push(
-      finding('error', 'unreadable', message, { file, path: [] }, 'Give an Ignition config or MachineConfig YAML.'),
-    )
-  }
-  return { text: texts.join('---\n'), findings }
-}
-
-async function translateFile(path: string, flags: TranslationFlags & { to: Spec; strict?: boolean }): Promise<void> {
-  const { to } = flags
-  const options = translationOptionsOf(flags)
-  if (path === '-' && process.stdin.isTTY) throw new UserError('give a FILE, or pipe a config to standard input', 2)
-  const file = path === '-' ? 'stdin' : path
-  const bytes = await readOrThrow(file, path === '-' ? process.stdin : undefined)
-  const documents = valueOrThrow(readDocuments(bytes, file))
-  const [first, second] = documents
-  const isBare =
-    first &&
-    !second &&
-    isObject(first.value) &&
-    !['kind', 'apiVersion', 'variant'].some((key) => Object.hasOwn(first.value as object, key))
-  const { text, findings } = isBare
-    ? translateBare(first, to, options)
-    : translateManifests(documents, file, to, options)
+  const file = stream ? 'stdin' : path
+  const documents = valueOrThrow(readDocuments(await readOrThrow(file, stream), file))
+  const { text, findings } = translateToText(file, documents, target)
   showFindingsOrStop(findings, flags.strict)
   process.stdout.write(text)
 }
 
+async function writeTranslations(paths: string[], target: Target, flags: Flags): Promise<void> {
+  if (isSpec2(target.to)) throw new UserError('--write migrates to spec 3, so give one, as in --to 3.2', 2)
+  if (paths.length === 0 || paths.includes(STANDARD_INPUT)) {
+    throw new UserError('--write needs the files or directories to migrate, and cannot take standard input', 2)
+  }
+  // Loaded only here, so that translating one file starts quickly.
+  const { migrateInPlace } = await import('../translation/in-place.js')
+  await migrateInPlace(paths, target, flags)
+}
+
+function run(paths: string[], flags: Flags): Promise<void> {
+  const target = { to: flags.to, options: translationOptionsOf(flags) }
+  return flags.write ? writeTranslations(paths, target, flags) : printTranslation(paths, target, flags)
+}
+
 export const translateCommand = (): Command =>
   withOptions(new Command('translate'), translationFlags())
-    .description('translate an Ignition config or MachineConfig YAML to another spec')
-    .argument('[file]', 'the input, or - for standard input', '-')
+    .description('translate an Ignition config, MachineConfig YAML or a user-data Secret to another spec')
+    .argument('[path...]', 'one file, or - for standard input (the default); with --write, files and directories')
     .requiredOption('--to <version>', 'the spec to write', asSpec)
-
+    .option('--write', 'migrate spec 2 MachineConfigs in place, and list them')
+    .addOption(excludeOption())
     .addOption(strictOption())
-    .action(translateFile)
+    .action(run)
