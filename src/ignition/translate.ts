@@ -6,7 +6,7 @@ import { isSpec2 } from '../core/specs.js'
 import { joinInlineChildren, mapInlineChildren, noteRemoteChildren } from './children.js'
 import { isConfig2, plain, type Config } from './config.js'
 import { TranslationContext } from './context.js'
-import { writeDisks } from './devices/index.js'
+import { writeDisks } from './disks/index.js'
 import { down } from './down/index.js'
 import { SPEC_2, SPEC_3 } from './majors.js'
 import type { Model, Steps } from './model.js'
@@ -79,7 +79,7 @@ function fitModel(given: Model, to: Spec, context: TranslationContext): Config3 
 
 function fitSteps(given: Steps, to: Spec, context: TranslationContext): Config2 {
   const steps = mapInlineChildren(given, SPEC_2, context, (child) => writeSteps(child, to, context))
-  const storage = { ...steps.storage, disks: writeDisks({ disks: steps.storage?.disks }, to, context) }
+  const storage = { ...steps.storage, disks: writeDisks(steps.storage ?? {}, to, context) }
   return narrow<Config2>({ ...steps, ignition: { version: to, ...steps.ignition }, storage }, to, context)
 }
 

@@ -1,2 +1,0 @@
-export { readDisks, writeDisks, type ModelDisk } from './partitions.js'
-export { mountsGoingDown, mountsGoingUp, type MountsGoingDown, type MountsGoingUp } from './mounts.js'
