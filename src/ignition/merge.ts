@@ -3,48 +3,70 @@ import { hasIdentity, identityOf, sharedWith } from './identity.js'
 import type { Model, Steps } from './model.js'
 import { overlay } from './origin.js'
 
-type JoinLists = (key: string, parent: JsonObject, child: JsonObject) => unknown[]
+// Any number of configs are merged in one pass, parents first. Merging them pair by pair would take quadratic time.
+
+type JoinLists = (key: string, sections: JsonObject[]) => unknown[]
 
 const listAt = (section: JsonObject, key: string): unknown[] => (section[key] as unknown[] | undefined) ?? []
 
-function combineSections(parent: JsonObject, child: JsonObject, joinLists: JoinLists): JsonObject {
-  const combined = overlay(parent, child)
-  for (const [key, inherited] of Object.entries(parent)) {
-    const given = child[key]
-    if (Array.isArray(inherited)) combined[key] = joinLists(key, parent, child)
-    else if (isObject(inherited) && isObject(given)) combined[key] = combineSections(inherited, given, joinLists)
+function combineSections(sections: JsonObject[], joinLists: JoinLists): JsonObject {
+  const combined = sections.reduce(overlay)
+  if (sections.length === 1) return combined
+  for (const [key, value] of Object.entries(combined)) {
+    if (Array.isArray(value)) combined[key] = joinLists(key, sections)
+    else if (isObject(value))
+      combined[key] = combineSections(sections.map((section) => section[key]).filter(isObject), joinLists)
   }
   return combined
 }
 
-const concatenate: JoinLists = (key, parent, child) => [...listAt(parent, key), ...listAt(child, key)]
+const concatenate: JoinLists = (key, sections) => sections.flatMap((section) => listAt(section, key))
 
-const joinByIdentity: JoinLists = (key, parent, child) => {
-  if (!hasIdentity(key)) return concatenate(key, parent, child)
-  const entries = new Map(listAt(parent, key).map((entry) => [identityOf(key, entry), entry]))
-  // A child's link replaces a parent's file at the same path, and so on.
-  for (const other of sharedWith(key).filter((list) => list !== key)) {
-    for (const entry of listAt(child, other)) entries.delete(identityOf(other, entry))
+const removesHeader = (key: string, entry: unknown): boolean =>
+  key === 'httpHeaders' && isObject(entry) && entry.value === undefined
+
+/** For each identity, the entries that speak of it. */
+function versionsOfEntries(key: string, sections: JsonObject[]): unknown[][] {
+  const versions = new Map<unknown, unknown[]>()
+  const rivals = sharedWith(key).filter((list) => list !== key)
+  for (const section of sections) {
+    // A child's link replaces a parent's file at the same path, and so on.
+    for (const rival of rivals) {
+      for (const entry of listAt(section, rival)) versions.delete(identityOf(rival, entry))
+    }
+    const seen = new Set<unknown>()
+    for (const entry of listAt(section, key)) {
+      // A repeat within one config, as spec 2 allows, stays apart so that validation finds it.
+      const identity = seen.has(identityOf(key, entry)) ? Symbol() : identityOf(key, entry)
+      const earlier = versions.get(identity)
+      seen.add(identity)
+      if (!earlier) versions.set(identity, [entry])
+      else if (removesHeader(key, entry)) versions.delete(identity)
+      else earlier.push(entry)
+    }
   }
-  for (const entry of listAt(child, key)) {
-    const identity = identityOf(key, entry)
-    const inherited = entries.get(identity)
-    if (!isObject(inherited) || !isObject(entry)) entries.set(identity, entry)
-    else if (key === 'httpHeaders' && entry.value === undefined) entries.delete(identity)
-    else entries.set(identity, combineSections(inherited, entry, joinByIdentity))
-  }
-  return [...entries.values()]
+  return [...versions.values()]
 }
 
-/** Both configs have one shape, so their combination has it too. */
-const combine = <C extends object>(parent: C, child: C, joinLists: JoinLists): C =>
-  combineSections(parent as JsonObject, child as JsonObject, joinLists) as C
+const joinByIdentity: JoinLists = (key, sections) => {
+  if (!hasIdentity(key)) return concatenate(key, sections)
+  return versionsOfEntries(key, sections).map((versions) =>
+    versions.every(isObject) ? combineSections(versions, joinByIdentity) : versions[0],
+  )
+}
 
-/** Spec 3: entries with one identity merge field by field, and the child wins. */
-export const merge3 = (parent: Model, child: Model): Model => combine(parent, child, joinByIdentity)
+/** The configs have one shape, so their combination has it too. */
+const combine = <C extends object>(configs: C[], joinLists: JoinLists): C =>
+  combineSections(configs as JsonObject[], joinLists) as C
+
+/** Spec 3: entries with one identity merge field by field, and the last wins. */
+export const mergeAll3 = (models: Model[]): Model =>
+  models.length > 0 ? combine(models, joinByIdentity) : { ignition: {} }
+
+export const merge3 = (parent: Model, child: Model): Model => mergeAll3([parent, child])
 
 /** Spec 2: lists are joined. The child's proxy addresses win even when it has none. */
 export function append2(parent: Steps, child: Steps): Steps {
   const proxy = parent.ignition.proxy && { ...parent.ignition.proxy, httpProxy: undefined, httpsProxy: undefined }
-  return combine({ ...parent, ignition: { ...parent.ignition, proxy } }, child, concatenate)
+  return combine([{ ...parent, ignition: { ...parent.ignition, proxy } }, child], concatenate)
 }

@@ -12,7 +12,7 @@ import { failedWith, ok, type Result } from '../core/result.js'
 import { isOlder, isSpec2 } from '../core/specs.js'
 import { mapFiles, type Config } from '../ignition/config.js'
 import { TranslationContext, type TranslationOptions } from '../ignition/context.js'
-import { merge3 } from '../ignition/merge.js'
+import { mergeAll3 } from '../ignition/merge.js'
 import type { Model, ModelFile } from '../ignition/model.js'
 import { validateMerged } from '../ignition/validate/index.js'
 import type { Manifest } from '../kubernetes/manifest.js'
@@ -58,27 +58,9 @@ function finishFile(file: ModelFile): ModelFile {
   return { ...file, overwrite: file.overwrite ?? true, contents: unbound }
 }
 
-/** The merge of some MachineConfigs, and of those with each that has followed them. */
-interface PartialMerge {
-  merged: Model | undefined
-  next: WeakMap<Model, PartialMerge>
-}
-
-// Custom pools all begin with the worker MachineConfigs, which are then merged only once.
-const NOTHING_MERGED: PartialMerge = { merged: undefined, next: new WeakMap() }
-
-function mergeNext(partial: PartialMerge, model: Model): PartialMerge {
-  const known = partial.next.get(model)
-  if (known) return known
-  const child = mapFiles(model, bindCompression)
-  const longer = { merged: partial.merged ? merge3(partial.merged, child) : child, next: new WeakMap() }
-  partial.next.set(model, longer)
-  return longer
-}
-
 /** The Ignition config that the operator makes of these MachineConfigs. */
 export function mergeModels(models: Model[]): Model {
-  const { merged = { ignition: {} } } = models.reduce(mergeNext, NOTHING_MERGED)
+  const merged = mergeAll3(models.map((model) => mapFiles(model, bindCompression)))
   return withDaemonModes(mapFiles(merged, finishFile))
 }
 
