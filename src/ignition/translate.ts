@@ -26,15 +26,19 @@ const SPEC_3_FOR_ANY_SPEC_2: Spec = '3.1.0'
 /** Spec 2 gives a file without a mode no permissions. */
 const UNSET_FILE_MODE_IN_SPEC_2 = 0
 
-function errorsFoundBy(check: (context: TranslationContext) => void): Finding[] {
-  const context = new TranslationContext()
+/** Runs a check beside a translation, so that its errors can be reworded and its warnings are not repeated. */
+function errorsFoundBy(
+  { options, image }: TranslationContext,
+  check: (context: TranslationContext) => void,
+): Finding[] {
+  const context = new TranslationContext(options, image)
   check(context)
   return context.findings.filter(isError)
 }
 
 /** Whatever the target rejects in the output is a refusal, named by where it stood in the input. */
 function checkOutput(output: Config, to: Spec, context: TranslationContext): Config {
-  for (const found of errorsFoundBy((check) => validateStructure(output, check))) {
+  for (const found of errorsFoundBy(context, (check) => validateStructure(output, check))) {
     context.findings.push({ ...found, code: 'untranslatable', message: `in spec ${to}: ${found.message}` })
   }
   const result = plain(output)
@@ -62,7 +66,7 @@ function joinChildren3(model: Model, context: TranslationContext): Model {
   noteRemoteChildren(joined, SPEC_3, context)
   // Spec 3 Ignition validates the merged config too.
   if (context.joinedChildren > joinsBefore && context.errorCount === errorsBefore) {
-    for (const found of errorsFoundBy((check) => validateMerged(joined, check))) {
+    for (const found of errorsFoundBy(context, (check) => validateMerged(joined, check))) {
       context.findings.push({ ...found, message: `after merging: ${found.message}` })
     }
   }

@@ -13,6 +13,7 @@ import { checkInlineData, validateContents } from './contents.js'
 import { validateDisks2, validateDisks3 } from './disks.js'
 import { validateEntries2, validateEntries3 } from './entries.js'
 import { requireSources, validateFetching2, validateFetching3 } from './resources.js'
+import { validateOnRhcos } from './rhcos.js'
 import { NETWORKD_ENDINGS, SYSTEMD_ENDINGS, validateUnitNames } from './units.js'
 
 function rejectRepeatsIn(section: JsonObject, context: TranslationContext): void {
@@ -69,6 +70,7 @@ function validateDescription(config: Config3 | Model, context: TranslationContex
   validateUnitNames(systemd?.units, SYSTEMD_ENDINGS, context)
   checkAccountNames(passwd, context)
   visitSections(config, (section) => rejectRepeatsIn(section, context))
+  if (context.image === 'rhcos') validateOnRhcos(storage, context)
 }
 
 function validateSpec3(config: Config3, context: TranslationContext): void {
