@@ -75,6 +75,13 @@ function nearestField(candidates: KnownField[], parent: string): KnownField | un
 const likeliestOf = (fields: KnownField[]): KnownField | undefined =>
   fields.find(({ parent }) => parent === 'storage.files.contents' || parent === 'systemd')
 
+function remedyForMisplaced(field: KnownField, foundIn: string): string {
+  const move = `Move it to ${fieldOf(field.parent, field.name)}`
+  if (!isWithin(foundIn, field.parent)) return `${move}.`
+  const sibling = foundIn.split('.')[depthOf(field.parent)]
+  return `${move}, beside ${sibling} and not below it.`
+}
+
 export function remedyForUnknownKey(spec: ReadableSpec, parent: string, key: string): string | undefined {
   const lowerKey = key.toLowerCase()
   const bareKey = lowerKey.replace(WORD_SEPARATORS, '')
@@ -90,7 +97,7 @@ export function remedyForUnknownKey(spec: ReadableSpec, parent: string, key: str
   const ofMachineConfig = MACHINE_CONFIG_KEYS.find(isLikeKey)
   if (ofMachineConfig) return `Move it to spec.${ofMachineConfig} of the MachineConfig, beside config.`
   const misplaced = nearestField(namesakes, parent)
-  return misplaced && `Check the indentation: it belongs at ${fieldOf(misplaced.parent, misplaced.name)}.`
+  return misplaced && remedyForMisplaced(misplaced, parent)
 }
 
 /** The list of child configs, under the name that the other major has for it. */
