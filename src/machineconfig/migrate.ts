@@ -4,7 +4,7 @@ import type { Config3 } from '../../schemas/ignition3.js'
 import type { MachineConfig } from '../../schemas/kubernetes.js'
 import type { Spec } from '../../schemas/spec.js'
 import { below, finding, isError, type Finding, type Place } from '../core/finding.js'
-import { failedWith, ok, type Result } from '../core/result.js'
+import { failedWith, failuresOf, ok, type Result } from '../core/result.js'
 import { isSpec2 } from '../core/specs.js'
 import { entriesOf, FILE_MODE, isConfig2, mapFiles, plain, type Config } from '../ignition/config.js'
 import { TranslationContext, type TranslationOptions } from '../ignition/context.js'
@@ -157,7 +157,11 @@ const migrateHostConfig = (input: Config, to: Spec, context: TranslationContext)
   isConfig2(input) && !isSpec2(to) ? translateUp(input, to, context) : rewrite(input, to, context)
 
 /** A MachineConfig's config in another spec, such that the operator accepts it. */
-export function migrate(manifest: Manifest<MachineConfig>, to: Spec, options: TranslationOptions): Result<Migration> {
+export function migrateMachineConfig(
+  manifest: Manifest<MachineConfig>,
+  to: Spec,
+  options: TranslationOptions,
+): Result<Migration> {
   const context = new TranslationContext(options, 'rhcos')
   const input = readOwnConfig(manifest, context)
   let config: Config | undefined
@@ -166,3 +170,11 @@ export function migrate(manifest: Manifest<MachineConfig>, to: Spec, options: Tr
   const findings = context.allFindings()
   return findings.some(isError) ? failedWith(findings) : ok({ config, findings })
 }
+
+export const migrate = (
+  manifest: Manifest<MachineConfig>,
+  to: Spec,
+  options: TranslationOptions,
+): { findings: Finding[] } => ({
+  findings: failuresOf([migrateMachineConfig(manifest, to, options)]),
+})

@@ -5,7 +5,7 @@ import { isObject } from '../../core/json.js'
 import type { Edit } from '../../files/yaml-edit.js'
 import type { YamlDocument } from '../../files/yaml.js'
 import type { TranslationOptions } from '../../ignition/context.js'
-import { migrate } from '../../machineconfig/migrate.js'
+import { migrateMachineConfig } from '../../machineconfig/migrate.js'
 import { toMachineConfig } from '../../machineconfig/objects.js'
 import type { Located } from '../../sources/located.js'
 import { unwrap } from '../../sources/wrapped.js'
@@ -48,7 +48,7 @@ export function migrateObject({ object, place, within }: Located, document: Yaml
     const remedy = 'Copy the MachineConfig to a file of its own, translate that, and put the result back.'
     return { edits: [], findings: [finding('error', 'unreadable', message, manifest.value.place, remedy)] }
   }
-  const migrated = migrate(manifest.value, target.to, target.options)
+  const migrated = migrateMachineConfig(manifest.value, target.to, target.options)
   if (!migrated.ok) return { edits: [], findings: migrated.findings }
   const { config, findings } = migrated.value
   return { edits: config ? [{ path, value: config }] : [], findings }
