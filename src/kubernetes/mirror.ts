@@ -48,6 +48,8 @@ export class Mirror<T> {
   items: Map<string, T> | undefined
   /** Why an optional resource is done without. */
   absence: string | undefined
+  /** 403 if it is forbidden, and 404 if the cluster does not have it. */
+  absenceStatus: number | undefined
   outage: Outage | undefined
   readonly #closing = new AbortController()
   #failures = 0
@@ -98,6 +100,7 @@ export class Mirror<T> {
       if (isNew) this.log.warn({ resource: path, cause }, `doing without: ${optional}`)
       this.items = new Map()
       this.absence = causeOf(error)
+      this.absenceStatus = hasStatus(error, 404) ? 404 : 403
       this.outage = undefined
       if (isNew) this.onChange()
       return this.#backOff(this.timing.absentRetryMs)
@@ -137,7 +140,7 @@ export class Mirror<T> {
     })
     this.#closing.signal.throwIfAborted()
     this.items = items
-    this.absence = this.outage = this.#deniedSince = undefined
+    this.absence = this.absenceStatus = this.outage = this.#deniedSince = undefined
     this.onChange()
     return resourceVersion
   }

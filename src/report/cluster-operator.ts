@@ -3,9 +3,11 @@ import { hostname } from 'node:os'
 import { isDeepStrictEqual } from 'node:util'
 import type { Logger } from 'pino'
 import * as z from 'zod'
-import { GROUP } from '../../schemas/kubernetes.js'
+import { GROUP, OPERATOR_NAMESPACE } from '../../schemas/kubernetes.js'
 import { causeOf } from '../core/errors.js'
 import { hasStatus, type Api, type ApiObject } from '../kubernetes/api.js'
+import { USAGE_CONFIG_MAP } from '../retirement/usage/stores.js'
+import type { Monitor } from './monitor.js'
 import type { Report } from './report.js'
 
 const NAME = 'machine-config-server'
@@ -15,6 +17,7 @@ const WRITER = `${GROUP}/writer`
 const RENEWED = `${GROUP}/writer-renewed`
 const RENEW_MS = 30_000
 const EXPIRE_MS = 75_000
+const FRACTION = /\.\d+/
 
 const PROGRESSING = {
   type: 'Progressing',
@@ -22,6 +25,15 @@ const PROGRESSING = {
   reason: 'AsExpected',
   message: 'the server has nothing to roll out',
 }
+
+/** What must-gather collects for this operator. `observe` has a namespace of its own. */
+const RELATED_OBJECTS = [
+  { group: '', resource: 'namespaces', name: OPERATOR_NAMESPACE },
+  { group: '', resource: 'namespaces', name: 'openshift-machine-config-observer' },
+  { group: '', resource: 'configmaps', namespace: OPERATOR_NAMESPACE, name: USAGE_CONFIG_MAP },
+  { group: GROUP, resource: 'machineconfigpools', name: '' },
+  { group: GROUP, resource: 'machineconfigs', name: '' },
+]
 
 const published = z.object({
   metadata: z.object({ annotations: z.record(z.string(), z.string()).default({}) }),
@@ -39,6 +51,7 @@ const published = z.object({
         )
         .default([]),
       versions: z.array(z.object({ name: z.string(), version: z.string() })).default([]),
+      relatedObjects: z.array(z.unknown()).default([]),
     })
     .prefault({}),
 })
@@ -59,14 +72,14 @@ export class ClusterOperatorPublisher {
 
   constructor(
     private readonly api: Api,
-    private readonly payloadVersion: string | undefined,
+    private readonly monitor: Pick<Monitor, 'currentReport' | 'version'>,
     private readonly log: Logger,
   ) {}
 
-  async publish(report: () => Report): Promise<void> {
+  async publish(): Promise<void> {
     try {
       const object = await this.#lease()
-      if (object) await this.#writeStatus(object, report())
+      if (object) await this.#writeStatus(object, await this.monitor.currentReport())
       this.#problem = undefined
     } catch (error) {
       // A conflict only means that another replica was quicker.
@@ -101,7 +114,8 @@ export class ClusterOperatorPublisher {
         },
       })
     const { annotations } = published.parse(object).metadata
-    const age = Date.now() - Date.parse(annotations[RENEWED] ?? '')
+    // A claim from the future was made by a wrong clock, and must run out too.
+    const age = Math.abs(Date.now() - Date.parse(annotations[RENEWED] ?? ''))
     const isOurs = annotations[WRITER] === this.#identity
     if (age < (isOurs ? RENEW_MS : EXPIRE_MS)) return isOurs ? object : undefined
     return this.api.call('PUT', PATH, { body: withAnnotations(object, claim) })
@@ -109,16 +123,18 @@ export class ClusterOperatorPublisher {
 
   async #writeStatus(object: ApiObject, report: Report): Promise<void> {
     const before = published.parse(object).status
-    const now = new Date().toISOString().replace(/\.\d+/, '')
+    const now = new Date().toISOString().replace(FRACTION, '')
     const conditions = [...report.conditions, PROGRESSING].map((condition) => {
       const earlier = before.conditions.find(
         ({ type, status }) => type === condition.type && status === condition.status,
       )
       return { ...condition, lastTransitionTime: earlier?.lastTransitionTime ?? now }
     })
+    const { version } = this.monitor
     const status = {
       conditions,
-      versions: this.payloadVersion ? [{ name: 'operator', version: this.payloadVersion }] : [],
+      versions: version ? [{ name: 'operator', version }] : [],
+      relatedObjects: RELATED_OBJECTS,
     }
     if (!isDeepStrictEqual(status, before))
       await this.api.call('PUT', `${PATH}/status`, { body: { ...object, status } })

@@ -2,24 +2,33 @@ import { setTimeout as sleep } from 'node:timers/promises'
 import type { Logger } from 'pino'
 import { FindingsError, traceOf } from '../core/errors.js'
 import { every } from '../core/every.js'
-import { parseRelease } from '../core/release.js'
+import { isIgnitionAgent } from '../core/user-agent.js'
 import { FileSet } from '../files/file-set.js'
 import { watchFleet } from '../nodes/fleet.js'
 import type { Renderer } from '../render/renderer.js'
 import { ClusterOperatorPublisher } from '../report/cluster-operator.js'
 import { NO_CLUSTER } from '../report/facts.js'
-import { Monitor } from '../report/monitor.js'
+import { Monitor, type MonitorInputs } from '../report/monitor.js'
+import { givenRelease, watchRelease, type RunningRelease } from '../retirement/cluster-version.js'
+import { watchMachineSets } from '../retirement/machine-set-watch.js'
 import { loadPolicy, type PolicyFile } from '../retirement/policy-file.js'
-import { UsageTracker } from '../retirement/usage/tracker.js'
+import type { LoggedRequest } from '../retirement/usage/stock/counter.js'
+import type { UsageTracker } from '../retirement/usage/tracker.js'
 import { AlertPusher } from '../telemetry/alertmanager.js'
+import { observeLoggedRequests } from '../telemetry/logged-requests.js'
+import type { Metrics } from '../telemetry/metrics.js'
 import type { Access } from './access.js'
-import type { ServerOptions } from './options.js'
+import { servesConfigs, type ServerOptions } from './options.js'
+import { UsageKeeper } from './usage-keeper.js'
 
 const REFRESH_MS = 200
+const USAGE_MS = 100
 const PUSH_MS = 250
 const PUBLISH_MS = 2000
 /** An API or Alertmanager that does not answer must not hold up the end. */
-const LAST_WORDS_MS = 5000
+const LAST_WRITES_MS = 5000
+/** An older line of the stock server's log is history, not a boot to look into. */
+const RECENT_BOOT_MS = 24 * 3_600_000
 
 export interface Background {
   monitor: Monitor
@@ -29,63 +38,120 @@ export interface Background {
   stop: () => Promise<void>
 }
 
+interface Policies {
+  current: () => PolicyFile | undefined
+  close: () => void
+}
+
+interface ClusterFacts {
+  facts: Pick<MonitorInputs, 'fleet' | 'machineSets' | 'runningRelease'>
+  isLoaded: () => boolean
+  close: () => void
+}
+
+/** A policy that is broken at the start is an error. */
+async function watchPolicy(path: string | undefined): Promise<Policies> {
+  const files = await FileSet.open<PolicyFile>(() => (path === undefined ? [] : [path]), loadPolicy)
+  const current = (): PolicyFile | undefined => files.files.get(path ?? '')
+  const errors = current()?.errors ?? []
+  if (errors.length === 0) return { current, close: () => files.close() }
+  files.close()
+  throw new FindingsError(errors)
+}
+
+/** What the report needs of a cluster, beyond the inputs and the usage record. */
+function watchClusterFacts({ api, payloadVersion }: ServerOptions, log: Logger): ClusterFacts {
+  const given = givenRelease(payloadVersion)
+  if (!api) {
+    return { facts: { fleet: () => NO_CLUSTER, runningRelease: () => given }, isLoaded: () => true, close() {} }
+  }
+  const nodes = watchFleet(api, log)
+  const sets = watchMachineSets(api, log)
+  const release = payloadVersion ? undefined : watchRelease(api, log)
+  const runningRelease = (): RunningRelease | undefined => (release ? release.running() : given)
+  return {
+    facts: {
+      fleet: () => nodes.fleet() ?? { unknown: 'they are not loaded yet' },
+      machineSets: () => sets.machineSets(),
+      runningRelease,
+    },
+    isLoaded: () => [nodes.fleet(), sets.machineSets(), runningRelease()].every((fact) => fact !== undefined),
+    close() {
+      for (const watch of [nodes, sets, release]) watch?.close()
+    },
+  }
+}
+
+function noteBoot(monitor: Monitor, { time, address, agent, pool, spec }: LoggedRequest): void {
+  if (!isIgnitionAgent(agent) || Date.now() - time > RECENT_BOOT_MS) return
+  monitor.boots.add({ time, address, agent, pool, spec, outcome: 'requested' })
+}
+
+function repeat(pauseMs: number, log: Logger, task: () => unknown): () => void {
+  return every(pauseMs, async () => {
+    try {
+      await task()
+    } catch (error) {
+      log.error({ trace: traceOf(error) }, 'a background task failed')
+    }
+  })
+}
+
 /** Starts everything that runs beside the requests and never delays one. */
 export async function startBackground(
-  options: ServerOptions,
+  options: ServerOptions & { metrics: Metrics },
   renderer: Renderer,
   access: Access,
   log: Logger,
 ): Promise<Background> {
-  const { api, source, usageStore, policyFile, alertmanagerUrl, payloadVersion } = options
-  const policies = await FileSet.open<PolicyFile>(() => (policyFile === undefined ? [] : [policyFile]), loadPolicy)
-  const currentPolicy = (): PolicyFile | undefined => policies.files.get(policyFile ?? '')
-  const errors = currentPolicy()?.errors ?? []
-  if (errors.length > 0) throw new FindingsError(errors)
-
-  const usage = new UsageTracker(usageStore, log)
-  const nodes = api && watchFleet(api, log)
+  const { api, source, metrics, alertmanagerUrl } = options
+  const policies = await watchPolicy(options.policyFile)
+  const cluster = watchClusterFacts(options, log)
+  const alerts = alertmanagerUrl && new AlertPusher(alertmanagerUrl, log, options.alertmanagerTokenFile)
+  const announce = observeLoggedRequests(log, metrics, alerts)
+  function onLoggedRequest(request: LoggedRequest): void {
+    announce(request)
+    noteBoot(monitor, request)
+  }
+  const keeper = new UsageKeeper(options, renderer, onLoggedRequest, log)
+  const usage = keeper.tracker
   const monitor = new Monitor({
+    ...cluster.facts,
     renderer,
     usage,
     log,
-    release: parseRelease(payloadVersion),
-    policyFile: currentPolicy,
+    observing: !servesConfigs(options),
+    policyFile: policies.current,
     tokenErrors: access.errors,
-    fleet: () => (nodes ? (nodes.fleet() ?? { unknown: 'they are not loaded yet' }) : NO_CLUSTER),
-    outage: source.outage,
+    outage: () => source.outage(),
   })
-  const alerts = alertmanagerUrl && new AlertPusher(alertmanagerUrl, log)
-  const publisher = api && options.clusterOperator ? new ClusterOperatorPublisher(api, payloadVersion, log) : undefined
+  const publisher = api && options.clusterOperator ? new ClusterOperatorPublisher(api, monitor, log) : undefined
 
-  const repeat = (pauseMs: number, task: () => unknown): (() => void) =>
-    every(pauseMs, async () => {
-      try {
-        await task()
-      } catch (error) {
-        log.error({ trace: traceOf(error) }, 'a background task failed')
-      }
-    })
+  async function keepUsage(): Promise<void> {
+    const wasOpened = usage.opened
+    await keeper.work()
+    // The server is ready from here on, and must not serve a spec that the record has as retired.
+    if (!wasOpened) monitor.refresh()
+  }
+  // Before everything is loaded, the report would say that nothing blocks an upgrade.
+  const isLoaded = (): boolean => renderer.snapshot !== undefined && usage.opened && cluster.isLoaded()
+
   monitor.refresh()
   // A cluster's API may be down, and the ports must open all the same.
-  const opening = usage.sync().then(() => monitor.refresh())
-  if (!api) await opening
-  // Before everything is loaded, the report would say that nothing blocks an upgrade.
-  const isLoaded = (): boolean => renderer.snapshot !== undefined && usage.opened && nodes?.fleet() !== undefined
+  if (!api) await keepUsage()
   const stops = [
-    repeat(REFRESH_MS, () => monitor.refresh()),
-    usageStore && repeat(usageStore.syncEveryMs, () => usage.sync()),
-    alerts && repeat(PUSH_MS, () => alerts.pushIfDue()),
-    publisher && repeat(PUBLISH_MS, () => isLoaded() && publisher.publish(() => monitor.report())),
-    () => policies.close(),
-    nodes?.close,
+    repeat(REFRESH_MS, log, () => monitor.refresh()),
+    options.usageStore && repeat(USAGE_MS, log, keepUsage),
+    alerts && repeat(PUSH_MS, log, () => alerts.pushIfDue()),
+    publisher && repeat(PUBLISH_MS, log, () => isLoaded() && publisher.publish()),
+    policies.close,
+    cluster.close,
   ]
 
   async function stop(): Promise<void> {
     for (const stopOne of stops) stopOne?.()
-    await Promise.race([
-      Promise.all([usage.sync(), alerts?.push(), publisher?.resign()]),
-      sleep(LAST_WORDS_MS, undefined, { ref: false }),
-    ])
+    const lastWrites = Promise.all([keeper.close(), alerts?.push(), publisher?.resign()])
+    await Promise.race([lastWrites, sleep(LAST_WRITES_MS, undefined, { ref: false })])
   }
   return { monitor, usage, alerts, stop }
 }

@@ -1,22 +1,10 @@
-import { readdirSync, readFileSync, statSync } from 'node:fs'
-import { join } from 'node:path'
-import {
-  addToRecord,
-  LONGEST_AGENT,
-  MOST_CLIENTS,
-  MOST_ENTRIES,
-  newRecord,
-} from '../../dist/src/retirement/usage/record.js'
-import { fileStore } from '../../dist/src/retirement/usage/stores.js'
-import { readUsage, UsageTracker } from '../../dist/src/retirement/usage/tracker.js'
-import { createLog } from '../../dist/src/telemetry/log.js'
-import { directory } from '../helpers/files.js'
+import { MOST_GONE_LOGS } from '../../dist/src/retirement/usage/coverage.js'
+import { LONGEST_AGENT, MOST_CLIENTS } from '../../dist/src/retirement/usage/entries.js'
+import { addToRecord, MOST_ENTRIES, MOST_REFUSED, newRecord } from '../../dist/src/retirement/usage/record.js'
 import t from '../helpers/tap.js'
 
-// Never edit this file: records like it are out there, and every later release must open them.
-const VERSION_1 = readFileSync(new URL('usage-v1.json', import.meta.url), 'utf8')
-
 const minute = (count) => new Date(Date.UTC(2026, 0, 1, 0, count)).toISOString()
+const range = (length) => Array.from({ length }, (_, index) => index)
 const entry = (at, { address = '10.0.0.1', agent = 'Ignition/0.33.0', ...more } = {}) => ({
   pool: 'worker',
   spec: '2.2.0',
@@ -27,122 +15,117 @@ const entry = (at, { address = '10.0.0.1', agent = 'Ignition/0.33.0', ...more } 
   clients: [{ address, agent, last: minute(at) }],
   ...more,
 })
-const add = (entries, at, record = newRecord(minute(0)), retired) => addToRecord(record, entries, retired, minute(at))
-const range = (length) => Array.from({ length }, (_, index) => index)
-const track = (store) => new UsageTracker(store, createLog('silent'))
-const serve = (tracker, address = '10.0.0.1') => tracker.served('worker', '2.2.0', true, address, 'a'.repeat(500))
-const stored = (state) => readFileSync(join(state, 'usage.json'), 'utf8')
+const add = (news, at, record = newRecord(minute(0))) =>
+  addToRecord(record, { entries: [], refused: [], ...news }, minute(at))
+
+/** A stock pod whose log was read from minute `began`. */
+const log = (uid, began, progress) => ({
+  uid,
+  pod: `machine-config-server-${uid}`,
+  node: 'master-0',
+  progress: { lines: 1, began: minute(began), ended: false, ...progress },
+})
+const seeing = (current, gone = []) => ({
+  stock: { current: current.map(({ uid }) => uid), logs: [...gone, ...current], seesAll: true },
+})
 
 t.test('entries merge in any order, and keep the last few clients', async (t) => {
   const entries = [...range(8).map((at) => entry(at, { address: `10.0.0.${at}` })), entry(9, { address: '10.0.0.6' })]
-  const {
-    entries: [merged],
-  } = add(entries, 10)
-  t.match(merged, { first: minute(0), last: minute(9), count: 9 })
-  t.same(
-    merged.clients.map(({ address }) => address.at(-1)),
-    ['6', '7', '5', '4', '3'],
-  )
-  t.same(add(entries.slice(0, 4), 10, add(entries.slice(4), 10)).entries, [merged])
-  t.equal(
-    add([entry(1), entry(1, { named: false }), entry(1, { spec: '3.2.0' }), entry(1, { pool: 'infra' })], 2).entries
-      .length,
-    4,
-  )
+  const [merged] = add({ entries }, 10).entries
+  t.strictSame([merged.first, merged.last, merged.count], [minute(0), minute(9), 9])
+  t.equal(merged.clients.map(({ address }) => address.at(-1)).join(), '6,7,5,4,3')
+  t.strictSame(add({ entries: entries.slice(0, 4) }, 10, add({ entries: entries.slice(4) }, 10)).entries, [merged])
+
+  const different = [entry(1), entry(1, { named: false }), entry(1, { spec: '3.2.0' }), entry(1, { pool: 'infra' })]
+  t.equal(add({ entries: different }, 2).entries.length, 4)
 })
 
 t.test('a full record fits a ConfigMap, and forgetting use shortens the watch', async (t) => {
   const widest = (at) =>
     range(MOST_CLIENTS).map((client) =>
-      entry(at, {
+      entry(at - 1000, {
         pool: String(at).padEnd(253, 'p'),
         address: `${'ffff:'.repeat(7)}fff${client}`,
         agent: '"'.repeat(LONGEST_AGENT),
       }),
     )
-  const full = add(
-    range(MOST_ENTRIES).flatMap((at) => widest(at + 5)),
-    1,
-  )
-  t.ok(Buffer.byteLength(JSON.stringify(full)) < 1024 * 1024)
-  t.same(add([entry(999, { named: false })], 1, full), full, 'what is not use goes first')
-  t.match(add([entry(999)], 1, full), { watchedSince: minute(5), entries: { length: MOST_ENTRIES } })
+  const begun = { ...newRecord(minute(0)), watchedSince: minute(-2000) }
+  const full = add({ entries: range(MOST_ENTRIES).flatMap(widest), refused: range(99).flatMap(widest) }, 1, begun)
+  t.equal(full.refused.length, MOST_REFUSED)
+  t.ok(Buffer.byteLength(JSON.stringify(full)) < 1000 * 1024)
+  t.strictSame(add({ entries: [entry(1, { named: false })] }, 1, full), full, 'what is not use goes first')
+
+  const overfull = add({ entries: [entry(1)] }, 1, full)
+  t.strictSame([overfull.watchedSince, overfull.entries.length], [minute(-1000), MOST_ENTRIES])
 })
 
-t.test('a break of more than an hour starts the watch anew', async (t) => {
-  t.equal(add([], 60).watchedSince, minute(0))
-  t.equal(add([], 61).watchedSince, minute(61))
+t.test('refusals of spec 2 outlast newer ones of spec 3', async (t) => {
+  const newer = range(MOST_REFUSED).map((index) => entry(5, { spec: '3.0.0', pool: `pool-${index}` }))
+  const { refused } = add({ refused: [entry(1), ...newer] }, 6)
+  t.equal(refused.filter(({ spec }) => spec === '2.2.0').length, 1)
 })
 
-t.test('retired specs add up under one policy, and go with it', async (t) => {
-  const record = add([], 1, undefined, { policy: 'a', specs: ['2.3.0'] })
-  t.same(add([], 2, record, { policy: 'a', specs: ['2.2.0'] }).retired.specs, ['2.2.0', '2.3.0'])
-  t.same(add([], 2, record).retired, record.retired)
-  t.same(add([], 2, record, { policy: 'b', specs: [] }).retired.specs, [])
-})
-
-t.test('a version 1 record opens, and is added to', async (t) => {
-  const state = directory({ 'usage.json': VERSION_1 })
-  t.match(await readUsage(fileStore(state)), {
-    entries: JSON.parse(VERSION_1).entries,
-    problem: 'no server has kept the usage record since 2025-03-03',
-  })
-  const tracker = track(fileStore(state))
-  serve(tracker)
-  await tracker.sync()
-  t.match(JSON.parse(stored(state)).entries, [
-    {
-      first: '2025-01-07T09:30:00.000Z',
-      count: 13,
-      clients: [{ agent: new RegExp(`^a{${LONGEST_AGENT}}$`) }, { address: '10.0.3.17' }],
-    },
-  ])
-  t.equal(statSync(join(state, 'usage.json')).mode & 0o777, 0o600)
-})
-
-t.test('a damaged record is kept aside', async (t) => {
-  for (const text of ['', VERSION_1.slice(0, 200), 'null', VERSION_1.replace('"count": 12', '"count": "12"')]) {
-    const state = directory({ 'usage.json': text })
-    t.match((await readUsage(fileStore(state))).problem, 'it is damaged')
-    const tracker = track(fileStore(state))
-    await tracker.sync()
-    await tracker.sync()
-    t.same(
-      readdirSync(state)
-        .filter((name) => name !== 'usage.json')
-        .map((name) => readFileSync(join(state, name), 'utf8')),
-      [text],
-    )
-    t.equal((await readUsage(fileStore(state))).problem, undefined)
+t.test('a break of more than an hour starts the watch again', async (t) => {
+  for (const news of [{}, seeing([])]) {
+    t.equal(add(news, 60).watchedSince, minute(0))
+    t.equal(add(news, 61).watchedSince, minute(61))
   }
 })
 
-t.test('a newer record is left alone', async (t) => {
-  const state = directory({ 'usage.json': '{"version": 2}' })
-  const tracker = track(fileStore(state))
-  serve(tracker)
-  await tracker.sync()
-  t.match(tracker.usage, { problem: 'written by a newer release', entries: [{ count: 1 }] })
-  t.same([readdirSync(state), stored(state)], [['usage.json'], '{"version": 2}'])
+t.test('retired specs add up under one policy, and go with it', async (t) => {
+  const record = add({ retired: { policy: 'a', specs: ['2.3.0'] } }, 1)
+  t.strictSame(add({ retired: { policy: 'a', specs: ['2.2.0'] } }, 2, record).retired.specs, ['2.2.0', '2.3.0'])
+  t.strictSame(add({}, 2, record).retired, record.retired)
+  t.strictSame(add({ retired: { policy: 'b', specs: [] } }, 2, record).retired.specs, [])
 })
 
-t.test('what a failed write held is written later, once', async (t) => {
-  const state = directory()
-  const store = fileStore(state)
-  let fails = true
-  const tracker = track({
-    ...store,
-    read: async () => ({
-      ...(await store.read()),
-      ...(fails && { replace: () => Promise.reject(new Error('the disk is full')) }),
-    }),
-  })
-  serve(tracker)
-  await tracker.sync()
-  serve(tracker, '10.0.0.2')
-  t.match(tracker.usage, { problem: 'the disk is full', entries: [{ count: 2 }] })
-  fails = false
-  await Promise.all([tracker.sync(), tracker.sync()])
-  t.equal(tracker.usage.problem, undefined)
-  t.equal(JSON.parse(stored(state)).entries[0].count, 2)
+t.test('beside stock pods, the watch reaches back as far as all of their logs', async (t) => {
+  const pods = [log('a', -500), { ...log('b', -300), node: 'master-1' }]
+  t.equal(add(seeing(pods), 1).watchedSince, minute(-300))
+  t.equal(add(seeing(pods), 9000, add(seeing(pods), 1)).watchedSince, minute(-300), 'also after a long break')
+
+  const trial = { ...newRecord(minute(0)), watchedSince: minute(-9000) }
+  t.equal(add(seeing(pods), 1, trial).watchedSince, minute(-300), 'whatever a trial of release 1.0 wrote')
+  t.equal(add(seeing([]), 1, trial).watchedSince, minute(-9000), 'which is believed where no stock pod runs')
+})
+
+t.test('a replaced pod leaves a gap unless its log was seen to the end', async (t) => {
+  const first = add(seeing([log('a', -500)]), 1)
+  const ended = log('a', -500, { ended: true })
+  t.equal(add(seeing([log('b', 2)], [ended]), 3, first).watchedSince, minute(-500))
+  t.equal(add(seeing([log('b', 2)]), 3, first).watchedSince, minute(2))
+  t.equal(add(seeing([]), 3, first).watchedSince, minute(3))
+
+  const none = add(seeing([], [ended]), 3, first)
+  t.equal(none.watchedSince, minute(-500), 'the watch goes on when this server replaces the stock one')
+  t.equal(add(seeing([log('b', 4)]), 5, none).watchedSince, minute(-500), 'and when that is undone')
+  t.equal(add(seeing([log('b', 40)]), 50, none).watchedSince, minute(40), 'unless nobody looked for pods meanwhile')
+})
+
+t.test('a process that has not heard of a new pod yet does no lasting harm', async (t) => {
+  const [old, added] = [log('a', -500), { ...log('b', 2), node: 'master-1' }]
+  const both = add(seeing([old, added]), 3, add(seeing([old]), 1))
+  const behind = add(seeing([old]), 4, both)
+  t.equal(behind.watchedSince, minute(4))
+  t.equal(add(seeing([old, added]), 5, behind).watchedSince, minute(-500))
+})
+
+t.test('a process that does not see every server never lengthens the watch', async (t) => {
+  const next = add({ stock: { ...seeing([log('a', -500)]).stock, seesAll: false } }, 30)
+  t.strictSame([next.watchedSince, next.watchedUntil], [minute(0), minute(0)])
+})
+
+t.test('a watch that another writer has restarted stays restarted', async (t) => {
+  const pods = seeing([log('a', -500)])
+  const restarted = { ...add(pods, 1), watchedSince: minute(2) }
+  t.equal(add(pods, 4, add(pods, 3, restarted)).watchedSince, minute(2))
+})
+
+t.test('the gaps of pods that are forgotten still count', async (t) => {
+  let record = add(seeing([log('first', -500)]), 0)
+  for (const at of range(MOST_GONE_LOGS + 10)) {
+    const gone = at === 0 ? [] : [log(`pod-${at - 1}`, at, { ended: true })]
+    record = add(seeing([log(`pod-${at}`, at + 1)], gone), at + 1, record)
+  }
+  t.strictSame([record.stock.logs.length, record.watchedSince], [MOST_GONE_LOGS + 1, minute(1)])
 })

@@ -1,43 +1,21 @@
-import { USAGE_FORMAT, usageRecord, type Retired, type UsageEntry, type UsageRecord } from '../../../schemas/usage.js'
-import { isObject } from '../../core/json.js'
+import { USAGE_FORMAT, type Retired, type UsageEntry, type UsageRecord } from '../../../schemas/usage.js'
+import { isSpec2 } from '../../core/specs.js'
+import { coverAlone, coverCluster, type StockNews } from './coverage.js'
+import { newestFirst, noLaterThan, sumEntries } from './entries.js'
+import type { Counts } from './tally.js'
+import { latest } from './times.js'
 
-// Together these keep the record below the 1 MiB of a ConfigMap.
+export { MOST_CLIENTS } from './entries.js'
+
+// With the limits on clients, these keep the record below the 1 MiB of a ConfigMap.
 export const MOST_ENTRIES = 400
-export const MOST_CLIENTS = 5
-export const LONGEST_AGENT = 120
+export const MOST_REFUSED = 50
 
-/** After a longer break another server may have been answering, so the watch starts anew. */
-const LONGEST_BREAK_MS = 3_600_000
-
-export const keyOf = ({ pool, spec, named }: Pick<UsageEntry, 'pool' | 'spec' | 'named'>): string =>
-  `${pool} ${spec} ${named}`
-const newestFirst = (a: { last: string }, b: { last: string }): number =>
-  a.last === b.last ? 0 : a.last < b.last ? 1 : -1
-const later = (a: string, b: string): string => (a > b ? a : b)
-
-function addEntry(entries: Map<string, UsageEntry>, added: UsageEntry): void {
-  const key = keyOf(added)
-  const known = entries.get(key)
-  if (!known) return void entries.set(key, added)
-  const clients = [...added.clients, ...known.clients]
-    .sort(newestFirst)
-    .filter(
-      (client, index, all) =>
-        all.findIndex(({ address, agent }) => address === client.address && agent === client.agent) === index,
-    )
-  entries.set(key, {
-    ...known,
-    first: known.first < added.first ? known.first : added.first,
-    last: later(known.last, added.last),
-    count: known.count + added.count,
-    clients: clients.slice(0, MOST_CLIENTS),
-  })
-}
-
-export function sumEntries(entries: UsageEntry[]): UsageEntry[] {
-  const sums = new Map<string, UsageEntry>()
-  for (const entry of entries) addEntry(sums, entry)
-  return [...sums.values()].sort((a, b) => (keyOf(a) < keyOf(b) ? -1 : 1))
+/** What one server has seen since it last wrote. */
+export interface News extends Counts {
+  retired?: Retired
+  /** Left out without a cluster. */
+  stock?: StockNews
 }
 
 export const newRecord = (now: string): UsageRecord => ({
@@ -48,42 +26,39 @@ export const newRecord = (now: string): UsageRecord => ({
   entries: [],
 })
 
-export const wasBrokenOff = (record: UsageRecord, now: number): boolean =>
-  now - Date.parse(record.watchedUntil) > LONGEST_BREAK_MS
+/** The entries beyond the limit: first those that matter less, then the oldest. */
+function excessOf(entries: UsageEntry[], most: number, matters: (entry: UsageEntry) => boolean): UsageEntry[] {
+  const byImportance = entries.toSorted((a, b) => Number(matters(b)) - Number(matters(a)) || newestFirst(a, b))
+  return byImportance.slice(most)
+}
 
-/** Adds what one server has seen since it last wrote. Only sums are added, so replicas lose nothing of each other's. */
-export function addToRecord(
-  record: UsageRecord,
-  seen: UsageEntry[],
-  retired: Retired | undefined,
-  now: string,
-): UsageRecord {
-  const all = sumEntries([...record.entries, ...seen])
-  const dropped = all.toSorted((a, b) => Number(b.named) - Number(a.named) || newestFirst(a, b)).slice(MOST_ENTRIES)
+function addRetired(stored: Retired, added: Retired | undefined): Retired {
+  if (!added) return stored
+  const kept = added.policy === stored.policy ? stored.specs : []
+  return { policy: added.policy, specs: [...new Set([...kept, ...added.specs])].sort() }
+}
+
+/** Only sums are added, so replicas lose nothing of each other's. */
+export function addToRecord(record: UsageRecord, news: News, now: string): UsageRecord {
+  const inThePast = (entry: UsageEntry): UsageEntry => noLaterThan(now, entry)
+  const entries = sumEntries([...record.entries, ...news.entries.map(inThePast)])
+  const refused = sumEntries([...(record.refused ?? []), ...news.refused.map(inThePast)])
+  const droppedEntries = excessOf(entries, MOST_ENTRIES, ({ named }) => named)
+  const droppedRefusals = excessOf(refused, MOST_REFUSED, ({ spec }) => isSpec2(spec))
   // Use that is forgotten was not watched.
-  const watchedSince = dropped
-    .filter(({ named }) => named)
-    .reduce((since, { last }) => later(since, last), wasBrokenOff(record, Date.parse(now)) ? now : record.watchedSince)
-  const kept = retired?.policy === record.retired.policy ? record.retired.specs : []
+  const lostUntil = latest(droppedEntries.filter(({ named }) => named).map(({ last }) => last))
   return {
     ...record,
-    watchedSince,
-    watchedUntil: later(record.watchedUntil, now),
-    retired: retired
-      ? { policy: retired.policy, specs: [...new Set([...kept, ...retired.specs])].sort() }
-      : record.retired,
-    entries: all.filter((entry) => !dropped.includes(entry)),
+    ...(news.stock ? coverCluster(record, news.stock, lostUntil, now) : coverAlone(record, lostUntil, now)),
+    retired: addRetired(record.retired, news.retired),
+    entries: entries.filter((entry) => !droppedEntries.includes(entry)),
+    refused: refused.filter((entry) => !droppedRefusals.includes(entry)),
   }
 }
 
-/** `newer` is a record of a later release, which must be left as it is. */
-export function parseRecord(text: string): UsageRecord | 'damaged' | 'newer' {
-  try {
-    const value: unknown = JSON.parse(text)
-    return isObject(value) && typeof value.version === 'number' && value.version > USAGE_FORMAT
-      ? 'newer'
-      : usageRecord.parse(value)
-  } catch {
-    return 'damaged'
-  }
-}
+/** For a record that was written by a clock that has since been set back. */
+export const withoutFuture = (record: UsageRecord, now: string): UsageRecord => ({
+  ...record,
+  entries: record.entries.map((entry) => noLaterThan(now, entry)),
+  refused: record.refused?.map((entry) => noLaterThan(now, entry)),
+})

@@ -1,92 +1,92 @@
 import { setTimeout as sleep } from 'node:timers/promises'
 import type { Logger } from 'pino'
 import type { Spec } from '../../../schemas/spec.js'
-import type { Retired, UsageEntry, UsageRecord } from '../../../schemas/usage.js'
+import type { Retired, UsageRecord } from '../../../schemas/usage.js'
 import { causeOf } from '../../core/errors.js'
 import { hasStatus } from '../../kubernetes/api.js'
-import { addToRecord, newRecord, parseRecord, sumEntries, wasBrokenOff } from './record.js'
-import type { UsageStore } from './stores.js'
-import { Tally } from './tally.js'
+import { ClockWatch, LARGEST_SKEW_MS } from './clock.js'
+import { HEARTBEAT_MS, restartCoverage, unseenStock } from './coverage.js'
+import { addToRecord, newRecord, withoutFuture, type News } from './record.js'
+import type { StockWatch } from './stock/watch.js'
+import { isDamaged, UNREADABLE, type FoundRecord, type UsageStore } from './stores.js'
+import { sumCounts, Tally, type CountedRequest } from './tally.js'
+import { isoTime, millisecondsBetween } from './times.js'
+import { NO_STORE, usageOf, type Doubt, type Usage } from './usage.js'
 
-/** What is known of past requests. */
-export interface Usage {
-  entries: UsageEntry[]
-  /** Since when requests have been watched without a break, unless there is a `problem`. */
-  watchedSince?: string
-  /** Why silence proves nothing. */
-  problem?: string
-  /** What to do about the `problem`, as a sentence. Absent when it passes by itself. */
-  remedy?: string
-  retired?: Retired
-  /** Requests that named a spec and were refused it. They are not use, but the record keeps them too. */
-  refused?: UsageEntry[]
-}
+export { readUsage } from './read.js'
+export type { Usage }
 
-const HEARTBEAT_MS = 300_000
 const FORBIDDEN_RETRY_MS = 30_000
 const CONFLICT_RETRIES = 8
-const NO_STORE = 'no usage record is kept (see --state-dir)'
-const NEWER = 'it was written by a newer release'
+const LONGEST_CONFLICT_PAUSE_MS = 100
 
-/** Reads the record without touching it. */
-export async function readUsage(store: UsageStore | undefined): Promise<Usage> {
-  if (!store) return { entries: [], problem: NO_STORE }
-  const unknown = (why: string): Usage => ({
-    entries: [],
-    problem: `the usage record ${store.name} cannot be read: ${why}`,
+const CLOCK_STEPPED: Doubt = {
+  problem: "this host's clock has stepped, so the age of a request cannot be told",
+  remedy: 'Check the clock. If it keeps this time for a minute, the watch starts again.',
+  isFault: true,
+}
+
+/** The record without its heartbeat, as text. */
+function substanceOf(record: UsageRecord): string {
+  const { watchedSince, retired, entries, refused = [], stock } = record
+  const logs = stock?.logs.map(({ uid, goneAt, progress }) => {
+    const { lines, mark, began, gapUntil, ended } = progress
+    return [uid, goneAt, lines, mark?.time, began, gapUntil, ended]
   })
-  try {
-    const { text } = await store.read()
-    const record = text === undefined ? undefined : parseRecord(text)
-    if (typeof record !== 'object')
-      return unknown(record === undefined ? 'there is none yet' : record === 'newer' ? NEWER : 'it is damaged')
-    return wasBrokenOff(record, Date.now())
-      ? { ...record, problem: `no server has kept the usage record since ${record.watchedUntil}` }
-      : record
-  } catch (error) {
-    return unknown(causeOf(error))
-  }
+  return JSON.stringify([watchedSince, retired, entries, refused, stock?.completeAt === undefined, logs])
+}
+
+function isWorthWriting(stored: UsageRecord, next: UsageRecord): boolean {
+  const lastBeat = ({ stock, watchedUntil }: UsageRecord): string => stock?.completeAt ?? watchedUntil
+  const isBeatDue = millisecondsBetween(lastBeat(stored), lastBeat(next)) >= HEARTBEAT_MS
+  return isBeatDue || substanceOf(stored) !== substanceOf(next)
 }
 
 /** Counts requests in memory, and adds them to the stored record when asked to sync. */
 export class UsageTracker {
-  #record: UsageRecord | undefined
-  #tally = new Tally()
-  readonly #refused = new Tally()
-  /** Taken from the tally, and kept until a write succeeds. */
-  #unwritten: UsageEntry[] = []
-  #retired: Retired | undefined
-  #problem: string | undefined
-  #forbiddenUntil = 0
-  #syncing = Promise.resolve()
   /** Whether the store has been asked at least once. */
   opened: boolean
+  readonly #tally = new Tally()
+  readonly #clock = new ClockWatch()
+  #record: UsageRecord | undefined
+  #retired: Retired | undefined
+  #doubt: Doubt | undefined
+  #forbiddenUntil = 0
+  #syncing = Promise.resolve()
+  #isClosing = false
 
   constructor(
     private readonly store: UsageStore | undefined,
     private readonly log: Logger,
+    private readonly stock?: StockWatch,
   ) {
     this.opened = !store
-    this.#problem = store ? 'the usage record has not been read yet' : NO_STORE
+    this.#doubt = store ? { problem: 'the usage record has not been read yet' } : NO_STORE
   }
 
+  /** The record as it will be after the next write. */
   get usage(): Usage {
-    const entries = sumEntries([...(this.#record?.entries ?? []), ...this.#unwritten, ...this.#tally.entries])
+    const now = isoTime(this.#clock.latest)
+    const record = addToRecord(this.#record ?? newRecord(now), this.#news(), now)
+    const doubt = this.#clock.stepMs === 0 ? (this.#doubt ?? this.stock?.doubt) : CLOCK_STEPPED
     return {
-      entries,
-      watchedSince: this.#record?.watchedSince,
-      problem: this.#problem,
+      ...usageOf(record, doubt),
+      watchedSince: this.#record && record.watchedSince,
       retired: this.#record?.retired,
-      refused: this.#refused.entries,
+      stockServerRuns: this.stock?.logs.stockServerRuns,
     }
   }
 
+  count(request: CountedRequest): void {
+    this.#tally.add(request, this.#clock.latest)
+  }
+
   served(pool: string, spec: Spec, named: boolean, address: string, agent: string): void {
-    this.#tally.add(pool, spec, named, address, agent)
+    this.count({ pool, spec, named, address, agent, served: true })
   }
 
   refused(pool: string, spec: Spec, address: string, agent: string): void {
-    this.#refused.add(pool, spec, true, address, agent)
+    this.count({ pool, spec, named: true, address, agent, served: false })
   }
 
   /** Stores which specs are off under this policy, so that a restart does not turn them on. */
@@ -97,22 +97,31 @@ export class UsageTracker {
   /** Never fails: a record that cannot be kept becomes the `problem` of the usage. */
   sync(): Promise<void> {
     const { store } = this
-    if (store && Date.now() >= this.#forbiddenUntil) this.#syncing = this.#syncing.then(() => this.#sync(store))
+    if (store && performance.now() >= this.#forbiddenUntil) this.#syncing = this.#syncing.then(() => this.#sync(store))
     return this.#syncing
   }
 
+  /** Writes what is left, without waiting for a clock to settle. */
+  close(): Promise<void> {
+    this.#isClosing = true
+    return this.sync()
+  }
+
+  #news(): News {
+    const { stock } = this
+    const counts = sumCounts([this.#tally.counts, ...(stock?.logs.counts ?? [])])
+    return { ...counts, retired: this.#retired, stock: stock?.news }
+  }
+
   async #sync(store: UsageStore): Promise<void> {
-    this.#unwritten = sumEntries([...this.#unwritten, ...this.#tally.entries])
-    this.#tally = new Tally()
     try {
       await this.#exchangeWithRetries(store)
-      this.#problem = undefined
     } catch (error) {
       const problem = `the usage record ${store.name} cannot be kept: ${causeOf(error)}`
-      if (problem !== this.#problem) this.log.warn(problem)
+      if (problem !== this.#doubt?.problem) this.log.warn(problem)
       // One denial may come from an API server that is starting.
-      else if (hasStatus(error, 403)) this.#forbiddenUntil = Date.now() + FORBIDDEN_RETRY_MS
-      this.#problem = problem
+      else if (hasStatus(error, 403)) this.#forbiddenUntil = performance.now() + FORBIDDEN_RETRY_MS
+      this.#doubt = { problem, remedy: store.remedy, isFault: true }
     }
     this.opened = true
   }
@@ -123,30 +132,53 @@ export class UsageTracker {
         return await this.#exchange(store)
       } catch (error) {
         if (!hasStatus(error, 409) || attempt === CONFLICT_RETRIES) throw error
-        await sleep(Math.random() * 100)
+        await sleep(Math.random() * LONGEST_CONFLICT_PAUSE_MS)
       }
     }
   }
 
   async #exchange(store: UsageStore): Promise<void> {
-    const { text, replace } = await store.read()
-    const found = text === undefined ? undefined : parseRecord(text)
-    if (found === 'newer') throw new Error(NEWER)
-    const retired = this.#retired
-    const isSound = typeof found === 'object'
-    if (isSound) this.#record = found
-    const isQuiet = this.#unwritten.length === 0 && !retired && this.#problem === undefined
-    if (isSound && isQuiet && Date.now() - Date.parse(found.watchedUntil) < HEARTBEAT_MS) return
+    const { found, replace } = await store.read()
+    if (!found.ok && found.cause === 'newer') throw new Error(UNREADABLE.newer)
+    const clock = this.#clock.check()
+    if (clock === 'unsettled' && !this.#isClosing) return
 
-    const now = new Date().toISOString()
-    // What this server remembers of a lost record is kept, but others' last entries may be gone, so the watch starts anew.
-    const base = isSound ? found : { ...newRecord(now), ...this.#record, watchedSince: now }
-    const next = addToRecord(base, this.#unwritten, retired, now)
-    await replace(`${JSON.stringify(next)}\n`, found === 'damaged')
-    if (found === 'damaged')
-      this.log.warn(`the usage record ${store.name} was damaged; it is kept aside, and a new one is begun`)
+    const now = isoTime(clock === 'unsettled' ? this.#clock.earliest : Date.now())
+    const base = this.#baseOf(found, now)
+    if (found.ok) this.#record = base
+    this.stock?.logs.resumeFrom(base)
+    const news = this.#news()
+    const next = addToRecord(base, news, now)
+    const isSound = found.ok && this.#doubt === undefined && clock === 'steady'
+    if (isSound && !isWorthWriting(found.value, next)) return
+
+    const writes = [this.#tally.beginWrite(), this.stock?.logs.beginWrite()]
+    await replace(next)
+    for (const succeeded of writes) succeeded?.()
     this.#record = next
-    this.#unwritten = []
-    if (this.#retired === retired) this.#retired = undefined
+    this.#doubt = undefined
+    if (this.#retired === news.retired) this.#retired = undefined
+    if (clock === 'settled') {
+      this.log.warn({ stepSeconds: Math.round(this.#clock.stepMs / 1000) }, 'the clock has stepped; the watch restarts')
+      this.#clock.accept()
+    }
+    if (isDamaged(found)) {
+      this.log.warn(`the usage record ${store.name} was damaged; it is kept aside, and a new one is begun`)
+    }
+  }
+
+  /** The record to add to. Its watch starts again if requests may have been lost or given the wrong time. */
+  #baseOf(found: FoundRecord, now: string): UsageRecord {
+    // What this server remembers of a lost record is kept, but the last entries of others may be gone.
+    const known = found.value ?? this.#record
+    const record = known ?? { ...newRecord(now), stock: this.stock && unseenStock(now) }
+    const wasLost = !found.ok && (known !== undefined || isDamaged(found))
+    const isAheadOfUs = millisecondsBetween(now, record.watchedUntil) > LARGEST_SKEW_MS
+    const { stepMs } = this.#clock
+    if (!wasLost && !isAheadOfUs && stepMs === 0) return record
+
+    const stock = record.stock ?? (this.stock && unseenStock(now))
+    const restarted = { ...record, ...restartCoverage({ ...record, stock }, now) }
+    return stepMs < 0 ? withoutFuture(restarted, now) : restarted
   }
 }

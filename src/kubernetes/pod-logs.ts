@@ -1,0 +1,67 @@
+import { UserError } from '../core/errors.js'
+import type { Api } from './api.js'
+
+export interface LogLine {
+  /** As the kubelet wrote it, with nanoseconds. */
+  time: string
+  text: string
+}
+
+export interface LogQuery {
+  /** `previous` is the container before the last restart. */
+  container: 'current' | 'previous'
+  /** A timestamp. Earlier lines of the same second come too. */
+  since?: string
+  follow?: boolean
+  signal?: AbortSignal
+}
+
+export interface PodContainer {
+  namespace: string
+  pod: string
+  container: string
+}
+
+/** The kubelet reports some of its own failures as the text of a log, with status 200. */
+export class NotALogError extends UserError {}
+
+/** Go accepts 1 MiB of headers, and quoting can make them four times as long. */
+const LONGEST_LINE = 8 * 1024 * 1024
+const TIMEOUT_MS = 120_000
+const TIMESTAMPED = /^\uFEFF?(\d{4}-\d\d-\d\dT[\d:.]+(?:Z|[+-]\d\d:\d\d))(?: |\r?$)/
+const FRACTION = /\.\d+/
+
+function toLine(line: string): LogLine {
+  const [prefix, time] = TIMESTAMPED.exec(line) ?? []
+  if (prefix === undefined || time === undefined) throw new NotALogError('it has a line without a timestamp')
+  return { time, text: line.slice(prefix.length).trimEnd() }
+}
+
+/** Splits a log into lines, a piece at a time. A last line without its line break is left for the next reading. */
+export async function* logLinesOf(pieces: AsyncIterable<string>): AsyncGenerator<LogLine[]> {
+  let rest = ''
+  for await (const piece of pieces) {
+    const lines = piece.split('\n')
+    lines[0] = rest + lines[0]
+    rest = lines.pop() ?? ''
+    if (rest.length > LONGEST_LINE) throw new NotALogError('it has a line of more than 8 MiB')
+    yield lines.filter((line) => line.trim() !== '').map(toLine)
+  }
+  if (rest.trim() !== '') toLine(rest)
+}
+
+export function readPodLog(api: Api, where: PodContainer, query: LogQuery): AsyncGenerator<LogLine[]> {
+  const { container, since, follow, signal } = query
+  const text = api.text(`/api/v1/namespaces/${where.namespace}/pods/${where.pod}/log`, {
+    query: {
+      container: where.container,
+      timestamps: 'true',
+      ...(container === 'previous' && { previous: 'true' }),
+      ...(since && { sinceTime: since.replace(FRACTION, '') }),
+      ...(follow && { follow: 'true' }),
+    },
+    timeoutMs: TIMEOUT_MS,
+    signal,
+  })
+  return logLinesOf(text)
+}

@@ -1,0 +1,74 @@
+import { createReadStream } from 'node:fs'
+import { stat } from 'node:fs/promises'
+import { logLinesOf } from '../../kubernetes/pod-logs.js'
+import { wasBrokenOff } from './coverage.js'
+import { readingOf, readStore, usageInRecord, usageWithLogs, type IsPool, type RecordReading } from './read.js'
+import type { ReadLog } from './stock/log-reader.js'
+import { stockPodsAmong, toServerPod, type ServerPod } from './stock/pods.js'
+import { CONFIG_MAP_NAME, recordInConfigMap, type UsageStore } from './stores.js'
+import { isoTime } from './times.js'
+import type { Doubt, Usage } from './usage.js'
+
+export interface DumpedLog {
+  pod: string
+  previous: boolean
+  file: string
+}
+
+/** What a dump or a must-gather holds of the usage ConfigMap, and of the operator's pods and their logs. */
+export interface DumpedUsage {
+  configMap?: object
+  pods: object[]
+  logs: DumpedLog[]
+  /** Read in place of `configMap`. */
+  store?: UsageStore
+  /** When the dump was taken, if the report is made for that moment. */
+  takenAt?: number
+}
+
+async function* textOf(file: string): AsyncGenerator<string> {
+  yield* createReadStream(file, 'utf8')
+  yield '\n'
+}
+
+function logInDump(logs: DumpedLog[], { name }: ServerPod): ReadLog {
+  return async function* ({ container }) {
+    const dumped = logs.find(({ pod, previous }) => pod === name && previous === (container === 'previous'))
+    if (dumped) yield* logLinesOf(textOf(dumped.file))
+    else if (container === 'current') throw new Error('it is not among the inputs')
+  }
+}
+
+/** Stands in for the Pod object of a log that was dumped without it. */
+function podOfLog(name: string, { found }: RecordReading): ServerPod {
+  const stored = found?.value?.stock?.logs.findLast(({ pod }) => pod === name)
+  return { name, uid: stored?.uid ?? name, node: stored?.node ?? name, restarts: 0, isStock: true }
+}
+
+function stockPodsOf({ pods, logs }: DumpedUsage, reading: RecordReading): ServerPod[] {
+  const servers = pods.map(toServerPod).filter((pod) => pod !== undefined)
+  const withoutObject = new Set(logs.map(({ pod }) => pod))
+  for (const { name } of servers) withoutObject.delete(name)
+  return [...stockPodsAmong(servers), ...[...withoutObject].map((name) => podOfLog(name, reading))]
+}
+
+/** The time since the logs were saved is not quiet time. */
+async function doubtOfAge(logs: DumpedLog[], now: number): Promise<Doubt | undefined> {
+  const files = await Promise.all(logs.map(({ file }) => stat(file).catch(() => undefined)))
+  const savedAt = isoTime(Math.max(0, ...files.map((file) => file?.mtimeMs ?? 0)))
+  if (!wasBrokenOff({ watchedUntil: savedAt }, isoTime(now))) return undefined
+  return {
+    problem: `the stock server's logs were saved at ${savedAt}, and later requests are not in them`,
+    remedy: 'Check the cluster itself, or take the dump again.',
+  }
+}
+
+export async function readDumpedUsage(dump: DumpedUsage, isPool: IsPool): Promise<Usage> {
+  const { configMap, logs, store, takenAt } = dump
+  const reading = store ? await readStore(store) : readingOf(CONFIG_MAP_NAME, recordInConfigMap(configMap))
+  const pods = stockPodsOf(dump, reading)
+  if (pods.length === 0) return usageInRecord(reading, takenAt)
+  const usage = await usageWithLogs(reading, pods, (pod) => logInDump(logs, pod), isPool, takenAt)
+  if (usage.problem) return usage
+  return { ...usage, ...(await doubtOfAge(logs, takenAt ?? Date.now())) }
+}
