@@ -62,16 +62,14 @@ class ClusterSource implements Source {
     this.#mirrors = openMirrors(api, { onChange: this.rebuild, onLayeringChange }, log, { ...TIMING, ...options })
   }
 
-  snapshot(): Snapshot | undefined {
-    return this.#snapshot
-  }
+  readonly snapshot = (): Snapshot | undefined => this.#snapshot
 
-  outage(): Outage | undefined {
+  readonly outage = (): Outage | undefined => {
     const parts = [this.#fetchFailure, this.tokens, ...Object.values(this.#mirrors)]
     return earliestOutage(parts.map((part) => part?.outage))
   }
 
-  close(): void {
+  readonly close = (): void => {
     this.#closing.abort()
     this.#stopPolling()
     clearTimeout(this.#fetchFailure?.retry)
