@@ -18,8 +18,8 @@ function poolSection({ pools, capabilities, assumedPools }: CheckReport): string
   if (pools.length === 0) return ''
   const header = ['POOL', ...capabilities.map(({ spec }) => withoutPatch(spec))]
   const rows = pools.map(({ name, specs }) => [name, ...Object.values(specs).map((state) => CELLS[state])])
-  const assumed = `Not in the inputs, and assumed as every cluster has them: ${assumedPools.join(', ')}.`
-  return lines(table([header, ...rows]), assumedPools.length > 0 ? assumed : '')
+  const assumed = assumedPools.map((name) => `Assumed, since every cluster has it: pool ${name}.`)
+  return lines(table([header, ...rows]), ...assumed)
 }
 
 function nodeSection({ pools }: CheckReport): string {

@@ -69,15 +69,14 @@ const redactedContents = (count: number): NotChecked[] =>
 export async function checkedReport({ rendering, cluster, redacted }: Seen, flags: CheckFlags): Promise<CheckReport> {
   const { running, fleet, machineSets, usage } = cluster
   const chosen = await choosePolicy(flags.policy, cluster.policies)
-  const release = running.value?.release
   const inputs = rendering ? await factsOf(rendering) : NO_INPUTS
-  const beyondServing = rendering ? findingsBeyondServing(rendering, flags.specs ?? SPECS, release) : []
+  const beyondServing = rendering ? findingsBeyondServing(rendering, flags.specs ?? SPECS) : []
   const report = assess(
     {
       ...inputs,
       findings: distinct([...inputs.findings, ...beyondServing, ...chosen.findings]).map(withOperatorSeverity),
       now: Date.now(),
-      release,
+      release: running.value?.release,
       releaseUnknown: running.ok ? undefined : running.why,
       upgradingTo: running.value?.upgradingTo,
       fleet,

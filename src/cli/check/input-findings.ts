@@ -1,20 +1,15 @@
 import type { MachineConfig } from '../../../schemas/kubernetes.js'
 import type { Spec } from '../../../schemas/spec.js'
 import { finding, isError, type Finding } from '../../core/finding.js'
-import type { Release } from '../../core/release.js'
 import { isSpec2 } from '../../core/specs.js'
 import type { Manifest } from '../../kubernetes/manifest.js'
-import { isAuthored, isHostConfig } from '../../machineconfig/objects.js'
-import { releaseRefusals } from '../../machineconfig/releases.js'
+import { isAuthored } from '../../machineconfig/objects.js'
 import { candidatesFor } from '../../render/candidates.js'
 import type { Rendering } from '../../render/rendering.js'
 import type { Snapshot } from '../../sources/snapshot.js'
 
 /** A dump has the operator's old output too. Nobody can change that, and no node gets it. */
 const isAdminsOwn = ({ isStored, metadata }: Manifest<MachineConfig>): boolean => !isStored || isAuthored(metadata)
-
-const isForTheOperator = ({ metadata }: Manifest<MachineConfig>): boolean =>
-  isAuthored(metadata) && !isHostConfig(metadata)
 
 /** Notes come from crossing between the majors, so the newest spec of each gives them all. */
 function translationNotes(rendering: Rendering, specs: readonly Spec[]): Finding[] {
@@ -34,17 +29,12 @@ function noPoolFindings({ pools, machineConfigs, findings }: Snapshot): Finding[
 }
 
 /** What a server does not look at: the MachineConfigs that no pool uses, and the notes of files and translations. */
-export function findingsBeyondServing(
-  rendering: Rendering,
-  specs: readonly Spec[],
-  release: Release | undefined,
-): Finding[] {
+export function findingsBeyondServing(rendering: Rendering, specs: readonly Spec[]): Finding[] {
   const { snapshot } = rendering
   if (!snapshot) return []
   const findings = [
     ...snapshot.findings,
     ...snapshot.machineConfigs.filter(isAdminsOwn).flatMap((manifest) => rendering.read(manifest).findings),
-    ...snapshot.machineConfigs.filter(isForTheOperator).flatMap((manifest) => releaseRefusals(manifest, release)),
     ...translationNotes(rendering, specs),
     ...noPoolFindings(snapshot),
   ]

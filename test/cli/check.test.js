@@ -1,0 +1,168 @@
+// `check` on a repository.
+import { join } from 'node:path'
+import t from '../helpers/tap.js'
+import { SPECS } from '../../dist/schemas/spec.js'
+import { checked, codesOf, subjectsOf, verdictsOf } from '../helpers/check.js'
+import { BOOTSTRAP, directory, EXAMPLES, file } from '../helpers/files.js'
+import { linesOf, yamlOf } from '../helpers/inputs.js'
+import { ignition, LUKS, machineConfig, textFile, withFiles, withFiles2 } from '../helpers/manifests.js'
+import { cli, launch, MAIN } from '../helpers/processes.js'
+import { ROOT } from '../helpers/programs.js'
+
+t.jobs = 2
+
+const repository = (...configs) =>
+  directory(
+    Object.fromEntries(
+      configs.map((config, index) => [`${index}.yaml`, machineConfig(`${index}-part`, 'worker', config)]),
+    ),
+  )
+
+const check = (path, flags) => checked({ from: [path], ...flags })
+
+const RETIRING = file('policy.yaml', { retire: [{ machineConfigs: '2.x', in: '4.21' }] })
+const UPGRADE = { policy: RETIRING, payloadVersion: '4.20.3', to: '4.21' }
+const SPEC_2 = withFiles2(textFile('/a', 'a'))
+
+t.test('the examples and a real-sized rendered config are clean', async (t) => {
+  for (const path of [EXAMPLES, BOOTSTRAP]) {
+    const { findings } = await check(path, { strict: true })
+    t.strictSame(
+      findings.filter(({ severity }) => severity !== 'note'),
+      [],
+    )
+  }
+})
+
+t.test('a spec that cannot express a pool is a warning, unless it is not among those in use', async (t) => {
+  const path = repository(LUKS)
+  const { pools, findings } = await check(path)
+  t.strictSame(pools[0].specs, Object.fromEntries(SPECS.map((spec) => [spec, spec < '3.2' ? 'refused' : 'served'])))
+  t.strictSame(
+    findings.map((found) => [found.severity, found.pool, found.file, found.path]),
+    [['warning', 'worker', join(path, '0.yaml'), 'spec.config.storage.luks']],
+  )
+  t.strictSame(codesOf((await check(path, { strict: true })).findings), ['error untranslatable'])
+
+  const limited = await check(path, { strict: true, specs: ['3.2.0', '3.4.0'] })
+  t.strictSame([limited.pools[0].specs, limited.findings], [{ '3.2.0': 'served', '3.4.0': 'served' }, []])
+})
+
+t.test('what a cluster refuses or a node cannot boot is an error', async (t) => {
+  const errorsOf = async (object, flags) => {
+    const { findings } = await check(file('a.yaml', object), flags)
+    return findings.filter(({ severity }) => severity === 'error').map(({ path }) => path)
+  }
+  const having = (config, role = 'worker') => machineConfig('a', role, config)
+  const decimalMode = withFiles(textFile('/a', '', { mode: 644 }))
+  t.strictSame(await errorsOf(having(decimalMode)), ['spec.config.storage.files.0.mode'])
+  t.strictSame(await errorsOf(having(decimalMode, 'infra')), ['spec.config.storage.files.0.mode'], 'in no pool')
+  t.equal((await errorsOf(having(withFiles(textFile('a', ''), textFile('b', ''))))).length, 2)
+  const notGzip = withFiles({ path: '/a', contents: { source: 'data:,x', compression: 'gzip' } })
+  t.equal((await errorsOf(having(notGzip))).length, 1)
+  const misnamed = { ...machineConfig('99_Worker', 'worker'), apiVersion: 'machineconfiguration.openshift.com/v1' }
+  t.strictSame(await errorsOf(misnamed), ['apiVersion', 'metadata.name'])
+
+  const recent = having(ignition('3.5.0'))
+  t.strictSame(await errorsOf(recent, { payloadVersion: '4.18.1' }), ['spec.config.ignition.version'])
+  t.strictSame(await errorsOf(recent, { payloadVersion: '4.19.0' }), [])
+})
+
+t.test('inputs that give no pool do not pass in silence', async (t) => {
+  t.strictSame(codesOf((await check(directory())).findings), ['error missing-input'])
+  t.strictSame(codesOf((await check(file('a.yaml', machineConfig('a', 'infra')))).findings), ['warning missing-input'])
+  const path = directory({ 'a.json': machineConfig('stray', 'workr') }, EXAMPLES)
+  const warnings = (await check(path)).findings.filter(({ severity }) => severity === 'warning')
+  t.strictSame(linesOf(warnings, path), ['warning ignored-object: a.json:1: MachineConfig stray: no pool selects it'])
+})
+
+t.test('a repository is never clear to upgrade', async (t) => {
+  const path = repository(withFiles())
+  const report = await check(path, UPGRADE)
+  t.strictSame(verdictsOf(report), ['4.21 unknown'])
+  t.strictSame(subjectsOf(report.upgrade[0]), ['nodes'])
+  t.strictSame(subjectsOf(await check(path)), ['nodes', 'usage', 'machineSets', 'release', 'policy'])
+})
+
+t.test('a file that cannot be read hides no blocker', async (t) => {
+  const old = machineConfig('old', 'worker', SPEC_2)
+  for (const [name, files] of Object.entries({
+    'another file': { 'old.yaml': old, 'other.yaml': '{{ broken' },
+    'a copy': { 'old.yaml': old, 'copy.yaml': old },
+    'a typo beside the config': { 'old.yaml': machineConfig('old', 'worker', SPEC_2, { fips: 'perhaps' }) },
+  })) {
+    const report = await check(directory(files), UPGRADE)
+    t.strictSame([verdictsOf(report), subjectsOf(report.upgrade[0])], [['4.21 blocked'], ['inputs', 'nodes']], name)
+  }
+})
+
+t.test('a MachineConfig inside another object is judged', async (t) => {
+  for (const name of ['in-template.yaml', 'in-configmap.yaml']) {
+    const { upgrade } = await check(join(ROOT, 'test/fixtures/mistakes', name), UPGRADE)
+    t.strictSame(
+      upgrade[0].blockers.map(({ object, line }) => [object, line]),
+      [['MachineConfig 50-old', 16]],
+    )
+  }
+})
+
+t.test('a policy can be checked by itself', async (t) => {
+  const report = await checked({ policy: RETIRING })
+  t.strictSame([report.pools, report.policySource, subjectsOf(report)[0]], [[], RETIRING, 'inputs'])
+  await t.rejects(checked({ policy: file('policy.yaml', { quietFor: 'long' }) }), { exitCode: 1, message: /quietFor/ })
+})
+
+t.test('the text for a pipe', async (t) => {
+  const input = yamlOf(machineConfig('a', 'worker', withFiles()))
+  const flags = ['--specs', '2.2 || 3.4', '--payload-version', '4.21.2', '--to', '5.0', '--policy', RETIRING]
+  const { code, stdout, stderr } = await cli(['check', '--from', '-', ...flags], { input })
+  t.strictSame([code, stderr], [0, ''])
+  t.strictSame(stdout.replace(/^( {2}[A-Z].*?): .*/gm, '$1: WHY').split('\n'), [
+    'POOL    2.2  3.4',
+    'worker  yes  yes',
+    'Assumed, since every cluster has it: pool worker.',
+    '',
+    'The running release is 4.21.',
+    `The policy is that of ${RETIRING}.`,
+    '',
+    'Not checked:',
+    '  Nodes, holds and kubelet skew: WHY',
+    '  Use of specs: WHY',
+    '  MachineSets: WHY',
+    '',
+    'To 4.22: unknown',
+    '  not checked: Nodes, holds and kubelet skew',
+    'To 5.0: unknown',
+    '  not checked: Nodes, holds and kubelet skew',
+    '',
+    '0 errors, 0 warnings, 0 blockers, 2 unknown upgrade steps',
+    '',
+  ])
+})
+
+t.test('exit codes', async (t) => {
+  const upgrade = ['--policy', RETIRING, '--payload-version=4.20.3', '--to=4.21']
+  for (const [config, flags, code, lastLine] of [
+    [withFiles(), [...upgrade, '--fail-on-unknown'], 1, '0 errors, 0 warnings, 0 blockers, 1 unknown upgrade step'],
+    [withFiles(), ['--fail-on-unknown'], 1, '0 errors, 0 warnings'],
+    [
+      withFiles(),
+      ['--payload-version=4.20.3', '--to=4.20.9', '--fail-on-unknown'],
+      0,
+      '0 errors, 0 warnings, 0 blockers',
+    ],
+    [SPEC_2, upgrade, 1, '0 errors, 0 warnings, 1 blocker'],
+    [LUKS, [], 0, '0 errors, 1 warning'],
+    [LUKS, ['--strict'], 1, '1 error, 0 warnings'],
+  ]) {
+    const result = await cli(['check', '--from', repository(config), ...flags])
+    t.strictSame([result.code, result.stdout.split('\n').at(-2)], [code, lastLine], flags.join(' '))
+  }
+})
+
+t.test('a named pipe is read', async (t) => {
+  const path = join(repository(withFiles()), '0.yaml')
+  const script = '"$0" "$1" check --json --from <(cat "$2")'
+  const { stdout } = await launch('bash', ['-c', script, process.execPath, MAIN, path]).ended
+  t.strictSame(JSON.parse(stdout).assumedPools, ['worker'])
+})
