@@ -62,14 +62,18 @@ const fromOption = (): Option =>
     repeated,
   )
 
+/** KUBECONFIG may be set for other uses, so only a flag conflicts with `--from`. */
+function refuseConflicts(command: Command): void {
+  const isGiven = (option: string): boolean => command.getOptionValueSource(option) === 'cli'
+  if (isGiven('from') && isGiven('kubeconfig')) {
+    throw new UserError('give either --from or --kubeconfig; the kubeconfig for nodes is --bootstrap-kubeconfig', 2)
+  }
+  if (isGiven('from') && isGiven('context')) throw new UserError('give either --from or --context', 2)
+  if (isGiven('exclude') && !isGiven('from')) throw new UserError('--exclude needs a directory, given as --from', 2)
+}
+
 export const withInputOptions = (command: Command): Command =>
-  withOptions(command, [fromOption(), ...inputOptions()]).hook('preAction', () => {
-    if (command.getOptionValue('from') === undefined) return
-    if (command.getOptionValueSource('kubeconfig') === 'cli') {
-      throw new UserError('give either --from or --kubeconfig; the kubeconfig for nodes is --bootstrap-kubeconfig', 2)
-    }
-    if (command.getOptionValue('context') !== undefined) throw new UserError('give either --from or --context', 2)
-  })
+  withOptions(command, [fromOption(), ...inputOptions()]).hook('preAction', () => refuseConflicts(command))
 
 export const extrasFrom = (
   directory: string,

@@ -1,6 +1,6 @@
 import { basename, dirname, join } from 'node:path'
 import { apiServer, CONTROLLER_CONFIG_NAME, type TlsProfile } from '../../schemas/kubernetes.js'
-import { finding, isError } from '../core/finding.js'
+import { finding, isError, type Finding } from '../core/finding.js'
 import { canonical } from '../core/json.js'
 import { problem, type Problem } from '../core/problem.js'
 import type { Result } from '../core/result.js'
@@ -14,33 +14,33 @@ import type { ManifestFile, ManifestFiles } from './manifest-file.js'
 import { findPool, operatorRecipe } from './recipe.js'
 import { snapshotOf, type Inputs, type NodeFiles, type Recipe, type Snapshot, type Source } from './snapshot.js'
 
-const FOLDERS = { pools: 'machine-pools', machineConfigs: 'machine-configs', controllerConfigs: 'controller-config' }
+const FOLDERS = {
+  MachineConfigPool: 'machine-pools',
+  MachineConfig: 'machine-configs',
+  ControllerConfig: 'controller-config',
+}
 
 const isManifest = (path: string): boolean => path.endsWith('.yaml')
 
-/** In this layout a file's name says which object it is, so a broken file affects only those who look for it. */
-function byFileName<T>(
+/** In this layout a file's name tells which object it holds, so a broken file affects only the pools that need it. */
+function namedByFile<T>(path: string, kind: string, manifests: Manifest<T>[], fileFindings: Finding[]): Manifest<T> {
+  const name = basename(path, '.yaml')
+  const [only, second] = manifests
+  const errors = fileFindings.filter(isError)
+  if (only && !second && errors.length === 0) return only.name === name ? only : { ...only, name }
+  const place = { file: path, path: [] }
+  const findings = errors.length > 0 ? errors : [finding('error', 'unreadable', `must hold exactly one ${kind}`, place)]
+  return { name, metadata: { name }, place, digest: '', findings }
+}
+
+function inFolder<T>(
   files: ManifestFiles,
-  folder: string,
-  kind: string,
+  kind: keyof typeof FOLDERS,
   pick: (file: ManifestFile) => Manifest<T>[],
 ): Manifest<T>[] {
   return [...files]
-    .filter(([path]) => isManifest(path) && basename(dirname(path)) === folder)
-    .map(([path, file]) => {
-      const name = basename(path, '.yaml')
-      const [only, second] = pick(file)
-      const errors = file.findings.filter(isError)
-      if (only && !second && errors.length === 0) return { ...only, name }
-      const place = { file: path, path: [] }
-      return {
-        name,
-        metadata: { name },
-        place,
-        digest: '',
-        findings: errors.length > 0 ? errors : [finding('error', 'unreadable', `must hold exactly one ${kind}`, place)],
-      }
-    })
+    .filter(([path]) => isManifest(path) && basename(dirname(path)) === FOLDERS[kind])
+    .map(([path, file]) => namedByFile(path, kind, pick(file), file.findings))
 }
 
 function bootstrapRecipe(inputs: Inputs, name: string): Result<Recipe, Problem> {
@@ -57,15 +57,10 @@ function bootstrapRecipe(inputs: Inputs, name: string): Result<Recipe, Problem> 
 }
 
 function bootstrapSnapshot(files: ManifestFiles, nodeFiles: NodeFiles): Snapshot {
-  const controllerConfigs = byFileName(
-    files,
-    FOLDERS.controllerConfigs,
-    'ControllerConfig',
-    (file) => file.controllerConfigs,
-  )
+  const controllerConfigs = inFolder(files, 'ControllerConfig', (file) => file.controllerConfigs)
   const inputs: Inputs = {
-    pools: byFileName(files, FOLDERS.pools, 'MachineConfigPool', (file) => file.pools),
-    machineConfigs: byFileName(files, FOLDERS.machineConfigs, 'MachineConfig', (file) => file.machineConfigs),
+    pools: inFolder(files, 'MachineConfigPool', (file) => file.pools),
+    machineConfigs: inFolder(files, 'MachineConfig', (file) => file.machineConfigs),
     controllerConfig: controllerConfigs.find(({ name }) => name === CONTROLLER_CONFIG_NAME),
     // Any other path is a folder that cannot be read.
     findings: [...files].flatMap(([path, file]) => (isManifest(path) ? [] : file.findings)),

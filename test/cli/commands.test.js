@@ -4,35 +4,55 @@ import { cli } from '../helpers/processes.js'
 import { LOOPBACK } from '../helpers/server.js'
 import t from '../helpers/tap.js'
 
-t.test('mistakes give exit code 1 or 2, a message, and no stack trace', async (t) => {
-  const rows = [
-    [[], 2, /Usage/],
-    [['serv'], 2, /Did you mean serve/],
-    [['serve'], 2, /missing required argument/],
-    [['serve', EXAMPLES, '--insecure-port', '70000'], 2, /0 to 65535/],
-    [['serve', EXAMPLES, '--default-spec', '4'], 2, /3\.6\.0/],
-    [['serve', EXAMPLES, '--cert', 'tls.crt'], 2, /go together/],
-    [['serve', EXAMPLES, '--allow-cidr', '10.0.0.0/33'], 2, /10\.0\.0\.0\/16/],
-    [['serve', join(EXAMPLES, 'nowhere'), ...LOOPBACK], 1, /nowhere: no such file/],
-    [['bootstrap', '--bootstrap-kubeconfig', join(EXAMPLES, 'nowhere'), ...LOOPBACK], 1, /nowhere: cannot be read/],
-    [['start'], 2, /--apiserver-url/],
-    [['start', '--apiserver-url', 'https://api.example.test:6443', ...LOOPBACK], 1, /--kubeconfig/],
-    [['translate', '--to', '2.1'], 2, /Choose one of/],
-    [['translate', '--to', '3.2', EXAMPLES], 1, /it is a directory/],
-    [['translate', '--to', '3.2'], 1, /stdin: is empty/],
-    [['render', 'worker'], 2, /--from/],
-    [['render', 'worker', '--from', EXAMPLES, '--kubeconfig', 'config'], 2, /either/],
-    [['render', 'nope', '--from', EXAMPLES], 1, /infra, master, worker/],
-    [['check', '--from', EXAMPLES, '--to', '4.22'], 2, /--payload-version/],
-    [['stub', 'worker', '--spec', '3.2', '--url', 'https://fd00::1:22623'], 2, /brackets/],
-  ]
-  for (const [args, code, stderr] of rows) {
+t.jobs = 2
+
+const NOWHERE = join(EXAMPLES, 'nowhere')
+const CHECK = ['check', '--from', EXAMPLES]
+const FROM_4_20 = [...CHECK, '--payload-version=4.20.3']
+
+const MISTAKES = [
+  [[], 2, /^Usage: /],
+  [['serv'], 2, /Did you mean serve\?/],
+  [['serve'], 2, /^error: missing required argument 'dir'/],
+  [['serve', EXAMPLES, '--insecure-port', '70000'], 2, /0 to 65535/],
+  [['serve', EXAMPLES, '--default-spec', '4'], 2, /Choose one of 2\.2\.0, /],
+  [['serve', EXAMPLES, '--cert', 'tls.crt'], 2, /go together/],
+  [['serve', EXAMPLES, '--allow-cidr', '10.0.0.0/33'], 2, /10\.0\.0\.0\/16/],
+  [['serve', NOWHERE, ...LOOPBACK], 1, /nowhere: no such file/],
+  [['bootstrap', '--bootstrap-kubeconfig', NOWHERE, ...LOOPBACK], 1, /nowhere: cannot be read/],
+  [['start'], 2, /^error: required option '--apiserver-url/],
+  [['start', '--apiserver-url', 'https://api.example.test:6443', ...LOOPBACK], 1, /--kubeconfig/],
+  [['translate', '--to', '2.1'], 2, /Choose one of/],
+  [['translate', '--to', '3.2', EXAMPLES], 1, /it is a directory/],
+  [['translate', '--to', '3.2'], 1, /stdin: is empty/],
+  [['render', 'worker'], 2, /^error: give --from /],
+  [['render', 'worker', '--from', EXAMPLES, '--kubeconfig', 'config'], 2, /^error: give either --from or --kubeconfig/],
+  [['render', 'worker', '--from', EXAMPLES, '--context', 'a'], 2, /^error: give either --from or --context\n$/],
+  [['render', 'worker', '--exclude', 'a', '--kubeconfig', 'config'], 2, /^error: --exclude needs /],
+  [['render', 'worker', '--from', EXAMPLES, '--bootstrap-certs', '../a=b'], 2, /HOST must be the name of a registry/],
+  [['render', 'nope', '--from', EXAMPLES], 1, /the pools are: infra, master, worker\n/],
+  [[...CHECK, '--specs', '9'], 2, /The range matches no spec/],
+  [
+    [...CHECK, '--to', '4.22'],
+    2,
+    /^error: --to needs the running release, .* --payload-version, such as 4\.20\.3\.\n$/,
+  ],
+  [[...FROM_4_20, '--to', '4.19'], 2, /^error: --to 4\.19 is older than the running release, 4\.20\n$/],
+  [[...FROM_4_20, '--to', '9.0'], 2, /^error: no known upgrade path .* from 4\.20 to 9\.0\n$/],
+  [['stub', 'worker', '--spec', '3.2', '--url', 'https://fd00::1:22623'], 2, /goes in brackets/],
+]
+
+for (const [args, code, message] of MISTAKES) {
+  t.test(`a mistake gives a message and no stack trace: ${args.join(' ')}`, async (t) => {
     const result = await cli(args)
-    t.match(result, { code, stderr, stdout: /^$/ }, args.join(' '))
+    t.strictSame([result.code, result.stdout], [code, ''])
+    t.match(result.stderr, message)
     t.notMatch(result.stderr, /^\s+at /m)
-  }
-  t.match(await cli(['--v=2', '--payload-version', '4.20.0', 'version']), {
-    code: 0,
-    stdout: /^MachineConfigServer v\d/,
   })
+}
+
+t.test("flags may stand before the command, as the Go server's do", async (t) => {
+  const { code, stdout } = await cli(['--v=2', '--payload-version', '4.20.0', 'version'])
+  t.equal(code, 0)
+  t.match(stdout, /^MachineConfigServer v\d+\.\d+\.\d+\n$/)
 })
