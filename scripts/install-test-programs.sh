@@ -29,6 +29,8 @@ done
 [ -e /usr/share/prometheus/alertmanager/default.tmpl ] || install -D -m 644 -t /usr/share/prometheus/alertmanager "$tools"/debian/usr/share/prometheus/alertmanager/*.tmpl
 [ -x "$tools/conda/bin/kubectl" ] || micromamba create -y -q -p "$tools/conda" -c conda-forge 'kubernetes-server=1.34' 'kubernetes-client=1.34'
 
+[ -f "$tools/vm/initrd" ] || "$(dirname "$0")/build-vm.sh"
+
 cd "$tools/bin"
 ln -sf ../debian/usr/lib/dracut/modules.d/30ignition/ignition .
 ln -sf ../debian/usr/bin/{ignition-validate,prometheus,promtool,prometheus-alertmanager,etcd} .
