@@ -57,13 +57,14 @@ function checkMountPath(path: string, entries: Entry[], mounts: MountTable, cont
   if (!filesystem || resolved === path) return
 
   const place = originOf(filesystem, 'path')
-  const problem = `on RHCOS spec 3 fails at the mount path ${path}, which leads through a link`
-  const remedy = `Mount the filesystem at ${resolved}.`
   const overwrites = entries.some((entry) => entry.overwrite && mounts.mountOf(entry.path) === path)
-  if (context.image === 'rhcos') {
-    context.refuse(place, problem, remedy)
-  } else if (overwrites && mounts.mayHoldData(path)) {
-    context.risksData(place, `${problem}, but spec 2 goes on and overwrites files on this filesystem`, remedy)
+  if (overwrites && mounts.mayHoldData(path)) {
+    context.risksData(
+      place,
+      'on RHCOS spec 3 fails at this mount path, which leads through a link, but spec 2 goes on and overwrites files',
+      `Mount the filesystem at ${resolved}.`,
+      path,
+    )
   } else {
     const message = 'spec 3 fails on a mount path that leads through a link, and spec 2 goes on; exact except on RHCOS'
     context.dependsOnImage(place, message, path)

@@ -59,6 +59,23 @@ function withoutIdleFields(
   return { ...partition, wipePartitionEntry: undefined }
 }
 
+/**
+ * Spec 3 places a partition as if the listed ones were deleted first, and spec 2 places one in MiB around them. That
+ * matters only with a fixed size, since both fail on a partition that fills the block of one that is listed later.
+ */
+function noteFloatingPartitions(disk: ModelDisk, rules: Rules, context: TranslationContext): void {
+  const allButLast = (disk.partitions ?? []).filter((partition) => mayExist(partition, disk)).slice(0, -1)
+  for (const partition of allButLast) {
+    if (partition.rules === rules || partition.startMiB || !partition.sizeMiB) continue
+    context.dependsOnImage(
+      originOf(partition),
+      'spec 2 and spec 3 can choose different free space for a partition without a start; ' +
+        'exact unless a partition that is listed after it exists',
+      `partition ${partition.number} of ${disk.device}`,
+    )
+  }
+}
+
 function writeDisk(disk: ModelDisk, devices: Devices, to: Spec, context: TranslationContext): Disk {
   const rules = rulesFor(disk, to)
   const partitions = disk.partitions?.map((given) => {
@@ -70,6 +87,7 @@ function writeDisk(disk: ModelDisk, devices: Devices, to: Spec, context: Transla
     }
     return written
   })
+  if (rules !== 'spec 2.2') noteFloatingPartitions(disk, rules, context)
   return { ...disk, device: isSpec2(to) ? disk.device : cleanPath(disk.device), partitions }
 }
 
