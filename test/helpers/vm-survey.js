@@ -43,6 +43,7 @@ export function readSurvey(lines, imageLines, job) {
     if (!facts.has(subject)) facts.set(subject, 'removed')
     else if (facts.get(subject) === fact) facts.delete(subject)
   }
-  const subjects = [...facts.keys()].filter((subject) => !BOOKKEEPING.test(subject)).sort()
+  const subjects = [...facts.keys()].filter((subject) => !BOOKKEEPING.test(subject))
+  subjects.sort((a, b) => a.localeCompare(b, 'en'))
   return { machine: Object.fromEntries(subjects.map((subject) => [subject, facts.get(subject)])), reason }
 }
