@@ -25,6 +25,8 @@ const FETCH_RETRY_MS = 500
 export interface ClusterOptions extends Partial<Timing> {
   /** Merge each pool's MachineConfigs, in place of the rendered config that it names. */
   rerender?: boolean
+  /** Do not look for layered images, which matter only to a node that is served. */
+  withoutLayering?: boolean
 }
 
 const clusterResolver =
@@ -59,7 +61,12 @@ class ClusterSource implements Source {
       this.#registry.isDue = true
       this.rebuild()
     }
-    this.#mirrors = openMirrors(api, { onChange: this.rebuild, onLayeringChange }, log, { ...TIMING, ...options })
+    this.#mirrors = openMirrors(api, log, {
+      onChange: this.rebuild,
+      onLayeringChange: options.withoutLayering ? undefined : onLayeringChange,
+      needsApiServerCa: access !== undefined,
+      timing: { ...TIMING, ...options },
+    })
   }
 
   readonly snapshot = (): Snapshot | undefined => this.#snapshot
@@ -85,8 +92,8 @@ class ClusterSource implements Source {
     const mirrors = this.#mirrors
     if (this.#closed || Object.values(mirrors).some(({ items }) => !items)) return
     const pools = valuesOf(mirrors.pools.values)
-    const configs = mirrors.osConfigs.values.flat()
-    const builds = mirrors.osBuilds.values.flat()
+    const configs = mirrors.osConfigs?.values.flat() ?? []
+    const builds = mirrors.osBuilds?.values.flat() ?? []
 
     await this.#fetch(this.#neededFor(pools))
     if (configs.length > 0 && this.#registry.isDue) await this.#registry.poll()
@@ -140,11 +147,11 @@ class ClusterSource implements Source {
 
   #nodeFiles(): NodeFiles {
     if (!this.access) return { nodeFiles: [], nodeFileErrors: [] }
-    return nodeKubeconfig(this.access, this.tokens.files, this.#mirrors.apiServerCa.values[0])
+    return nodeKubeconfig(this.access, this.tokens.files, this.#mirrors.apiServerCa?.values[0])
   }
 
   async #pollRegistry(): Promise<void> {
-    if (!this.#mirrors.osConfigs.items?.size) return
+    if (!this.#mirrors.osConfigs?.items?.size) return
     const before = this.#registry.hosts?.join()
     await this.#registry.poll()
     if (this.#registry.hosts?.join() !== before) this.rebuild()
