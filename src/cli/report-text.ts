@@ -1,5 +1,5 @@
 import { isError, type Finding } from '../core/finding.js'
-import { plural } from '../core/wording.js'
+import { minuteOf, plural } from '../core/wording.js'
 import type { SpecState, UpgradeStep } from '../report/report.js'
 import { ANSWERS, SUBJECTS } from '../report/wording.js'
 import type { CheckReport } from './check/checked-report.js'
@@ -38,11 +38,12 @@ function spec2Section({ spec2 }: CheckReport): string {
   )
 }
 
-function basisSection({ release, upgradingTo, policySource, notChecked }: CheckReport): string {
+function basisSection({ takenAt, release, upgradingTo, policySource, notChecked }: CheckReport): string {
   const upgrading = upgradingTo ? `, with an upgrade to ${upgradingTo} under way` : ''
   const isPolicyKnown = notChecked.every(({ subject }) => subject !== 'policy')
   const noPolicy = isPolicyKnown ? 'No --policy is given and none is deployed, so nothing retires.' : ''
   return lines(
+    takenAt ? `This report is for ${minuteOf(Date.parse(takenAt))}, when the must-gather was taken.` : '',
     release ? `The running release is ${release}${upgrading}.` : '',
     policySource ? `The policy is that of ${policySource}.` : noPolicy,
   )

@@ -5,14 +5,26 @@ import { LIMITS } from '../core/limits.js'
 import { ok, type Result } from '../core/result.js'
 import type { Manifest } from './manifest.js'
 
-// The API server stores objects that are nested deeply enough to overflow our stack.
-
 type Reader<T> = (object: JsonObject, at: Place) => Result<Manifest<T>>
 
-const isTooDeep = (value: unknown, room: number = LIMITS.nesting): boolean =>
-  typeof value === 'object' &&
-  value !== null &&
-  (room === 0 || Object.values(value).some((field) => isTooDeep(field, room - 1)))
+/** The API server stores objects that are nested deeply enough to overflow our stack. */
+function isTooDeep(value: unknown, levelsLeft: number = LIMITS.nesting): boolean {
+  if (typeof value !== 'object' || value === null) return false
+  return levelsLeft === 0 || Object.values(value).some((field) => isTooDeep(field, levelsLeft - 1))
+}
+
+const textOrNothing = (value: unknown): string | undefined => (typeof value === 'string' ? value : undefined)
+
+/** The namespace and name of an object that has not been checked. */
+export function identityOf({ metadata }: JsonObject): { namespace?: string; name?: string } {
+  const { namespace, name } = isObject(metadata) ? metadata : {}
+  return { namespace: textOrNothing(namespace), name: textOrNothing(name) }
+}
+
+export function fullNameOf(object: JsonObject): string {
+  const { namespace, name = '' } = identityOf(object)
+  return namespace ? `${namespace}/${name}` : name
+}
 
 /** An object's metadata without managedFields, which is as deep as the object. */
 export const metadataOf = ({ metadata }: JsonObject): unknown =>

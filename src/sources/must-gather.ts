@@ -1,4 +1,4 @@
-import { readdir } from 'node:fs/promises'
+import { readdir, readFile } from 'node:fs/promises'
 import { join, posix } from 'node:path'
 import { GROUP } from '../../schemas/kubernetes.js'
 
@@ -13,6 +13,8 @@ const MARKS_OF_A_BUNDLE = ['timestamp', 'event-filter.html', 'must-gather.logs']
 const NAME_OF_A_BUNDLE = /^must-gather\.local\b/
 /** An image's directory is looked for as deep as `case/must-gather.local.123/IMAGE`. */
 const DEEPEST_LEVEL = 3
+/** As Go prints a time: `2026-06-01 09:30:00.123456789 +0200 CEST m=+0.1`. */
+const GO_TIME = /^(\d{4}-\d\d-\d\d) (\d\d:\d\d:\d\d)\S* ([+-]\d\d)(\d\d)/gm
 const RENDERED_CONFIG = /^machineconfigs\/(rendered-[^/]+)\.yaml$/
 
 /** All paths are relative to the directory that was searched. */
@@ -73,4 +75,13 @@ export function unrelatedIn({ roots, areas }: MustGathers): (path: string) => bo
 export function renderedConfigAt(path: string, { roots }: MustGathers): string | undefined {
   const folder = roots.map(inputFolderOf).find((candidate) => isWithin(path, candidate))
   return folder && RENDERED_CONFIG.exec(posix.relative(folder, path))?.[1]
+}
+
+/** When the gathering ended. Its `timestamp` files have a line for each start and each end. */
+export async function timeTaken(roots: string[]): Promise<number | undefined> {
+  const files = roots.flatMap((root) => [join(root, 'timestamp'), join(root, '..', 'timestamp')])
+  const texts = await Promise.all(files.map((file) => readFile(file, 'utf8').catch(() => '')))
+  const lines = [...texts.join('\n').matchAll(GO_TIME)]
+  const times = lines.map(([, date, time, hours, minutes]) => Date.parse(`${date}T${time}${hours}:${minutes}`))
+  return times.filter(Number.isFinite).sort((a, b) => b - a)[0]
 }

@@ -5,6 +5,7 @@ import { checked, codesOf, subjectsOf, verdictsOf } from '../helpers/check.js'
 import { directory, file } from '../helpers/files.js'
 import { GATHER, mustGather, yamlOf } from '../helpers/inputs.js'
 import { testWithCluster } from '../helpers/kubernetes.js'
+import { serverPod, startKubelet } from '../helpers/kubernetes-kubelet.js'
 import {
   clusterVersion,
   MACHINE_NAMESPACE,
@@ -24,8 +25,11 @@ import {
   withFiles2,
 } from '../helpers/manifests.js'
 import { cli } from '../helpers/processes.js'
+import { ContainerLogs, DAY, requestLine } from '../helpers/stock-log.js'
 
 const NODES = `${GATHER}/cluster-scoped-resources/core/nodes`
+const POLICY_SOURCE = `ConfigMap ${NAMESPACE}/machine-config-server-policy`
+const LOGS = `${GATHER}/namespaces/${NAMESPACE}/pods/stock/machine-config-server/machine-config-server/logs`
 const MOTD = textFile('/etc/motd', 'hello')
 
 const policyMap = (policy, name = 'machine-config-server-policy') => ({
@@ -73,7 +77,7 @@ t.test("the API server's version follows from the release", async (t) => {
   const given = await checkDump(without('ClusterVersion', behind), { payloadVersion: '4.21.0' })
   t.strictSame(verdictsOf(given), ['4.22 blocked'])
   const neither = await checkDump(without('ClusterVersion', behind), { to: undefined })
-  t.strictSame(subjectsOf(neither), ['nodes', 'usage', 'machineSets', 'release'])
+  t.strictSame(subjectsOf(neither), ['nodes', 'usage', 'release'])
 })
 
 t.test('a broken file of a must-gather is no error, hides no blocker, and is not quoted', async (t) => {
@@ -113,7 +117,7 @@ t.test('the deployed policy', async (t) => {
   const objects = [...without('ConfigMap', HEALTHY), machineConfig('50-old', 'worker', withFiles2(MOTD))]
   const retiring = policyMap({ retire: [{ machineConfigs: '2.x', in: '4.22' }] })
   const used = await checkDump([...objects, retiring])
-  t.strictSame([verdictsOf(used), used.policySource], [['4.22 blocked'], 'ConfigMap machine-config-server-policy'])
+  t.strictSame([verdictsOf(used), used.policySource], [['4.22 blocked'], POLICY_SOURCE])
   const policy = file('policy.yaml', { retire: [] })
   t.strictSame(verdictsOf(await checkDump([...objects, retiring], { policy })), ['4.22 clear'], '--policy wins')
 
@@ -123,6 +127,33 @@ t.test('the deployed policy', async (t) => {
   }
   const other = { kind: 'ConfigMap', metadata: { name: 'other', namespace: NAMESPACE } }
   t.strictSame(verdictsOf(await checkFiles(mustGather([...objects, other]))), ['4.22 clear'], 'none is deployed')
+})
+
+t.test('of two deployed policies, that of the server is used, and the other is named', async (t) => {
+  const beside = policyMap({ quietFor: '1d' }, 'machine-config-server-beside-policy')
+  const { policySource, upgrade } = await checkDump([beside, ...HEALTHY])
+  t.strictSame([policySource, upgrade[0].verdict, subjectsOf(upgrade[0])], [POLICY_SOURCE, 'unknown', ['policy']])
+})
+
+const textOf = (logs) => logs.current.map(({ text }) => text).join('')
+
+t.test('the report of a must-gather is for the moment when it was taken', async (t) => {
+  const takenAt = Date.parse('2025-03-01T10:00:00Z')
+  const answerFor = async (watchedDays, requestDaysAgo) => {
+    const logs = new ContainerLogs(takenAt - watchedDays * DAY)
+    if (requestDaysAgo) logs.write(requestLine(), takenAt - requestDaysAgo * DAY)
+    const report = await checkFiles({
+      ...mustGather([...HEALTHY, serverPod('stock', 'a')]),
+      [`${LOGS}/current.log`]: textOf(logs),
+      'must-gather.local.1/timestamp':
+        '2025-03-01 10:55:00.1 +0100 CET m=+0.1\n2025-03-01 11:00:00.2 +0100 CET m=+300\n',
+    })
+    t.equal(report.takenAt, '2025-03-01T10:00:00.000Z')
+    return report.spec2.answer
+  }
+  t.equal(await answerFor(40, 2), 'no', 'a request does not age')
+  t.equal(await answerFor(10), 'unknown', 'the time since is not quiet time')
+  t.equal(await answerFor(40, 35), 'yes')
 })
 
 /** A report without what must differ between a cluster and a dump of it: the time, and the names of files. */
@@ -146,12 +177,18 @@ testWithCluster(t, 'a cluster', async (t, cluster) => {
     machineSet('old-image', 'worker-user-data'),
     userDataSecret('worker-user-data', ignition('2.2.0')),
     policyMap({ retire: [{ serving: '2.x', in: '4.22' }] }),
+    { kind: 'ServiceAccount', metadata: { name: 'machine-config-server' } },
   )
+  const kubelet = await startKubelet(cluster)
+  t.teardown(kubelet.stop)
+  const logs = new ContainerLogs(Date.now() - 40 * DAY)
+  logs.write(requestLine(), Date.now() - DAY)
+  await kubelet.startPod('stock', logs)
   const kubeconfig = cluster.kubeconfigs.admin
   const live = await checked({ kubeconfig, to: '4.22' })
 
-  await t.test('gives its release, policy, nodes and MachineSets', async (t) => {
-    t.strictSame([live.release, live.policySource], ['4.21', 'ConfigMap machine-config-server-policy'])
+  await t.test('gives its release, policy, nodes, MachineSets and logs', async (t) => {
+    t.strictSame([live.release, live.policySource], ['4.21', POLICY_SOURCE])
     t.strictSame(
       live.holds.map((held) => held.node),
       ['a'],
@@ -160,7 +197,11 @@ testWithCluster(t, 'a cluster', async (t, cluster) => {
       live.machineSets.map(({ name, spec }) => [name, spec]),
       [['old-image', '2.2.0']],
     )
-    t.equal(live.upgrade[0].blockers.length, 2)
+    t.strictSame(
+      live.usage.entries.map(({ pool, spec, count }) => [pool, spec, count]),
+      [['worker', '2.2.0', 1]],
+    )
+    t.strictSame([live.upgrade[0].blockers.length, live.notChecked], [3, []])
     t.strictSame(
       live.findings.filter(({ code }) => code === 'left-out').map(({ object }) => object),
       ['MachineConfig 50-late'],
@@ -172,10 +213,17 @@ testWithCluster(t, 'a cluster', async (t, cluster) => {
     const dump = {
       'cluster.json': await get('machineconfigpools,machineconfigs,controllerconfigs,nodes,clusterversions'),
       'machines.json': await get('machinesets,secrets', `--namespace=${MACHINE_NAMESPACE}`),
-      'operator.json': await get('configmaps', `--namespace=${NAMESPACE}`),
+      'operator.json': await get('configmaps,pods', `--namespace=${NAMESPACE}`),
     }
     const objects = Object.values(dump).flatMap((text) => JSON.parse(text).items)
-    for (const files of [dump, mustGather(objects)]) t.strictSame(comparable(await checkFiles(files)), comparable(live))
+    const gathered = await checkFiles({ ...mustGather(objects), [`${LOGS}/current.log`]: textOf(logs) })
+    t.strictSame(comparable(gathered), comparable(live))
+
+    const dumped = await checkFiles(dump)
+    t.strictSame(subjectsOf(dumped), ['usage'], 'only a must-gather has logs')
+    for (const part of ['release', 'pools', 'holds', 'machineSets', 'spec2MachineConfigs', 'policySource']) {
+      t.strictSame(dumped[part], live[part], part)
+    }
   })
 
   await t.test('is merged afresh with --rerender, with the generated MachineConfigs', async (t) => {

@@ -30,6 +30,8 @@ export interface CheckFlags extends InputFlags, LifecycleFlags {
 export interface CheckReport extends Report {
   /** The file or ConfigMap of the policy. Left out if there is none. */
   policySource?: string
+  /** When the must-gather was taken. The report is for that moment. */
+  takenAt?: string
   /** The built-in pools that the inputs do not have. */
   assumedPools: string[]
 }
@@ -67,7 +69,7 @@ const redactedContents = (count: number): NotChecked[] =>
   count > 0 ? [{ subject: 'inputs', why: `the redacted contents of ${plural(count, 'object')}` }] : []
 
 export async function checkedReport({ rendering, cluster, redacted }: Seen, flags: CheckFlags): Promise<CheckReport> {
-  const { running, fleet, machineSets, usage } = cluster
+  const { running, fleet, machineSets, usage, takenAt } = cluster
   const chosen = await choosePolicy(flags.policy, cluster.policies)
   const inputs = rendering ? await factsOf(rendering) : NO_INPUTS
   const beyondServing = rendering ? findingsBeyondServing(rendering, flags.specs ?? SPECS) : []
@@ -75,7 +77,7 @@ export async function checkedReport({ rendering, cluster, redacted }: Seen, flag
     {
       ...inputs,
       findings: distinct([...inputs.findings, ...beyondServing, ...chosen.findings]).map(withOperatorSeverity),
-      now: Date.now(),
+      now: takenAt ?? Date.now(),
       release: running.value?.release,
       releaseUnknown: running.ok ? undefined : running.why,
       upgradingTo: running.value?.upgradingTo,
@@ -93,6 +95,8 @@ export async function checkedReport({ rendering, cluster, redacted }: Seen, flag
   const pools = rendering?.snapshot?.pools ?? []
   return {
     ...report,
+    generatedAt: new Date().toISOString(),
+    takenAt: takenAt === undefined ? undefined : report.generatedAt,
     findings: report.findings.map(strictly(flags.strict)),
     notChecked: [...report.notChecked, ...redactedContents(redacted)],
     policySource: chosen.source,

@@ -2,7 +2,7 @@ import type { Fleet } from '../../nodes/node-facts.js'
 import type { NotChecked } from '../../report/report.js'
 import type { RunningRelease } from '../../retirement/cluster-version.js'
 import type { MachineSets } from '../../retirement/machine-sets.js'
-import type { Usage } from '../../retirement/usage/tracker.js'
+import type { Usage } from '../../retirement/usage/usage.js'
 import type { PolicyConfigMaps } from './policy.js'
 
 /** What `check` knows of a cluster beyond its pools and MachineConfigs, from the cluster itself or from a dump. */
@@ -14,6 +14,8 @@ export interface ClusterFacts {
   /** False for a repository alone, which shows nothing of who uses spec 2. */
   showsUse: boolean
   policies: PolicyConfigMaps
+  /** When the facts held, if that is not now. */
+  takenAt?: number
   /** What is known only in part. */
   notChecked: NotChecked[]
 }

@@ -8,18 +8,15 @@ import { canonical, isObject, type JsonObject } from '../../core/json.js'
 import { failuresOf, ok, valuesOf, type Result } from '../../core/result.js'
 import { toNodeFacts, type NodeFacts } from '../../nodes/node-facts.js'
 import { listFolders } from '../../files/directory-scan.js'
-import { CLUSTER_SCOPED } from '../../sources/must-gather.js'
+import { fullNameOf, identityOf } from '../../kubernetes/objects.js'
+import type { DumpedLog } from '../../retirement/usage/dumped.js'
+import { USAGE_CONFIG_MAP } from '../../retirement/usage/stores.js'
+import { CLUSTER_SCOPED, timeTaken } from '../../sources/must-gather.js'
 import { readObjects, readResource, type Gathered } from '../../sources/must-gather-objects.js'
 import type { ReadInputs } from '../../sources/read-inputs.js'
 import { DEPLOYED_POLICIES, isPolicyConfigMap } from './policy.js'
 
 // Collects what describes a cluster from the inputs: from their must-gathers, and from the objects of other files.
-
-export interface DumpedLog {
-  pod: string
-  previous: boolean
-  file: string
-}
 
 /** The objects of one kind. `wasGathered` tells "there are none" from "the dump does not show them". */
 export interface Dumped<T> extends Gathered<T> {
@@ -35,17 +32,16 @@ export interface Dump {
   usageRecords: Dumped<JsonObject>
   pods: Dumped<JsonObject>
   logs: DumpedLog[]
+  /** When the must-gather was taken, if it tells. */
+  takenAt: number | undefined
 }
 
-const USAGE_CONFIG_MAP = 'machine-config-server-usage'
 const STOCK_CONTAINER = 'machine-config-server'
 const OPERATOR_FOLDER = `namespaces/${OPERATOR_NAMESPACE}`
 const MACHINE_API_FOLDER = `namespaces/${MACHINE_API_NAMESPACE}`
 
-const metadataOf = ({ metadata }: JsonObject): JsonObject => (isObject(metadata) ? metadata : {})
-
 const isIn = (object: JsonObject, namespace: string): boolean =>
-  (metadataOf(object).namespace ?? namespace) === namespace
+  (identityOf(object).namespace ?? namespace) === namespace
 
 /** A repository may have a Node or a ClusterVersion too, as a patch. Only a cluster gives them a status. */
 const TESTS = {
@@ -54,8 +50,8 @@ const TESTS = {
   machineSets: (object: JsonObject) => object.kind === 'MachineSet' && isIn(object, MACHINE_API_NAMESPACE),
   secrets: (object: JsonObject) => object.kind === 'Secret' && isIn(object, MACHINE_API_NAMESPACE),
   policies: (object: JsonObject) => object.kind === 'ConfigMap' && isPolicyConfigMap(object),
-  usageRecords: (object: JsonObject) => object.kind === 'ConfigMap' && metadataOf(object).name === USAGE_CONFIG_MAP,
-  pods: (object: JsonObject) => object.kind === 'Pod' && metadataOf(object).namespace === OPERATOR_NAMESPACE,
+  usageRecords: (object: JsonObject) => object.kind === 'ConfigMap' && identityOf(object).name === USAGE_CONFIG_MAP,
+  pods: (object: JsonObject) => object.kind === 'Pod' && identityOf(object).namespace === OPERATOR_NAMESPACE,
 }
 
 export const describesCluster = (object: JsonObject): boolean => Object.values(TESTS).some((test) => test(object))
@@ -63,7 +59,7 @@ export const describesCluster = (object: JsonObject): boolean => Object.values(T
 function nodeOf(object: JsonObject): Result<NodeFacts> {
   // The list of images is most of a Node, and is not needed.
   const status = isObject(object.status) ? { ...object.status, images: undefined } : undefined
-  const place = { object: `Node ${String(metadataOf(object).name)}`, path: [] }
+  const place = { object: `Node ${fullNameOf(object)}`, path: [] }
   const checked = checkSchema(node, canonical({ ...object, status }), place)
   return checked.ok ? ok(toNodeFacts(checked.value)) : checked
 }
@@ -110,7 +106,7 @@ export async function gatherDump(inputs: ReadInputs): Promise<Dump> {
   /** A must-gather that has the `folder` would have had these objects, if there were any. */
   function dumped(kind: keyof typeof TESTS, parts: Gathered<JsonObject>[], folder?: string): Dumped<JsonObject> {
     const all = [...parts.flatMap(({ items }) => items), ...others.map(({ object }) => object)]
-    const items = lastOfEachName(all.filter(TESTS[kind]), (object) => metadataOf(object).name)
+    const items = lastOfEachName(all.filter(TESTS[kind]), fullNameOf)
     const wasGathered = items.length > 0 || (folder !== undefined && hasFolder(folder))
     return { items, errors: parts.flatMap(({ errors }) => errors), wasGathered }
   }
@@ -135,5 +131,6 @@ export async function gatherDump(inputs: ReadInputs): Promise<Dump> {
     usageRecords: dumped('usageRecords', configMaps),
     pods: dumped('pods', pods, `${OPERATOR_FOLDER}/pods`),
     logs: folders.flatMap(logsIn),
+    takenAt: await timeTaken(mustGathers),
   }
 }

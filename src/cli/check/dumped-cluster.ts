@@ -7,7 +7,9 @@ import type { NotChecked } from '../../report/report.js'
 import { givenRelease, runningReleaseOf, type RunningRelease } from '../../retirement/cluster-version.js'
 import { machineSetsOf, type MachineSets } from '../../retirement/machine-sets.js'
 import { usageStoreFor } from '../../retirement/usage/stores.js'
-import { readUsage } from '../../retirement/usage/tracker.js'
+import { readDumpedUsage } from '../../retirement/usage/dumped.js'
+import { readUsage } from '../../retirement/usage/read.js'
+import type { Usage } from '../../retirement/usage/usage.js'
 import type { ReadInputs } from '../../sources/read-inputs.js'
 import type { ClusterFacts, ClusterQuestion } from './cluster-facts.js'
 import { gatherDump, type Dump, type Dumped } from './dump.js'
@@ -49,22 +51,39 @@ function policiesIn({ items, errors, wasGathered }: Dump['policies']): PolicyCon
 
 const hasAny = ({ wasGathered, errors }: Dumped<unknown>): boolean => wasGathered || errors.length > 0
 
+const showsCluster = ({ nodes, clusterVersions }: Dump): boolean => [nodes, clusterVersions].some(hasAny)
+
+async function usageIn(dump: Dump, { stateDir, isPool }: ClusterQuestion, takenAt: number | undefined): Promise<Usage> {
+  const { usageRecords, pods, logs } = dump
+  const store = usageStoreFor(stateDir, undefined)
+  if (!showsCluster(dump) && ![usageRecords, pods].some(hasAny)) return readUsage(store)
+  const configMap = usageRecords.items.at(-1)
+  const usage = await readDumpedUsage({ configMap, store, pods: pods.items, logs, takenAt }, isPool)
+  // What cannot be read may be a record or a server that has seen more.
+  const problem = whyUnread([...pods.errors, ...(configMap || store ? [] : usageRecords.errors)])
+  return problem ? { ...usage, problem, remedy: undefined } : usage
+}
+
 export async function readDumpedCluster(inputs: ReadInputs, question: ClusterQuestion): Promise<ClusterFacts> {
   const dump = await gatherDump(inputs)
   const dumpedRelease = releaseIn(dump.clusterVersions)
   const running = question.payloadVersion ? givenRelease(question.payloadVersion) : dumpedRelease
-  const showsCluster = [dump.nodes, dump.clusterVersions].some(hasAny)
+  // A record that is given beside the dump may be newer.
+  const takenAt = question.stateDir === undefined ? dump.takenAt : undefined
   const reasons: [NotChecked['subject'], string | undefined][] = [
     ['nodes', whyNodesAreIncomplete(dump.nodes, inputs)],
     ['machineSets', whyUnread(dump.machineSets.errors)],
   ]
   return {
     running,
-    fleet: showsCluster ? fleetIn(dump, dumpedRelease.ok ? dumpedRelease : running) : NO_CLUSTER,
-    machineSets: showsCluster || hasAny(dump.machineSets) ? machineSetsIn(dump) : undefined,
-    usage: await readUsage(usageStoreFor(question.stateDir, undefined)),
+    fleet: showsCluster(dump) ? fleetIn(dump, dumpedRelease.ok ? dumpedRelease : running) : NO_CLUSTER,
+    machineSets: showsCluster(dump) || hasAny(dump.machineSets) ? machineSetsIn(dump) : undefined,
+    usage: await usageIn(dump, question, takenAt),
+    takenAt,
     showsUse:
-      showsCluster || question.stateDir !== undefined || [dump.machineSets, dump.usageRecords, dump.pods].some(hasAny),
+      showsCluster(dump) ||
+      question.stateDir !== undefined ||
+      [dump.machineSets, dump.usageRecords, dump.pods].some(hasAny),
     policies: policiesIn(dump.policies),
     notChecked: reasons.flatMap(([subject, why]) => (why === undefined ? [] : [{ subject, why }])),
   }

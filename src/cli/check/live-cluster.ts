@@ -3,7 +3,7 @@ import type { Api } from '../../kubernetes/api.js'
 import { watchFleet } from '../../nodes/fleet.js'
 import { givenRelease, watchRelease, type RunningRelease } from '../../retirement/cluster-version.js'
 import { watchMachineSets } from '../../retirement/machine-set-watch.js'
-import { readUsage } from '../../retirement/usage/tracker.js'
+import { readClusterUsage } from '../../retirement/usage/read.js'
 import { usageStoreFor } from '../../retirement/usage/stores.js'
 import { eventually, SILENT } from '../inputs.js'
 import type { ClusterFacts, ClusterQuestion } from './cluster-facts.js'
@@ -42,7 +42,7 @@ export async function readLiveCluster(api: Api, question: ClusterQuestion): Prom
     readRelease(api, question.payloadVersion),
     firstOf(watchFleet(api, SILENT), (watch) => watch.fleet()),
     firstOf(watchMachineSets(api, SILENT), (watch) => watch.machineSets()),
-    readUsage(usageStoreFor(question.stateDir, api)),
+    readClusterUsage(api, usageStoreFor(question.stateDir, api), question.isPool),
     readPolicies(api),
   ])
   return { running, fleet, machineSets, usage, showsUse: true, policies, notChecked: [] }

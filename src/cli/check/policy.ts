@@ -3,16 +3,21 @@ import { NO_POLICY, type Policy } from '../../../schemas/policy.js'
 import { digestOf } from '../../core/digest.js'
 import { valueOrThrow } from '../../core/errors.js'
 import { finding, type Finding } from '../../core/finding.js'
-import { canonical, isObject, type JsonObject } from '../../core/json.js'
+import { canonical, type JsonObject } from '../../core/json.js'
 import { failed, failuresOf, ok, type Result } from '../../core/result.js'
 import { readContents } from '../../files/read-file.js'
+import { fullNameOf, identityOf } from '../../kubernetes/objects.js'
 import type { NotChecked } from '../../report/report.js'
 import { readPolicy } from '../../retirement/policy-file.js'
 
 // The policy that `check` goes by: the one of `--policy`, or else the one that is deployed.
 
 /** Where the manifests in deploy/ put it. Of several installs, the one that serves the most nodes comes first. */
-export const DEPLOYED_POLICIES = [{ namespace: OPERATOR_NAMESPACE, name: 'machine-config-server-policy' }]
+export const DEPLOYED_POLICIES = [
+  { namespace: OPERATOR_NAMESPACE, name: 'machine-config-server-policy' },
+  { namespace: OPERATOR_NAMESPACE, name: 'machine-config-server-beside-policy' },
+  { namespace: 'openshift-machine-config-observer', name: 'machine-config-server-policy' },
+]
 
 const POLICY_KEY = 'policy.yaml'
 
@@ -30,14 +35,15 @@ export interface ChosenPolicy {
   notChecked: NotChecked[]
 }
 
-const nameOf = (object: JsonObject): unknown => (isObject(object.metadata) ? object.metadata.name : undefined)
-
-const rankOf = (object: JsonObject): number => DEPLOYED_POLICIES.findIndex(({ name }) => name === nameOf(object))
+function rankOf(object: JsonObject): number {
+  const { namespace = OPERATOR_NAMESPACE, name } = identityOf(object)
+  return DEPLOYED_POLICIES.findIndex((known) => known.namespace === namespace && known.name === name)
+}
 
 export const isPolicyConfigMap = (object: JsonObject): boolean => rankOf(object) >= 0
 
 function readDeployed(object: JsonObject): { source: string; read: Result<Policy> } {
-  const source = `ConfigMap ${String(nameOf(object))}`
+  const source = `ConfigMap ${fullNameOf(object)}`
   const text = configMap.safeParse(canonical(object)).data?.data?.[POLICY_KEY]
   if (text) return { source, read: readPolicy(ok(Buffer.from(text)), source) }
   const place = { file: source, path: [] }
