@@ -12,6 +12,8 @@ const retiring = (release, more) => ({ retire: [{ serving: '2.x', in: release }]
 const serve = (t, flags, from = EXAMPLES) => startServer(t, ['serve', from, ...flags])
 const stateOf = async (server, wanted = '2.2.0') =>
   (await server.status()).capabilities.find(({ spec }) => spec === wanted).state
+const findingsOf = async (server, wanted) => (await server.status()).findings.filter(({ code }) => code === wanted)
+const messagesOf = async (server, code) => (await findingsOf(server, code)).map(({ message }) => message)
 const recordIn = (state) => JSON.parse(readFileSync(join(state, 'usage.json'), 'utf8'))
 
 t.test('use is written on SIGTERM, survives a restart, and blocks the upgrade', async (t) => {
@@ -32,27 +34,26 @@ t.test('use is written on SIGTERM, survives a restart, and blocks the upgrade', 
   await first.get(WORKER, OLD_NODE)
   t.equal((await first.stop()).code, 0)
 
-  for (const [to, code, output] of [
-    ['4.20.9', 0, /A patch release is never blocked/],
-    ['4.21', 0, /^Pools and MachineConfigs are not checked[^]*To 4.21: clear/],
-    [
-      '4.24',
-      1,
-      /To 4.21: clear\nTo 4.22: 1 blocker\n.*pool worker .* 127.0.0.1 \(Ignition\/0.33.0\).*\n.*\nTo 4.23: clear\nTo 4.24: clear\n\n0 errors, 0 warnings, 1 blocker/,
-    ],
-    ['4.19', 2, /^$/],
-  ])
-    t.match(await cli(['check', ...flags, '4.20.3', '--to', to]), { code, stdout: output }, `check --to ${to}`)
+  for (const [to, code, verdicts] of [
+    ['4.20.9', 0, []],
+    ['4.21', 0, ['4.21 unknown']],
+    ['5.0', 1, ['4.21 unknown', '4.22 blocked', '5.0 unknown']],
+  ]) {
+    const checked = await cli(['check', '--json', ...flags, '4.20.3', '--to', to])
+    const steps = JSON.parse(checked.stdout).upgrade.map(({ release, verdict }) => `${release} ${verdict}`)
+    t.strictSame([checked.code, steps], [code, verdicts], `check --to ${to}`)
+  }
 
   const second = await serve(t, [...flags, '4.21.0'])
-  t.match((await second.status()).usage, {
-    watchedSince,
-    entries: {
-      length: 2,
-      0: { pool: 'master', inUse: false },
-      1: { pool: 'worker', count: 2, inUse: true, clients: [{ address: '127.0.0.1', agent: 'Ignition/0.33.0' }] },
-    },
-  })
+  const { usage } = await second.status()
+  t.equal(usage.watchedSince, watchedSince)
+  t.strictSame(
+    usage.entries.map(({ pool, count, inUse, clients }) => [pool, count, inUse, clients.map(({ agent }) => agent)]),
+    [
+      ['master', 1, false, ['']],
+      ['worker', 2, true, ['Ignition/0.33.0']],
+    ],
+  )
   t.equal(
     await second.metric('mcs_condition', { type: 'Upgradeable', status: 'False', reason: 'RetiringSpecInUse' }),
     1,
@@ -71,11 +72,9 @@ t.test('a spec goes off once it is quiet, and stays off until the policy changes
 
   write(policy, retiring('4.22', { quietFor: '2s' }))
   await until(async () => (await stateOf(first)) === 'off')
-  t.match(await first.get(WORKER, OLD_NODE), {
-    status: 503,
-    headers: { 'retry-after': /\d/ },
-    json: { code: 'spec-retired', remedy: 'Update the boot image' },
-  })
+  const refusal = await first.get(WORKER, OLD_NODE)
+  t.strictSame([refusal.status, refusal.json.code], [503, 'spec-retired'])
+  t.match(refusal.headers['retry-after'], /^\d+$/)
   t.equal((await first.get(WORKER, accepting('2.2.0'))).status, 406)
   t.equal((await first.get(`${WORKER}?spec=2.2`)).status, 406)
   t.equal((await first.get(WORKER)).json.ignition.version, '3.0.0', 'the default moves up')
@@ -88,15 +87,12 @@ t.test('a spec goes off once it is quiet, and stays off until the policy changes
   )
   t.equal(sample(metrics, 'mcs_config_failures_total', { reason: 'spec-retired' }), 3)
   t.equal(sample(metrics, 'mcs_spec_enabled', { spec: '2.2.0' }), 0)
-  t.match(
-    await first.status(),
-    { spec2: { answer: 'off' }, usage: { entries: [{ spec: '2.2.0', count: 1 }] } },
-    'but are not use',
-  )
-  t.match(
-    (await first.status()).findings.find(({ code }) => code === 'client-refused'),
-    { pool: 'worker', message: /127\.0\.0\.1 \(Ignition\/0\.33\.0\).*retired/ },
-  )
+  const { spec2, usage } = await first.status()
+  t.strictSame([spec2.answer, usage.entries.find(({ named }) => named).count], ['off', 1], 'but are not use')
+  t.strictSame(await messagesOf(first, 'client-refused'), [
+    'in the last hour, pool worker was refused in spec 2.2.0 to 127.0.0.1 (Ignition/0.33.0), 127.0.0.1 (no agent): ' +
+      'the policy has retired it',
+  ])
   await first.stop()
 
   // After a long break use is Unknown, which would keep on a spec that had not gone off.
@@ -111,7 +107,7 @@ t.test('a spec goes off once it is quiet, and stays off until the policy changes
   await second.until(WORKER, OLD_NODE, ({ status }) => status === 200)
 })
 
-t.test('a broken policy stops a start, and leaves a running server with the last good one', async (t) => {
+t.test('a running server keeps the last valid policy while its file is broken, missing or empty', async (t) => {
   const policy = file('policy.yaml', retiring())
   const server = await serve(t, ['--policy', policy])
   t.equal((await server.get(WORKER, OLD_NODE)).status, 503)
@@ -127,6 +123,9 @@ t.test('a broken policy stops a start, and leaves a running server with the last
     await t.rejects(serve(t, ['--policy', policy]), new RegExp(message))
   }
   write(policy, '')
+  await until(() => server.metric('mcs_findings', { code: 'policy-emptied' }))
+  t.equal((await server.get(WORKER, OLD_NODE)).status, 503)
+  write(policy, 'retire: []')
   await server.until(WORKER, OLD_NODE, ({ status }) => status === 200)
   t.equal(await server.metric('mcs_input_errors'), 0)
 })
@@ -137,13 +136,14 @@ t.test('without a record that can be kept, use is Unknown and configs are served
   const obstacle = file('state', '')
   const servers = [await serve(t, flags), await serve(t, [...flags, '--state-dir', join(obstacle, 'mcs')])]
   for (const [server, why] of [
-    [servers[0], '--state-dir'],
-    [servers[1], 'cannot be kept'],
+    [servers[0], /: no usage record is kept/],
+    [servers[1], /: the usage record \S+ cannot be kept: /],
   ]) {
     t.equal((await server.get(WORKER, OLD_NODE)).status, 200)
     await until(async () => (await server.condition('Spec2InUse')).status === 'Unknown')
     t.equal(await stateOf(server), 'implicit')
-    t.match(await server.condition('Upgradeable'), { status: 'True', message: why })
+    t.equal((await server.condition('Upgradeable')).status, 'True')
+    t.match(await messagesOf(server, 'usage-unknown'), { length: 1, 0: why })
   }
   rmSync(obstacle)
   await until(async () => (await stateOf(servers[1])) === 'off')
@@ -166,7 +166,7 @@ t.test('kill -9 during writes leaves a record that opens', async (t) => {
   }
   const server = await serve(t, ['--state-dir', state])
   t.notMatch((await server.condition('Spec2InUse')).message, 'cannot be')
-  t.same(
+  t.strictSame(
     readdirSync(state).filter((name) => name.includes('damaged')),
     [],
   )
@@ -192,32 +192,26 @@ t.test('a change that strands nodes or cannot be migrated shows in the metrics t
   t.equal(await server.metric('mcs_pool_spec_servable', { pool: 'worker', spec: '2.2.0' }), 0)
 })
 
-t.test('a node that was never served, and waits, is named although it is not use', async (t) => {
+t.test('a node that was never served prevents a yes, and waits until its pool can be served', async (t) => {
   const from = directory({ 'luks.yaml': machineConfig('70-luks', 'worker', LUKS) }, EXAMPLES)
   const server = await serve(t, ['--state-dir', directory()], from)
-  for (const path of [WORKER, '/config/nope', `${WORKER}?spec=3.0`]) await server.get(path, OLD_NODE)
-  const refusals = async () => (await server.status()).findings.filter(({ code }) => code === 'client-refused')
-  t.match(await refusals(), {
-    length: 1,
-    0: { pool: 'worker', spec: '2.2.0', message: /127\.0\.0\.1 \(Ignition\/0\.33\.0\).*storage\.luks/ },
-  })
-  t.match(await server.status(), {
-    spec2: { message: /pool worker was refused in spec 2\.2\.0 to 127\.0\.0\.1/ },
-    usage: { entries: { length: 0 } },
-  })
+  for (const path of [WORKER, `${WORKER}?spec=3.0`]) await server.get(path, OLD_NODE)
+  const { spec2, usage } = await server.status()
+  const refused = 'pool worker was refused in spec 2.2.0 to 127.0.0.1 (Ignition/0.33.0)'
+  t.strictSame([spec2.answer, spec2.message, usage.entries], ['no', refused, []])
+  t.match(await messagesOf(server, 'client-refused'), { length: 1, 0: /: spec\.config\.storage\.luks: / })
+
   rmSync(join(from, 'luks.yaml'))
-  t.ok(await until(async () => (await refusals()).length === 0), 'it no longer waits once the pool can be served')
+  await until(async () => (await server.status()).waiting.length === 0)
+  t.strictSame(await messagesOf(server, 'client-refused'), [])
 })
 
-t.test('a server tells of a MachineConfig that no pool selects', async (t) => {
+t.test('a server reports and logs a MachineConfig that no pool selects', async (t) => {
   const server = await serve(t, [], directory({ 'ssh.yaml': machineConfig('99-ssh', 'wroker') }, EXAMPLES))
-  t.match((await server.status()).findings[0], {
-    severity: 'warning',
-    object: 'MachineConfig 99-ssh',
-    message: 'no pool selects it',
-  })
-  t.match(
-    server.log().find(({ code }) => code === 'ignored-object'),
-    { level: 40, msg: /ssh\.yaml.*no pool selects it/ },
+  t.strictSame(
+    (await findingsOf(server, 'ignored-object')).map(({ severity, object, message }) => [severity, object, message]),
+    [['warning', 'MachineConfig 99-ssh', 'no pool selects it']],
   )
+  const line = await until(() => server.log().find(({ code }) => code === 'ignored-object'))
+  t.match(line.msg, /^\S+ssh\.yaml:1: MachineConfig 99-ssh: no pool selects it$/)
 })

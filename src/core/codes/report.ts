@@ -48,7 +48,9 @@ export const REPORT_CODES = {
   },
   'machineset-unknown': {
     title: 'It is not known which spec a MachineSet boots with',
-    remedy: 'Let the role get, list and watch MachineSets and their user-data Secrets in openshift-machine-api.',
+    remedy:
+      'Let the role list and watch MachineSets and get their user-data Secrets in openshift-machine-api. ' +
+      'If you check a dump, add them to it.',
   },
   'never-joined': {
     title: 'A machine fetched its config and never joined the cluster',
