@@ -56,7 +56,7 @@ function usageReport(situation: Situation): UsageReport {
   return {
     quietFor: policy.quietFor,
     watchedSince: usage.watchedSince,
-    fault: 'isFault' in usage && usage.isFault ? usage.problem : undefined,
+    fault: usage.isFault ? usage.problem : undefined,
     entries: usage.entries.map((entry) => ({ ...entry, inUse: isInUse(entry, situation, policy) })),
     refused: usage.refused ?? [],
   }

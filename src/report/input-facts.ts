@@ -2,12 +2,13 @@ import type { MachineConfig, Pool } from '../../schemas/kubernetes.js'
 import type { ReadableSpec, Spec } from '../../schemas/spec.js'
 import { distinct, finding, isError, type Finding } from '../core/finding.js'
 import { isObject } from '../core/json.js'
+import { failuresOf } from '../core/result.js'
 import { inSlices } from '../core/slices.js'
 import { isSpec2 } from '../core/specs.js'
 import { declaredSpec } from '../ignition/read.js'
 import type { Manifest } from '../kubernetes/manifest.js'
 import { selects } from '../kubernetes/selector.js'
-import { migrate } from '../machineconfig/migrate.js'
+import { migrateMachineConfig } from '../machineconfig/migrate.js'
 import { isAuthored, isHostConfig } from '../machineconfig/objects.js'
 import type { Rendering } from '../render/rendering.js'
 import type { ServablePool } from '../retirement/capabilities.js'
@@ -78,16 +79,18 @@ function configOf({ value, asWritten }: Manifest<MachineConfig>): unknown {
 /** Manifests outlive snapshots, so a change to one file migrates no other again. */
 const knownObstacles = new WeakMap<Manifest<MachineConfig>, Finding[]>()
 
-function authoredFacts(manifest: Manifest<MachineConfig>, { options }: Rendering): AuthoredMachineConfig[] {
+function obstaclesTo(manifest: Manifest<MachineConfig>, { options }: Rendering): Finding[] {
+  if (!manifest.value) return manifest.findings.filter(isError)
+  const known = knownObstacles.get(manifest)
+  if (known) return known
+  const obstacles = failuresOf([migrateMachineConfig(manifest, MIGRATION_SPEC, options)]).filter(isError)
+  knownObstacles.set(manifest, obstacles)
+  return obstacles
+}
+
+function authoredFacts(manifest: Manifest<MachineConfig>, rendering: Rendering): AuthoredMachineConfig[] {
   const spec = declaredSpec(configOf(manifest))
-  if (!spec) return []
-  const obstacles = (): Finding[] => {
-    if (!manifest.value) return manifest.findings.filter(isError)
-    const found = knownObstacles.get(manifest) ?? migrate(manifest, MIGRATION_SPEC, options).findings.filter(isError)
-    knownObstacles.set(manifest, found)
-    return found
-  }
-  return [{ manifest, spec, obstacles }]
+  return spec ? [{ manifest, spec, obstacles: () => obstaclesTo(manifest, rendering) }] : []
 }
 
 function poolFacts({ name, place, value }: Manifest<Pool>, rendering: Rendering): PoolFacts {

@@ -6,7 +6,6 @@ import type { Retired } from '../../schemas/usage.js'
 import { traceOf } from '../core/errors.js'
 import type { Finding } from '../core/finding.js'
 import type { Outage } from '../core/outage.js'
-import type { Release } from '../core/release.js'
 import type { Fleet } from '../nodes/node-facts.js'
 import type { Renderer } from '../render/renderer.js'
 import {
@@ -30,9 +29,8 @@ import type { Report } from './report.js'
 export interface MonitorInputs {
   renderer: Renderer
   usage: Pick<UsageTracker, 'usage' | 'retire'>
-  release?: Release
   /** Undefined until it is loaded. */
-  runningRelease?: () => RunningRelease | undefined
+  runningRelease: () => RunningRelease | undefined
   /** Left out without a cluster. Undefined until they are loaded. */
   machineSets?: () => MachineSets | undefined
   /** The stock server answers every request, and this process only reads its logs. */
@@ -65,7 +63,7 @@ export class Monitor {
 
   /** The running version in full, such as 4.20.3. */
   get version(): string | undefined {
-    return this.sources.runningRelease?.()?.value?.version
+    return this.sources.runningRelease()?.value?.version
   }
 
   /** Errors and warnings in the inputs, the policy file and the token file. */
@@ -77,13 +75,9 @@ export class Monitor {
   /** After a change of the inputs this takes a while, but requests are answered meanwhile. */
   async currentReport(): Promise<Report> {
     await this.#inputs.catchUp()
-    return this.report()
-  }
-
-  report(): Report {
     const { fleet, outage, policyFile, runningRelease } = this.sources
     const { policy, capabilities } = this.#inForce
-    const running = runningRelease?.()
+    const running = runningRelease()
     const facts = {
       ...this.#retirementFacts(policy),
       ...this.#inputs.facts,
@@ -161,7 +155,7 @@ export class Monitor {
     const { usage } = this.sources.usage
     return {
       now: Date.now(),
-      release: runningRelease?.()?.value?.release ?? this.sources.release,
+      release: runningRelease()?.value?.release,
       usage,
       retired: [this.#retired, usage.retired].flatMap((stored) => retiredUnder(policy, stored)),
       pools: this.#inputs.facts.pools,

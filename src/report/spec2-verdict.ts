@@ -1,8 +1,8 @@
 import type { Requirement } from '../../schemas/policy.js'
-import { nameOf, compareReleases } from '../core/release.js'
+import { compareReleases, nameOf } from '../core/release.js'
 import { isSpec2 } from '../core/specs.js'
 import { isoTime, minuteOf, some } from '../core/wording.js'
-import { CANNOT_TURN_OFF, waysToMeet } from '../retirement/capabilities.js'
+import { CANNOT_TURN_OFF, isSpec2Off, waysToMeet } from '../retirement/capabilities.js'
 import { spec2MachineSets, whyMachineSetsAreUnknown } from '../retirement/machine-sets.js'
 import { retirementOf } from '../retirement/schedule.js'
 import { quietForMs, recentEntries, refusedSpec2, watchedEnoughAt, whySilenceIsUnknown } from '../retirement/use.js'
@@ -118,14 +118,21 @@ function verdictWhileOn(situation: Situation): Spec2Verdict {
   return { answer: 'yes', message, nextStep: howToTurnOff(situation) }
 }
 
-export function spec2Verdict(situation: Situation): Spec2Verdict {
-  if (situation.capabilities.every(({ spec, state }) => !isSpec2(spec) || state === 'off')) {
-    return {
-      answer: 'off',
-      message: 'the policy has retired spec 2, and requests for it are refused',
-      nextStep: 'A node that still asks for it waits, and is reported. To turn it on again, remove its rule.',
-    }
+function verdictWhileOff(situation: Situation): Spec2Verdict {
+  const message = 'the policy has retired spec 2, and requests for it are refused'
+  if (!situation.usage.stockServerRuns) {
+    const nextStep = 'A node that still asks for it waits, and is reported. To turn it on again, remove its rule.'
+    return { answer: 'off', message, nextStep }
   }
+  return {
+    answer: 'off',
+    message: `${message} here, but the stock server still serves it: ${spec2InUse(situation).message}`,
+    nextStep: 'To turn it off for every node, replace the stock server.',
+  }
+}
+
+export function spec2Verdict(situation: Situation): Spec2Verdict {
+  if (isSpec2Off(situation.capabilities)) return verdictWhileOff(situation)
   const verdict = verdictWhileOn(situation)
   return situation.observing ? { ...verdict, message: `${verdict.message}; ${CANNOT_TURN_OFF}` } : verdict
 }

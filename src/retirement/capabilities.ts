@@ -50,6 +50,9 @@ export const retiredUnder = (policy: Policy, stored: Retired | undefined): Spec[
 export const isOff = (spec: string, capabilities: Capability[]): boolean =>
   capabilities.some((capability) => capability.spec === spec && capability.state === 'off')
 
+export const isSpec2Off = (capabilities: Capability[]): boolean =>
+  capabilities.every(({ spec, state }) => !isSpec2(spec) || state === 'off')
+
 /** The specs that would meet a requirement, retirement aside. Before the inputs are loaded, all in its range might. */
 export function providersOf({ pool, specs }: Requirement, facts: RetirementFacts): Spec[] {
   if (!facts.pools) return specsIn(specs)

@@ -46,9 +46,9 @@ class MachineSetFollower implements MachineSetWatch {
   }
 
   readonly machineSets = (): MachineSets | undefined => {
-    const { absence, items, outage, values } = this.#mirror
+    const { absence, absenceStatus, items, outage, values } = this.#mirror
     // A cluster without the Machine API has no MachineSets.
-    if (absence?.includes('answered 404')) return { machineSets: [] }
+    if (absenceStatus === 404) return { machineSets: [] }
     if (absence) return { unknown: absence }
     if (!items) return outage && { unknown: outage.cause }
     const pointers = this.#pointers

@@ -346,7 +346,7 @@ t.test('a range of specs limits the columns and the refusals', async (t) => {
 })
 
 t.test('a spec 2 MachineConfig comes with the command that migrates it', async (t) => {
-  const untranslatable = await inputsWith(withFiles2(textFile('/a', 'a', { filesystem: 'data' })))
+  const untranslatable = await inputsWith(withFiles2(textFile('/a', 'a', { append: true })))
   for (const [inputs, translatable] of [
     [IN_SPEC_2, true],
     [untranslatable, false],
@@ -360,9 +360,12 @@ t.test('a spec 2 MachineConfig comes with the command that migrates it', async (
   const [authored] = IN_SPEC_2.authored
   for (const [kept, remedy] of [
     [{ place: { path: [], file: "bob's files/a.yaml" } }, `Migrate it: ${translate} --write 'bob'\\''s files/a.yaml'`],
-    [{ isStored: true }, `Migrate it: oc get machineconfig 50-mine -o yaml | ${translate} | oc apply -f -`],
+    [{ isStored: true }, `Migrate it: oc get machineconfig 50-mine -o yaml | ${translate} | oc replace -f -`],
     [{ via: 'pipe' }, `Migrate the file that it came from: ${translate} --write FILE`],
-    [{ via: 'wrapper' }, `Copy it to a file, migrate that, and copy it back: ${translate} --write FILE`],
+    [
+      { via: 'wrapper', place: { path: [], file: 'a.yaml' } },
+      `Migrate it (from a ConfigMap, copy it to a file of its own first): ${translate} --write a.yaml`,
+    ],
   ]) {
     const inputs = { ...IN_SPEC_2, authored: [{ ...authored, manifest: { ...authored.manifest, ...kept } }] }
     t.equal(findingsWith(report({ inputs }), 'spec2-machineconfig')[0].remedy, remedy)

@@ -62,8 +62,8 @@ export const fleetOf = (...nodes) => ({ nodes, apiServerVersion: 'v1.33.2' })
 /** Unless a case says otherwise, the release is 4.20, and requests have been watched for longer than quietFor. */
 export function report(given) {
   const { policy = {}, inputs = PLAIN, release = '4.20.3', to, ...rest } = given
-  const { entries = [], refused, watchedDays = 60, problem, remedy, isFault, ...facts } = rest
-  const usage = { entries, refused, watchedSince: daysAgo(watchedDays), problem, remedy, isFault }
+  const { entries = [], refused, watchedDays = 60, problem, remedy, isFault, stockServerRuns, ...facts } = rest
+  const usage = { entries, refused, watchedSince: daysAgo(watchedDays), problem, remedy, isFault, stockServerRuns }
   return assess(
     { ...inputs, now: NOW, release: parseRelease(release), usage, retired: [], fleet: NO_CLUSTER, ...facts },
     policySchema.parse(policy),

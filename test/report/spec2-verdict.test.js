@@ -20,6 +20,10 @@ t.test('the message names who stands in the way', async (t) => {
       { entries: [seen('2.2.0', 1, { named: false })] },
       `${QUIET}; clients that did not name it in Accept, such as scripts, still got it for worker`,
     ],
+    [
+      { policy: serving(), stockServerRuns: true, entries: OLD_NODE },
+      `the policy has retired spec 2, and requests for it are refused here, but the stock server still serves it: ${used}`,
+    ],
     [{ observing: true }, `${QUIET}; observe only reads the logs of the stock server, and cannot turn a spec off`],
   ]) {
     t.equal(report(given).spec2.message, message)

@@ -1,19 +1,17 @@
 import { readdirSync, readFileSync, rmSync, watch } from 'node:fs'
 import { join } from 'node:path'
 import { directory, EXAMPLES, file, write } from '../helpers/files.js'
-import { LUKS, machineConfig, textFile, withFiles2 } from '../helpers/manifests.js'
 import { cli } from '../helpers/processes.js'
 import { accepting, NEW_NODE, OLD_NODE, sample, startServer } from '../helpers/server.js'
 import t from '../helpers/tap.js'
 import { until } from '../helpers/wait.js'
+import { messagesOf } from '../report/server-findings.js'
 
 const WORKER = '/config/worker'
 const retiring = (release, more) => ({ retire: [{ serving: '2.x', in: release }], ...more })
-const serve = (t, flags, from = EXAMPLES) => startServer(t, ['serve', from, ...flags])
+const serve = (t, flags) => startServer(t, ['serve', EXAMPLES, ...flags])
 const stateOf = async (server, wanted = '2.2.0') =>
   (await server.status()).capabilities.find(({ spec }) => spec === wanted).state
-const findingsOf = async (server, wanted) => (await server.status()).findings.filter(({ code }) => code === wanted)
-const messagesOf = async (server, code) => (await findingsOf(server, code)).map(({ message }) => message)
 const recordIn = (state) => JSON.parse(readFileSync(join(state, 'usage.json'), 'utf8'))
 
 t.test('use is written on SIGTERM, survives a restart, and blocks the upgrade', async (t) => {
@@ -170,48 +168,4 @@ t.test('kill -9 during writes leaves a record that opens', async (t) => {
     readdirSync(state).filter((name) => name.includes('damaged')),
     [],
   )
-})
-
-t.test('a change that strands nodes or cannot be migrated shows in the metrics that alerts read', async (t) => {
-  const from = directory({}, EXAMPLES)
-  const policy = file('policy.yaml', {
-    retire: [{ machineConfigs: '2.x' }],
-    requires: [{ name: 'scaleup', pool: 'worker', specs: '~3.1' }],
-  })
-  const server = await serve(t, ['--policy', policy], from)
-  t.equal((await server.get(WORKER, OLD_NODE)).status, 200, 'a retired MachineConfig is still served')
-  write(join(from, 'luks.yaml'), machineConfig('70-luks', 'worker', LUKS))
-  write(
-    join(from, 'data.yaml'),
-    machineConfig('70-data', 'master', withFiles2(textFile('/a', 'a', { filesystem: 'data' }))),
-  )
-  await until(() => server.metric('mcs_spec2_machineconfigs', { translatable: 'false' }))
-  await until(() => server.metric('mcs_findings', { code: 'unservable-in-use', pool: 'worker' }))
-  t.equal(await server.metric('mcs_findings', { code: 'requirement-unmet', level: 'error', pool: 'worker' }), 1)
-  t.equal(await server.metric('mcs_findings', { code: 'retired-machineconfig' }), 2)
-  t.equal(await server.metric('mcs_pool_spec_servable', { pool: 'worker', spec: '2.2.0' }), 0)
-})
-
-t.test('a node that was never served prevents a yes, and waits until its pool can be served', async (t) => {
-  const from = directory({ 'luks.yaml': machineConfig('70-luks', 'worker', LUKS) }, EXAMPLES)
-  const server = await serve(t, ['--state-dir', directory()], from)
-  for (const path of [WORKER, `${WORKER}?spec=3.0`]) await server.get(path, OLD_NODE)
-  const { spec2, usage } = await server.status()
-  const refused = 'pool worker was refused in spec 2.2.0 to 127.0.0.1 (Ignition/0.33.0)'
-  t.strictSame([spec2.answer, spec2.message, usage.entries], ['no', refused, []])
-  t.match(await messagesOf(server, 'client-refused'), { length: 1, 0: /: spec\.config\.storage\.luks: / })
-
-  rmSync(join(from, 'luks.yaml'))
-  await until(async () => (await server.status()).waiting.length === 0)
-  t.strictSame(await messagesOf(server, 'client-refused'), [])
-})
-
-t.test('a server reports and logs a MachineConfig that no pool selects', async (t) => {
-  const server = await serve(t, [], directory({ 'ssh.yaml': machineConfig('99-ssh', 'wroker') }, EXAMPLES))
-  t.strictSame(
-    (await findingsOf(server, 'ignored-object')).map(({ severity, object, message }) => [severity, object, message]),
-    [['warning', 'MachineConfig 99-ssh', 'no pool selects it']],
-  )
-  const line = await until(() => server.log().find(({ code }) => code === 'ignored-object'))
-  t.match(line.msg, /^\S+ssh\.yaml:1: MachineConfig 99-ssh: no pool selects it$/)
 })

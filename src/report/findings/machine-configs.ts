@@ -19,16 +19,14 @@ const shellWord = (text: string): string => (NEEDS_NO_QUOTES.test(text) ? text :
 function migrationOf({ manifest }: AuthoredMachineConfig): { lead: string; command: string } {
   const { name, place, via, isStored } = manifest
   if (isStored) {
-    const command = `oc get machineconfig ${shellWord(name)} -o yaml | ${TRANSLATE} | oc apply -f -`
+    const command = `oc get machineconfig ${shellWord(name)} -o yaml | ${TRANSLATE} | oc replace -f -`
     return { lead: 'Migrate it', command }
   }
-  if (via === 'wrapper') {
-    return { lead: 'Copy it to a file, migrate that, and copy it back', command: `${TRANSLATE} --write FILE` }
-  }
-  if (via || place.file === undefined) {
+  if (via === 'pipe' || place.file === undefined) {
     return { lead: 'Migrate the file that it came from', command: `${TRANSLATE} --write FILE` }
   }
-  return { lead: 'Migrate it', command: `${TRANSLATE} --write ${shellWord(place.file)}` }
+  const lead = via === 'wrapper' ? 'Migrate it (from a ConfigMap, copy it to a file of its own first)' : 'Migrate it'
+  return { lead, command: `${TRANSLATE} --write ${shellWord(place.file)}` }
 }
 
 function migrationRemedy(machineConfig: AuthoredMachineConfig): string {

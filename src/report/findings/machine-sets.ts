@@ -2,6 +2,7 @@ import { MACHINE_API_NAMESPACE } from '../../../schemas/kubernetes.js'
 import { CODES } from '../../core/codes/index.js'
 import { finding, type Finding, type Place } from '../../core/finding.js'
 import { isSpec2 } from '../../core/specs.js'
+import { isSpec2Off } from '../../retirement/capabilities.js'
 import { spec2MachineSets, unknownMachineSets, type MachineSetFacts } from '../../retirement/machine-sets.js'
 import { comesAt, retirementOf, type Step } from '../../retirement/schedule.js'
 import type { Situation } from '../situation.js'
@@ -28,11 +29,11 @@ export function unknownMachineSetFindings({ machineSets }: Situation): Finding[]
   return [finding('note', 'machineset-unknown', `the MachineSets are not known: ${machineSets.unknown}`)]
 }
 
-export function spec2MachineSetFindings({ machineSets, capabilities }: Situation): Finding[] {
-  const isAllOff = capabilities.every(({ spec, state }) => !isSpec2(spec) || state === 'off')
+export function spec2MachineSetFindings({ machineSets, capabilities, usage }: Situation): Finding[] {
+  const canBoot = !isSpec2Off(capabilities) || usage.stockServerRuns
   return spec2MachineSets(machineSets).map((machineSet) => {
     const place = placeOf(machineSet)
-    if (!isAllOff) return finding('note', 'spec2-machineset', pointerOf(machineSet), place)
+    if (canBoot) return finding('note', 'spec2-machineset', pointerOf(machineSet), place)
     const message = `${pointerOf(machineSet)}, and the policy has retired spec 2, so its new machines cannot boot`
     return finding('warning', 'spec2-machineset', message, place)
   })
