@@ -1,5 +1,5 @@
 import { watch, type FSWatcher } from 'node:fs'
-import { basename } from 'node:path'
+import { extname } from 'node:path'
 import type { Listing } from './listing.js'
 import { examine } from './scan.js'
 
@@ -15,10 +15,10 @@ export class ChangeHints {
 
   /** Watches the directories of this listing in place of the earlier ones, which may have been replaced. */
   follow({ files, directories, root }: Listing): void {
-    const names = new Set(files.map((file) => basename(file)))
+    const endings = new Set(files.map((file) => extname(file)))
     const onEvent = (event: string, name: string | null): void => {
       // A log that grows beside the manifests is of no interest.
-      if (event === 'rename' || name === null || names.has(name)) this.#isHinted = true
+      if (event === 'rename' || name === null || endings.has(extname(name))) this.#isHinted = true
     }
     const earlier = this.#watchers
     this.#watchers = directories.flatMap((directory) => tryToWatch(directory, onEvent))

@@ -1,3 +1,4 @@
+import { isDeepStrictEqual } from 'node:util'
 import { every } from '../core/every.js'
 import { describeSome } from '../core/finding.js'
 import type { Outage } from '../core/outage.js'
@@ -105,7 +106,7 @@ export class FileSet<T> {
     else await this.#scanAgrees()
   }
 
-  /** Scans, and tells whether all is as it was last seen. A scan that the machine could not finish counts for nothing. */
+  /** Scans, and tells whether all is as last seen. A scan that the machine could not finish counts for nothing. */
   async #scanAgrees(): Promise<boolean> {
     const startedAt = performance.now()
     const found = await scan(this.list)
@@ -117,6 +118,8 @@ export class FileSet<T> {
       this.#unrest.note(changed, this.#seen.entries, found.entries, startedAt)
       this.#fault = undefined
     }
+    const hasOtherDirectories = !isDeepStrictEqual(found.listing.directories, this.#seen.listing.directories)
+    if ((changed.length > 0 || hasOtherDirectories) && openSets.has(this)) this.#hints.follow(found.listing)
     this.#seen = found
     return changed.length === 0
   }
@@ -133,7 +136,6 @@ export class FileSet<T> {
     const wasGood = outdated.filter((path) => !this.loaded.failures.has(path))
     if (this.#noteFault(failuresIn(read, wasGood))) return
 
-    if (this.#unrest) this.#hints.follow(this.#seen.listing)
     const before = this.files
     await this.loaded.update(read, entries)
     this.#taken = entries

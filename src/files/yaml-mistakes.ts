@@ -56,6 +56,9 @@ export function syntaxFlaw(syntax: Document, text: string): Flaw | undefined {
   const { start, lines } = linesAround(text, error)
   const oddSpaceAt = lines.search(MISPLACED_ODD_SPACE)
   if (oddSpaceAt >= 0) return oddSpace(text, start + oddSpaceAt)
+  if (lines.startsWith('```')) {
+    return { message: 'has a ``` line, as around code in Markdown', offset, remedy: 'Remove the ``` lines.' }
+  }
   if (lines.includes('{{')) return template(start + lines.indexOf('{{'))
   return { message: `is not valid YAML or JSON: ${CAUSES[error.code] ?? 'something is out of place'}`, offset }
 }

@@ -91,6 +91,8 @@ t.test('mistakes in YAML', async (t) => {
     ['a: |\n  x\n\u00A0 y\nb: 1\n', /^3: has a no-break space/],
     ['a: 1\n{% if b %}\nb: 1\n', /^2: is a template/],
     ['a: 1\nb: x-{{ y | default: z }}\n', /^2: is a template/],
+    ['\n```yaml\na: 1\n```\n', /^2: has a ``` line/],
+    ['\n```json\n{"a": 1}\n```\n', /^2: has a ``` line/],
     ['a: 1\n[b]: 2', /^2: has a mapping or list as a key/],
     ['{a: 1,\n// b\nc: 2}', /^2: has a comment/],
   ]

@@ -1,4 +1,4 @@
-import { appendFileSync, renameSync, rmSync, symlinkSync, writeFileSync } from 'node:fs'
+import { appendFileSync, mkdirSync, renameSync, rmSync, symlinkSync, writeFileSync } from 'node:fs'
 import { join } from 'node:path'
 import { listDirectory } from '../../dist/src/files/directory-scan.js'
 import { FileSet } from '../../dist/src/files/file-set.js'
@@ -137,11 +137,11 @@ t.test('a tree that is polled rarely is followed by its events, across a swapped
   const current = join(parent, 'current')
   symlinkSync(first, current)
   // This many paths put the next poll beyond the patience of `until`.
-  const seemingHuge = (listing) => ({
+  const seeminglyHuge = (listing) => ({
     ...listing,
     directories: Object.assign([...listing.directories], { length: 1e6 }),
   })
-  const followed = await follow(t, current, seemingHuge)
+  const followed = await follow(t, current, seeminglyHuge)
   await until(() => followed.scans > 2)
 
   writeFileSync(join(first, 'deep/c.yaml'), 'x')
@@ -152,10 +152,17 @@ t.test('a tree that is polled rarely is followed by its events, across a swapped
   writeFileSync(join(second, 'deep/c.yaml'), 'y')
   await followed.until('2,2,y')
 
-  const { scans } = followed
+  let { scans } = followed
+  mkdirSync(join(second, 'empty'))
+  await until(() => followed.scans > scans)
+  await sleep(500)
+  writeFileSync(join(second, 'empty/d.yaml'), 'z')
+  await followed.until('2,2,y,z')
+
+  scans = followed.scans
   followed.set.reread()
   await until(() => followed.scans > scans, 'a scan on request')
-  t.equal(followed.states.at(-1), '2,2,y')
+  t.equal(followed.states.at(-1), '2,2,y,z')
 })
 
 t.test('a set that is closed does no more work', async (t) => {
