@@ -5,7 +5,8 @@ import { bootstrap, SPEC_3, startBare, startGo, startOurs } from './servers.js'
 
 export async function repeat(report, { go }) {
   const ours = await startOurs([...bootstrap(), '--state-dir', directory()])
-  report.figure('answer', `${Math.round((await request(`${ours.url}/config/master`, SPEC_3)).bytes.length / 1000)} KB`)
+  const { bytes } = await request(`${ours.url}/config/master`, SPEC_3)
+  report.figure('answer', `${Math.round(bytes.length / 1000)} KB`)
   const [ourRate, bareRate] = await ratesOf([ours, await startBare(ours)])
   report.figure('ours, with logs, metrics and the usage record', `${ourRate.toFixed(0)} a second`)
   report.figure('bare node:http', `${bareRate.toFixed(0)} a second`)

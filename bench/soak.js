@@ -10,16 +10,24 @@ import { bootstrap, SPEC_3, startOurs } from './servers.js'
 
 const CLIENTS = 8
 const SCRAPE_EVERY_SECONDS = 15
+const VERSION_MARK = /version-(\d+)-/g
 
 /** The version stands in the first and last file, and in their copies in the embedded MachineConfig. */
 function wholeVersionOf({ status, headers, bytes, text }) {
-  const numbers = [...text.matchAll(/version-(\d+)-/g)].map(([, number]) => number)
+  const numbers = [...text.matchAll(VERSION_MARK)].map(([, number]) => number)
   const isWhole =
     status === 200 &&
     numbers.length === 4 &&
     new Set(numbers).size === 1 &&
     sha256(bytes).startsWith(JSON.parse(headers.etag))
   return isWhole ? numbers[0] : undefined
+}
+
+function mediansOfFifths(samples) {
+  const length = samples.length / 5
+  return [0, 1, 2, 3, 4].map((fifth) =>
+    median(samples.slice(Math.floor(fifth * length), Math.ceil((fifth + 1) * length))),
+  )
 }
 
 export async function soak(report, { soakSeconds }) {
@@ -32,10 +40,9 @@ export async function soak(report, { soakSeconds }) {
   const end = Date.now() + soakSeconds * 1000
 
   const clients = Array.from({ length: CLIENTS }, async (_, index) => {
+    const headers = index % 4 === 0 ? OLD_NODE : SPEC_3
     while (Date.now() < end) {
-      const number = wholeVersionOf(
-        await request(`${server.url}/config/master`, index % 4 === 0 ? OLD_NODE : SPEC_3, { agent }),
-      )
+      const number = wholeVersionOf(await request(`${server.url}/config/master`, headers, { agent }))
       answers.set(number, (answers.get(number) ?? 0) + 1)
     }
   })
@@ -47,13 +54,9 @@ export async function soak(report, { soakSeconds }) {
   }
   await Promise.all(clients)
 
-  const fifths = [0, 1, 2, 3, 4].map((fifth) =>
-    median(memory.slice(Math.floor((fifth * memory.length) / 5), Math.ceil(((fifth + 1) * memory.length) / 5))),
-  )
-  report.figure(
-    `answers in ${soakSeconds} s, and versions seen`,
-    `${[...answers.values()].reduce((a, b) => a + b)}, ${answers.size}`,
-  )
+  const fifths = mediansOfFifths(memory)
+  const total = [...answers.values()].reduce((sum, count) => sum + count)
+  report.figure(`answers in ${soakSeconds} s, and versions seen`, `${total}, ${answers.size}`)
   report.figure('resident memory in each fifth of the run', `${fifths.map((value) => value.toFixed(0)).join(', ')} MiB`)
   report.goal(
     'flat memory: the last fifth within a tenth of the second',

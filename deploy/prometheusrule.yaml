@@ -18,7 +18,7 @@ spec:
             severity: warning
           annotations:
             summary: A node asked for pool {{ $labels.pool }} in Ignition spec 2.
-            description: The server's log and its /status page name the client. Update its boot image and its pointer config.
+            description: The log and the /status page name the client. Update its boot image and its pointer config.
             runbook: docs/runbook.md#mcsignitionspec2requested
         - alert: MCSIgnitionSpec2Fallback
           expr: |

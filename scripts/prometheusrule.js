@@ -9,6 +9,5 @@ const rule = {
   spec: parse(readFileSync(new URL('../deploy/alerts.yaml', import.meta.url), 'utf8')),
 }
 
-process.stdout.write(
-  `# Generated from alerts.yaml: node scripts/prometheusrule.js > deploy/prometheusrule.yaml\n${stringify(rule, { lineWidth: 0 })}`,
-)
+console.log('# Generated from alerts.yaml: node scripts/prometheusrule.js > deploy/prometheusrule.yaml')
+process.stdout.write(stringify(rule, { lineWidth: 0 }))

@@ -54,7 +54,7 @@ function finishLog(sink: LogSink): void {
   const giveUp = (): void => {
     if (sink.isBehind) process.exit()
   }
-  setTimeout(giveUp, LAST_LINES_MS).unref()
+  setInterval(giveUp, LAST_LINES_MS).unref()
 }
 
 /** Serves until it is told to stop. */

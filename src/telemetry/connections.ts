@@ -11,7 +11,7 @@ const DROP_CAUSES = {
 
 const HANDSHAKE_CAUSES = {
   'certificate-rejected':
-    "the client does not accept the certificate; check the CA and the host name in its pointer config, and the client's clock",
+    'the client does not accept the certificate; check the CA and the host name in its pointer config, and its clock',
   'incompatible': 'the client and the server have no TLS version or cipher suite in common',
   'not-tls': 'the client sent something other than TLS, such as plain HTTP, or a PROXY header without --trusted-proxy',
   'abandoned': 'the client left or fell silent during the handshake; it may not trust the certificate, or be a probe',

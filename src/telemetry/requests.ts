@@ -89,8 +89,7 @@ function countUse(usage: UsageTracker, exchange: Exchange): void {
   const { client, spec, code } = exchange
   const named = exchange.negotiation === 'accept'
   const served = code === undefined
-  if (spec && served) usage.served(exchange.pool, spec, named, client.address, client.agent)
-  else if (spec && named) usage.refused(poolLabelOf(exchange), spec, client.address, client.agent)
+  if (spec && (served || named)) usage.count({ pool: poolLabelOf(exchange), spec, named, ...client, served })
 }
 
 function logExchange(log: Logger, exchange: Exchange, ending: Ending): void {

@@ -17,7 +17,7 @@ export const LAST_GET = GET.replace('Host', 'Connection: close\r\nHost')
 export const inputsWithFile = (contents) =>
   directory({ 'all.json': [pool('worker'), machineConfig('one', 'worker', withFiles(textFile('/file', contents)))] })
 
-/** With its embedded copy it is larger than the kernel's buffers, so a client that does not read holds its answer up. */
+/** The config is larger than the kernel's buffers, so a client that does not read holds its answer up. */
 export const LARGE_FILE_BYTES = 6_000_000
 export const largeInputs = () => inputsWithFile('x'.repeat(LARGE_FILE_BYTES))
 

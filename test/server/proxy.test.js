@@ -1,5 +1,7 @@
 import { once } from 'node:events'
+import { Duplex, Writable } from 'node:stream'
 import { text } from 'node:stream/consumers'
+import { connect as connectTls } from 'node:tls'
 import fc from 'fast-check'
 import { parseProxyHeader } from '../../dist/src/server/ports/proxy-protocol.js'
 import { parseSubnet } from '../../dist/src/server/subnets.js'
@@ -16,6 +18,7 @@ import { connectTo, inputsWithFile, LAST_GET, openConfigPort, sendRaw } from './
 const V1 = 'PROXY TCP4 192.0.2.7 192.0.2.1 40000 22624\r\n'
 const v2 = (hex) => Buffer.from(`0d0a0d0a000d0a515549540a${hex.replaceAll(' ', '')}`, 'hex')
 const renderer = await rendererOf(inputsWithFile('small'))
+const tls = await certificate()
 const trustedProxies = [parseSubnet('127.0.0.1')]
 
 const HEADERS = [
@@ -84,6 +87,27 @@ t.test('the address comes from the header of a trusted peer, and from nothing el
   )
 })
 
+t.test('a TLS handshake may come in the same packet as the header', async (t) => {
+  const context = () => ({ cert: tls.cert, key: tls.key })
+  const { url, seen } = await openConfigPort(t, renderer, { trustedProxies, certificate: { context, onChange() {} } })
+  const connection = connectTo(url)
+  let header = Buffer.from(V1)
+  const writable = new Writable({
+    write(bytes, _encoding, done) {
+      connection.write(Buffer.concat([header, bytes]), done)
+      header = Buffer.alloc(0)
+    },
+  })
+  const socket = connectTls({
+    socket: Duplex.from({ readable: connection, writable }),
+    host: '127.0.0.1',
+    ca: tls.cert,
+  })
+  socket.on('error', () => undefined).write(LAST_GET)
+  t.match(String(await once(socket, 'data')), /^HTTP\/1.1 200/)
+  t.equal((await until(() => seen.requests[0])).client.address, '192.0.2.7')
+})
+
 t.test('a trusted peer without a header is closed, and only one that sent something is reported', async (t) => {
   const allowance = { free: 10 }
   const { url, seen } = await openConfigPort(t, renderer, { trustedProxies, allowance, limits: { idleMs: 200 } })
@@ -96,7 +120,6 @@ t.test('a trusted peer without a header is closed, and only one that sent someth
 })
 
 t.test('behind a real HAProxy, each node has its own address', needs('haproxy'), async (t) => {
-  const tls = await certificate()
   const guards = ['--trusted-proxy=127.0.0.1', '--allow-cidr=127.0.1.0/24']
   const server = await startServer(t, ['serve', EXAMPLES, ...tls.flags, ...guards])
   const fronts = []

@@ -55,7 +55,8 @@ t.test('TLS follows the flags, then the profile, then Intermediate', async (t) =
     [
       'IANA names',
       [
-        `--tls-cipher-suites=TLS_AES_256_GCM_SHA384,${AES_256},TLS_RSA_WITH_3DES_EDE_CBC_SHA,TLS_ECDHE_RSA_WITH_AES_128_CBC_SHA`,
+        `--tls-cipher-suites=TLS_AES_256_GCM_SHA384,${AES_256}`,
+        '--tls-cipher-suites=TLS_RSA_WITH_3DES_EDE_CBC_SHA,TLS_ECDHE_RSA_WITH_AES_128_CBC_SHA',
       ],
       undefined,
       [
