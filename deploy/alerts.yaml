@@ -1,4 +1,4 @@
-# A Prometheus rule file. After a change, run: node scripts/prometheusrule.js > deploy/prometheusrule.yaml
+# A Prometheus rule file. After a change, run: node scripts/prometheusrule.js > deploy/rules/prometheusrule.yaml
 groups:
   - name: mcs-requests
     rules:

@@ -9,5 +9,5 @@ const rule = {
   spec: parse(readFileSync(new URL('../deploy/alerts.yaml', import.meta.url), 'utf8')),
 }
 
-console.log('# Generated from alerts.yaml: node scripts/prometheusrule.js > deploy/prometheusrule.yaml')
+console.log('# Generated from alerts.yaml: node scripts/prometheusrule.js > deploy/rules/prometheusrule.yaml')
 process.stdout.write(stringify(rule, { lineWidth: 0 }))

@@ -49,7 +49,7 @@ const unitTestOf = ({ name, series, firing }) => ({
 
 t.test('the PrometheusRule is what the script makes of the rule file', async (t) => {
   const { stdout } = await launch(process.execPath, [join(ROOT, 'scripts/prometheusrule.js')]).ended
-  t.equal(read('deploy/prometheusrule.yaml'), stdout)
+  t.equal(read('deploy/rules/prometheusrule.yaml'), stdout)
 })
 
 t.test('the rules pass their unit tests', needs('promtool'), async (t) => {

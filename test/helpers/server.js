@@ -14,7 +14,8 @@ export const OLD_NODE = {
 }
 export const NEW_NODE = { ...accepting('3.4.0'), 'user-agent': 'Ignition/2.16.2' }
 
-export const LOOPBACK = ['--bind-address=127.0.0.1', '--secure-port=0', '--insecure-port=0', '--metrics-port=0']
+const WITHOUT_CONFIG_PORTS = ['--bind-address=127.0.0.1', '--metrics-port=0']
+export const LOOPBACK = [...WITHOUT_CONFIG_PORTS, '--secure-port=0', '--insecure-port=0']
 
 export const bootstrapArgs = (base, tls) => [
   'bootstrap',
@@ -59,7 +60,8 @@ export function sample(text, name, labels = {}) {
  * ports. `through` is a command that runs the server, such as a shell that sets a limit first.
  */
 export async function startServer(t, [command, ...args], { through = [], ...options } = {}) {
-  const [program, ...words] = [...through, process.execPath, MAIN, command, ...LOOPBACK, ...args]
+  const ports = command === 'observe' ? WITHOUT_CONFIG_PORTS : LOOPBACK
+  const [program, ...words] = [...through, process.execPath, MAIN, command, ...ports, ...args]
   const server = launch(program, words, options)
   t.teardown(() => server.stop('SIGKILL'))
   server.log = () =>
@@ -80,7 +82,11 @@ export async function startServer(t, [command, ...args], { through = [], ...opti
   server.metric = async (name, labels) => sample(await server.metrics(), name, labels)
   server.status = async () => (await request(`${urls.metrics}/status`)).json
   server.condition = async (type) => (await server.status()).conditions.find((condition) => condition.type === type)
-  server.ready = () => until(async () => (await server.get('/readyz')).status === 200, 'the server to be ready')
+  server.ready = () =>
+    until(
+      async () => (await request(`${urls.insecure ?? urls.metrics}/readyz`)).status === 200,
+      'the server to be ready',
+    )
   /** Asks until `accepts` takes the answer, and returns that answer. */
   server.until = (path, headers, accepts) =>
     until(async () => {
