@@ -1,4 +1,5 @@
 import type { Requirement } from '../../schemas/policy.js'
+import type { HttpCode } from '../core/codes/index.js'
 import { compareReleases, nameOf } from '../core/release.js'
 import { isSpec2 } from '../core/specs.js'
 import { isoTime, minuteOf, some } from '../core/wording.js'
@@ -15,6 +16,8 @@ import { whoWasRefused } from './wording.js'
 // The answer to "Can spec 2 be turned off?", and what to do next.
 
 const UPDATE_BOOT_IMAGE = 'update the boot image and its pointer config (the user-data Secret) together'
+
+const DENIALS: (HttpCode | undefined)[] = ['address-denied', 'token-missing', 'token-unknown']
 
 /** Something that keeps the answer from being yes. */
 interface Obstacle {
@@ -35,6 +38,19 @@ function requestObstacles(situation: Situation): Obstacle[] {
   if (refusals.length > 0) messages.push(some(refusals.map(whoWasRefused), '; '))
   const nextStep = `For these clients, ${UPDATE_BOOT_IMAGE}.`
   return [{ message: messages.join('; '), nextStep, endsAt: Math.max(...times) + quietForMs(policy) }]
+}
+
+/** The record leaves out clients that a guard denied, so that no stranger can block an upgrade. */
+function deniedObstacles({ boots, now, policy }: Situation): Obstacle[] {
+  const denied = (boots?.recent ?? []).filter(
+    ({ spec = '', code, time }) => isSpec2(spec) && DENIALS.includes(code) && now - time < quietForMs(policy),
+  )
+  const [latest] = denied
+  if (!latest) return []
+  const addresses = [...new Set(denied.map(({ address }) => address))]
+  const message = `a request for spec 2 from ${some(addresses)} was denied`
+  const nextStep = `If the denied client is your node, ${UPDATE_BOOT_IMAGE}.`
+  return [{ message, nextStep, endsAt: latest.time + quietForMs(policy) }]
 }
 
 function machineSetObstacles({ machineSets }: Situation): Obstacle[] {
@@ -104,7 +120,12 @@ function scriptCaveat(situation: Situation): string[] {
 }
 
 function verdictWhileOn(situation: Situation): Spec2Verdict {
-  const users = [...requestObstacles(situation), ...machineSetObstacles(situation), ...requirementObstacles(situation)]
+  const users = [
+    ...requestObstacles(situation),
+    ...deniedObstacles(situation),
+    ...machineSetObstacles(situation),
+    ...requirementObstacles(situation),
+  ]
   const spots = blindSpots(situation)
   const messagesOf = (obstacles: Obstacle[]): string[] => obstacles.map(({ message }) => message)
   if (users.length > 0)

@@ -12,6 +12,7 @@ import {
   NOW,
   report,
   seen,
+  serving,
   worker,
 } from './situations.js'
 
@@ -177,4 +178,12 @@ t.test('an unknown host is named until it is added, whatever the agent', async (
   host.metadata.annotations = { 'machine-config-server/macs': '52-54-00-AA-BB-01' }
   const after = reportOn(asked, { inputs: await inputsWith(withFiles(), { 'host.yaml': host }) })
   t.strictSame([after.findings, after.waiting], [[], []])
+})
+
+t.test('an old node that a guard denied prevents a yes, but blocks no upgrade', async (t) => {
+  const denied = fetched('10.0.0.1', 1, { spec: '2.2.0', outcome: 'refused', code: 'token-missing' })
+  const { spec2, blockers } = reportOn([denied], { policy: serving('4.21') })
+  t.strictSame([spec2.answer, spec2.message, blockers], ['no', 'a request for spec 2 from 10.0.0.1 was denied', []])
+  t.equal(reportOn([{ ...denied, spec: '3.4.0' }]).spec2.answer, 'yes')
+  t.equal(reportOn([denied], { policy: { quietFor: '30s' } }).spec2.answer, 'yes')
 })
