@@ -25,6 +25,8 @@ export interface Fetch {
 /** A machine's latest fetch, with its retries folded in. */
 export interface Boot extends Fetch {
   firstTime: number
+  /** When it first had its present outcome. */
+  outcomeSince: number
   attempts: number
   /** The Node that it became. */
   node?: string
@@ -67,10 +69,11 @@ class BootList {
   add(fetch: Fetch): void {
     const machine = machineOf(fetch)
     const earlier = this.#latest.get(machine)
-    const boot: Boot = { ...fetch, firstTime: fetch.time, attempts: 1 }
+    const boot: Boot = { ...fetch, firstTime: fetch.time, outcomeSince: fetch.time, attempts: 1 }
     if (earlier && isRetryOf(earlier, fetch)) {
       this.#boots.delete(earlier)
       boot.firstTime = Math.min(earlier.firstTime, fetch.time)
+      if (earlier.outcome === fetch.outcome) boot.outcomeSince = earlier.outcomeSince
       boot.attempts += earlier.attempts
     }
     this.#boots.add(boot)

@@ -18,7 +18,7 @@ const OWN_ADDRESSES = ['127.0.0.1', '::1']
 const gotConfig = ({ outcome }: Boot): boolean => outcome === 'served' || outcome === 'requested'
 
 const joinedAfter = (node: NodeFacts, boot: Boot): boolean =>
-  Date.parse(node.created) >= boot.firstTime - CLOCK_SLACK_MS
+  Date.parse(node.created) >= boot.outcomeSince - CLOCK_SLACK_MS
 
 function indexBy<Item>(items: Item[], keysOf: (item: Item) => string[]): Map<string, Item[]> {
   const index = new Map<string, Item[]>()
@@ -63,9 +63,7 @@ export class Joins {
     if (OWN_ADDRESSES.includes(boot.address) || this.#isShared(boot.address)) return false
     // It is a proxy on that Node, a pod on it, or the Node itself, installed again.
     if (this.#nodesByAddress.has(boot.address) || this.#nodesByHost.has(boot.host ?? '')) return false
-    // The machine's later boot is judged in its place.
-    if (this.#bootsByAddress.get(boot.address)?.some(({ time }) => time > boot.time)) return false
-    if (this.#lastStrangerJoined < boot.firstTime - CLOCK_SLACK_MS) return true
+    if (this.#lastStrangerJoined < boot.outcomeSince - CLOCK_SLACK_MS) return true
     // That Node may be this machine behind a load balancer, or with the static address of its host config.
     // If other addresses match their Nodes, then it fetched from another replica.
     return this.#anyAddressMatched && boot.host === undefined
@@ -88,25 +86,33 @@ export class Joins {
   }
 }
 
+function asReport({ time, firstTime, outcomeSince: _internal, ...boot }: Boot): BootReport {
+  return { time: isoTime(time), firstTime: isoTime(firstTime), ...boot }
+}
+
 export function bootReports({ boots, fleet, now }: Situation): BootReport[] {
   const { recent = [], nodesWatchedSince = Infinity } = boots ?? {}
   const joins = 'nodes' in fleet && recent.length > 0 ? new Joins(recent, fleet.nodes) : undefined
   const isOverdue = (boot: Boot): boolean =>
-    gotConfig(boot) && boot.time >= nodesWatchedSince && now - boot.firstTime > JOIN_WITHIN_MS
+    gotConfig(boot) && boot.outcomeSince >= nodesWatchedSince && now - boot.outcomeSince > JOIN_WITHIN_MS
 
   return recent.map((boot) => {
     const node = joins?.nodeOf(boot) ?? boot.node
-    const report = { ...boot, time: isoTime(boot.time), firstTime: isoTime(boot.firstTime) }
+    const report = asReport(boot)
     if (node !== undefined) return { ...report, node, joined: true }
     return isOverdue(boot) && joins?.canBeMissed(boot) ? { ...report, joined: false } : report
   })
 }
 
-export const neverJoinedFindings = (boots: BootReport[], now: number): Finding[] =>
-  boots
-    .filter(({ joined, time }) => joined === false && now - Date.parse(time) < REPORT_FOR_MS)
-    .map(({ address, host, pool, time }) => {
-      const machine = host === undefined ? `the machine at ${address}` : `host ${host} at ${address}`
-      const fetched = `fetched the config of pool ${pool} on ${minuteOf(Date.parse(time))}`
-      return { ...finding('warning', 'never-joined', `${machine} ${fetched}, and never joined the cluster`), pool }
-    })
+function neverJoined({ address, host, pool, time }: BootReport): Finding {
+  const machine = host === undefined ? `the machine at ${address}` : `host ${host} at ${address}`
+  const fetched = `fetched the config of pool ${pool} on ${minuteOf(Date.parse(time))}`
+  return { ...finding('warning', 'never-joined', `${machine} ${fetched}, and never joined the cluster`), pool }
+}
+
+/** A machine that boots again and again is reported once. */
+export function neverJoinedFindings(newestFirst: BootReport[], now: number): Finding[] {
+  const missed = newestFirst.filter(({ joined, time }) => joined === false && now - Date.parse(time) < REPORT_FOR_MS)
+  const latestByAddress = new Map(missed.toReversed().map((boot) => [boot.address, boot]))
+  return [...latestByAddress.values()].map(neverJoined)
+}

@@ -44,6 +44,11 @@ export interface MonitorInputs {
 
 const MATCH_NODES_EVERY_MS = 5000
 
+function whyUnknown(running: RunningRelease | undefined): string | undefined {
+  if (!running) return 'the ClusterVersion is not loaded yet'
+  return running.ok ? undefined : running.why
+}
+
 /** Gathers the facts of a running server. Only `refresh` acts on them: reading the report changes nothing. */
 export class Monitor {
   /** Replaced, never changed. */
@@ -85,7 +90,7 @@ export class Monitor {
       decided: capabilities,
       fleet: fleet(),
       outage: outage(),
-      releaseUnknown: running?.ok === false ? running.why : undefined,
+      releaseUnknown: whyUnknown(running),
       upgradingTo: running?.value?.upgradingTo,
       policyFile: policyFile()?.path,
       boots: {

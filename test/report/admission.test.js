@@ -130,3 +130,14 @@ t.test('the route', async (t) => {
   })
   t.equal((await post({})).statusCode, 400)
 })
+
+t.test('a pool that the operator already refuses can still be changed', async (t) => {
+  const refused = await rendererOf(
+    directory({
+      'pool.yaml': pool('worker'),
+      'a.yaml': machineConfig('00-a', 'worker', undefined, { kernelType: 'realtime' }),
+      'b.yaml': machineConfig('00-b', 'worker', undefined, { extensions: ['kernel-devel'] }),
+    }),
+  )
+  t.strictSame(await judgeChange(create(mine(SOUND)), refused, async () => report({})), { denials: [], warnings: [] })
+})

@@ -95,7 +95,15 @@ t.test('each boot is matched to its Node, or missed, or left alone', async (t) =
       ['w1.example.com'],
     ],
     ['it joined at its second boot', [boot, fetched('10.0.0.1', 20)], [joined('w1', '10.0.0.1', 10)], ['w1', 'w1']],
-    ['it boots again and again', [fetched('10.0.0.1', 90), boot], [old], [false, undefined]],
+    ['it boots again and again', [fetched('10.0.0.1', 90), boot], [old], [false, false]],
+    [
+      'it was told to wait until just now',
+      [49, 40, 31, 22, 13]
+        .map((minutes) => toldToWait('10.0.0.1', minutes, 'not-ready'))
+        .concat(fetched('10.0.0.1', 5)),
+      [old],
+      [undefined],
+    ],
     ['the address is that of an older Node', [fetched('10.0.0.9', 40)], [old], [undefined]],
     ['or of two Nodes', [boot], [joined('w1', '10.0.0.1', 30), joined('w2', '10.0.0.1', 30)], [undefined]],
     ['or our own', [fetched('127.0.0.1', 40)], [old], [undefined]],
@@ -119,9 +127,12 @@ t.test('each boot is matched to its Node, or missed, or left alone', async (t) =
   }
 })
 
-t.test('a machine that never joined is a finding for a day', async (t) => {
+t.test('a machine that never joined is one finding, for a day', async (t) => {
   const messagesAfter = (minutes) => {
-    const made = reportOn([fetched('10.0.0.1', minutes, { host: 'rack-1' })], { fleet: fleetOf() })
+    const made = reportOn(
+      [minutes + 20, minutes].map((ago) => fetched('10.0.0.1', ago, { host: 'rack-1' })),
+      { fleet: fleetOf() },
+    )
     return findingsWith(made, 'never-joined').map(({ message }) => message)
   }
   t.strictSame(messagesAfter(60), [

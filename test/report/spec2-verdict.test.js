@@ -5,6 +5,7 @@ import { daysAgo, HIDDEN_SET, inputsWith, OLD_NODE, OLD_SET, report, requiring, 
 const UPDATE = 'update the boot image and its pointer config (the user-data Secret) together.'
 const yesOn = (day) =>
   `If the server keeps running and no node asks for spec 2, the answer becomes yes on ${day} 00:00 UTC.`
+const REFUSED = 'the policy has retired spec 2, and requests for it are refused'
 const QUIET = 'no node has been served spec 2 for 30d'
 
 t.test('the message names who stands in the way', async (t) => {
@@ -22,7 +23,7 @@ t.test('the message names who stands in the way', async (t) => {
     ],
     [
       { policy: serving(), stockServerRuns: true, entries: OLD_NODE },
-      `the policy has retired spec 2, and requests for it are refused here, but the stock server still serves it: ${used}`,
+      `${REFUSED} here, but the stock server still serves it: ${used}`,
     ],
     [{ observing: true }, `${QUIET}; observe only reads the logs of the stock server, and cannot turn a spec off`],
   ]) {

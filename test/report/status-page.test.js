@@ -8,7 +8,16 @@ import { daysAgo, fleetOf, minutesAgo, OLD_NODE, OLD_SET, report, seen, serving,
 
 function booted(minutes, outcome) {
   const time = minutesAgo(minutes)
-  const boot = { time, firstTime: time, attempts: 1, address: '10.0.0.1', agent: '', pool: 'worker', outcome }
+  const boot = {
+    time,
+    firstTime: time,
+    outcomeSince: time,
+    attempts: 1,
+    address: '10.0.0.1',
+    agent: '',
+    pool: 'worker',
+    outcome,
+  }
   return { recent: [boot], ofUnknownHosts: [], nodesWatchedSince: 0 }
 }
 
