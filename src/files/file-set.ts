@@ -1,3 +1,4 @@
+import { setTimeout as sleep } from 'node:timers/promises'
 import { isDeepStrictEqual } from 'node:util'
 import { every } from '../core/every.js'
 import { describeSome } from '../core/finding.js'
@@ -95,8 +96,12 @@ export class FileSet<T> {
   }
 
   async #tick(): Promise<void> {
+    const restLeftMs = (this.#unrest?.restsAt ?? 0) - performance.now()
+    const hasRested = restLeftMs < TICK_MS
+    // Waiting for the next tick would make the rest longer than it has to be.
+    if (hasRested && restLeftMs > 0) await sleep(restLeftMs)
+
     const now = performance.now()
-    const hasRested = now >= (this.#unrest?.restsAt ?? 0)
     const isHinted = await this.#hints.take()
     if (!isHinted && now < this.#pollsAt && !(this.#unrest && hasRested)) return
 

@@ -2,11 +2,17 @@ import type { Outage } from '../core/outage.js'
 import type { Entries } from './scan.js'
 
 /** Long enough to span a writer's pauses, and short enough that an edit is served within a second. */
-export const SHORT_REST_MS = 500
+export const SHORT_REST_MS = 600
+/** Thousands of files need a part of that second to be scanned and merged. */
+const WORK_MS_PER_FILE = 0.05
+const SHORTEST_REST_MS = 350
 /** After a removal, or while one file after another changes, a copy or a checkout may be under way. */
 const LONG_REST_MS = 2000
 /** Files that take longer than this to rest are reported as stale. */
 const STALE_AFTER_MS = 5000
+
+const shortRestOf = ({ size }: Entries): number =>
+  Math.max(SHORTEST_REST_MS, Math.ceil(SHORT_REST_MS - size * WORK_MS_PER_FILE))
 
 const canBeRead = (entries: Entries, path: string): boolean => entries.has(path) && !entries.get(path)?.failure
 
@@ -28,7 +34,7 @@ export class Unrest {
 
     // `command > file` empties the file long before it fills it.
     const isEmptied = changed.some((path) => after.get(path)?.size === 0 && before.get(path)?.size)
-    this.#restsAt = seenAt + (this.#isUnderWay || isEmptied ? LONG_REST_MS : SHORT_REST_MS)
+    this.#restsAt = seenAt + (this.#isUnderWay || isEmptied ? LONG_REST_MS : shortRestOf(after))
     this.#latest = changed[0] ?? this.#latest
   }
 

@@ -36,10 +36,10 @@ async function follow(t, root, change = (listing) => listing) {
 t.test('how long files must rest', async (t) => {
   const entries = (sizes) => new Map(Object.entries(sizes).map(([path, size]) => [path, { size }]))
   for (const [what, restMs, ...steps] of [
-    ['an edit', 500, { a: 2, b: 1 }],
-    ['one file, edited twice', 500, { a: 2, b: 1 }, { a: 3, b: 1 }],
-    ['a swapped link changes all at once', 500, { a: 2, b: 2, c: 1 }],
-    ['a file that was emptied and filled', 500, { a: 0, b: 1 }, { a: 2, b: 1 }],
+    ['an edit', 600, { a: 2, b: 1 }],
+    ['one file, edited twice', 600, { a: 2, b: 1 }, { a: 3, b: 1 }],
+    ['a swapped link changes all at once', 600, { a: 2, b: 2, c: 1 }],
+    ['a file that was emptied and filled', 600, { a: 0, b: 1 }, { a: 2, b: 1 }],
     ['a file that was emptied', 2000, { a: 0, b: 1 }],
     ['a removal', 2000, { a: 1 }],
     ['a removal, even if it is undone', 2000, { a: 1 }, { a: 1, b: 1 }],
@@ -54,6 +54,10 @@ t.test('how long files must rest', async (t) => {
     }
     t.equal(unrest.restsAt - 10_000, restMs, what)
   }
+
+  const [many, unrest] = [entries(Array(10_000).fill(1)), new Unrest()]
+  unrest.note(['0'], many, many, 0)
+  t.equal(unrest.restsAt, 350, 'an edit among thousands of files')
 })
 
 t.test('only a file whose contents changed is loaded again', async (t) => {
