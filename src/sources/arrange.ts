@@ -5,6 +5,7 @@ import { builtInPoolsFor } from './built-in-pools.js'
 import { settleDuplicates } from './duplicates.js'
 import { leftOutFindings } from './left-out.js'
 import type { ManifestFile } from './manifest-file.js'
+import { withOneKustomizationHint } from './other-kinds.js'
 import { configForNewNodes, findPool, mergedRecipe, renderedRecipe } from './recipe.js'
 import { rerenderedSnapshot, unmanagedNodeFindings } from './merged-pools.js'
 import { snapshotOf, withFindings, type Inputs, type NodeFiles, type Recipe, type Snapshot } from './snapshot.js'
@@ -43,7 +44,7 @@ export function snapshotOfFiles(
     machineConfigs: machineConfigs.manifests,
     controllerConfig: controllerConfigs.manifests[0],
     findings: [
-      ...listed((file) => file.findings).flat(),
+      ...withOneKustomizationHint(listed((file) => file.findings).flat()),
       ...[pools, machineConfigs, controllerConfigs].flatMap(({ notes }) => notes),
     ],
     ...nodeFiles,

@@ -12,13 +12,14 @@ export interface Settled<T> {
   notes: Finding[]
 }
 
-/** Dumps may overlap, and then hold the very same object twice. */
-function withoutRepeatedDumps<T>(entries: Entry<T>[]): Entry<T>[] {
+/** Dumps may overlap, and several policies may hold one MachineConfig. The very same object then counts once. */
+function withoutCopies<T>(entries: Entry<T>[]): Entry<T>[] {
   const digests = new Set<string>()
-  return entries.filter(({ manifest: { isStored, digest } }) => {
-    const isRepeat = isStored && digests.has(digest)
-    if (isStored) digests.add(digest)
-    return !isRepeat
+  return entries.filter(({ manifest: { isStored, via, digest } }) => {
+    if (!isStored && via !== 'wrapper') return true
+    const isFirst = !digests.has(digest)
+    digests.add(digest)
+    return isFirst
   })
 }
 
@@ -71,6 +72,6 @@ export function settleDuplicates<T>(byInput: Manifest<T>[][]): Settled<T> {
       byName.set(manifest.name, entries)
     }
   }
-  const settled = [...byName.values()].map((entries) => settle(withoutRepeatedDumps(entries)))
+  const settled = [...byName.values()].map((entries) => settle(withoutCopies(entries)))
   return { manifests: settled.flatMap(({ manifests }) => manifests), notes: settled.flatMap(({ notes }) => notes) }
 }

@@ -10,10 +10,8 @@ import type { Result } from '../core/result.js'
 import type { Contents } from '../files/read-file.js'
 import type { Manifest } from '../kubernetes/manifest.js'
 import { toControllerConfig, toMachineConfig, toPool } from '../machineconfig/objects.js'
-import { objectsIn, objectsOfFile, type Located } from './located.js'
+import { objectsOfFile, type Located } from './located.js'
 import { butaneFinding, checkOtherKind } from './other-kinds.js'
-
-export { checkOtherKind, objectsIn, type Located }
 
 /** What one file holds. */
 export interface ManifestFile {

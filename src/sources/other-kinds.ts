@@ -11,6 +11,7 @@ export const KINDS = ['MachineConfig', 'MachineConfigPool', 'ControllerConfig']
 
 const KINDS_THAT_THE_OPERATOR_RENDERS = ['KubeletConfig', 'ContainerRuntimeConfig']
 const KUSTOMIZATION_FILE = /^kustomization\.ya?ml$/
+const KUSTOMIZATION = 'this is a kustomization, and its resources, patches and labels are not applied'
 const CONTAINER_LINUX_SECTIONS = ['passwd', 'storage', 'systemd', 'networkd']
 
 const ignored = (place: Place, message: string, remedy: string): Finding =>
@@ -59,9 +60,8 @@ export function checkOtherKind(located: Located): Finding[] {
     return [finding('error', 'invalid-field', `must be one of ${KINDS.join(', ')}`, below(place, 'kind'))]
   }
   if (isKustomization(located)) {
-    const message = 'this is a kustomization, and its resources, patches and labels are not applied'
     const remedy = 'Build it first, as in: kustomize build . | machine-config-server check --from -'
-    return [finding('note', 'ignored-object', message, place, remedy)]
+    return [finding('note', 'ignored-object', KUSTOMIZATION, place, remedy)]
   }
   if (KINDS_THAT_THE_OPERATOR_RENDERS.includes(kind)) {
     const message = `only the operator can turn a ${kind} into a MachineConfig`
@@ -72,4 +72,13 @@ export function checkOtherKind(located: Located): Finding[] {
     return [ignored(place, message, 'Only check and diff look inside. To serve it, give it a file of its own.')]
   }
   return kind ? [] : checkWithoutKind(located)
+}
+
+/** A repository can have a kustomization in every directory, and one hint is enough. */
+export function withOneKustomizationHint(findings: Finding[]): Finding[] {
+  const isHint = ({ message }: Finding): boolean => message === KUSTOMIZATION
+  const [first, ...more] = findings.filter(isHint)
+  if (!first || more.length === 0) return findings
+  const message = `${KUSTOMIZATION}; the same goes for ${more.length} more`
+  return [...findings.filter((found) => !isHint(found)), { ...first, message }]
 }

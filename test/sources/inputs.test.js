@@ -102,7 +102,8 @@ t.test('files that are not MachineConfigs, but may stand for some, are named', a
     'warning ignored-object: kubelet.yaml:1: only the operator can turn a KubeletConfig into a MachineConfig',
     'note ignored-object: kustomization.yaml:1: ' +
       'this is a kustomization, and its resources, patches and labels are not applied',
-    'warning ignored-object: other-controller.yaml:1: only the ControllerConfig named machine-config-controller is used',
+    'warning ignored-object: other-controller.yaml:1: ' +
+      'only the ControllerConfig named machine-config-controller is used',
     'warning ignored-object: spec-1.json:1: this is a bare Ignition config, which belongs to no pool',
     'error invalid-field: typo.yaml:1: kind: must be one of MachineConfig, MachineConfigPool, ControllerConfig',
   ])

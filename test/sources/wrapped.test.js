@@ -64,6 +64,7 @@ t.test('Template', async (t) => {
 t.test('ACM policy', async (t) => {
   const having = (...entries) => policy({ 'object-templates': entries })
   t.strictSame(await unwrapped(having(mustHave(inner()))), ONE)
+  t.strictSame(await unwrapped(having(mustHave(inner()), mustHave(inner()))), ONE, 'the same one counts once')
   t.strictSame(await unwrapped(having({ complianceType: 'MustNotHave', objectDefinition: inner() })), NONE)
   const pausing = { kind: 'MachineConfigPool', metadata: { name: 'infra' }, spec: { paused: true } }
   t.strictSame(await unwrapped(having(mustHave(pausing))), NONE, 'a part of a pool is no pool')

@@ -23,9 +23,15 @@ function translationNotes(rendering: Rendering, specs: readonly Spec[]): Finding
 
 function noPoolFindings({ pools, machineConfigs, findings }: Snapshot): Finding[] {
   if (pools.length > 0 || findings.some(isError)) return []
-  const message = 'there is no MachineConfigPool, so nothing is served'
-  const remedy = 'Check the path, or add a pool such as examples/pools/worker.yaml.'
-  return [finding(machineConfigs.length > 0 ? 'warning' : 'error', 'missing-input', message, undefined, remedy)]
+  if (machineConfigs.length === 0) {
+    const message = 'there is no MachineConfigPool and no MachineConfig, so there is nothing to check'
+    return [
+      finding('error', 'missing-input', message, undefined, 'Check the path, or the command that writes the input.'),
+    ]
+  }
+  const message = 'there is no MachineConfigPool, and no MachineConfig is for master or worker, so nothing is served'
+  const remedy = 'Check the role labels, or add a pool such as examples/pools/infra.yaml.'
+  return [finding('warning', 'missing-input', message, undefined, remedy)]
 }
 
 /** What a server does not look at: the MachineConfigs that no pool uses, and the notes of files and translations. */
