@@ -59,11 +59,13 @@ t.test('a step is clear only if the dump has all that it depends on', async (t) 
   t.strictSame(verdictsOf(await checkDump(HEALTHY)), ['4.22 clear'])
   t.strictSame(verdictsOf(await checkFiles(mustGather(HEALTHY))), ['4.22 clear'])
   const patch = { kind: 'Node', metadata: { name: 'a', labels: { a: 'b' } } }
+  t.strictSame(verdictsOf(await checkDump([...HEALTHY, patch])), ['4.22 clear'], 'a patch does not replace its Node')
   for (const [objects, subject] of [
     [without('Node', HEALTHY), 'nodes'],
     [[...without('Node', HEALTHY), patch], 'nodes'],
     [[...without('MachineConfigPool', HEALTHY), workerPool(2)], 'nodes'],
     [[...HEALTHY, { kind: 'Node', metadata: { name: 'b' }, status: { conditions: 'none' } }], 'nodes'],
+    [[...HEALTHY, { kind: 'Node', metadata: { name: 'b' } }], 'nodes'],
     [without('ConfigMap', HEALTHY), 'policy'],
   ]) {
     const { upgrade } = await checkDump(objects)
@@ -139,11 +141,12 @@ const textOf = (logs) => logs.current.map(({ text }) => text).join('')
 
 t.test('the report of a must-gather is for the moment when it was taken', async (t) => {
   const takenAt = Date.parse('2025-03-01T10:00:00Z')
-  const answerFor = async (watchedDays, requestDaysAgo) => {
+  const answerFor = async (watchedDays, requestDaysAgo, moreFiles) => {
     const logs = new ContainerLogs(takenAt - watchedDays * DAY)
     if (requestDaysAgo) logs.write(requestLine(), takenAt - requestDaysAgo * DAY)
     const report = await checkFiles({
       ...mustGather([...HEALTHY, serverPod('stock', 'a')]),
+      ...moreFiles,
       [`${LOGS}/current.log`]: textOf(logs),
       'must-gather.local.1/timestamp':
         '2025-03-01 10:55:00.1 +0100 CET m=+0.1\n2025-03-01 11:00:00.2 +0100 CET m=+300\n',
@@ -154,6 +157,12 @@ t.test('the report of a must-gather is for the moment when it was taken', async 
   t.equal(await answerFor(40, 2), 'no', 'a request does not age')
   t.equal(await answerFor(10), 'unknown', 'the time since is not quiet time')
   t.equal(await answerFor(40, 35), 'yes')
+  for (const path of [
+    `${MACHINE_NAMESPACE}/machine.openshift.io/machinesets/cut.yaml`,
+    `${NAMESPACE}/core/pods.yaml`,
+  ]) {
+    t.equal(await answerFor(40, 35, { [`${GATHER}/namespaces/${path}`]: 'kind: [' }), 'unknown', `a broken ${path}`)
+  }
 })
 
 /** A report without what must differ between a cluster and a dump of it: the time, and the names of files. */

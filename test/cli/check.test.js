@@ -5,6 +5,7 @@ import { SPECS } from '../../dist/schemas/spec.js'
 import { checked, codesOf, subjectsOf, verdictsOf } from '../helpers/check.js'
 import { BOOTSTRAP, directory, EXAMPLES, file } from '../helpers/files.js'
 import { linesOf, yamlOf } from '../helpers/inputs.js'
+import { machineSet } from '../helpers/kubernetes-objects.js'
 import { ignition, LUKS, machineConfig, textFile, withFiles, withFiles2 } from '../helpers/manifests.js'
 import { cli, launch, MAIN } from '../helpers/processes.js'
 import { ROOT } from '../helpers/programs.js'
@@ -82,6 +83,24 @@ t.test('a repository is never clear to upgrade', async (t) => {
   t.strictSame(verdictsOf(report), ['4.21 unknown'])
   t.strictSame(subjectsOf(report.upgrade[0]), ['nodes'])
   t.strictSame(subjectsOf(await check(path)), ['nodes', 'usage', 'machineSets', 'release', 'policy'])
+})
+
+t.test("a repository's MachineSet without its Secret is not checked, and passes --strict", async (t) => {
+  const path = directory({ 'set.yaml': machineSet('a', 'worker-user-data') }, repository(withFiles()))
+  const report = await check(path, { strict: true })
+  t.strictSame(codesOf(report.findings), ['note machineset-unknown'])
+  t.ok(subjectsOf(report).includes('machineSets'))
+})
+
+t.test('many kustomizations get one hint', async (t) => {
+  const path = directory(
+    { 'a/kustomization.yaml': 'resources: []', 'b/kustomization.yml': 'kind: Kustomization' },
+    repository(withFiles()),
+  )
+  t.strictSame(linesOf((await check(path, { strict: true })).findings, path), [
+    'note ignored-object: a/kustomization.yaml:1: ' +
+      'this is a kustomization, and its resources, patches and labels are not applied; the same goes for 1 more',
+  ])
 })
 
 t.test('a file that cannot be read hides no blocker', async (t) => {

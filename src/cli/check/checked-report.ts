@@ -1,5 +1,5 @@
 import { SPECS, type Spec } from '../../../schemas/spec.js'
-import { distinct } from '../../core/finding.js'
+import { distinct, type Finding } from '../../core/finding.js'
 import type { Release } from '../../core/release.js'
 import { plural } from '../../core/wording.js'
 import { withOperatorSeverity } from '../../machineconfig/operator.js'
@@ -68,6 +68,10 @@ export async function lookAtInputs(flags: CheckFlags): Promise<Seen> {
 const redactedContents = (count: number): NotChecked[] =>
   count > 0 ? [{ subject: 'inputs', why: `the redacted contents of ${plural(count, 'object')}` }] : []
 
+/** Secrets do not belong in a repository, so the lack of a MachineSet's must not fail `--strict`. */
+const withoutAskingForSecrets = (found: Finding): Finding =>
+  found.code === 'machineset-unknown' ? { ...found, severity: 'note' } : found
+
 export async function checkedReport({ rendering, cluster, redacted }: Seen, flags: CheckFlags): Promise<CheckReport> {
   const { running, fleet, machineSets, usage, takenAt } = cluster
   const chosen = await choosePolicy(flags.policy, cluster.policies)
@@ -92,12 +96,13 @@ export async function checkedReport({ rendering, cluster, redacted }: Seen, flag
     chosen.policy,
     flags.to,
   )
+  const findings = cluster.isRepository ? report.findings.map(withoutAskingForSecrets) : report.findings
   const pools = rendering?.snapshot?.pools ?? []
   return {
     ...report,
     generatedAt: new Date().toISOString(),
     takenAt: takenAt === undefined ? undefined : report.generatedAt,
-    findings: report.findings.map(strictly(flags.strict)),
+    findings: findings.map(strictly(flags.strict)),
     notChecked: [...report.notChecked, ...redactedContents(redacted)],
     policySource: chosen.source,
     assumedPools: pools.filter(isBuiltIn).map(({ name }) => name),

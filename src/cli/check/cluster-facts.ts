@@ -11,8 +11,8 @@ export interface ClusterFacts {
   fleet: Fleet
   machineSets: MachineSets | undefined
   usage: Usage
-  /** False for a repository alone, which shows nothing of who uses spec 2. */
-  showsUse: boolean
+  /** The inputs were written, and not taken from a cluster. */
+  isRepository: boolean
   policies: PolicyConfigMaps
   /** When the facts held, if that is not now. */
   takenAt?: number

@@ -6,9 +6,9 @@ import { checkSchema } from '../../core/check-schema.js'
 import type { Finding } from '../../core/finding.js'
 import { canonical, isObject, type JsonObject } from '../../core/json.js'
 import { failuresOf, ok, valuesOf, type Result } from '../../core/result.js'
-import { toNodeFacts, type NodeFacts } from '../../nodes/node-facts.js'
 import { listFolders } from '../../files/directory-scan.js'
 import { fullNameOf, identityOf } from '../../kubernetes/objects.js'
+import { toNodeFacts, type NodeFacts } from '../../nodes/node-facts.js'
 import type { DumpedLog } from '../../retirement/usage/dumped.js'
 import { USAGE_CONFIG_MAP } from '../../retirement/usage/stores.js'
 import { CLUSTER_SCOPED, timeTaken } from '../../sources/must-gather.js'
@@ -44,9 +44,11 @@ const isIn = (object: JsonObject, namespace: string): boolean =>
   (identityOf(object).namespace ?? namespace) === namespace
 
 /** A repository may have a Node or a ClusterVersion too, as a patch. Only a cluster gives them a status. */
-const TESTS = {
-  nodes: ({ kind, status }: JsonObject) => kind === 'Node' && isObject(status),
-  clusterVersions: ({ kind, status }: JsonObject) => kind === 'ClusterVersion' && isObject(status),
+const hasStatus = ({ status }: JsonObject): boolean => isObject(status)
+
+const IS_OF_KIND = {
+  nodes: ({ kind }: JsonObject) => kind === 'Node',
+  clusterVersions: (object: JsonObject) => object.kind === 'ClusterVersion' && hasStatus(object),
   machineSets: (object: JsonObject) => object.kind === 'MachineSet' && isIn(object, MACHINE_API_NAMESPACE),
   secrets: (object: JsonObject) => object.kind === 'Secret' && isIn(object, MACHINE_API_NAMESPACE),
   policies: (object: JsonObject) => object.kind === 'ConfigMap' && isPolicyConfigMap(object),
@@ -54,7 +56,7 @@ const TESTS = {
   pods: (object: JsonObject) => object.kind === 'Pod' && identityOf(object).namespace === OPERATOR_NAMESPACE,
 }
 
-export const describesCluster = (object: JsonObject): boolean => Object.values(TESTS).some((test) => test(object))
+export const describesCluster = (object: JsonObject): boolean => Object.values(IS_OF_KIND).some((test) => test(object))
 
 function nodeOf(object: JsonObject): Result<NodeFacts> {
   // The list of images is most of a Node, and is not needed.
@@ -71,8 +73,10 @@ const lastOfEachName = <T>(items: T[], nameOf: (item: T) => unknown): T[] => [
 
 async function gatherNodes({ mustGathers, others }: ReadInputs): Promise<Dumped<NodeFacts>> {
   const gathered = await readResource(mustGathers, `${CLUSTER_SCOPED}/core/nodes`, nodeOf)
-  const given = others.map(({ object }) => object).filter(TESTS.nodes)
-  const results = [...gathered.items, ...given.map(nodeOf)]
+  const given = others.map(({ object }) => object).filter(IS_OF_KIND.nodes)
+  const dumped = [...gathered.items, ...given.filter(hasStatus).map(nodeOf)]
+  // Beside dumped Nodes, one without a status may be a machine too, whose kubelet is not known.
+  const results = dumped.length > 0 ? [...given.filter((object) => !hasStatus(object)).map(nodeOf), ...dumped] : []
   return {
     items: lastOfEachName(valuesOf(results), ({ name }) => name),
     errors: [...gathered.errors, ...failuresOf(results)],
@@ -104,9 +108,9 @@ export async function gatherDump(inputs: ReadInputs): Promise<Dump> {
   const resource = (path: string): Promise<Gathered<JsonObject>> => readResource(mustGathers, path, asItIs)
 
   /** A must-gather that has the `folder` would have had these objects, if there were any. */
-  function dumped(kind: keyof typeof TESTS, parts: Gathered<JsonObject>[], folder?: string): Dumped<JsonObject> {
+  function dumped(kind: keyof typeof IS_OF_KIND, parts: Gathered<JsonObject>[], folder?: string): Dumped<JsonObject> {
     const all = [...parts.flatMap(({ items }) => items), ...others.map(({ object }) => object)]
-    const items = lastOfEachName(all.filter(TESTS[kind]), fullNameOf)
+    const items = lastOfEachName(all.filter(IS_OF_KIND[kind]), fullNameOf)
     const wasGathered = items.length > 0 || (folder !== undefined && hasFolder(folder))
     return { items, errors: parts.flatMap(({ errors }) => errors), wasGathered }
   }

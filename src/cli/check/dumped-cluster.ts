@@ -1,14 +1,19 @@
+import { basename } from 'node:path'
 import { describeSome, type Finding } from '../../core/finding.js'
 import { kubernetesOf, nameOf } from '../../core/release.js'
 import { plural } from '../../core/wording.js'
 import type { Fleet } from '../../nodes/node-facts.js'
 import { NO_CLUSTER } from '../../report/facts.js'
-import type { NotChecked } from '../../report/report.js'
 import { givenRelease, runningReleaseOf, type RunningRelease } from '../../retirement/cluster-version.js'
-import { machineSetsOf, type MachineSets } from '../../retirement/machine-sets.js'
-import { usageStoreFor } from '../../retirement/usage/stores.js'
+import {
+  listMachineSets,
+  machineSetsOf,
+  type MachineSetFacts,
+  type MachineSets,
+} from '../../retirement/machine-sets.js'
 import { readDumpedUsage } from '../../retirement/usage/dumped.js'
 import { readUsage } from '../../retirement/usage/read.js'
+import { usageStoreFor } from '../../retirement/usage/stores.js'
 import type { Usage } from '../../retirement/usage/usage.js'
 import type { ReadInputs } from '../../sources/read-inputs.js'
 import type { ClusterFacts, ClusterQuestion } from './cluster-facts.js'
@@ -19,6 +24,8 @@ const MOST_DESCRIBED = 3
 
 const whyUnread = (errors: Finding[]): string | undefined =>
   errors.length > 0 ? `a part of the dump cannot be read: ${describeSome(errors, MOST_DESCRIBED)}` : undefined
+
+const hasAny = ({ wasGathered, errors }: Dumped<unknown>): boolean => wasGathered || errors.length > 0
 
 function releaseIn({ items, errors }: Dump['clusterVersions']): RunningRelease {
   if (items.length > 0) return runningReleaseOf(items.at(-1))
@@ -40,23 +47,30 @@ function whyNodesAreIncomplete({ items, errors }: Dump['nodes'], { snapshot }: R
   return whyUnread(errors) ?? (counted > items.length ? tooFew : undefined)
 }
 
+/** A must-gather names each file after its object. */
+const unreadMachineSet = ({ file = '', message }: Finding): MachineSetFacts => ({
+  name: basename(file, '.yaml'),
+  unknown: `its file ${message}`,
+})
+
 function machineSetsIn({ machineSets, secrets }: Dump): MachineSets {
-  if (!machineSets.wasGathered) return { unknown: 'the inputs have none' }
-  return machineSetsOf(machineSets.items, secrets.items)
+  if (!hasAny(machineSets)) return { unknown: 'the inputs have none' }
+  const read = listMachineSets(machineSetsOf(machineSets.items, secrets.items))
+  return { machineSets: [...read, ...machineSets.errors.map(unreadMachineSet)] }
 }
 
 function policiesIn({ items, errors, wasGathered }: Dump['policies']): PolicyConfigMaps {
   return { found: items, unseen: whyUnread(errors) ?? (wasGathered ? undefined : 'the inputs have no deployed one') }
 }
 
-const hasAny = ({ wasGathered, errors }: Dumped<unknown>): boolean => wasGathered || errors.length > 0
-
-const showsCluster = ({ nodes, clusterVersions }: Dump): boolean => [nodes, clusterVersions].some(hasAny)
+/** A repository can have MachineSets and a policy, but none of these. */
+const isRepository = ({ nodes, clusterVersions, usageRecords, pods }: Dump): boolean =>
+  ![nodes, clusterVersions, usageRecords, pods].some(hasAny)
 
 async function usageIn(dump: Dump, { stateDir, isPool }: ClusterQuestion, takenAt: number | undefined): Promise<Usage> {
   const { usageRecords, pods, logs } = dump
   const store = usageStoreFor(stateDir, undefined)
-  if (!showsCluster(dump) && ![usageRecords, pods].some(hasAny)) return readUsage(store)
+  if (isRepository(dump)) return readUsage(store)
   const configMap = usageRecords.items.at(-1)
   const usage = await readDumpedUsage({ configMap, store, pods: pods.items, logs, takenAt }, isPool)
   // What cannot be read may be a record or a server that has seen more.
@@ -70,21 +84,15 @@ export async function readDumpedCluster(inputs: ReadInputs, question: ClusterQue
   const running = question.payloadVersion ? givenRelease(question.payloadVersion) : dumpedRelease
   // A record that is given beside the dump may be newer.
   const takenAt = question.stateDir === undefined ? dump.takenAt : undefined
-  const reasons: [NotChecked['subject'], string | undefined][] = [
-    ['nodes', whyNodesAreIncomplete(dump.nodes, inputs)],
-    ['machineSets', whyUnread(dump.machineSets.errors)],
-  ]
+  const whyNotNodes = whyNodesAreIncomplete(dump.nodes, inputs)
   return {
     running,
-    fleet: showsCluster(dump) ? fleetIn(dump, dumpedRelease.ok ? dumpedRelease : running) : NO_CLUSTER,
-    machineSets: showsCluster(dump) || hasAny(dump.machineSets) ? machineSetsIn(dump) : undefined,
+    fleet: isRepository(dump) ? NO_CLUSTER : fleetIn(dump, dumpedRelease.ok ? dumpedRelease : running),
+    machineSets: isRepository(dump) && !hasAny(dump.machineSets) ? undefined : machineSetsIn(dump),
     usage: await usageIn(dump, question, takenAt),
     takenAt,
-    showsUse:
-      showsCluster(dump) ||
-      question.stateDir !== undefined ||
-      [dump.machineSets, dump.usageRecords, dump.pods].some(hasAny),
+    isRepository: isRepository(dump),
     policies: policiesIn(dump.policies),
-    notChecked: reasons.flatMap(([subject, why]) => (why === undefined ? [] : [{ subject, why }])),
+    notChecked: whyNotNodes ? [{ subject: 'nodes', why: whyNotNodes }] : [],
   }
 }

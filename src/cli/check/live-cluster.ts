@@ -45,5 +45,5 @@ export async function readLiveCluster(api: Api, question: ClusterQuestion): Prom
     readClusterUsage(api, usageStoreFor(question.stateDir, api), question.isPool),
     readPolicies(api),
   ])
-  return { running, fleet, machineSets, usage, showsUse: true, policies, notChecked: [] }
+  return { running, fleet, machineSets, usage, isRepository: false, policies, notChecked: [] }
 }

@@ -42,8 +42,10 @@ async function check(flags: Flags): Promise<void> {
   const seen = await lookAtInputs(flags)
   if (flags.to) requireUpgradePath(seen.cluster.running, flags.to)
   const report = await checkedReport(seen, flags)
+  // A repository alone shows nothing of who uses spec 2.
+  const showsUse = !seen.cluster.isRepository || flags.stateDir !== undefined
   if (flags.json) printJson(report)
-  else print(reportText(report, { showsUse: seen.cluster.showsUse }))
+  else print(reportText(report, { showsUse }))
   if (fails(report, flags)) process.exitCode = 1
 }
 
