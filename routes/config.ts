@@ -135,7 +135,7 @@ export const configRoute: FastifyPluginCallback<ConfigRouteOptions> = (app, opti
     const { client } = request
     const { pool } = request.params
     const hostQuery = hostQueryOf(request)
-    const contents = outbox.refusal ?? renderer.file(pool, file, hostQuery)
+    const contents = outbox.refusal ?? renderer.current.file(pool, file, hostQuery)
     const response = contents.ok ? fileResponse(contents.value) : problemResponse(contents, client.agent)
     const exchange: FileExchange = {
       client,

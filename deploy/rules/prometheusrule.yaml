@@ -99,7 +99,7 @@ spec:
             description: It serves what it last knew, or nothing if it has never loaded them.
             runbook: docs/runbook.md#mcsinputsstale
         - alert: MCSInputErrors
-          expr: max by (namespace) (mcs_input_errors) > 0
+          expr: max by (namespace) (mcs_input_errors > 0 or mcs_findings{code="policy-emptied"}) > 0
           for: 5m
           labels:
             severity: warning

@@ -37,6 +37,15 @@ export interface FileExchange extends Answered {
   file: string
 }
 
+/** One request that a guard denied. */
+export interface Denial {
+  client: Client
+  code: HttpCode
+  status: number
+  /** What it asked for, if it came from Ignition. */
+  boot: { pool: string; spec: Spec | undefined } | undefined
+}
+
 /** How much of a body the kernel took. Whether that reached the client, a server cannot know. */
 export interface Delivery {
   bytes: number
@@ -52,7 +61,7 @@ export interface RequestObserver {
   began: (exchange: Exchange) => void
   ended: (exchange: Exchange, ending: Ending) => void
   fileEnded: (exchange: FileExchange, ending: Ending) => void
-  denied: (client: Client, code: HttpCode, status: number) => void
+  denied: (denial: Denial) => void
 }
 
 export interface RequestListeners {
@@ -72,9 +81,10 @@ function labelsOf(exchange: Exchange): Record<string, string | number> {
 
 const isCut = ({ status }: Answered, { complete }: Ending): boolean => status === 200 && !complete
 
+const outcomeOfFailure = (status: number): Outcome => (status >= 500 ? 'waiting' : 'refused')
+
 function outcomeOf(exchange: Exchange, ending: Ending): Outcome {
-  if (exchange.status >= 500) return 'waiting'
-  if (exchange.status >= 400) return 'refused'
+  if (exchange.code) return outcomeOfFailure(exchange.status)
   return isCut(exchange, ending) ? 'cut' : 'served'
 }
 
@@ -147,11 +157,13 @@ export function observeRequests({ log, metrics, usage, boots, alerts }: RequestL
       log.info({ ...client, pool: clipped(pool), file: clipped(file), host, status, code, ...ending }, 'file requested')
     },
 
-    denied(client, code, status) {
+    denied({ client, code, status, boot }) {
       metrics.denied.inc({ reason: code })
       // The alert reads this gauge.
       if (!isDiffAgent(client.agent)) metrics.lastDenied.setToCurrentTime({ reason: code })
       log.warn({ ...client, status, code }, 'request denied')
+      // The usage record is left alone, so that a stranger cannot block an upgrade.
+      if (boot) boots.add({ time: Date.now(), ...client, ...boot, outcome: outcomeOfFailure(status), code })
     },
   }
 }

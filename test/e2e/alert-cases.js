@@ -110,6 +110,7 @@ export const CASES = [
     [15 * 86_400, 13 * 86_400],
   ),
 
+  lasting(found('policy-emptied'), alert('MCSInputErrors', 'warning')),
   lasting(found('retiring-in-use'), retiring),
   lasting(found('requirement-unmet'), retiring),
   lasting(found('requirement-unmet', 'error'), alert('MCSRequirementUnmet', 'warning', worker)),

@@ -19,6 +19,7 @@ const PLACEHOLDER = /\{\{(\w+)\}\}/g
 const dashboard = readFileSync(join(FOLDER, FILE), 'utf8')
 const panels = JSON.parse(dashboard).rows.flatMap((row) => row.panels)
 const targets = panels.flatMap((panel) => panel.targets)
+const isQuantile = ({ expr }) => expr.startsWith('histogram_quantile')
 
 /** One event of each kind that the dashboard shows. */
 async function causeEverything(server) {
@@ -59,15 +60,16 @@ testWithCluster(t, 'the dashboard', async (t, cluster) => {
     const api = await startPrometheus(t, new URL(server.urls.metrics).port)
     const query = async (expr) => (await api(`query?query=${encodeURIComponent(expr)}`)).result
 
-    // A rate shows only what happens between two scrapes.
-    await causeEverything(server)
-    await until(async () => (await query('mcs_answers_cut_total')).length > 0)
-    await causeEverything(server)
-
-    for (const { expr, legendFormat } of targets) {
+    async function expectData({ expr, legendFormat }) {
       const series = await until(async () => (await query(expr)).find(({ value }) => Number(value[1]) > 0), expr)
       const inLegend = [...legendFormat.matchAll(PLACEHOLDER)].map(([, label]) => label)
       t.strictSame(new Set(Object.keys(series.metric)), new Set(inLegend), expr)
     }
+
+    await causeEverything(server)
+    for (const target of targets.filter((target) => !isQuantile(target))) await expectData(target)
+    // A quantile needs a request between two scrapes.
+    await server.get('/config/worker', NEW_NODE)
+    for (const target of targets.filter(isQuantile)) await expectData(target)
   })
 })

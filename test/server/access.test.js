@@ -84,6 +84,23 @@ t.test('--allow-cidr judges the socket, and the denied learn nothing', async (t)
   )
 })
 
+t.test('a denied node is among the boots, but not in the usage record', async (t) => {
+  const server = await startServer(t, ['serve', EXAMPLES, '--token-file', file('tokens', 'secret')])
+  await server.get('/config/worker', OLD_NODE)
+  await server.get('/config/infra', bearing('wrong'))
+  await server.get('/config/master')
+  await server.get('/elsewhere', NEW_NODE)
+  const { boots, usage } = await server.status()
+  t.strictSame(
+    boots.map(({ pool, spec, outcome, code }) => [pool, spec, outcome, code]),
+    [
+      ['infra', '3.4.0', 'waiting', 'token-unknown'],
+      ['worker', '2.2.0', 'refused', 'token-missing'],
+    ],
+  )
+  t.strictSame([usage.entries, usage.refused], [[], []])
+})
+
 t.test('--token-file lets old and new tokens overlap, and fails closed', async (t) => {
   const tokens = file('tokens', '\uFEFF# rotated monthly\r\nold \r\nwith:colon\r\n\r\n')
   const server = await startServer(t, ['serve', EXAMPLES, '--token-file', tokens])
