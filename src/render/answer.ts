@@ -62,8 +62,7 @@ export class Answer implements AnswerIdentity {
     return JSON.parse(this.#compact.bytes.toString()) as Config
   }
 
-  body(form: Form | boolean = {}, asGzip = false): Body {
-    const { pretty, gzip } = typeof form === 'boolean' ? { pretty: form, gzip: asGzip } : form
+  body({ pretty, gzip }: Form = {}): Body {
     const text = pretty ? this.#indent() : this.#compact
     return gzip ? this.#gzip(text) : text
   }

@@ -1,4 +1,4 @@
-import { KEYS, type MachineConfig, type Pool } from '../../schemas/kubernetes.js'
+import { KEYS, LABEL_VALUE, type MachineConfig, type Pool } from '../../schemas/kubernetes.js'
 import { below, finding, type Finding, type Path } from '../core/finding.js'
 import { isObject } from '../core/json.js'
 import { isBlank } from '../ignition/config.js'
@@ -10,9 +10,6 @@ import { splitList, parseMacAddress } from './mac-address.js'
 
 export const NAME_FIELD: Path = ['metadata', 'labels', KEYS.host]
 export const MACS_FIELD: Path = ['metadata', 'annotations', KEYS.macs]
-
-/** What Kubernetes allows as the value of a label. It is also safe in a URL and as a file name. */
-const LABEL_VALUE = /^[a-z\d]([\w.-]{0,61}[a-z\d])?$/i
 
 export const hostNameOf = ({ metadata }: Manifest<MachineConfig>): string => metadata.labels?.[KEYS.host] ?? ''
 

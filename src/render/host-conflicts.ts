@@ -1,7 +1,12 @@
-import { finding, type Finding } from '../core/finding.js'
+import { finding, isError, type Finding } from '../core/finding.js'
+import { isBlank } from '../ignition/config.js'
+import { TranslationContext } from '../ignition/context.js'
 import { pathOnRhcos } from '../ignition/disks/rhcos.js'
+import { merge3 } from '../ignition/merge.js'
+import type { Model } from '../ignition/model.js'
 import { originOf } from '../ignition/origin.js'
 import { ancestors } from '../ignition/paths.js'
+import { validateMerged } from '../ignition/validate/index.js'
 import { entriesOf, type Entry } from './entries.js'
 import type { Host } from './hosts.js'
 import type { PoolConfig } from './pool-config.js'
@@ -70,8 +75,30 @@ function conflictsOfEntry(host: Host, entry: Entry, pools: PoolConfig[]): Findin
   return [finding('error', 'invalid-host', message, originOf(entry.value), remedy)]
 }
 
-/** One error for each file or unit of the host that one of these pools has too. */
-export const conflictsOf = (host: Host, pools: PoolConfig[]): Finding[] =>
-  entriesOf(host.model)
-    .filter(setsSomething)
-    .flatMap((entry) => conflictsOfEntry(host, entry, pools))
+function devicesOf({ storage = {} }: Model): Model | undefined {
+  const { disks, raid, luks, filesystems } = storage
+  const devices = { disks, raid, luks, filesystems }
+  return isBlank(devices) ? undefined : { ignition: {}, storage: devices }
+}
+
+/** The host's disks are merged with the pool's, and valid ones can merge into an invalid one. */
+function conflictsOfDevices(host: Host, pools: PoolConfig[]): Finding[] {
+  const ofHost = devicesOf(host.model)
+  if (!ofHost) return []
+  return pools.flatMap((pool) => {
+    const ofPool = devicesOf(pool.outline)
+    if (!ofPool) return []
+    const context = new TranslationContext(pool.options, 'rhcos')
+    validateMerged(merge3(ofPool, ofHost), context)
+    return context.findings.filter(isError).map((found): Finding => {
+      const message = `with the disks of host ${host.name} and of its pool: ${found.message}`
+      return { ...found, code: 'invalid-host', message }
+    })
+  })
+}
+
+/** An error for each part of the host's config that cannot be added to one of these pools. */
+export function conflictsOf(host: Host, pools: PoolConfig[]): Finding[] {
+  const entries = entriesOf(host.model).filter(setsSomething)
+  return [...entries.flatMap((entry) => conflictsOfEntry(host, entry, pools)), ...conflictsOfDevices(host, pools)]
+}

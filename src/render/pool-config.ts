@@ -17,7 +17,7 @@ import {
   movesKernelArguments,
   refusalsInPool,
   withKernelArgumentsOf,
-  withoutKernelArguments as lessKernelArguments,
+  withoutKernelArguments,
 } from './kernel-arguments.js'
 
 export interface Translation {
@@ -64,7 +64,7 @@ export class PoolConfig {
       return withFiles(this.#model, addedFiles(this.#machineConfig, this.recipe, spec))
     }
     const embedded = withKernelArgumentsOf(this.#model, this.#machineConfig)
-    return withFiles(lessKernelArguments(this.#model), addedFiles(embedded, this.recipe, spec))
+    return withFiles(withoutKernelArguments(this.#model), addedFiles(embedded, this.recipe, spec))
   }
 
   /** Why this very spec cannot express the config, if it cannot. It costs much less than a translation. */
@@ -123,10 +123,4 @@ export function composePool(
   if (!merged.ok) return problemOf('invalid-input', merged.findings)
   const findings = [...findingsOfParts, ...merged.value.findings]
   return ok(new PoolConfig(recipe, { ...merged.value, findings }, options))
-}
-
-/** @deprecated Use refusalsInPool. */
-export function withoutKernelArguments(model: Model, spec: Spec, context: { findings: Finding[] }): Model {
-  context.findings.push(...kernelArgumentFindings(model, spec))
-  return movesKernelArguments(model, spec) ? lessKernelArguments(model) : model
 }

@@ -1,14 +1,10 @@
 import { LRUCache } from 'lru-cache'
-import type { MachineConfig } from '../../schemas/kubernetes.js'
 import type { Spec } from '../../schemas/spec.js'
-import type { Finding } from '../core/finding.js'
 import { MIB } from '../core/limits.js'
 import type { Problem } from '../core/problem.js'
 import { remember } from '../core/remember.js'
 import { ok, type Result } from '../core/result.js'
 import { NO_OPTIONS, type TranslationOptions } from '../ignition/context.js'
-import type { Manifest } from '../kubernetes/manifest.js'
-import type { ParsedMachineConfig } from '../machineconfig/read.js'
 import type { Snapshot, Source } from '../sources/snapshot.js'
 import { Answer } from './answer.js'
 import { firstThatFits } from './candidates.js'
@@ -17,7 +13,7 @@ import { Composer } from './composer.js'
 import { entangledBy } from './entangled.js'
 import { hostAnswer, share, type Shared } from './host-answer.js'
 import type { Host, HostQuery } from './hosts.js'
-import type { PoolConfig, Translation } from './pool-config.js'
+import type { PoolConfig } from './pool-config.js'
 import { Rendering } from './rendering.js'
 
 export { candidatesFor } from './candidates.js'
@@ -74,24 +70,8 @@ export class Renderer {
     return firstThatFits(candidates, (spec) => (host ? this.#forHost(pool, host, spec) : this.#forPool(pool, spec)))
   }
 
-  read(machineConfig: Manifest<MachineConfig>): ParsedMachineConfig {
-    return this.current.read(machineConfig)
-  }
-
-  config(pool: string): Result<PoolConfig, Problem> {
-    return this.current.config(pool)
-  }
-
-  translation(pool: string, candidates: Spec[], query?: HostQuery): Result<Translation, Problem> {
-    return this.current.translation(pool, candidates, query)
-  }
-
   file(pool: string, path: string, query?: HostQuery): Result<Buffer, Problem> {
     return this.current.file(pool, path, query)
-  }
-
-  inputFindings(): Finding[] {
-    return this.current.inputFindings()
   }
 
   #forPool(pool: PoolConfig, spec: Spec): Result<Answer, Problem> {

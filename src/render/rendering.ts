@@ -1,6 +1,6 @@
 import type { MachineConfig } from '../../schemas/kubernetes.js'
 import { SPECS, type Spec } from '../../schemas/spec.js'
-import { distinct, type Finding } from '../core/finding.js'
+import { distinct, needsAttention, type Finding } from '../core/finding.js'
 import { problem, problemOf, type Problem } from '../core/problem.js'
 import { ok, type Result } from '../core/result.js'
 import { inSlices } from '../core/slices.js'
@@ -24,8 +24,6 @@ export interface Machine {
 
 const NOT_READY = problem('not-ready', 'the inputs are not loaded yet')
 const NO_INPUTS = { pools: [], machineConfigs: [], findings: [] }
-
-const needsAttention = ({ severity }: Finding): boolean => severity === 'error' || severity === 'warning'
 
 /** What one snapshot gives nodes. Each part is worked out when it is first needed, and never changes. */
 export class Rendering {
