@@ -1,5 +1,7 @@
+import { cpSync } from 'node:fs'
+import { join } from 'node:path'
 import { certificate } from '../helpers/certificates.js'
-import { BOOTSTRAP, EXAMPLES, file } from '../helpers/files.js'
+import { BOOTSTRAP, directory, EXAMPLES, file } from '../helpers/files.js'
 import { boot } from '../helpers/ignition.js'
 import { cli } from '../helpers/processes.js'
 import { needs, program } from '../helpers/programs.js'
@@ -7,26 +9,19 @@ import { accepting, bootstrapArgs, startServer } from '../helpers/server.js'
 import t from '../helpers/tap.js'
 
 const SPEC_2 = process.env.IGNITION_SPEC2
+const WITH_SPEC_3 = needs('ignition', 'bwrap', 'root')
+const CONNECTIONS = '/etc/NetworkManager/system-connections'
 const tls = await certificate()
 
 async function bootFrom(server, pool, binary, spec, ...more) {
-  const { stdout } = await cli([
-    'stub',
-    pool,
-    '--url',
-    server.urls.secure,
-    '--ca',
-    tls.certFile,
-    '--spec',
-    spec,
-    ...more,
-  ])
+  const reachingServer = ['--url', server.urls.secure, '--ca', tls.certFile]
+  const { stdout } = await cli(['stub', pool, ...reachingServer, '--spec', spec, ...more])
   return boot(binary, stdout, { net: true })
 }
 
 t.test(
   "Debian's Ignition follows a pointer config over TLS, with a token, to a real-sized config",
-  needs('ignition', 'bwrap', 'root'),
+  WITH_SPEC_3,
   async (t) => {
     const tokens = ['--token-file', file('tokens', 'example-token\n')]
     const server = await startServer(t, [...bootstrapArgs(BOOTSTRAP, tls), ...tokens])
@@ -36,12 +31,12 @@ t.test(
       await server.get('/config/master', { ...accepting('3.3.0'), authorization: 'Bearer example-token' })
     ).json
     t.ok(storage.files.length > 50)
-    t.same(
+    t.strictSame(
       storage.files.filter(({ path, mode }) => !changes[path]?.startsWith(`file 0${mode.toString(8)} 0:0`)),
       [],
       'every file is there, with its mode',
     )
-    t.same(
+    t.strictSame(
       systemd.units.filter(({ name, enabled }) => enabled && changes[`unit ${name}`] !== 'enabled'),
       [],
       'every unit is enabled',
@@ -52,9 +47,7 @@ t.test(
   },
 )
 
-const withSpec2 = SPEC_2
-  ? needs('ignition', 'bwrap', 'root')
-  : { skip: 'set IGNITION_SPEC2 to the path of a spec 2 Ignition (0.35)' }
+const withSpec2 = SPEC_2 ? WITH_SPEC_3 : { skip: 'set IGNITION_SPEC2 to the path of a spec 2 Ignition (0.35)' }
 
 t.test('an old and a new boot image get the same machine from one endpoint', withSpec2, async (t) => {
   for (const [manifests, pool] of [
@@ -66,9 +59,34 @@ t.test('an old and a new boot image get the same machine from one endpoint', wit
       await bootFrom(server, pool, SPEC_2, '2.2'),
       await bootFrom(server, pool, program('ignition'), '3.2'),
     ]
+    t.strictSame(
+      machines.map(({ error }) => error),
+      [undefined, undefined],
+    )
     // It names the spec that was served.
     for (const { changes } of machines) delete changes['/etc/ignition-machine-config-encapsulated.json']
-    t.same(machines[0], machines[1], pool)
+    t.strictSame(machines[0], machines[1], pool)
     t.equal(await server.metric('mcs_spec2_requests_total', { pool, negotiation: 'accept' }), 1)
   }
 })
+
+const WITH_HOSTS = directory({}, BOOTSTRAP)
+cpSync(join(EXAMPLES, 'hosts'), WITH_HOSTS, { recursive: true })
+
+const CLIENTS = [
+  { major: 'spec 2', binary: SPEC_2, pointerSpec: '2.2', options: withSpec2 },
+  { major: 'spec 3', binary: program('ignition'), pointerSpec: '3.2', options: WITH_SPEC_3 },
+]
+
+for (const { major, binary, pointerSpec, options } of CLIENTS) {
+  t.test(`a ${major} Ignition boots a host into its pool's machine with its own files added`, options, async (t) => {
+    const server = await startServer(t, ['serve', WITH_HOSTS, ...tls.flags])
+    const plain = await bootFrom(server, 'worker', binary, pointerSpec)
+    const host = await bootFrom(server, 'worker', binary, pointerSpec, '--host', '52-54-00-BB-00-11')
+    t.ok(host.ok, host.error)
+    const { '/etc/hostname': hostname, [`${CONNECTIONS}/eno1.nmconnection`]: connection, ...others } = host.changes
+    t.equal(hostname, 'file 0644 0:0 "worker-1.example.com\\n"')
+    t.match(connection, /^file 0600 0:0 /)
+    t.strictSame(others, { ...plain.changes, [CONNECTIONS]: 'dir 0755 0:0' })
+  })
+}

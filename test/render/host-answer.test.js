@@ -166,9 +166,10 @@ t.test('an answer made from shared parts equals the translation of the whole', a
     current.hosts.names.flatMap((host) => ['2.2.0', '3.2.0'].map((spec) => [name, [spec], { name: host }])),
   )
   const outcomeOf = (result) => (result.ok ? inOrder(result.value.config) : result.code)
+  const outcomes = requests.map((request) => outcomeOf(renderer.answer(...request)))
   const differing = requests.filter(
-    (request) => !isDeepStrictEqual(outcomeOf(renderer.answer(...request)), outcomeOf(current.translation(...request))),
+    (request, index) => !isDeepStrictEqual(outcomes[index], outcomeOf(current.translation(...request))),
   )
   t.strictSame(differing, [])
-  t.ok(requests.filter((request) => renderer.answer(...request).ok).length > requests.length / 2, 'most are served')
+  t.ok(outcomes.filter(({ storage }) => storage).length > requests.length / 2, 'most are served')
 })

@@ -196,6 +196,28 @@ t.test('a conflict with one pool names it, and the host still boots into another
   t.equal(outcomeOf(renderer, { name: 'one' }), 'one')
 })
 
+t.test("a host's partitions must fit beside the pool's", async (t) => {
+  const withPartition = (number, startMiB) =>
+    withStorage({
+      disks: [{ device: '/dev/vdb', partitions: [{ number, label: `p${number}`, startMiB, sizeMiB: 100 }] }],
+    })
+  const renderer = await withHosts(
+    withPartition(1, 100),
+    hostConfig('beside', withPartition(2, 200)),
+    hostConfig('over', withPartition(2, 150)),
+  )
+  const [{ partitions }] = renderer.answer('worker', ['3.2.0'], { name: 'beside' }).value.config.storage.disks
+  t.strictSame(
+    partitions.map(({ label }) => label),
+    ['p1', 'p2'],
+  )
+  t.equal(outcomeOf(renderer, { name: 'over' }), 'invalid-input')
+  t.strictSame(
+    errorsOf(renderer).map(({ code, object }) => [code, object]),
+    [['invalid-host', 'MachineConfig host-over']],
+  )
+})
+
 t.test('what the operator never sees, or what asks for nothing, is no finding', async (t) => {
   const unused = { kernelArguments: [], extensions: [], fips: false, kernelType: 'default', osImageURL: '' }
   const remote = { path: '/a', contents: { source: 'https://files.example.test/a' }, append: [{ source: 'data:,a' }] }
