@@ -66,11 +66,13 @@ async function bootAll(server, pathOf = () => POOL_PATH) {
     path: pathOf(index),
     headers: index % 10 === 0 ? OLD_NODE : SPEC_3,
   }))
+  const cpuBefore = server.cpuMs()
   const start = performance.now()
   const results = await Promise.all(nodes.map((node) => bootNode(server.tlsPort, node, signal)))
   const result = {
     booted: results.filter(Boolean).length,
     seconds: (performance.now() - start) / 1000,
+    cpuSeconds: (server.cpuMs() - cpuBefore) / 1000,
     peak: server.peak(),
   }
   await server.stop('SIGKILL')
@@ -80,11 +82,13 @@ async function bootAll(server, pathOf = () => POOL_PATH) {
 const summary = (runs) => ({
   booted: Math.min(...runs.map(({ booted }) => booted)),
   seconds: median(runs.map(({ seconds }) => seconds)),
+  cpuSeconds: median(runs.map(({ cpuSeconds }) => cpuSeconds)),
   peak: Math.max(...runs.map(({ peak }) => peak)),
 })
 
-function show(report, name, { booted, seconds, peak }) {
-  report.figure(name, `${booted} of ${NODES} in ${seconds.toFixed(1)} s, peak ${peak.toFixed(0)} MiB`)
+function show(report, name, { booted, seconds, cpuSeconds, peak }) {
+  const cost = `${cpuSeconds.toFixed(1)} s of processor, peak ${peak.toFixed(0)} MiB`
+  report.figure(name, `${booted} of ${NODES} in ${seconds.toFixed(1)} s, ${cost}`)
 }
 
 export async function storm(report, { go }) {

@@ -1,7 +1,7 @@
-import { isBlank } from '../ignition/config.js'
+import { addTo, isBlank } from '../ignition/config.js'
 import { directoryOnRhcos, pathOnRhcos } from '../ignition/disks/rhcos.js'
 import type { Model } from '../ignition/model.js'
-import { ancestors, cleanPath } from '../ignition/paths.js'
+import { ancestors, cleanPath, UNIT_DIRECTORY, unitPath } from '../ignition/paths.js'
 import { entriesOfUnit } from './entries.js'
 
 /**
@@ -13,8 +13,34 @@ export interface Entangled {
   units: number[]
 }
 
+/** For each path, the indexes of the entries at or below it. */
+type PathIndex = Map<string, number[]>
+
+const ROOT = '/'
+const indexesOfPools = new WeakMap<Model, Record<keyof Entangled, PathIndex>>()
+
+function indexByPath<T>(entries: T[] = [], pathsOf: (entry: T) => string[]): PathIndex {
+  const index: PathIndex = new Map()
+  for (const [position, entry] of entries.entries()) {
+    const paths = pathsOf(entry).flatMap((path) => [path, pathOnRhcos(path)])
+    for (const path of new Set([...paths, ...paths.flatMap(ancestors), ROOT])) addTo(index, path, position)
+  }
+  return index
+}
+
+function indexesOf(pool: Model): Record<keyof Entangled, PathIndex> {
+  const indexes = indexesOfPools.get(pool) ?? {
+    files: indexByPath(pool.storage?.files, ({ path }) => [path]),
+    units: indexByPath(pool.systemd?.units, (unit) => entriesOfUnit(unit).map(({ path }) => path)),
+  }
+  indexesOfPools.set(pool, indexes)
+  return indexes
+}
+
 /** A mount, a directory or a link can change how anything at or below its path is written. So can a link's target. */
-function influentialPaths({ storage = {} }: Model): string[] {
+function influentialPaths({ ignition, storage = {} }: Model): string[] {
+  // An inline config may be merged during translation, and can hold anything.
+  if (!isBlank(ignition.config)) return [ROOT]
   const { filesystems = [], directories = [], links = [] } = storage
   const paths = [...filesystems, ...directories, ...links].flatMap(({ path }) => (path ? cleanPath(path) : []))
   const targets = links.map(({ path, target = '', hard }) =>
@@ -23,26 +49,14 @@ function influentialPaths({ storage = {} }: Model): string[] {
   return [...paths, ...targets].flatMap((path) => [path, directoryOnRhcos(path)])
 }
 
-function influenceOf(models: Model[]): (entry: { path: string }) => boolean {
-  const paths = new Set(models.flatMap(influentialPaths))
-  // An inline config may be merged during translation, and can hold anything.
-  if (paths.has('/') || models.some(({ ignition }) => !isBlank(ignition?.config))) return () => true
-  if (paths.size === 0) return () => false
-  const isAtOrBelowOne = (path: string): boolean => paths.has(path) || ancestors(path).some((above) => paths.has(above))
-  return ({ path }) => isAtOrBelowOne(path) || isAtOrBelowOne(pathOnRhcos(path))
-}
-
-const indexesWhere = <T>(list: T[] = [], test: (item: T) => boolean): number[] =>
-  list.flatMap((item, index) => (test(item) ? index : []))
-
 export function entangledBy(host: Model, pool: Model): Entangled {
-  const isInfluenced = influenceOf([pool, host])
-  const hostUnits = new Set(host.systemd?.units?.map(({ name }) => name))
-  return {
-    files: indexesWhere(pool.storage?.files, isInfluenced),
-    units: indexesWhere(
-      pool.systemd?.units,
-      (unit) => hostUnits.has(unit.name) || entriesOfUnit(unit).some(isInfluenced),
-    ),
+  // A unit of the host is merged with the pool's unit of that name.
+  const unitPaths = (host.systemd?.units ?? []).map(({ name }) => unitPath(UNIT_DIRECTORY, name))
+  const paths = [...influentialPaths(pool), ...influentialPaths(host), ...unitPaths]
+  function entangledIn(index: PathIndex): number[] {
+    const positions = new Set(paths.flatMap((path) => index.get(path) ?? []))
+    return [...positions].sort((a, b) => a - b)
   }
+  const { files, units } = indexesOf(pool)
+  return { files: entangledIn(files), units: entangledIn(units) }
 }

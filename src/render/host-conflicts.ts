@@ -75,6 +75,13 @@ function conflictsOfEntry(host: Host, entry: Entry, pools: PoolConfig[]): Findin
   return [finding('error', 'invalid-host', message, originOf(entry.value), remedy)]
 }
 
+/** A mount point needs its path as a directory does. */
+function mountPointsOf({ storage }: Model): Entry[] {
+  return (storage?.filesystems ?? []).flatMap(({ path, ...filesystem }): Entry[] =>
+    path ? [{ kind: 'directory', name: path, path, value: { ...filesystem, path } }] : [],
+  )
+}
+
 function devicesOf({ storage = {} }: Model): Model | undefined {
   const { disks, raid, luks, filesystems } = storage
   const devices = { disks, raid, luks, filesystems }
@@ -99,6 +106,6 @@ function conflictsOfDevices(host: Host, pools: PoolConfig[]): Finding[] {
 
 /** An error for each part of the host's config that cannot be added to one of these pools. */
 export function conflictsOf(host: Host, pools: PoolConfig[]): Finding[] {
-  const entries = entriesOf(host.model).filter(setsSomething)
+  const entries = [...entriesOf(host.model).filter(setsSomething), ...mountPointsOf(host.model)]
   return [...entries.flatMap((entry) => conflictsOfEntry(host, entry, pools)), ...conflictsOfDevices(host, pools)]
 }

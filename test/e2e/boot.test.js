@@ -1,10 +1,12 @@
 import { cpSync } from 'node:fs'
 import { join } from 'node:path'
+import { MASTER } from '../../bench/fixture.js'
 import { certificate } from '../helpers/certificates.js'
 import { BOOTSTRAP, directory, EXAMPLES, file } from '../helpers/files.js'
 import { boot } from '../helpers/ignition.js'
 import { cli } from '../helpers/processes.js'
 import { needs, program } from '../helpers/programs.js'
+import { renderedWorker } from '../helpers/rendering.js'
 import { accepting, bootstrapArgs, startServer } from '../helpers/server.js'
 import t from '../helpers/tap.js'
 
@@ -70,7 +72,9 @@ t.test('an old and a new boot image get the same machine from one endpoint', wit
   }
 })
 
-const WITH_HOSTS = directory({}, BOOTSTRAP)
+// Without users, for which spec 2 Ignition would need /usr/bin/chroot.
+const { passwd: _users, ...REAL_SIZED } = MASTER.spec.config
+const WITH_HOSTS = directory(renderedWorker(REAL_SIZED))
 cpSync(join(EXAMPLES, 'hosts'), WITH_HOSTS, { recursive: true })
 
 const CLIENTS = [

@@ -2,6 +2,7 @@
 import { isDeepStrictEqual } from 'node:util'
 import fc from 'fast-check'
 import { SPECS } from '../../dist/schemas/spec.js'
+import { directoryOnRhcos, pathOnRhcos } from '../../dist/src/ignition/disks/rhcos.js'
 import { parse } from '../../dist/src/ignition/index.js'
 import { candidatesFor } from '../../dist/src/render/candidates.js'
 import { BOOTSTRAP, directory } from '../helpers/files.js'
@@ -111,7 +112,7 @@ t.test("a spec that cannot express a host's config is refused for that host", as
 function configsOf(owner) {
   const one = (...values) => fc.constantFrom(...values)
   const few = (item, maxLength, selector) => fc.uniqueArray(item, { maxLength, selector })
-  const byPath = ({ path }) => path
+  const byPath = ({ path }) => pathOnRhcos(path)
   const parent = one('/etc', '/etc/a', '/etc/systemd/system', '/opt', '/var', '/var/opt', '/usr/local', '/srv/a')
   const path = fc.tuple(parent, one('x', 'y')).map(([above, name]) => `${above}/${owner}-${name}`)
   const file = fc
@@ -137,7 +138,7 @@ function configsOf(owner) {
       links: few(link, 1, byPath),
       directories: few(fc.record({ path: parent, overwrite: rarely(true, false) }), 1, byPath),
       filesystems: few(
-        parent.map((above) => mounting(above, `/dev/${owner}`)),
+        parent.map((above) => mounting(directoryOnRhcos(above), `/dev/${owner}`)),
         1,
         byPath,
       ),

@@ -138,6 +138,11 @@ t.test('a broken host config is reported, and stops only that host', async (t) =
       bad(withStorage({ directories: [{ path: '/etc/pool/a' }] })),
       'spec.config.storage.directories.0',
     ],
+    [
+      "a mount at the pool's file",
+      bad(withStorage({ filesystems: [{ device: '/dev/vdb', format: 'xfs', path: '/etc/pool/a' }] })),
+      'spec.config.storage.filesystems.0',
+    ],
     ["the pool's unit", bad(withUnit({ contents: '[Service]\n' })), UNIT],
     ["a mask on the pool's unit", bad(withUnit({ mask: true })), UNIT],
     ["the pool's unit as a file", bad(withFiles(textFile('/etc/systemd/system/a.service', 'x'))), FILE],
