@@ -70,10 +70,6 @@ export class Renderer {
     return firstThatFits(candidates, (spec) => (host ? this.#forHost(pool, host, spec) : this.#forPool(pool, spec)))
   }
 
-  file(pool: string, path: string, query?: HostQuery): Result<Buffer, Problem> {
-    return this.current.file(pool, path, query)
-  }
-
   #forPool(pool: PoolConfig, spec: Spec): Result<Answer, Problem> {
     const slot = `${pool.recipe.pool} ${spec}`
     const { key } = pool.recipe
