@@ -10,8 +10,9 @@ type JoinLists = (key: string, sections: JsonObject[]) => unknown[]
 const listAt = (section: JsonObject, key: string): unknown[] => (section[key] as unknown[] | undefined) ?? []
 
 function combineSections(sections: JsonObject[], joinLists: JoinLists): JsonObject {
-  const combined = sections.reduce(overlay)
-  if (sections.length === 1) return combined
+  const [first = {}, ...later] = sections
+  if (later.length === 0) return first
+  const combined = overlay([first, ...later])
   for (const [key, value] of Object.entries(combined)) {
     if (Array.isArray(value)) combined[key] = joinLists(key, sections)
     else if (isObject(value))

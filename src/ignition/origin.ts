@@ -25,15 +25,26 @@ export function originOf(value: object, ...keys: Path): Origin {
   const [key, ...rest] = keys
   if (key === undefined) return origin
   const inherited = origin.inherited?.[key]
-  return inherited ? below(inherited, ...rest) : { ...below(origin, ...keys), inherited: undefined }
+  if (inherited) return below(inherited, ...rest)
+  // Validation asks for the place of nearly every field, and a literal is several times quicker than a spread.
+  return { file: origin.file, object: origin.object, lineOf: origin.lineOf, path: origin.path.concat(keys) }
 }
 
-/** Lays the fields of `top` over those of `base`, remembering which came from which. */
-export function overlay<T extends object>(base: T, top: T): T {
-  const given = Object.fromEntries(Object.entries(top).filter(([, value]) => value !== undefined))
-  const inherited = { ...originOf(top).inherited }
-  for (const key of Object.keys(base)) {
-    if (!Object.hasOwn(given, key)) inherited[key] = originOf(base, key)
+/** Lays the fields of each layer over those before it, remembering which came from which. */
+export function overlay<T extends object>(layers: [T, ...T[]]): T {
+  const [bottom] = layers
+  const top = layers.at(-1) ?? bottom
+  const givers = new Map<string, T>()
+  for (const layer of layers) {
+    for (const [key, value] of Object.entries(layer)) {
+      if (value !== undefined || layer === bottom) givers.set(key, layer)
+    }
   }
-  return withOrigin({ ...base, ...given }, { ...originOf(top), inherited })
+  const combined = { ...bottom }
+  const inherited = { ...originOf(top).inherited }
+  for (const [key, giver] of givers) {
+    Reflect.set(combined, key, Reflect.get(giver, key))
+    if (giver !== top) inherited[key] = originOf(giver, key)
+  }
+  return withOrigin(combined, { ...originOf(top), inherited })
 }

@@ -25,7 +25,7 @@ function fold(entries: Unit2[], context: TranslationContext): Unit3 {
     }
     // Later contents replace the link that masks a unit.
     if (folded && unit.contents) folded = { ...folded, mask: undefined }
-    folded = folded ? overlay(folded, given) : given
+    folded = folded ? overlay([folded, given]) : given
   }
   return { name: '', ...folded, dropins: [...dropins.values()] }
 }

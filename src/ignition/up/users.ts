@@ -48,7 +48,7 @@ export function upUsers(users: User2[], context: TranslationContext): User3[] {
   for (const user of users.map(accountOf)) {
     const earlier = byName.get(user.name)
     if (earlier) noteRepeat(user, byName, context)
-    byName.set(user.name, earlier ? overlay(earlier, { ...user, ...WITHOUT_CREATION_OPTIONS }) : user)
+    byName.set(user.name, earlier ? overlay([earlier, { ...user, ...WITHOUT_CREATION_OPTIONS }]) : user)
   }
   return [...byName.values()]
 }

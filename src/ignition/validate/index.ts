@@ -18,7 +18,8 @@ import { NETWORKD_ENDINGS, SYSTEMD_ENDINGS, validateUnitNames } from './units.js
 
 function rejectRepeatsIn(section: JsonObject, context: TranslationContext): void {
   const seenByScope = new Map<string, Set<unknown>>()
-  for (const [key, list] of Object.entries(section)) {
+  for (const key of Object.keys(section)) {
+    const list = section[key]
     if (!Array.isArray(list) || !hasIdentity(key)) continue
     const scope = sharedWith(key).join()
     const seen = seenByScope.get(scope) ?? new Set()
