@@ -1,10 +1,11 @@
 // Runs a real Ignition on a config in a throwaway root and reports what it did to that root. Needs root and bubblewrap.
-// Only the `file` platform and the fetch and files stages ever run: the others contact metadata services and write to disks.
+// Only the `file` platform and the fetch and files stages run. Others contact metadata services or write to disks.
 import { spawnSync } from 'node:child_process'
 import { createHash } from 'node:crypto'
 import fs from 'node:fs'
 import { tmpdir } from 'node:os'
 import { dirname, join } from 'node:path'
+import { directory } from './files.js'
 import { program } from './programs.js'
 
 // The machine before Ignition runs. The existing.* entries let a case show overwrite and append.
@@ -25,8 +26,17 @@ const STAND_INS = {
 }
 
 // Bookkeeping that differs between Ignition releases whatever the config says.
-const NOISE =
-  /^\/(etc\/(\.ignition-result\.json|\.pwd\.lock|(passwd|group|shadow|gshadow|subuid|subgid)-)|var\/log(\/|$))|\/\.authorized_keys\.d\.lock$|\/\.ssh\/authorized_keys$/
+const NOISE = [
+  /^\/etc\/(\.ignition-result\.json|\.pwd\.lock)/,
+  /^\/etc\/(passwd|group|shadow|gshadow|subuid|subgid)-/,
+  /^\/var\/log(\/|$)/,
+  /\/\.authorized_keys\.d\.lock$/,
+  /\/\.ssh\/authorized_keys$/,
+]
+const SPEC_2_KEY_FILE = /\/coreos-ignition$/
+const PRESET_LINE = /^(enable|disable) (.*)$/
+const OEM_FLAG = /^ *-oem /m
+const CRITICAL_LINES = /CRITICAL.*/g
 const PRESETS = '/etc/systemd/system-preset'
 
 function layImage(root) {
@@ -64,26 +74,26 @@ function describe(file) {
   return `file ${mode} ${owner} ${stat.nlink > 1 ? `links=${stat.nlink} ` : ''}${body}`
 }
 
-/** systemd takes the first preset line for a unit. Releases differ in line order and in whether they write `disable` lines. */
+/** systemd takes the first preset line for a unit. Releases differ in line order and in their `disable` lines. */
 function enabledUnits(root) {
   const preset = join(root, PRESETS, '20-ignition.preset')
   const first = new Map()
   for (const line of fs.existsSync(preset) ? fs.readFileSync(preset, 'utf8').split('\n') : []) {
-    const [, verb, unit] = /^(enable|disable) (.*)$/.exec(line) ?? []
+    const [, verb, unit] = PRESET_LINE.exec(line) ?? []
     if (verb && !first.has(unit)) first.set(unit, verb)
   }
   return [...first].filter(([, verb]) => verb === 'enable').map(([unit]) => unit)
 }
 
-function survey(root, directory = '/', tree = {}) {
-  for (const entry of fs.readdirSync(join(root, directory), { withFileTypes: true })) {
-    const name = join(directory, entry.name)
-    if (NOISE.test(name)) continue
+function survey(root, parent = '/', tree = {}) {
+  for (const entry of fs.readdirSync(join(root, parent), { withFileTypes: true })) {
+    const name = join(parent, entry.name)
+    if (NOISE.some((pattern) => pattern.test(name))) continue
     if (name === PRESETS) {
       for (const unit of enabledUnits(root)) tree[`unit ${unit}`] = 'enabled'
       continue
     }
-    tree[name.replace(/\/coreos-ignition$/, '/ignition')] = describe(join(root, name))
+    tree[name.replace(SPEC_2_KEY_FILE, '/ignition')] = describe(join(root, name))
     if (entry.isDirectory()) survey(root, name, tree)
   }
   return tree
@@ -91,9 +101,75 @@ function survey(root, directory = '/', tree = {}) {
 
 const majors = new Map()
 function readsSpec2(binary) {
-  if (!majors.has(binary))
-    majors.set(binary, /^ *-oem /m.test(spawnSync(binary, ['-h'], { encoding: 'utf8' }).stderr ?? ''))
+  if (!majors.has(binary)) {
+    const usage = spawnSync(binary, ['-h'], { encoding: 'utf8' }).stderr ?? ''
+    majors.set(binary, OEM_FLAG.test(usage))
+  }
   return majors.get(binary)
+}
+
+let programs
+/** The stand-ins in `bin`. Spec 2 Ignition runs chroot from /usr/bin, so `usr-bin` is that directory with them added. */
+function programsDirectory() {
+  if (programs) return programs
+  programs = directory()
+  for (const name of ['bin', 'usr-bin', 'host-bin']) fs.mkdirSync(join(programs, name))
+  for (const [name, script] of Object.entries(STAND_INS)) {
+    fs.writeFileSync(join(programs, 'bin', name), `#!/bin/sh\n${script}\n`, { mode: 0o755 })
+  }
+  for (const name of new Set([...fs.readdirSync('/usr/bin'), ...Object.keys(STAND_INS)])) {
+    const source = Object.hasOwn(STAND_INS, name) ? 'bin' : 'host-bin'
+    fs.symlinkSync(join(programs, source, name), join(programs, 'usr-bin', name))
+  }
+  return programs
+}
+
+function sandboxFor(binary, work, { net }) {
+  const withChroot = [
+    ['--ro-bind', '/usr/bin', join(programsDirectory(), 'host-bin')],
+    ['--ro-bind', join(programsDirectory(), 'usr-bin'), '/usr/bin'],
+  ]
+  return [
+    ['--ro-bind', '/', '/'],
+    ['--bind', work, work],
+    ['--dev', '/dev'],
+    ['--proc', '/proc'],
+    ['--tmpfs', '/run'],
+    ['--die-with-parent'],
+    ...(readsSpec2(binary) ? withChroot : []),
+    ...(net ? [] : ['--unshare-net']),
+  ].flat()
+}
+
+/** What Ignition said when it failed, or undefined. */
+function runStages(binary, work, options) {
+  const root = join(work, 'root')
+  const env = {
+    ...process.env,
+    PATH: `${programsDirectory()}/bin:${process.env.PATH}`,
+    TMPDIR: work,
+    IGNITION_CONFIG_FILE: `${work}/config.ign`,
+  }
+  const spec2 = { platform: ['-oem', 'file'], stages: ['files'] }
+  const spec3 = {
+    platform: ['-platform', 'file', '-state-file', `${work}/state`, '-neednet', `${work}/neednet`],
+    stages: ['fetch', 'files'],
+  }
+  const { platform, stages } = readsSpec2(binary) ? spec2 : spec3
+  for (const stage of stages) {
+    const flags = ['-stage', stage, '-root', root, '-config-cache', `${work}/cache`, '-log-to-stdout']
+    const args = [...sandboxFor(binary, work, options), binary, ...platform, ...flags]
+    const run = spawnSync(program('bwrap') ?? 'bwrap', args, {
+      env,
+      encoding: 'utf8',
+      timeout: 20_000,
+      maxBuffer: 1 << 28,
+    })
+    if (run.status === 0) continue
+    const said = `${run.stdout}${run.stderr}`.match(CRITICAL_LINES)?.at(-1) ?? run.error?.message ?? run.stderr
+    return said.replaceAll(root, '').slice(0, 400)
+  }
+  return undefined
 }
 
 /**
@@ -107,65 +183,13 @@ export function boot(binary, configText, { net = false } = {}) {
     const root = join(work, 'root')
     layImage(root)
     const before = survey(root)
-    fs.mkdirSync(join(work, 'bin'))
-    for (const [name, script] of Object.entries(STAND_INS))
-      fs.writeFileSync(join(work, 'bin', name), `#!/bin/sh\n${script}\n`, { mode: 0o755 })
     fs.writeFileSync(join(work, 'config.ign'), configText)
-
-    const spec2 = readsSpec2(binary)
-    const platform = spec2
-      ? ['-oem', 'file']
-      : ['-platform', 'file', '-state-file', `${work}/state`, '-neednet', `${work}/neednet`]
-    const sandbox = [
-      '--ro-bind',
-      '/',
-      '/',
-      '--bind',
-      work,
-      work,
-      '--dev',
-      '/dev',
-      '--proc',
-      '/proc',
-      '--tmpfs',
-      '/run',
-      '--die-with-parent',
-    ]
-    if (!net) sandbox.push('--unshare-net')
-    const env = {
-      ...process.env,
-      PATH: `${work}/bin:${process.env.PATH}`,
-      TMPDIR: work,
-      IGNITION_CONFIG_FILE: `${work}/config.ign`,
-    }
-    for (const stage of spec2 ? ['files'] : ['fetch', 'files']) {
-      const args = [
-        ...sandbox,
-        binary,
-        ...platform,
-        '-stage',
-        stage,
-        '-root',
-        root,
-        '-config-cache',
-        `${work}/cache`,
-        '-log-to-stdout',
-      ]
-      const run = spawnSync(program('bwrap') ?? 'bwrap', args, {
-        env,
-        encoding: 'utf8',
-        timeout: 20_000,
-        maxBuffer: 1 << 28,
-      })
-      if (run.status === 0) continue
-      const said = `${run.stdout}${run.stderr}`.match(/CRITICAL.*/g)?.at(-1) ?? run.error?.message ?? run.stderr
-      return { ok: false, error: said.replaceAll(root, '').slice(0, 400) }
-    }
+    const error = runStages(binary, work, { net })
+    if (error !== undefined) return { ok: false, error }
 
     const after = survey(root)
-    const changed = [...new Set([...Object.keys(before), ...Object.keys(after)])]
-      .filter((name) => before[name] !== after[name])
-      .toSorted()
+    const names = [...new Set([...Object.keys(before), ...Object.keys(after)])].toSorted()
+    const changed = names.filter((name) => before[name] !== after[name])
     return { ok: true, changes: Object.fromEntries(changed.map((name) => [name, after[name] ?? 'removed'])) }
   } finally {
     fs.rmSync(work, { recursive: true, force: true })
