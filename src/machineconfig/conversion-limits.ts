@@ -1,10 +1,10 @@
 import type { Config2, Storage2 } from '../../schemas/ignition2.js'
 import type { Place } from '../core/finding.js'
-import { entriesOf, groupBy, isBlank } from '../ignition/config.js'
+import { entriesOf, groupBy, isBlank, specOf } from '../ignition/config.js'
 import { originOf } from '../ignition/origin.js'
 import { cleanPath } from '../ignition/paths.js'
 
-// Where the operator's conversion of spec 2 fails, and what it leaves out without a word.
+// Where the operator's conversion of spec 2 fails, and what it leaves out or changes without a word.
 
 /** A part of a config, and what it is in a few words. */
 export interface Part {
@@ -70,5 +70,18 @@ export function* partsLostInConversion({ passwd, storage = {} }: Config2): Gener
     const { name: _name, sshAuthorizedKeys: _keys, create, ...account } = user
     if (create && !isBlank(create)) yield partAt(create, 'the create section of a user')
     if (user !== users.at(-1) && !isBlank(account)) yield partAt(user, 'all but the keys of an earlier entry for core')
+  }
+}
+
+/** Where the operator's conversion builds another machine than this server does from the same MachineConfig. */
+export function* partsReadDifferently(config: Config2): Generator<Part> {
+  const { directories = [], files = [] } = config.storage ?? {}
+  const canLeaveModesUnset = specOf(config) === '2.2.0'
+  for (const entry of (canLeaveModesUnset ? directories : files).filter(({ mode }) => mode === undefined)) {
+    const modes = canLeaveModesUnset ? '0755 and not 0000' : '0000 and not 0644'
+    yield partAt(entry, `gives ${entry.path} mode ${modes}`)
+  }
+  for (const unit of (config.systemd?.units ?? []).filter(({ enable, enabled }) => enable && enabled === false)) {
+    yield partAt(unit, `disables ${unit.name}, where Ignition lets enable win over enabled`)
   }
 }

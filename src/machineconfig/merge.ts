@@ -5,7 +5,7 @@ import {
   type MachineConfigSpec,
 } from '../../schemas/kubernetes.js'
 import { SPECS, type Spec } from '../../schemas/spec.js'
-import { digestOf } from '../core/digest.js'
+import { sha256 } from '../core/digest.js'
 import type { Finding } from '../core/finding.js'
 import { canonical } from '../core/json.js'
 import { failedWith, ok, type Result } from '../core/result.js'
@@ -36,6 +36,8 @@ export interface MergedPool {
   findings: Finding[]
 }
 
+const DIGITS_IN_A_NAME = 32
+
 /** For a merged config that the operator's own spec cannot express: the later specs, then the newest spec 2. */
 const FALLBACK_SPECS: Spec[] = [
   ...SPECS.filter((spec) => isOlder(DAEMON_SPEC, spec)),
@@ -58,11 +60,14 @@ function finishFile(file: ModelFile): ModelFile {
   return { ...file, overwrite: file.overwrite ?? true, contents: unbound }
 }
 
-/** The Ignition config that the operator makes of these MachineConfigs. */
-export function mergeModels(models: Model[]): Model {
+/** The Ignition config that the operator makes of these MachineConfigs. A file without a mode stays so. */
+export function mergeAsWritten(models: Model[]): Model {
   const merged = mergeAll3(models.map((model) => mapFiles(model, bindCompression)))
-  return withDaemonModes(mapFiles(merged, finishFile))
+  return mapFiles(merged, finishFile)
 }
+
+/** The same as the daemon reads it. */
+export const mergeModels = (models: Model[]): Model => withDaemonModes(mergeAsWritten(models))
 
 function inSomeSpec(model: Model, options: TranslationOptions): Result<Config> {
   const preferred = translateModel(model, DAEMON_SPEC, options)
@@ -74,7 +79,7 @@ function inSomeSpec(model: Model, options: TranslationOptions): Result<Config> {
   return preferred
 }
 
-function mergeSettings({ parts, controller }: PoolParts): MachineConfigSpec {
+export function mergeSettings({ parts, controller }: PoolParts): MachineConfigSpec {
   const specs = parts.map(({ value }) => value?.spec ?? {})
   const overrides = parts.filter(({ metadata }) => !isGenerated(metadata)).map(({ value }) => value?.spec ?? {})
   const lastImage = (key: 'osImageURL' | 'baseOSExtensionsContainerImage'): string | undefined =>
@@ -100,8 +105,9 @@ export function mergePool(pool: PoolParts, models: Model[], options: Translation
   if (!config.ok) return config
 
   const spec = canonical({ ...mergeSettings(pool), config: config.value }) as MachineConfigSpec
-  const metadata = { name: `rendered-${pool.pool}-${digestOf(spec)}` }
+  const json = JSON.stringify(spec)
+  const metadata = { name: `rendered-${pool.pool}-${sha256(json).slice(0, DIGITS_IN_A_NAME)}` }
   const machineConfig = { apiVersion: API_VERSION, kind: 'MachineConfig', metadata, spec }
-  const findings = [...context.allFindings(), ...refusalsOfPool(pool.pool, pool.parts, machineConfig)]
+  const findings = [...context.allFindings(), ...refusalsOfPool(pool.pool, pool.parts, json)]
   return ok({ model, machineConfig, findings })
 }

@@ -1,10 +1,9 @@
-import { isDeepStrictEqual } from 'node:util'
 import type { Config2, Directory2 } from '../../schemas/ignition2.js'
 import type { Config3 } from '../../schemas/ignition3.js'
 import type { MachineConfig } from '../../schemas/kubernetes.js'
 import type { Spec } from '../../schemas/spec.js'
 import { below, finding, isError, type Finding, type Place } from '../core/finding.js'
-import { failedWith, failuresOf, ok, type Result } from '../core/result.js'
+import { failedWith, ok, type Result } from '../core/result.js'
 import { isSpec2 } from '../core/specs.js'
 import { entriesOf, FILE_MODE, isConfig2, mapFiles, plain, type Config } from '../ignition/config.js'
 import { TranslationContext, type TranslationOptions } from '../ignition/context.js'
@@ -15,37 +14,19 @@ import { modelOf, stepsOf } from '../ignition/normalize.js'
 import { originOf } from '../ignition/origin.js'
 import { stepsToModel, translateConfig, writeModel } from '../ignition/translate.js'
 import type { Manifest } from '../kubernetes/manifest.js'
-import { partsLostInConversion } from './conversion-limits.js'
+import { partsLostInConversion, partsReadDifferently } from './conversion-limits.js'
 import { convertAsTheOperator } from './conversion.js'
 import { isHostConfig } from './objects.js'
+import { operatorCanRender, rendersAlike } from './operator-view.js'
 import { refusalsOfConversion, refusalsOfFiles, refusalsOfSpec, withOperatorSeverity } from './operator.js'
 import { readOwnConfig, settleRepeats } from './read.js'
 
-// A rendered config is named by a hash of its bytes, so any change to them updates every node of the pool. A migration
-// therefore aims at a config from which the operator renders the same bytes as from the original.
+// A migration must not update the nodes, so it aims at a config from which the operator renders the same bytes.
 
 export interface Migration {
   /** Undefined for a MachineConfig that has no config. */
   config: Config | undefined
   findings: Finding[]
-}
-
-/** What a config adds to a rendered config, in a form that is equal when the bytes are. */
-function contributionOf(config: Config): object | undefined {
-  const converted = isConfig2(config) ? convertAsTheOperator(config) : config
-  if (!converted) return undefined
-  const files = converted.storage?.files?.map((file) => ({
-    ...file,
-    overwrite: file.overwrite ?? true,
-    contents: { ...file.contents, compression: file.contents?.compression || undefined },
-  }))
-  const ignition = { ...converted.ignition, version: undefined }
-  return plain({ ...converted, ignition, storage: { ...converted.storage, files } })
-}
-
-function rendersAlike(a: Config, b: Config): boolean {
-  const contribution = contributionOf(a)
-  return contribution !== undefined && isDeepStrictEqual(contribution, contributionOf(b))
 }
 
 /** An exact translation of what the daemon reads. A file without a mode stays so, which is 0644 in spec 3. */
@@ -71,7 +52,11 @@ function migrateUp(config: Config2, to: Spec, context: TranslationContext): Conf
   if (!written) return translateUp(config, to, context)
   for (const { place, what } of partsLostInConversion(config)) {
     const remedy = 'If the nodes need it, add it to the migrated MachineConfig. That updates them.'
-    context.ignored(place, `the operator ignores ${what}, so it is left out`, remedy)
+    context.ignored(place, `the operator ignores ${what}, so the result does not have it`, remedy)
+  }
+  for (const { place, what } of partsReadDifferently(config)) {
+    const remedy = 'Nothing changes on a cluster. If you serve this file yourself, write the value that you want.'
+    context.suspect(place, `the result follows the operator, which ${what}`, remedy)
   }
   return written
 }
@@ -92,10 +77,14 @@ function withOperatorDefaults(file: ModelFile, context: TranslationContext): Mod
 }
 
 /** The translator lists a directory twice for the sake of its parents, and the operator refuses that. */
-function withEachDirectoryOnce(config: Config2): Config2 {
+function withEachDirectoryOnce(config: Config2, place: Place, context: TranslationContext): Config2 {
   const byPath = new Map<string, Directory2>()
   for (const directory of config.storage?.directories ?? []) {
     const key = `${directory.filesystem}:${directory.path}`
+    if (byPath.has(key)) {
+      const message = "spec 2 Ignition gives missing parents a directory's mode and owner; exact when the parents exist"
+      context.dependsOnImage(place, message, directory.path)
+    }
     byPath.set(key, { ...byPath.get(key), ...directory })
   }
   return plain({ ...config, storage: { ...config.storage, directories: [...byPath.values()] } })
@@ -110,9 +99,9 @@ const withFilesAndUnitsReversed = (config: Config2): Config2 =>
 
 function migrateDown(config: Config3, to: Spec, context: TranslationContext): Config | undefined {
   const model = mapFiles(modelOf(config), (file) => withOperatorDefaults(file, context))
-  const written = writeModel(model, to, context)
+  const written = context.errorCount === 0 ? writeModel(model, to, context) : undefined
   if (!written || !isConfig2(written)) return undefined
-  const inOrder = withEachDirectoryOnce(written)
+  const inOrder = withEachDirectoryOnce(written, originOf(config, 'storage', 'directories'), context)
   const reversed = withFilesAndUnitsReversed(inOrder)
   return rendersAlike(config, reversed) ? reversed : inOrder
 }
@@ -130,13 +119,14 @@ const allRefusalsOf = (config: Config): Finding[] => [
 /** The output has no origins, so a refusal takes its place from the same refusal of the input, if there is one. */
 function refusalsOfOutput(input: Config, output: Config, place: Place): Finding[] {
   const ofInput = new Map(allRefusalsOf(input).map((found) => [found.message, found]))
-  return allRefusalsOf(output).map(
-    ({ severity, code, message, remedy }) => ofInput.get(message) ?? finding(severity, code, message, place, remedy),
-  )
+  return allRefusalsOf(output).map(({ severity, code, message, remedy }) => {
+    const advice = isConfig2(output) && !isConfig2(input) ? 'Keep the MachineConfig in spec 3.' : remedy
+    return ofInput.get(message) ?? finding(severity, code, message, place, advice)
+  })
 }
 
 function warnOfUpdate(input: Config, place: Place, context: TranslationContext): void {
-  const message = contributionOf(input)
+  const message = operatorCanRender(input)
     ? 'the operator renders other bytes from the result than from the original, so the nodes of its pools will update'
     : 'the operator cannot convert the original, so the nodes of its pools will update when the result is applied'
   context.add('warning', 'updates-nodes', place, message)
@@ -170,11 +160,3 @@ export function migrateMachineConfig(
   const findings = context.allFindings()
   return findings.some(isError) ? failedWith(findings) : ok({ config, findings })
 }
-
-export const migrate = (
-  manifest: Manifest<MachineConfig>,
-  to: Spec,
-  options: TranslationOptions,
-): { findings: Finding[] } => ({
-  findings: failuresOf([migrateMachineConfig(manifest, to, options)]),
-})

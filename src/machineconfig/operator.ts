@@ -79,8 +79,8 @@ export const refusalsOfFiles = (config: Config): Finding[] => [
   ...refusalsOfEmptySources(config),
 ]
 
-function* refusalsOfSize(machineConfig: MachineConfig, place: Place, what: string): Generator<Finding> {
-  const bytes = Buffer.byteLength(JSON.stringify(machineConfig))
+function* refusalsOfSize(json: string, place: Place, what: string): Generator<Finding> {
+  const bytes = Buffer.byteLength(json)
   if (bytes <= ETCD_OBJECT_BYTES) return
   const message = `${what} takes ${bytes} bytes, and etcd stores at most ${ETCD_OBJECT_BYTES}`
   yield rejected(place, message, 'Compress large files with gzip, or move them to an image.')
@@ -114,13 +114,13 @@ export function* refusalsOfObject(manifest: Manifest<MachineConfig>): Generator<
     const message = 'the operator does not know this kernel type'
     yield rejected(below(place, 'spec', 'kernelType'), message, `Use one of ${KERNEL_TYPES.join(', ')}.`)
   }
-  if (value) yield* refusalsOfSize(value, place, 'this MachineConfig')
+  if (value) yield* refusalsOfSize(JSON.stringify(value), place, 'this MachineConfig')
   yield* refusalsOfKernelDevel([manifest])
   yield* unknownExtensions(manifest)
 }
 
 /** For what MachineConfigs that are fine alone make together. */
-export const refusalsOfPool = (pool: string, parts: Manifest<MachineConfig>[], merged: MachineConfig): Finding[] => [
+export const refusalsOfPool = (pool: string, parts: Manifest<MachineConfig>[], mergedJson: string): Finding[] => [
   ...refusalsOfKernelDevel(parts),
-  ...refusalsOfSize(merged, { object: `MachineConfigPool ${pool}`, path: [] }, 'the rendered config'),
+  ...refusalsOfSize(mergedJson, { object: `MachineConfigPool ${pool}`, path: [] }, 'the rendered config'),
 ]

@@ -11,7 +11,7 @@ export const TRANSLATION_CODES = {
   'needs-fs-map': { title: 'The mount path of a spec 2 filesystem is not known', remedy: 'Pass --fs-map NAME=PATH.' },
   'depends-on-image': {
     title: 'The translation is exact only on some disks',
-    remedy: 'Check that the stated condition holds for your boot image.',
+    remedy: 'Check that the stated condition holds for your boot image and disks.',
   },
   'rewritten': { title: 'Translation expresses this another way', remedy: 'Nothing to do: the machine is the same.' },
 } as const
