@@ -1,7 +1,15 @@
+import { isDeepStrictEqual } from 'node:util'
 import { gunzipSync } from 'node:zlib'
 import fc from 'fast-check'
+import { plain } from '../../dist/src/ignition/config.js'
+import { NO_OPTIONS } from '../../dist/src/ignition/context.js'
 import { dataUrlProblem, decodeDataUrl, encodeDataUrl } from '../../dist/src/ignition/data-url.js'
 import { parse, READABLE_SPECS, SPECS, translate } from '../../dist/src/ignition/index.js'
+import { merge3, mergeAll3 } from '../../dist/src/ignition/merge.js'
+import { toMachineConfig } from '../../dist/src/machineconfig/objects.js'
+import { readMachineConfig } from '../../dist/src/machineconfig/read.js'
+import { refusalsOf, translateModel } from '../../dist/src/machineconfig/translate.js'
+import { machineConfig } from '../helpers/manifests.js'
 import t from '../helpers/tap.js'
 import { configs } from './generate.js'
 
@@ -19,14 +27,14 @@ function machineOf({ ignition, storage = {}, systemd = {}, passwd = {} }) {
   const machine = new Map()
   const put = ({ path, overwrite, user, group }, ...rest) =>
     machine.set(path, [Boolean(overwrite), ownerOf(user), ownerOf(group), ...rest])
-  for (const node of storage.directories ?? []) put(node, 'directory', modeOf(node.mode ?? 0o755))
-  for (const node of storage.files ?? []) {
+  for (const entry of storage.directories ?? []) put(entry, 'directory', modeOf(entry.mode ?? 0o755))
+  for (const entry of storage.files ?? []) {
     put(
-      node,
+      entry,
       'file',
-      modeOf(node.mode ?? 0o644),
-      node.contents?.source === undefined,
-      [node.contents ?? {}, ...(node.append ?? [])].map(bytesOf).join(''),
+      modeOf(entry.mode ?? 0o644),
+      entry.contents?.source === undefined,
+      [entry.contents ?? {}, ...(entry.append ?? [])].map(bytesOf).join(''),
     )
   }
   // The owner of a link depends on its target, which test/e2e/translation.test.js shows.
@@ -83,17 +91,60 @@ t.test('down and then up gives the same machine', async (t) => {
     fc.property(valid, fc.constantFrom('2.2.0', '2.3.0', '2.4.0'), (config, spec2) => {
       const down = translate(config, spec2)
       const up = down.ok && translate(down.config, config.ignition.version)
-      // Spec 3 fails at boot on a node below a file or on a hard link to nothing, and such a config may not come back.
-      const nodes = Object.values(config.storage ?? {}).flat()
+      // Spec 3 fails at boot on an entry below a file or on a hard link to nothing, and such a config may not come back.
+      const entries = Object.values(config.storage ?? {}).flat()
       const isBroken = (config.storage?.files ?? []).some((file) =>
-        nodes.some(({ path }) => path.startsWith(`${file.path}/`)),
+        entries.some(({ path }) => path.startsWith(`${file.path}/`)),
       )
-      if (!down.ok || isBroken || (!up.ok && nodes.some(({ hard }) => hard))) return true
+      if (!down.ok || isBroken || (!up.ok && entries.some(({ hard }) => hard))) return true
       compared++
       return up.ok && same(machineOf(up.config), machineOf(config))
     }),
   )
   t.ok(compared > 300, 'enough of them make the trip')
+})
+
+const validModels = (versions) =>
+  configs(versions, 0)
+    .map((config) => toMachineConfig(machineConfig('a', 'worker', config), { path: [] }).value)
+    .map((manifest) => readMachineConfig(manifest, NO_OPTIONS).model)
+    .filter(Boolean)
+const anyModel = fc.oneof(validModels(SPECS_2), validModels(SPECS_3))
+
+t.test('a model without its origins gives the same output', async (t) => {
+  holds(
+    t,
+    300,
+    fc.property(anyModel, fc.constantFrom(...SPECS), (model, to) => {
+      const outputOf = (given) => translateModel(given, to, NO_OPTIONS).value?.config
+      return same(outputOf(structuredClone(model)), outputOf(model))
+    }),
+  )
+})
+
+t.test('the quick answer to which specs can express a model is that of translating it', async (t) => {
+  const answers = new Set()
+  holds(
+    t,
+    200,
+    fc.property(anyModel, fc.shuffledSubarray([...SPECS], { minLength: SPECS.length }), (model, specs) => {
+      const refusals = refusalsOf(model, NO_OPTIONS)
+      const translates = (spec) => translateModel(model, spec, NO_OPTIONS).ok
+      answers.add(SPECS.map(translates).join())
+      return specs.every((spec) => translates(spec) === (refusals(spec).length === 0))
+    }),
+  )
+  t.ok(answers.size > 2, 'the models differ in which specs can express them')
+})
+
+t.test('merging many models at once is merging them in turn', async (t) => {
+  holds(
+    t,
+    200,
+    fc.property(fc.array(validModels(SPECS_3), { minLength: 3, maxLength: 4 }), (models) =>
+      isDeepStrictEqual(plain(mergeAll3(models)), plain(models.reduce((parent, child) => merge3(parent, child)))),
+    ),
+  )
 })
 
 t.test('data URLs', async (t) => {

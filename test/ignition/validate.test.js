@@ -1,15 +1,8 @@
+import { createHash } from 'node:crypto'
 import { gzipSync } from 'node:zlib'
-import { LIMITS } from '../../dist/src/core/limits.js'
-import { parse, translate } from '../../dist/src/ignition/index.js'
+import { parse, READABLE_SPECS, translate } from '../../dist/src/ignition/index.js'
 import t from '../helpers/tap.js'
-
-const config = (version, rest = {}, ignition = {}) => ({ ignition: { version, ...ignition }, ...rest })
-const pathsOf = ({ findings }, wanted = 'error') =>
-  findings.filter(({ severity }) => severity === wanted).map(({ path }) => path)
-const base64 = (bytes) => `data:;base64,${Buffer.from(bytes).toString('base64')}`
-const inline = (child) => ({ source: base64(JSON.stringify(child)) })
-const files = (...list) => ({ storage: { files: list } })
-const many = (length, item) => Array.from({ length }, (_, index) => item(index))
+import { base64Url, config, files, pathsOf } from './configs.js'
 
 t.test('fields', async (t) => {
   const partitions = (...list) => ({ storage: { disks: [{ device: '/dev/vdb', partitions: list }] } })
@@ -150,54 +143,6 @@ t.test('all findings come at once', async (t) => {
   t.strictSame(pathsOf(result, 'warning'), ['storage.files.1.owner', 'storage.files.1.mode'])
 })
 
-t.test('keys', async (t) => {
-  t.strictSame(
-    parse({ Ignition: { VERSION: '3.2.0' }, Storage: { files: [{ PATH: '/a' }] } }),
-    { ok: true, config: config('3.2.0', files({ path: '/a' })), findings: [] },
-    'in any case',
-  )
-  t.strictSame(
-    pathsOf(parse(config('3.2.0', files({ path: '/a', mode: 420, Mode: 384 })))),
-    ['storage.files.0.mode'],
-    'but not in two',
-  )
-
-  const rows = [
-    [{ files: [{ path: '/a' }] }, 'files', /storage\.files/],
-    [files({ path: '/a', contents: { inline: 'a' } }), 'storage.files.0.contents.inline', /butane/],
-    [files({ path: '/a', filesystem: 'root' }), 'storage.files.0.filesystem', /by path/],
-    [
-      { passwd: { users: [{ name: 'a', ssh_authorized_keys: ['k'] }] } },
-      'passwd.users.0.ssh_authorized_keys',
-      /Write sshAuthorizedKeys/,
-    ],
-    [{ systemd: { units: [{ name: 'a.service', enable: true }] } }, 'systemd.units.0.enable', /Write enabled/],
-    [{ kernelArguments: { shouldExist: ['a'] } }, 'kernelArguments', /spec 3\.3\.0/],
-  ]
-  for (const [rest, path, remedy] of rows)
-    t.match(
-      parse(config('3.2.0', rest)),
-      { ok: true, findings: [{ severity: 'warning', code: 'ignored-field', path, remedy }] },
-      path,
-    )
-
-  const proto = translate(
-    '{"ignition":{"version":"2.2.0"},"__proto__":{"passwd":{"users":[{"name":"a"}]}},"systemd":{"constructor":{"prototype":{"a":1}}}}',
-    '3.2',
-  )
-  t.strictSame(
-    [proto.config, pathsOf(proto, 'warning'), {}.passwd],
-    [config('3.2.0'), ['__proto__', 'systemd.constructor'], undefined],
-    '__proto__ is an unknown key',
-  )
-  const users = ['__proto__', 'constructor', '__proto__'].map((name) => ({ name }))
-  t.strictSame(
-    translate(config('2.2.0', { passwd: { users } }), '3.2').config.passwd.users,
-    users.slice(0, 2),
-    'and a name like any other',
-  )
-})
-
 t.test('no finding holds the contents of a config', async (t) => {
   const secret = 'hunter2 secret'
   const inputs = [
@@ -235,40 +180,43 @@ t.test('no finding holds the contents of a config', async (t) => {
   }
 })
 
-t.test('limits', async (t) => {
-  const codeOf = (input) => translate(input, '2.2').findings.find(({ severity }) => severity === 'error')?.code
-  const packed = { compression: 'gzip', source: base64(gzipSync(Buffer.alloc(LIMITS.unpackedBytes / 4 + 1, 'a'))) }
-  t.equal(codeOf(config('3.2.0', files({ path: '/a', contents: packed }))), undefined)
-  t.equal(
-    codeOf(config('3.2.0', files(...many(4, (index) => ({ path: `/${index}`, contents: packed }))))),
-    'too-large',
-    'all gzip shares one budget',
-  )
-
-  for (const [version, key] of [
-    ['2.2.0', 'append'],
-    ['3.2.0', 'merge'],
-  ]) {
-    const nested = (depth) => config(version, {}, depth ? { config: { [key]: [inline(nested(depth - 1))] } } : {})
+t.test('inline data that would end the boot is an error in every spec', async (t) => {
+  const packed = gzipSync('a')
+  const hashOf = (bytes) => ({ hash: `sha512-${createHash('sha512').update(bytes).digest('hex')}` })
+  const gzip = (bytes, more) => ({ source: base64Url(bytes), compression: 'gzip', ...more })
+  const rows = [
+    ['gzip', gzip(packed, { verification: hashOf('a') })],
+    ['two gzip members', gzip(Buffer.concat([packed, packed]), { verification: hashOf('aa') })],
+    ['plain text', gzip('a'), 'compression'],
+    ['nothing', gzip(''), 'compression'],
+    ['cut gzip', gzip(packed.subarray(0, -1)), 'compression'],
+    ['padded gzip', gzip(Buffer.concat([packed, Buffer.alloc(16)])), 'compression'],
+    ['the hash of the packed bytes', gzip(packed, { verification: hashOf(packed) }), 'verification.hash'],
+    ['a stale hash', { source: 'data:,b', verification: hashOf('a') }, 'verification.hash'],
+  ]
+  for (const [name, contents, field] of rows) {
+    const pathsIn = (spec) => {
+      const file = { path: '/a', contents, ...(spec.startsWith('2.') && { filesystem: 'root' }) }
+      return pathsOf(parse(config(spec, files(file))))
+    }
+    const expected = field ? [`storage.files.0.contents.${field}`] : []
     t.strictSame(
-      [LIMITS.childDepth, LIMITS.childDepth + 1].map((depth) => codeOf(nested(depth))),
-      [undefined, 'too-large'],
-      `depth of ${key}`,
+      READABLE_SPECS.map(pathsIn),
+      READABLE_SPECS.map(() => expected),
+      name,
     )
   }
-  const children = (count) =>
-    config(
-      '3.2.0',
-      {},
-      { config: { merge: many(count, (index) => inline(config('3.2.0', {}, { timeouts: { httpTotal: index } }))) } },
-    )
-  t.strictSame(
-    [1000, 1001].map((count) => codeOf(children(count))),
-    [undefined, 'too-large'],
-    'number of children',
+  const luks = { name: 'a', device: '/dev/vdb', keyFile: gzip('a') }
+  const ignition = { config: { merge: [gzip('a')] }, security: { tls: { certificateAuthorities: [gzip('a')] } } }
+  const everywhere = config(
+    '3.2.0',
+    { storage: { luks: [luks], files: [{ path: '/a', append: [gzip('a')] }] } },
+    ignition,
   )
-  t.ok(
-    parse(`{"ignition":{"version":"3.2.0"},"a":${'{"a":'.repeat(50_000)}1${'}'.repeat(50_000)}}`).ok,
-    'an unknown key nested deeper than the stack',
-  )
+  t.strictSame(pathsOf(parse(everywhere)), [
+    'ignition.config.merge.0.compression',
+    'ignition.security.tls.certificateAuthorities.0.compression',
+    'storage.luks.0.keyFile.compression',
+    'storage.files.0.append.0.compression',
+  ])
 })
