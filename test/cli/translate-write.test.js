@@ -1,0 +1,118 @@
+import { chmodSync, lstatSync, readdirSync, readFileSync, statSync, symlinkSync } from 'node:fs'
+import { join } from 'node:path'
+import { directory } from '../helpers/files.js'
+import { ignition, machineConfig } from '../helpers/manifests.js'
+import { cli } from '../helpers/processes.js'
+import t from '../helpers/tap.js'
+
+const manifest = (name, version, more = '') =>
+  `kind: MachineConfig\nmetadata:\n  name: ${name}\nspec:\n  config:\n    ignition:\n      version: ${version}\n${more}`
+const indented = (text) => text.replaceAll('\n', '\n  ').trimEnd()
+const template = (version) => `kind: Template\nobjects:\n- ${indented(manifest('templated', version))}\n`
+const fromWindows = (text) => Buffer.from(`\uFEFF${text.replaceAll('\n', '\r\n')}`, 'utf16le')
+const json = (version) => JSON.stringify(machineConfig('json', 'worker', ignition(version)), undefined, '\t')
+
+async function migrate(cwd, ...args) {
+  const { code, stdout, stderr } = await cli(['translate', '--to', '3.2', '--write', ...args], { cwd })
+  return { code, stdout, stderr }
+}
+
+function contentsOf(root) {
+  const files = readdirSync(root, { recursive: true }).filter((name) => lstatSync(join(root, name)).isFile())
+  return Object.fromEntries(files.map((name) => [name, readFileSync(join(root, name), 'latin1')]))
+}
+
+const migrated = (file, name) => `${file}: migrated MachineConfig ${name} from spec 2.2.0 to 3.2.0\n`
+
+t.test('it rewrites spec 2 MachineConfigs, and not one byte more', async (t) => {
+  const repository = (version) => ({
+    'a/many.yaml': `# one\n${manifest('new', '3.4.0')}...\n---  # two\n${manifest('old', version)}---\n---\nkind:   Pod`,
+    'a/template.yml': template(version),
+    'b.json': json(version),
+    'windows.yaml': fromWindows(manifest('windows', version)),
+    'rendered.yaml': manifest('rendered-worker-1', '2.2.0'),
+    'bare.json': ignition('2.2.0'),
+    'chart/values.yaml': '{{ not: [yaml',
+    'old/excluded.yaml': manifest('excluded', '2.2.0'),
+    'README.md': manifest('readme', '2.2.0'),
+  })
+  const root = directory(repository('2.2.0'))
+  chmodSync(join(root, 'b.json'), 0o640)
+  symlinkSync('b.json', join(root, 'link.json'))
+
+  t.strictSame(await migrate(root, '.', 'b.json', '--exclude', 'old'), {
+    code: 0,
+    stdout:
+      migrated('a/many.yaml', 'old') +
+      migrated('a/template.yml', 'templated') +
+      migrated('b.json', 'json') +
+      migrated('windows.yaml', 'windows') +
+      'Read 7 files, and migrated 4 MachineConfigs.\n',
+    stderr: '',
+  })
+  t.strictSame(contentsOf(root), contentsOf(directory(repository('3.2.0'))))
+  t.strictSame(
+    [statSync(join(root, 'b.json')).mode & 0o777, lstatSync(join(root, 'link.json')).isSymbolicLink()],
+    [0o640, true],
+  )
+  t.strictSame(
+    await migrate(root, '.', '--exclude', 'old'),
+    { code: 0, stdout: 'Read 7 files, and migrated 0 MachineConfigs.\n', stderr: '' },
+    'a second run has nothing to do',
+  )
+})
+
+t.test('a file with an error stays whole, and the others are migrated', async (t) => {
+  const appending = '    storage: {files: [{filesystem: root, path: /a, append: true}]}\n'
+  const repository = (version) => ({
+    'a.yaml': `${manifest('fine', '2.2.0')}---\n${manifest('appends', '2.2.0', appending)}`,
+    'b.yaml': `kind: ConfigMap\ndata:\n  config: |\n    ${indented(indented(manifest('inner', '2.2.0')))}\n`,
+    'c.yaml': 'kind: MachineConfig\nmetadata: [\n',
+    'd.yaml': manifest('number', '2.2'),
+    'e.yaml': manifest('last', version),
+  })
+  const root = directory(repository('2.2.0'))
+  const { code, stdout, stderr } = await migrate(root, '.', 'nowhere')
+  t.strictSame([code, stdout], [1, `${migrated('e.yaml', 'last')}Read 5 files, and migrated 1 MachineConfig.\n`])
+  const places = stderr
+    .split('\n')
+    .filter((line) => line.startsWith('error:'))
+    .map((line) => line.split(':')[1].trim())
+  t.strictSame(places, [
+    'nowhere',
+    'a.yaml',
+    'b.yaml',
+    'c.yaml',
+    'd.yaml',
+    'left 5 paths unchanged because of the errors above',
+  ])
+  t.strictSame(contentsOf(root), contentsOf(directory(repository('3.2.0'))))
+})
+
+t.test('it says when the nodes will update, and --strict then leaves the file', async (t) => {
+  const original = manifest('admin', '2.2.0', '    passwd: {users: [{name: admin}]}\n')
+  const root = directory({ 'a.yaml': original })
+  t.equal((await migrate(root, 'a.yaml', '--strict')).code, 1)
+  t.strictSame(contentsOf(root), { 'a.yaml': original })
+  t.strictSame(await migrate(root, 'a.yaml'), {
+    code: 0,
+    stdout: `${migrated('a.yaml', 'admin')}Read 1 file, and migrated 1 MachineConfig.\n`,
+    stderr:
+      'warning: a.yaml:5: MachineConfig admin: spec.config: the operator cannot convert the original, ' +
+      'so the nodes of its pools will update when the result is applied\n' +
+      '  Apply it when the pool may reboot, or together with another change.\n',
+  })
+})
+
+t.test('mistakes on the command line', async (t) => {
+  const rows = [
+    [['--to', '3.2', '--write'], '--write needs the files or directories to migrate, and cannot take standard input'],
+    [['--to', '2.2', '--write', '.'], '--write migrates to spec 3, so give one, as in --to 3.2'],
+    [['--to', '3.2', 'a', 'b'], 'give one file, or add --write to migrate several in place'],
+    [['--to', '3.2', '--exclude', 'a'], '--exclude is for a directory, which needs --write'],
+  ]
+  for (const [args, message] of rows) {
+    const { code, stderr } = await cli(['translate', ...args], { cwd: directory() })
+    t.strictSame([code, stderr], [2, `error: ${message}\n`])
+  }
+})
