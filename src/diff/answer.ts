@@ -1,7 +1,7 @@
 // A served config as a machine: Ignition's part, and what the files that the server adds tell the first-boot daemon.
 import type { Resource } from '../../schemas/ignition-shared.js'
 import type { Config3 } from '../../schemas/ignition3.js'
-import { KEYS, machineConfig, type MachineConfig } from '../../schemas/kubernetes.js'
+import { KEYS, machineConfig, type MachineConfig, type MachineConfigSpec } from '../../schemas/kubernetes.js'
 import { SPECS } from '../../schemas/spec.js'
 import { digestOf } from '../core/digest.js'
 import { isError, type Finding } from '../core/finding.js'
@@ -119,4 +119,6 @@ export interface PoolSide {
   origin: Origin
   /** Undefined if this side has no such pool. */
   machine: Machine | undefined
+  /** The spec of the pool's rendered config, as the operator has it. */
+  renderedSpec: MachineConfigSpec | undefined
 }

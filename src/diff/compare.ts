@@ -6,7 +6,7 @@ import { ok, type Result } from '../core/result.js'
 import { isSpec2 } from '../core/specs.js'
 import type { Config } from '../ignition/config.js'
 import type { TranslationOptions } from '../ignition/context.js'
-import { DAEMON_SPEC } from '../machineconfig/read.js'
+import { DAEMON_SPEC } from '../machineconfig/operator.js'
 import { machineOf, type PoolSide } from './answer.js'
 import type { Disclosure } from './changes.js'
 import { diffPool, type PoolDiff } from './pool.js'
@@ -59,10 +59,10 @@ function diffAnswers(
   options: CompareOptions,
 ): PoolDiff {
   if (!before.config && !after.config) throw new UserError(`neither side has pool ${scope.pool}`)
-  const sideOf = ({ origin, config }: Answered): PoolSide => ({
-    origin,
-    machine: config && valueOrThrow(machineOf(config, options.translation)),
-  })
+  const sideOf = ({ origin, config, operatorSpec }: Answered): PoolSide => {
+    const machine = config && valueOrThrow(machineOf(config, options.translation))
+    return { origin, machine, renderedSpec: operatorSpec ?? machine?.rendered?.spec }
+  }
   return diffPool(scope, sideOf(before), sideOf(after), options)
 }
 

@@ -1,10 +1,10 @@
 import { isDeepStrictEqual } from 'node:util'
-import { BUILT_IN_POOL_NAMES, type MachineConfig } from '../../schemas/kubernetes.js'
+import { BUILT_IN_POOL_NAMES, type MachineConfigSpec } from '../../schemas/kubernetes.js'
 import type { Spec } from '../../schemas/spec.js'
 import type { Finding } from '../core/finding.js'
 import { changesTheOperatorRefuses } from '../machineconfig/running-pool.js'
 import { allowancesFor } from './allowances.js'
-import { CURRENT_CONFIG, type Machine, type PoolSide } from './answer.js'
+import { CURRENT_CONFIG, type PoolSide } from './answer.js'
 import { changesBetween, type Change, type Disclosure } from './changes.js'
 import { withoutEmptyFields } from './fields.js'
 import type { Item } from './machine.js'
@@ -24,29 +24,26 @@ export interface PoolDiff {
 }
 
 const isCurrentConfig = ({ kind, name }: Item): boolean => kind === CURRENT_CONFIG.kind && name === CURRENT_CONFIG.name
+
 /** The operator names a rendered config by a hash of this, so any change to it updates every node. */
-function renderedBytes({ spec = {} }: MachineConfig): unknown {
+function renderedBytes(spec: MachineConfigSpec = {}): unknown {
   const kernelType = spec.kernelType === 'default' ? undefined : spec.kernelType
   return withoutEmptyFields({ ...spec, fips: spec.fips || undefined, kernelType })
 }
 
 function effectOnRunningNodes(
   pool: string | undefined,
-  old: Machine | undefined,
-  next: Machine | undefined,
+  old: PoolSide,
+  next: PoolSide,
 ): Pick<PoolDiff, 'updatesNodes' | 'refused'> {
-  if (old?.rendered && next?.rendered) {
-    const updatesNodes = !isDeepStrictEqual(renderedBytes(old.rendered), renderedBytes(next.rendered))
-    return {
-      updatesNodes,
-      refused: updatesNodes ? changesTheOperatorRefuses(old.rendered.spec, next.rendered.spec) : [],
-    }
-  }
+  const before = old.renderedSpec
+  const after = next.renderedSpec
   // A cluster has these pools whether or not a repository has MachineConfigs for them.
-  if ((!old || !next) && BUILT_IN_POOL_NAMES.includes(pool ?? '')) {
-    return { updatesNodes: true, refused: changesTheOperatorRefuses(old?.rendered?.spec, next?.rendered?.spec) }
-  }
-  return { refused: [] }
+  const isBuiltIn = BUILT_IN_POOL_NAMES.includes(pool ?? '')
+  const isKnown = (side: PoolSide): boolean => (side.machine ? side.renderedSpec !== undefined : isBuiltIn)
+  if (!isKnown(old) || !isKnown(next)) return { refused: [] }
+  const updatesNodes = !isDeepStrictEqual(renderedBytes(before), renderedBytes(after))
+  return { updatesNodes, refused: updatesNodes ? changesTheOperatorRefuses(before, after) : [] }
 }
 
 function onlyIn(old: PoolSide, next: PoolSide): PoolDiff['onlyIn'] {
@@ -76,6 +73,6 @@ export function diffPool(
     changes = remaining
   }
   // Two servers are two views of one pool, not a change to it.
-  const effect = areServers ? { refused: [] } : effectOnRunningNodes(pool, old.machine, next.machine)
+  const effect = areServers ? { refused: [] } : effectOnRunningNodes(pool, old, next)
   return { pool, spec, onlyIn: onlyIn(old, next), changes, ...effect, notCompared }
 }

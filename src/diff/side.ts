@@ -1,4 +1,5 @@
 // The kinds of thing that can be compared: manifests, a bare Ignition config, and a running server.
+import type { MachineConfigSpec } from '../../schemas/kubernetes.js'
 import type { Spec } from '../../schemas/spec.js'
 import { FindingsError, UserError } from '../core/errors.js'
 import { isError } from '../core/finding.js'
@@ -6,11 +7,12 @@ import { problem, type Problem } from '../core/problem.js'
 import { ok, type Result } from '../core/result.js'
 import type { Config } from '../ignition/config.js'
 import { parse } from '../ignition/index.js'
+import { specAsTheOperatorRenders } from '../machineconfig/operator-view.js'
 import { candidatesFor } from '../render/candidates.js'
 import { poolInUrl } from '../render/config-url.js'
 import type { HostQuery } from '../render/hosts.js'
 import type { Renderer } from '../render/renderer.js'
-import { Rendering } from '../render/rendering.js'
+import type { Rendering } from '../render/rendering.js'
 import type { Origin } from './answer.js'
 import { fetchConfig, problemIn, type ServerAccess } from './server.js'
 
@@ -18,6 +20,8 @@ export interface Answered {
   origin: Origin
   /** Undefined if this side has no such pool. */
   config: Config | undefined
+  /** For manifests that are merged: what the operator would render from them. Our own merge can differ in form. */
+  operatorSpec?: MachineConfigSpec
 }
 
 export interface Side {
@@ -42,7 +46,9 @@ export function manifestSide(renderer: Renderer, host: string | undefined): Side
     async answer(pool, spec) {
       const translation = renderer.current.translation(pool, candidatesFor(spec), query)
       if (!translation.ok && translation.code !== 'unknown-pool') return translation
-      return ok({ origin: 'manifests', config: translation.value?.config })
+      const recipe = renderer.snapshot?.recipeFor(pool).value
+      const operatorSpec = recipe && !recipe.rendered ? specAsTheOperatorRenders(recipe) : undefined
+      return ok({ origin: 'manifests', config: translation.value?.config, operatorSpec })
     },
   }
 }

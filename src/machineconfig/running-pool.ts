@@ -3,8 +3,9 @@ import { isDeepStrictEqual } from 'node:util'
 import type { MachineConfigSpec } from '../../schemas/kubernetes.js'
 import { finding, type Finding } from '../core/finding.js'
 import { canonical, isObject } from '../core/json.js'
-import { parse, translate, type Config } from '../ignition/index.js'
-import { DAEMON_SPEC } from './read.js'
+import { parse, type Config } from '../ignition/index.js'
+import { DAEMON_SPEC } from './operator.js'
+import { configAsTheOperatorReads } from './operator-view.js'
 
 interface Refusal {
   /** Below `spec` of the MachineConfig. */
@@ -33,9 +34,9 @@ const FIXED_SECTIONS: Refusal[] = [
 
 const NO_CONFIG: Config = { ignition: { version: DAEMON_SPEC } }
 
-/** In spec 3, as the operator compares them. A config that spec 3 cannot express is compared as it is written. */
+/** In spec 3, as the operator compares them. A config that it cannot convert is compared as it is written. */
 function configOf(spec: MachineConfigSpec | undefined): Config {
-  return translate(spec?.config, DAEMON_SPEC).config ?? parse(spec?.config).config ?? NO_CONFIG
+  return configAsTheOperatorReads(spec?.config) ?? parse(spec?.config).config ?? NO_CONFIG
 }
 
 function sectionOf(config: Config, field: string): unknown {

@@ -15,6 +15,7 @@ import {
   renderedPool,
   textFile,
   withFiles,
+  withFiles2,
 } from '../helpers/manifests.js'
 import { cli, freePort, launch, MAIN } from '../helpers/processes.js'
 import { needs, program } from '../helpers/programs.js'
@@ -70,6 +71,19 @@ t.test('a changed MachineConfig that no pool uses is not "the same"', async (t) 
   const { code, stdout } = await diff([withInfra('a'), withInfra('b')])
   t.equal(code, 1)
   t.match(stdout, /^Not compared: MachineConfig 60-infra, which differs but is in no pool's config/m)
+})
+
+t.test('a migration with translate --write is no difference, and updates no node', async (t) => {
+  const config = withFiles2(textFile('/etc/a', 'a'), textFile('/etc/b', 'b'), textFile('/etc/c', 'c'))
+  const original = directory({ 'files.yaml': machineConfig('50-files', 'worker', config) })
+  const migrated = directory({}, original)
+  t.equal((await cli(['translate', '--to=3.2', '--write', migrated])).code, 0)
+  t.equal(JSON.parse(readFileSync(join(migrated, 'files.yaml'))).spec.config.ignition.version, '3.2.0')
+  t.strictSame(await diff([original, migrated]), {
+    code: 0,
+    stdout: 'Pool worker, in spec 3.5.0: no difference.\n',
+    stderr: '',
+  })
 })
 
 t.test('--host compares a host that only one side has', async (t) => {
