@@ -19,7 +19,7 @@ async function exists(path: string): Promise<boolean> {
   return stats !== undefined
 }
 
-/** Does all that takes space, and adds what it creates to `created`. Returns the files that are still to be replaced. */
+/** Does all that takes space, and adds what it creates to `created`. Returns the files still to be replaced. */
 async function prepare(files: FileToWrite[], created: string[]): Promise<string[]> {
   const [present, absent]: [string[], string[]] = [[], []]
   for (const { path, contents } of files) {

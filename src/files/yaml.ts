@@ -23,6 +23,15 @@ const OPENS_WITH_QUOTED_KEY = /^\s*(\[\s*)?\{\s*"/
 const OPENS_WITH_SLASH_COMMENT = /^\s*\/[/*]/
 const LEADING_HASH_COMMENTS = /^(\s*#.*\n){1,1000}/
 
+/** Warns if the JSON went wrong inside this document, and not merely where another document begins. */
+function withWarningOf(flaw: Flaw, document: ParsedDocument): ParsedDocument {
+  const [start, end] = document.range
+  const { offset = start } = flaw
+  if (offset <= start || offset >= end) return document
+  const message = `${flaw.message}; it is read as YAML, which has other rules for escapes and line breaks`
+  return { ...document, warnings: [...document.warnings, { ...flaw, code: 'suspect-field', message }] }
+}
+
 /**
  * Nearly all JSON is YAML too, but YAML also accepts a bad escape or a raw line break, and makes another string of it.
  * So what is named or written as JSON is read as JSON. Under another name, it may still turn out to be YAML.
@@ -34,7 +43,7 @@ function parse(text: string, file: string): ParsedDocument[] {
   try {
     return readJson(text)
   } catch (error) {
-    if (error instanceof MaybeYaml) return readYaml(text)
+    if (error instanceof MaybeYaml) return readYaml(text).map((document) => withWarningOf(error.flaw, document))
     throw error
   }
 }

@@ -56,7 +56,7 @@ function parseHold(annotation: string): Hold | undefined {
   }
 }
 
-/** Any value is a hold. For one that another tool set, the API server's record of who wrote the field gives the time. */
+/** Any value is a hold. If another tool set it, the API server's record of who wrote the field gives the time. */
 function holdOf({ annotations, managedFields }: KubernetesNode['metadata']): Hold | undefined {
   const annotation = annotations?.[KEYS.hold]
   if (annotation === undefined) return undefined

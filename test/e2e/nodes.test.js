@@ -42,7 +42,7 @@ testWithCluster(t, 'nodes', async (t, cluster) => {
       )
       .map(({ metadata }) => metadata.name)
 
-  /** The stand-in for the nodes' daemons: waits until exactly these nodes are told to update, and then ends their update. */
+  /** Stands in for the daemons: waits until exactly these nodes are told to update, and then ends their update. */
   async function daemons(names, state = 'Done') {
     await until(async () => (await updating()).join() === names.join(), `${names.join()} to be updating`)
     for (const name of names) await annotate(name, daemonAnnotations(OLD, NEW, 'Working'))

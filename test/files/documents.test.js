@@ -1,7 +1,9 @@
 import { readFileSync } from 'node:fs'
 import { join } from 'node:path'
+import { Readable } from 'node:stream'
 import fc from 'fast-check'
 import { parse } from 'yaml'
+import { readContents } from '../../dist/src/files/read-file.js'
 import { toYaml } from '../../dist/src/files/yaml-dialect.js'
 import { readDocument, readDocuments } from '../../dist/src/files/yaml.js'
 import { ROOT } from '../helpers/programs.js'
@@ -107,6 +109,8 @@ t.test('what only looks like the other format is still read', async (t) => {
   t.strictSame(valuesOf('{a: 0644}'), [{ a: 420 }], 'flow YAML')
   t.strictSame(valuesOf('{"a": yes} # comment'), [{ a: true }], 'flow YAML with quoted keys')
   t.strictSame(valuesOf('{"a": 1}\n---\nb: 2'), [{ a: 1 }, { b: 2 }], 'JSON, then YAML')
+  t.strictSame(warningsOf('{"a": 1} # comment\n---\nb: 2'), [])
+  t.match(warningsOf('{"a":\n0644}').join('\n'), /^2: is not valid JSON: a number starts with 0; it is read as YAML.*$/)
   t.strictSame(valuesOf('a: 1', 'a.json'), [{ a: 1 }], 'YAML under the name of JSON')
   t.strictSame(valuesOf('{"a": 1}\n[2]\n---\n{}', 'a.json'), [{ a: 1 }, [2], {}], 'several JSON documents')
   t.equal(readDocument(Buffer.from('{}{}'), 'a.json').findings[0].message, 'must hold only one document')
@@ -170,5 +174,7 @@ t.test('input past a limit is refused', async (t) => {
     'an alias to itself': ['a: &a [*a]', /limit/],
   }
   for (const [name, [text, message]] of Object.entries(rows)) t.match(errorOf(text), message, name)
+  const endless = new Readable({ read: () => endless.push(Buffer.alloc(1 << 20)) })
+  t.equal((await readContents('stdin', endless)).findings[0].message, 'is larger than the limit of 16 MiB')
   t.equal(valuesOf(`a: &a 1\nb: [${Array(500).fill('*a').join()}]`)[0].b.length, 500, 'ordinary aliases work')
 })

@@ -63,7 +63,7 @@ function warningsFor({ url, spec, ca, tokenFile }: Flags): string[] {
   return warnings
 }
 
-/** The operator replaces the CA of every user-data Secret that is not exempt, whoever signed the server's certificate. */
+/** The operator replaces the CA of every user-data Secret that is not exempt, whichever CA it holds. */
 function rotationFor(certificates: X509Certificate[] | undefined, { ca, ownCa }: Flags): CaRotation {
   if (!certificates || ownCa) return 'never'
   if (!certificates.some(({ subject }) => CLUSTER_CA_SUBJECT.test(subject))) {
