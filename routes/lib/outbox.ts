@@ -45,6 +45,7 @@ export class Outbox {
   size = 0
   draining = false
   readonly #events = new EventEmitter()
+  readonly #dueWrites: (() => void)[] = []
 
   constructor(private readonly capacity = MOST_ANSWERS) {}
 
@@ -65,13 +66,21 @@ export class Outbox {
       this.size--
       if (this.size === 0) this.#events.emit('empty')
     })
-    // Copying a body empties the processor's cache, so all requests that have come are handled before any is written.
-    setImmediate(writeSlices, response, socket, slices, delivery)
+    this.#writeSoon(() => writeSlices(response, socket, slices, delivery))
   }
 
   /** Refuses new answers, and waits for those under way. */
   async drain(): Promise<void> {
     this.draining = true
     if (this.size > 0) await once(this.#events, 'empty')
+  }
+
+  /** Copying a body empties the processor's cache, so bodies are written together, apart from all other work. */
+  #writeSoon(write: () => void): void {
+    this.#dueWrites.push(write)
+    if (this.#dueWrites.length > 1) return
+    setImmediate(() => {
+      for (const dueWrite of this.#dueWrites.splice(0)) dueWrite()
+    })
   }
 }

@@ -3,7 +3,7 @@ import { SPECS, type Spec } from '../../schemas/spec.js'
 import { problem, type Problem } from '../core/problem.js'
 import { ok, type Result } from '../core/result.js'
 import { isSpec2, minorOf } from '../core/specs.js'
-import { candidatesFor } from './renderer.js'
+import { candidatesFor } from './candidates.js'
 
 const IGNITION_TYPE = 'application/vnd.coreos.ignition+json'
 /** These two releases send the header of spec 2.2 by mistake, and read only 3.0. */
