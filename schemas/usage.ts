@@ -22,6 +22,8 @@ const logProgress = z.object({
   lines: z.int().min(0),
   /** The last line counted: its timestamp as the log has it, and how many lines in a row had that timestamp. */
   mark: z.object({ time: z.string(), repeat: z.int().min(1) }).optional(),
+  /** The timestamp of that line, in place of `mark` while a rotation has left the log empty. */
+  rotatedAfter: z.string().optional(),
   /** The time of the first line that was read. */
   began: time.optional(),
   /** The end of the last stretch that could not be read, as after a rotation. */

@@ -31,23 +31,29 @@ const TIMEOUT_MS = 120_000
 const TIMESTAMPED = /^\uFEFF?(\d{4}-\d\d-\d\dT[\d:.]+(?:Z|[+-]\d\d:\d\d))(?: |\r?$)/
 const FRACTION = /\.\d+/
 
-function toLine(line: string): LogLine {
+function toLine(line: string): LogLine | undefined {
   const [prefix, time] = TIMESTAMPED.exec(line) ?? []
-  if (prefix === undefined || time === undefined) throw new NotALogError('it has a line without a timestamp')
+  if (prefix === undefined || time === undefined || Number.isNaN(Date.parse(time))) return undefined
   return { time, text: line.slice(prefix.length).trimEnd() }
 }
 
-/** Splits a log into lines, a piece at a time. A last line without its line break is left for the next reading. */
+/**
+ * Splits a log into lines, a piece at a time. A last line without its line break is left for the next reading. A line
+ * without a timestamp is an error, but only after every other line has been given.
+ */
 export async function* logLinesOf(pieces: AsyncIterable<string>): AsyncGenerator<LogLine[]> {
   let rest = ''
+  let hasOtherText = false
   for await (const piece of pieces) {
-    const lines = piece.split('\n')
-    lines[0] = rest + lines[0]
-    rest = lines.pop() ?? ''
+    const texts = piece.split('\n')
+    texts[0] = rest + texts[0]
+    rest = texts.pop() ?? ''
+    const lines = texts.filter((text) => text.trim() !== '').map(toLine)
+    hasOtherText ||= lines.includes(undefined)
+    yield lines.filter((line) => line !== undefined)
     if (rest.length > LONGEST_LINE) throw new NotALogError('it has a line of more than 8 MiB')
-    yield lines.filter((line) => line.trim() !== '').map(toLine)
   }
-  if (rest.trim() !== '') toLine(rest)
+  if (hasOtherText || (rest.trim() !== '' && !toLine(rest))) throw new NotALogError('it has a line without a timestamp')
 }
 
 export function readPodLog(api: Api, where: PodContainer, query: LogQuery): AsyncGenerator<LogLine[]> {

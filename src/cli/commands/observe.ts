@@ -10,7 +10,7 @@ const DESCRIPTION = "report who uses which spec, from the stock server's logs; i
 function observe(flags: ObservingFlags & ClusterFlags): Promise<void> {
   return runServer(flags, async (log) => {
     const api = await connectAsServer(flags)
-    return { api, source: await openCluster(api, undefined, log) }
+    return { api, source: await openCluster(api, undefined, log, { withoutLayering: true }) }
   })
 }
 

@@ -39,7 +39,7 @@ function logInDump(logs: DumpedLog[], { name }: ServerPod): ReadLog {
   }
 }
 
-/** Stands in for the Pod object of a log that was dumped without it. */
+/** Stands in for a missing Pod object. A must-gather has a directory for every pod, so the logs name them all. */
 function podOfLog(name: string, { found }: RecordReading): ServerPod {
   const stored = found?.value?.stock?.logs.findLast(({ pod }) => pod === name)
   return { name, uid: stored?.uid ?? name, node: stored?.node ?? name, restarts: 0, isStock: true }

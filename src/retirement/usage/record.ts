@@ -5,8 +5,6 @@ import { newestFirst, noLaterThan, sumEntries } from './entries.js'
 import type { Counts } from './tally.js'
 import { latest } from './times.js'
 
-export { MOST_CLIENTS } from './entries.js'
-
 // With the limits on clients, these keep the record below the 1 MiB of a ConfigMap.
 export const MOST_ENTRIES = 400
 export const MOST_REFUSED = 50

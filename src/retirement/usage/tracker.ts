@@ -1,6 +1,5 @@
 import { setTimeout as sleep } from 'node:timers/promises'
 import type { Logger } from 'pino'
-import type { Spec } from '../../../schemas/spec.js'
 import type { Retired, UsageRecord } from '../../../schemas/usage.js'
 import { causeOf } from '../../core/errors.js'
 import { hasStatus } from '../../kubernetes/api.js'
@@ -12,9 +11,6 @@ import { isDamaged, UNREADABLE, type FoundRecord, type UsageStore } from './stor
 import { sumCounts, Tally, type CountedRequest } from './tally.js'
 import { isoTime, millisecondsBetween } from './times.js'
 import { NO_STORE, usageOf, type Doubt, type Usage } from './usage.js'
-
-export { readUsage } from './read.js'
-export type { Usage }
 
 const FORBIDDEN_RETRY_MS = 30_000
 const CONFLICT_RETRIES = 8
@@ -79,14 +75,6 @@ export class UsageTracker {
 
   count(request: CountedRequest): void {
     this.#tally.add(request, this.#clock.latest)
-  }
-
-  served(pool: string, spec: Spec, named: boolean, address: string, agent: string): void {
-    this.count({ pool, spec, named, address, agent, served: true })
-  }
-
-  refused(pool: string, spec: Spec, address: string, agent: string): void {
-    this.count({ pool, spec, named: true, address, agent, served: false })
   }
 
   /** Stores which specs are off under this policy, so that a restart does not turn them on. */

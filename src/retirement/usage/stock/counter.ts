@@ -42,7 +42,9 @@ export class LogCounter {
   /** Where the record is, as far as this process knows. */
   #recorded: LogProgress
   #tally = new Tally()
-  #linesAnnounced = 0
+  #announcedUntil = -Infinity
+  /** Set after giving way to another process, until the lines that this one has announced are passed. */
+  #isRereading = false
 
   constructor(
     private readonly pod: string,
@@ -86,6 +88,7 @@ export class LogCounter {
     this.#tally = new Tally()
     this.#recorded = stored
     this.progress = { ...stored, ended: stored.ended || (isSameAsOurs && progress.ended) }
+    this.#isRereading ||= !isSameAsOurs
     return !isSameAsOurs
   }
 
@@ -109,8 +112,9 @@ export class LogCounter {
       const pool = poolExists ? request.pool : 'unknown'
       this.#tally.add({ pool, spec, named, address, agent, served: poolExists }, time)
     }
-    if (this.progress.lines <= this.#linesAnnounced) return
-    this.#linesAnnounced = this.progress.lines
+    if (this.#isRereading && time <= this.#announcedUntil) return
+    this.#isRereading = false
+    this.#announcedUntil = time
     this.listener.onRequest?.({ ...request, time, poolExists, server: this.pod })
   }
 }

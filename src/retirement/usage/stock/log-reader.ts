@@ -46,6 +46,7 @@ export class LogReader {
     const { progress } = this.counter
     if (progress.mark || !progress.began) this.counter.noteGap(Date.now())
     progress.began ??= isoTime(Date.now())
+    progress.rotatedAfter = progress.mark?.time ?? progress.rotatedAfter
     progress.mark = undefined
   }
 
@@ -59,18 +60,19 @@ export class LogReader {
 
   /** Reads what is left in the log of the container before the last restart. */
   async #readPrevious(read: ReadLog, { restarts }: ServerPod): Promise<Past> {
-    const { mark, began, gapUntil } = this.counter.progress
+    const { mark, began, rotatedAfter } = this.counter.progress
     const query = { container: 'previous' } as const
     const isFirstReading = began === undefined
     try {
       if (await this.#readAfterMark(read, query)) return 'counted'
       const past = isFirstReading && restarts <= 1 ? 'counted' : 'unknown'
-      if (await this.#readFromStart(read, { ...query, since: mark?.time ?? gapUntil }, past)) return 'counted'
+      if (await this.#readFromStart(read, { ...query, since: mark?.time ?? rotatedAfter }, past)) return 'counted'
     } catch (error) {
       const isAbsent = error instanceof NotALogError || hasStatus(error, 400, 404)
       if (!isAbsent) throw error
     }
-    return isFirstReading && restarts === 0 ? 'counted' : 'unknown'
+    const isFirstContainer = restarts === 0 && this.counter.progress.began === undefined
+    return isFirstContainer ? 'counted' : 'unknown'
   }
 
   /** Counts the lines after the last one counted. Returns whether this log has that line. */

@@ -16,7 +16,7 @@ export interface ServerPod {
 }
 
 const APP = 'machine-config-server'
-const CONTAINER = 'machine-config-server'
+export const STOCK_CONTAINER = 'machine-config-server'
 const REPLACEMENT_ACCOUNT = 'machine-config-server-replacement'
 
 export const SERVER_PODS = {
@@ -44,7 +44,7 @@ export function toServerPod(object: unknown): ServerPod | undefined {
   const parsed = serverPod.safeParse(object)
   if (!parsed.success) return undefined
   const { metadata, spec, status } = parsed.data
-  const container = status.containerStatuses.find(({ name }) => name === CONTAINER)
+  const container = status.containerStatuses.find(({ name }) => name === STOCK_CONTAINER)
   const restarts = container?.restartCount ?? 0
   const hasNeverRun = container?.state.waiting && restarts === 0 && !container.lastState.terminated
   if (hasNeverRun) return undefined
@@ -62,5 +62,5 @@ export const stockPodsAmong = (pods: (ServerPod | undefined)[]): ServerPod[] =>
   pods.filter((pod) => pod !== undefined).filter(({ isStock }) => isStock)
 
 export function logOfPod(api: Api, { name }: ServerPod): ReadLog {
-  return (query) => readPodLog(api, { namespace: OPERATOR_NAMESPACE, pod: name, container: CONTAINER }, query)
+  return (query) => readPodLog(api, { namespace: OPERATOR_NAMESPACE, pod: name, container: STOCK_CONTAINER }, query)
 }
