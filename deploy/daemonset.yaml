@@ -31,7 +31,6 @@ spec:
           args:
             - start
             - --apiserver-url=$(APISERVER_URL)
-            - --payload-version=$(PAYLOAD_VERSION)
             - --policy=/etc/mcs/policy/policy.yaml
             - --cluster-operator
           envFrom:

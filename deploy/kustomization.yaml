@@ -1,4 +1,4 @@
-# Set the image and the two settings, then: oc apply -k deploy
+# Replaces the stock server. Set the image and APISERVER_URL, then: oc apply -k deploy
 # The Machine Config Operator reverts the DaemonSet unless it is told not to. See docs/cluster.md.
 apiVersion: kustomize.config.k8s.io/v1beta1
 kind: Kustomization
@@ -7,7 +7,7 @@ resources:
   - rbac.yaml
   - daemonset.yaml
   - monitoring.yaml
-  - prometheusrule.yaml
+  - rules
 
 # Uncomment to validate MachineConfigs as they are applied.
 # components: [webhook]
@@ -26,11 +26,10 @@ images:
     newTag: 1.0.0
 
 configMapGenerator:
-  # Copy both from the arguments of the stock DaemonSet. A change restarts the pods.
+  # Copy it from the arguments of the stock DaemonSet. A change restarts the pods.
   - name: machine-config-server-settings
     literals:
       - APISERVER_URL=https://api-int.cluster.example.com:6443
-      - PAYLOAD_VERSION=4.20.0
   # Its name stays the same, so a change reaches the running pods.
   - name: machine-config-server-policy
     files: [policy.yaml]

@@ -31,7 +31,7 @@ rules:
   - apiGroups: [config.openshift.io]
     resources: [clusterversions]
     resourceNames: [version]
-    verbs: [get, list, watch]
+    verbs: [list, watch]
   # --cluster-operator. RBAC cannot limit create to a name.
   - apiGroups: [config.openshift.io]
     resources: [clusteroperators]

@@ -5,7 +5,7 @@ resources:
   - webhook.yaml
 
 patches:
-  - target: {kind: DaemonSet, name: machine-config-server}
+  - target: {kind: DaemonSet|Deployment}
     patch: |
       - op: add
         path: /spec/template/spec/containers/0/args/-

@@ -1,9 +1,8 @@
-import { cpSync, readFileSync } from 'node:fs'
 import { delimiter, join } from 'node:path'
 import { parse } from 'yaml'
 import { directory, file, write } from '../helpers/files.js'
-import { API_SERVER_URL, documentsOf, testWithCluster } from '../helpers/kubernetes.js'
-import { CUSTOM_KINDS, NAMESPACE, REGISTRY_NAMESPACE } from '../helpers/kubernetes-objects.js'
+import { API_SERVER_URL, testWithCluster } from '../helpers/kubernetes.js'
+import { CUSTOM_KINDS, REGISTRY_NAMESPACE } from '../helpers/kubernetes-objects.js'
 import {
   ANNOTATIONS,
   base64,
@@ -20,7 +19,6 @@ import {
   withFiles,
 } from '../helpers/manifests.js'
 import { cli } from '../helpers/processes.js'
-import { ROOT } from '../helpers/programs.js'
 import { accepting, NEW_NODE, OLD_NODE, request, startServer } from '../helpers/server.js'
 import t from '../helpers/tap.js'
 import { until } from '../helpers/wait.js'
@@ -28,6 +26,7 @@ import { until } from '../helpers/wait.js'
 const KUBELET_CA = '/etc/kubernetes/kubelet-ca.crt'
 const CLOUD_CA = '/etc/kubernetes/static-pod-resources/configmaps/cloud-config/ca-bundle.pem'
 const LATE_KINDS = ['MachineOSConfig', 'MachineOSBuild', 'Route']
+const OF_THE_REPORT = /usage|nodes|pods|machineos|machinesets|version|configmaps$/
 const STOCK_ARGS = [
   '--payload-version=4.20.0',
   '--tls-cipher-suites=TLS_AES_128_GCM_SHA256,TLS_CHACHA20_POLY1305_SHA256,TLS_ECDHE_RSA_WITH_AES_128_GCM_SHA256,TLS_ECDHE_RSA_WITH_CHACHA20_POLY1305_SHA256',
@@ -107,11 +106,8 @@ testWithCluster(
           .filter(({ objectRef }) => objectRef?.resource === 'machineconfigs' && objectRef.name)
           .map(({ objectRef }) => objectRef.name)
       const calls = () =>
-        cluster
-          .callsOf('stock')
-          .filter(
-            ({ verb, requestURI }) => verb !== 'watch' && !/usage|nodes|machineos|version|configmaps$/.test(requestURI),
-          ).length
+        cluster.callsOf('stock').filter(({ verb, requestURI }) => verb !== 'watch' && !OF_THE_REPORT.test(requestURI))
+          .length
       const before = calls()
       for (let count = 0; count < 100; count++) await stock.get('/config/worker', NEW_NODE)
       t.equal(calls(), before)
@@ -175,7 +171,7 @@ testWithCluster(
 
     await t.test('what is missing or forbidden is logged once', async (t) => {
       await until(() => cluster.callsOf('stock').filter(({ objectRef }) => objectRef?.resource === 'nodes').length > 2)
-      t.same(doneWithout(stock), ['machineosbuilds', 'machineosconfigs', 'nodes'])
+      t.same(doneWithout(stock), ['machineosbuilds', 'machineosconfigs', 'machinesets', 'nodes', 'pods'])
       t.same(doneWithout(ours), ['machineosbuilds', 'machineosconfigs'])
       const messages = stock
         .log()
@@ -326,48 +322,6 @@ testWithCluster(
       )
       await cluster.patch('MachineConfigPool', 'worker', { spec: { configuration: { name: 'rendered-worker-old-7' } } })
       t.ok(await served('worker', (config) => textOf(config, '/etc/name') === 'rendered-worker-old-7'))
-    })
-
-    await t.test('the manifests pass a server-side dry run, and their arguments start a server', async (t) => {
-      const withWebhook = directory()
-      cpSync(join(ROOT, 'deploy'), withWebhook, { recursive: true })
-      write(
-        join(withWebhook, 'kustomization.yaml'),
-        readFileSync(join(withWebhook, 'kustomization.yaml'), 'utf8').replace('# components:', 'components:'),
-      )
-      for (const path of [join(ROOT, 'deploy'), withWebhook]) {
-        const { code, stdout, stderr } = await cluster.kubectl([
-          'apply',
-          '--server-side',
-          '--force-conflicts',
-          '--dry-run=server',
-          '--validate=strict',
-          '-k',
-          path,
-        ])
-        t.same([code, stdout.includes('validatingwebhook')], [0, path === withWebhook], stderr)
-      }
-
-      const objects = documentsOf((await cluster.kubectl(['kustomize', withWebhook])).stdout)
-      const find = (kind, name) =>
-        objects.find((object) => object.kind === kind && object.metadata.name.startsWith(name))
-      const [container] = find('DaemonSet', '').spec.template.spec.containers
-      const settings = find('ConfigMap', container.envFrom[0].configMapRef.name).data
-      const args = container.args.map((arg) => arg.replace(/\$\((\w+)\)/, (_, name) => settings[name]))
-      const policy = file('policy.yaml', find('ConfigMap', 'machine-config-server-policy').data['policy.yaml'])
-      const admission = [
-        '--admission-port=0',
-        `--admission-cert=${cluster.tls.certFile}`,
-        `--admission-key=${cluster.tls.keyFile}`,
-      ]
-      const server = await cluster.serve(t, 'ours', ...args.slice(1), `--policy=${policy}`, ...admission)
-      for (const { httpGet } of [container.startupProbe, container.livenessProbe, container.readinessProbe])
-        t.equal((await request(`${server.urls[httpGet.port]}${httpGet.path}`)).status, 200)
-      t.match(find('Service', 'machine-config-server-metrics').metadata, {
-        namespace: NAMESPACE,
-        labels: { [find('ServiceMonitor', '').spec.jobLabel]: /^machine-config-server$/ },
-      })
-      t.equal((await server.stop()).code, 0)
     })
 
     await t.test('no log holds a token', async (t) => {

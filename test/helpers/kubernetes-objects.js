@@ -2,6 +2,7 @@ import { GROUP } from './manifests.js'
 
 export const NAMESPACE = 'openshift-machine-config-operator'
 export const REGISTRY_NAMESPACE = 'openshift-image-registry'
+export const OBSERVER_NAMESPACE = 'openshift-machine-config-observer'
 export const MACHINE_NAMESPACE = 'openshift-machine-api'
 
 const RBAC = 'rbac.authorization.k8s.io'
@@ -74,6 +75,7 @@ const rule = (group, resources, verbs) => ({ apiGroups: [group], resources, verb
 
 /** What OpenShift lets the Go server read. */
 export const STOCK_RBAC = [
+  { kind: 'ServiceAccount', metadata: { name: 'machine-config-server' } },
   {
     kind: 'ClusterRole',
     metadata: { name: 'machine-config-server' },

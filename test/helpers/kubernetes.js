@@ -13,6 +13,7 @@ import {
   KINDS,
   MACHINE_NAMESPACE,
   NAMESPACE,
+  OBSERVER_NAMESPACE,
   pathOf,
   REGISTRY_NAMESPACE,
   STOCK_RBAC,
@@ -27,15 +28,21 @@ export const KUBERNETES = ['etcd', 'kube-apiserver', 'kubectl']
 export const API_SERVER_URL = 'https://api-int.example.test:6443'
 const TEST_LIMIT_MS = 300_000
 
-/** `stock` has the Go server's role, `ours` the one in deploy/, and `nobody` none. */
+/** `stock` has the Go server's role, `ours` the one in deploy/, the next two those below it, and `nobody` none. */
 const USERS = {
   admin: 'admin',
   stock: `system:serviceaccount:${NAMESPACE}:machine-config-server`,
   ours: `system:serviceaccount:${NAMESPACE}:machine-config-server-replacement`,
+  observer: `system:serviceaccount:${OBSERVER_NAMESPACE}:machine-config-server-observer`,
+  beside: `system:serviceaccount:${NAMESPACE}:machine-config-server-beside`,
   nobody: 'nobody',
 }
 
 export const documentsOf = (text) => parseAllDocuments(text).map((document) => document.toJS())
+
+const SHIPPED_RBAC = ['deploy', 'deploy/observe', 'deploy/beside'].flatMap((install) =>
+  documentsOf(readFileSync(join(ROOT, install, 'rbac.yaml'), 'utf8')),
+)
 
 export const kubeconfigOf = (server, ca, token) => ({
   'apiVersion': 'v1',
@@ -162,9 +169,9 @@ export async function startKubernetes({ kinds = Object.keys(CUSTOM_KINDS) } = {}
   ]
 
   await startApiServer()
-  const namespaces = [NAMESPACE, REGISTRY_NAMESPACE, MACHINE_NAMESPACE]
+  const namespaces = [NAMESPACE, REGISTRY_NAMESPACE, MACHINE_NAMESPACE, OBSERVER_NAMESPACE]
   await client.create(...namespaces.map((name) => ({ kind: 'Namespace', metadata: { name } })))
-  await client.create(...STOCK_RBAC, ...documentsOf(readFileSync(join(ROOT, 'deploy/rbac.yaml'), 'utf8')))
+  await client.create(...STOCK_RBAC, ...SHIPPED_RBAC)
   await define(...kinds)
 
   return {
@@ -179,6 +186,12 @@ export async function startKubernetes({ kinds = Object.keys(CUSTOM_KINDS) } = {}
     /** Starts a server as this user for the length of a test, and waits until it is ready. */
     async serve(t, user, ...args) {
       const server = await startServer(t, [...startArgs(user), ...args])
+      await server.ready()
+      return server
+    },
+    /** The same for `observe`, under the role in deploy/observe. */
+    async observe(t, ...args) {
+      const server = await startServer(t, ['observe', `--kubeconfig=${kubeconfigs.observer}`, ...args])
       await server.ready()
       return server
     },

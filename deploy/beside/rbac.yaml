@@ -1,0 +1,128 @@
+apiVersion: v1
+kind: ServiceAccount
+metadata:
+  name: machine-config-server-beside
+  namespace: openshift-machine-config-operator
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: machine-config-server-beside
+rules:
+  - apiGroups: [machineconfiguration.openshift.io]
+    resources: [machineconfigs]
+    verbs: [get, list, watch]
+  - apiGroups: [machineconfiguration.openshift.io]
+    resources: [machineconfigpools, controllerconfigs, machineosconfigs, machineosbuilds]
+    verbs: [list, watch]
+  # The hosts of the cluster's own registry. Its namespace may not exist, so a Role there would not always apply.
+  - apiGroups: [""]
+    resources: [services]
+    verbs: [list]
+  - apiGroups: [route.openshift.io]
+    resources: [routes]
+    verbs: [list]
+  # Holds and kubelet skew.
+  - apiGroups: [""]
+    resources: [nodes]
+    verbs: [list, watch]
+  # The running release.
+  - apiGroups: [config.openshift.io]
+    resources: [clusterversions]
+    resourceNames: [version]
+    verbs: [list, watch]
+  # --cluster-operator. RBAC cannot limit create to a name.
+  - apiGroups: [config.openshift.io]
+    resources: [clusteroperators]
+    verbs: [create]
+  - apiGroups: [config.openshift.io]
+    resources: [clusteroperators, clusteroperators/status]
+    resourceNames: [machine-config-server]
+    verbs: [get, update]
+  - apiGroups: [security.openshift.io]
+    resources: [securitycontextconstraints]
+    resourceNames: [hostnetwork]
+    verbs: [use]
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRoleBinding
+metadata:
+  name: machine-config-server-beside
+roleRef:
+  apiGroup: rbac.authorization.k8s.io
+  kind: ClusterRole
+  name: machine-config-server-beside
+subjects:
+  - kind: ServiceAccount
+    name: machine-config-server-beside
+    namespace: openshift-machine-config-operator
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+metadata:
+  name: machine-config-server-beside
+  namespace: openshift-machine-config-operator
+rules:
+  # The API server's current CA.
+  - apiGroups: [""]
+    resources: [configmaps]
+    resourceNames: [kubeconfig-data]
+    verbs: [list, watch]
+  # Whether a stock server runs, and the requests in its log.
+  - apiGroups: [""]
+    resources: [pods]
+    verbs: [list, watch]
+  - apiGroups: [""]
+    resources: [pods/log]
+    verbs: [get]
+  # The usage record. RBAC cannot limit create to a name.
+  - apiGroups: [""]
+    resources: [configmaps]
+    verbs: [create]
+  - apiGroups: [""]
+    resources: [configmaps]
+    resourceNames: [machine-config-server-usage]
+    verbs: [get, update]
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: RoleBinding
+metadata:
+  name: machine-config-server-beside
+  namespace: openshift-machine-config-operator
+roleRef:
+  apiGroup: rbac.authorization.k8s.io
+  kind: Role
+  name: machine-config-server-beside
+subjects:
+  - kind: ServiceAccount
+    name: machine-config-server-beside
+    namespace: openshift-machine-config-operator
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+metadata:
+  name: machine-config-server-beside
+  namespace: openshift-machine-api
+rules:
+  - apiGroups: [machine.openshift.io]
+    resources: [machinesets]
+    verbs: [list, watch]
+  # The pointer configs. This namespace also holds cloud credentials, so add other user-data Secrets by name.
+  - apiGroups: [""]
+    resources: [secrets]
+    resourceNames: [worker-user-data, worker-user-data-managed, master-user-data, master-user-data-managed]
+    verbs: [get]
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: RoleBinding
+metadata:
+  name: machine-config-server-beside
+  namespace: openshift-machine-api
+roleRef:
+  apiGroup: rbac.authorization.k8s.io
+  kind: Role
+  name: machine-config-server-beside
+subjects:
+  - kind: ServiceAccount
+    name: machine-config-server-beside
+    namespace: openshift-machine-config-operator

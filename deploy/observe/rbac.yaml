@@ -1,0 +1,112 @@
+apiVersion: v1
+kind: ServiceAccount
+metadata:
+  name: machine-config-server-observer
+  namespace: openshift-machine-config-observer
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: machine-config-server-observer
+rules:
+  - apiGroups: [machineconfiguration.openshift.io]
+    resources: [machineconfigs]
+    verbs: [get, list, watch]
+  - apiGroups: [machineconfiguration.openshift.io]
+    resources: [machineconfigpools, controllerconfigs]
+    verbs: [list, watch]
+  # Holds and kubelet skew.
+  - apiGroups: [""]
+    resources: [nodes]
+    verbs: [list, watch]
+  # The running release.
+  - apiGroups: [config.openshift.io]
+    resources: [clusterversions]
+    resourceNames: [version]
+    verbs: [list, watch]
+  # --cluster-operator. RBAC cannot limit create to a name.
+  - apiGroups: [config.openshift.io]
+    resources: [clusteroperators]
+    verbs: [create]
+  - apiGroups: [config.openshift.io]
+    resources: [clusteroperators, clusteroperators/status]
+    resourceNames: [machine-config-server]
+    verbs: [get, update]
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRoleBinding
+metadata:
+  name: machine-config-server-observer
+roleRef:
+  apiGroup: rbac.authorization.k8s.io
+  kind: ClusterRole
+  name: machine-config-server-observer
+subjects:
+  - kind: ServiceAccount
+    name: machine-config-server-observer
+    namespace: openshift-machine-config-observer
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+metadata:
+  name: machine-config-server-observer
+  namespace: openshift-machine-config-operator
+rules:
+  # The stock server's pods and their logs. Their names change, so RBAC cannot limit this to them.
+  - apiGroups: [""]
+    resources: [pods]
+    verbs: [list, watch]
+  - apiGroups: [""]
+    resources: [pods/log]
+    verbs: [get]
+  # The usage record. RBAC cannot limit create to a name.
+  - apiGroups: [""]
+    resources: [configmaps]
+    verbs: [create]
+  - apiGroups: [""]
+    resources: [configmaps]
+    resourceNames: [machine-config-server-usage]
+    verbs: [get, update]
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: RoleBinding
+metadata:
+  name: machine-config-server-observer
+  namespace: openshift-machine-config-operator
+roleRef:
+  apiGroup: rbac.authorization.k8s.io
+  kind: Role
+  name: machine-config-server-observer
+subjects:
+  - kind: ServiceAccount
+    name: machine-config-server-observer
+    namespace: openshift-machine-config-observer
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+metadata:
+  name: machine-config-server-observer
+  namespace: openshift-machine-api
+rules:
+  - apiGroups: [machine.openshift.io]
+    resources: [machinesets]
+    verbs: [list, watch]
+  # The pointer configs. This namespace also holds cloud credentials, so add other user-data Secrets by name.
+  - apiGroups: [""]
+    resources: [secrets]
+    resourceNames: [worker-user-data, worker-user-data-managed, master-user-data, master-user-data-managed]
+    verbs: [get]
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: RoleBinding
+metadata:
+  name: machine-config-server-observer
+  namespace: openshift-machine-api
+roleRef:
+  apiGroup: rbac.authorization.k8s.io
+  kind: Role
+  name: machine-config-server-observer
+subjects:
+  - kind: ServiceAccount
+    name: machine-config-server-observer
+    namespace: openshift-machine-config-observer
