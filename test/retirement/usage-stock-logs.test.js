@@ -161,7 +161,7 @@ async function playAtRandom(seed) {
     () => isLossy && kubelet.restart(at(++second)),
     () => isLossy && random(3) === 0 && kubelet.rotate(),
   ]
-  for (let step = 0; step < 40; step++) await events[random(events.length)]()
+  for (let step = 0; step < 40; step++) await Promise.resolve(events[random(events.length)]())
   store.losesAnswers = false
   for (const reader of [...readers, ...readers]) await reader.count()
   const stillLogged = [...(kubelet.previous ?? []), ...kubelet.current].filter(({ text }) => text.includes('Pool'))
