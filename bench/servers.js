@@ -73,3 +73,7 @@ export async function startBare(ours) {
     [join(import.meta.dirname, 'bare.js'), file('body', bytes), port, tlsPort, tls.certFile, tls.keyFile].map(String),
   )
 }
+
+/** `observe` has no config port, so its `url` is that of the metrics. */
+export const startObserver = (args) =>
+  start(process.execPath, (port) => [MAIN, ...args, `--metrics-port=${port}`, '--bind-address=127.0.0.1'], '/readyz')
