@@ -1,9 +1,8 @@
 import { Option } from 'commander'
 import { UserError } from '../core/errors.js'
+import { some } from '../core/wording.js'
 import type { HostQuery } from '../render/hosts.js'
 import type { Renderer } from '../render/renderer.js'
-
-const MOST_HOSTS_LISTED = 20
 
 export const hostOption = (): Option =>
   new Option('--host <name>', "add this host's config, named by its label or by one of its MAC addresses")
@@ -16,8 +15,6 @@ export function requireHost({ current: { hosts } }: Renderer, given: string | un
   const isUnknown = found.ok ? found.value === undefined : found.code === 'unknown-host'
   if (!isUnknown) return query
 
-  const listed = hosts.names.slice(0, MOST_HOSTS_LISTED)
-  const more = hosts.names.length > listed.length ? ` and ${hosts.names.length - listed.length} more` : ''
-  const known = listed.length > 0 ? `the hosts are: ${listed.join(', ')}${more}` : 'there are no host configs'
+  const known = hosts.names.length > 0 ? `the hosts are: ${some(hosts.names)}` : 'there are no host configs'
   throw new UserError(`there is no host ${given}; ${known}`)
 }

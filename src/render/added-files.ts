@@ -7,7 +7,7 @@ import { encodeDataUrl } from '../ignition/data-url.js'
 import type { Model, ModelFile } from '../ignition/model.js'
 import { originOf } from '../ignition/origin.js'
 import { declaredSpec } from '../ignition/read.js'
-import { DAEMON_SPEC } from '../machineconfig/read.js'
+import { DAEMON_SPEC } from '../machineconfig/operator.js'
 import type { Recipe } from '../sources/snapshot.js'
 
 // What the server adds to a pool's config, for the kubelet and the first-boot daemon.

@@ -1,9 +1,16 @@
 import { KEYS, LABEL_VALUE, type MachineConfig, type Pool } from '../../schemas/kubernetes.js'
-import { below, finding, type Finding, type Path } from '../core/finding.js'
-import { isObject } from '../core/json.js'
+import { below, finding, isError, type Finding, type Path } from '../core/finding.js'
+import { failedWith, ok, type Result } from '../core/result.js'
+import { joinInlineChildren } from '../ignition/children.js'
 import { isBlank } from '../ignition/config.js'
+import { TranslationContext } from '../ignition/context.js'
+import { isDataUrl } from '../ignition/data-url.js'
+import { SPEC_3 } from '../ignition/majors.js'
+import type { Model } from '../ignition/model.js'
+import { originOf } from '../ignition/origin.js'
 import type { Manifest } from '../kubernetes/manifest.js'
 import { selects } from '../kubernetes/selector.js'
+import { mergeModels } from '../machineconfig/merge.js'
 import { splitList, parseMacAddress } from './mac-address.js'
 
 // The rules for one host config: a MachineConfig that belongs to one machine and to no pool.
@@ -65,23 +72,32 @@ function otherFieldErrors(manifest: Manifest<MachineConfig>): Finding[] {
   })
 }
 
-function replacementErrors(manifest: Manifest<MachineConfig>): Finding[] {
-  const field = ['spec', 'config', 'ignition', 'config', 'replace']
-  const valueAt = (parent: unknown, key: string): unknown => (isObject(parent) ? parent[key] : undefined)
-  const source = [...field, 'source'].reduce(valueAt, manifest.value)
-  if (!source) return []
-  const message = "the node would get this config in place of the pool's"
-  return [hostError(manifest, field, message, 'Remove the field.')]
-}
-
 /** What is wrong with a host config, apart from its Ignition config and from the other hosts. */
 export const hostConfigErrors = (manifest: Manifest<MachineConfig>, pools: Manifest<Pool>[]): Finding[] => [
   ...nameErrors(manifest),
   ...macErrors(manifest),
   ...selectionErrors(manifest, pools),
   ...otherFieldErrors(manifest),
-  ...replacementErrors(manifest),
 ]
+
+/** What a host config adds to a pool. Its inline configs are joined into it, so that their files are checked too. */
+export function hostModelOf(read: Model): Result<Model> {
+  const { replace, merge = [] } = read.ignition.config ?? {}
+  const refuse = (reference: object, message: string, remedy: string): Result<Model> =>
+    failedWith([finding('error', 'invalid-host', message, originOf(reference), remedy)])
+  if (replace?.source) return refuse(replace, "the node would get this in place of the pool's config", 'Remove it.')
+
+  const context = new TranslationContext(undefined, 'rhcos')
+  // A host's files get the same default mode and overwrite as those of any other MachineConfig.
+  const withDefaults = mergeModels([read])
+  const model = merge.length > 0 ? joinInlineChildren(withDefaults, SPEC_3, context) : withDefaults
+  const unjoined = model.ignition.config?.merge?.find(({ source }) => isDataUrl(source))
+  if (unjoined) {
+    const message = 'this inline config follows a remote one, so it cannot be compared with the pool'
+    return refuse(unjoined, message, 'List it before the remote config.')
+  }
+  return context.findings.some(isError) ? failedWith(context.findings) : ok(model)
+}
 
 /** The operator never reads the spec of a host config, so its limits do not apply there. */
 export const appliesToHostConfig = ({ code, path }: Finding): boolean =>

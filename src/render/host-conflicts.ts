@@ -1,4 +1,5 @@
 import { finding, isError, type Finding } from '../core/finding.js'
+import { some } from '../core/wording.js'
 import { isBlank } from '../ignition/config.js'
 import { TranslationContext } from '../ignition/context.js'
 import { pathOnRhcos } from '../ignition/disks/rhcos.js'
@@ -9,9 +10,14 @@ import { ancestors } from '../ignition/paths.js'
 import { validateMerged } from '../ignition/validate/index.js'
 import { entriesOf, type Entry } from './entries.js'
 import type { Host } from './hosts.js'
-import type { PoolConfig } from './pool-config.js'
 
 // The daemon compares a node's files and units with its pool's config, and marks the node Degraded if they differ.
+
+/** What a host is compared with. A PoolConfig is one. */
+export interface PoolOutline {
+  outline: Model
+  recipe: { pool: string }
+}
 
 /** The paths that a pool's config takes. */
 interface Footprint {
@@ -21,10 +27,9 @@ interface Footprint {
   directories: Map<string, Entry>
 }
 
-const MOST_POOLS_NAMED = 5
-const footprints = new WeakMap<PoolConfig, Footprint>()
+const footprints = new WeakMap<PoolOutline, Footprint>()
 
-function footprintOf(pool: PoolConfig): Footprint {
+function footprintOf(pool: PoolOutline): Footprint {
   const known = footprints.get(pool)
   if (known) return known
   const footprint: Footprint = { leaves: new Map(), directories: new Map() }
@@ -44,7 +49,7 @@ function setsSomething({ kind, value }: Entry): boolean {
 }
 
 /** Returns a function that finds what the entry would collide with in a pool. */
-function collisionFinder(entry: Entry): (pool: PoolConfig) => Entry | undefined {
+function collisionFinder(entry: Entry): (pool: PoolOutline) => Entry | undefined {
   const path = pathOnRhcos(entry.path)
   const pathAndParents = [path, ...ancestors(path)]
   return (pool) => {
@@ -55,13 +60,12 @@ function collisionFinder(entry: Entry): (pool: PoolConfig) => Entry | undefined 
   }
 }
 
-function poolsInWords(pools: PoolConfig[]): string {
-  const names = pools.slice(0, MOST_POOLS_NAMED).map(({ recipe }) => recipe.pool)
-  const more = pools.length > names.length ? ` and ${pools.length - names.length} more` : ''
-  return `${pools.length === 1 ? 'pool' : 'pools'} ${names.join(', ')}${more}`
+function poolsInWords(pools: PoolOutline[]): string {
+  const names = pools.map(({ recipe }) => recipe.pool)
+  return `${pools.length === 1 ? 'pool' : 'pools'} ${some(names)}`
 }
 
-function conflictsOfEntry(host: Host, entry: Entry, pools: PoolConfig[]): Finding[] {
+function conflictsOfEntry(host: Host, entry: Entry, pools: PoolOutline[]): Finding[] {
   const collisionIn = collisionFinder(entry)
   const affected = pools.filter(collisionIn)
   const other = affected[0] && collisionIn(affected[0])
@@ -89,13 +93,13 @@ function devicesOf({ storage = {} }: Model): Model | undefined {
 }
 
 /** The host's disks are merged with the pool's, and valid ones can merge into an invalid one. */
-function conflictsOfDevices(host: Host, pools: PoolConfig[]): Finding[] {
+function conflictsOfDevices(host: Host, pools: PoolOutline[]): Finding[] {
   const ofHost = devicesOf(host.model)
   if (!ofHost) return []
   return pools.flatMap((pool) => {
     const ofPool = devicesOf(pool.outline)
     if (!ofPool) return []
-    const context = new TranslationContext(pool.options, 'rhcos')
+    const context = new TranslationContext(undefined, 'rhcos')
     validateMerged(merge3(ofPool, ofHost), context)
     return context.findings.filter(isError).map((found): Finding => {
       const message = `with the disks of host ${host.name} and of its pool: ${found.message}`
@@ -105,7 +109,7 @@ function conflictsOfDevices(host: Host, pools: PoolConfig[]): Finding[] {
 }
 
 /** An error for each part of the host's config that cannot be added to one of these pools. */
-export function conflictsOf(host: Host, pools: PoolConfig[]): Finding[] {
+export function conflictsOf(host: Host, pools: PoolOutline[]): Finding[] {
   const entries = [...entriesOf(host.model).filter(setsSomething), ...mountPointsOf(host.model)]
   return [...entries.flatMap((entry) => conflictsOfEntry(host, entry, pools)), ...conflictsOfDevices(host, pools)]
 }

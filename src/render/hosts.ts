@@ -5,11 +5,18 @@ import { failedWith, ok, type Result } from '../core/result.js'
 import { addTo } from '../ignition/config.js'
 import type { Model } from '../ignition/model.js'
 import type { Manifest } from '../kubernetes/manifest.js'
-import { mergeModels } from '../machineconfig/merge.js'
 import { isHostConfig } from '../machineconfig/objects.js'
 import type { ParsedMachineConfig } from '../machineconfig/read.js'
 import type { Snapshot } from '../sources/snapshot.js'
-import { hostConfigErrors, hostError, hostNameOf, macAddressesOf, MACS_FIELD, NAME_FIELD } from './host-config.js'
+import {
+  hostConfigErrors,
+  hostError,
+  hostModelOf,
+  hostNameOf,
+  macAddressesOf,
+  MACS_FIELD,
+  NAME_FIELD,
+} from './host-config.js'
 import { splitList, parseMacAddress } from './mac-address.js'
 
 /** What a client says about itself, as it wrote it. */
@@ -75,12 +82,12 @@ export class Hosts {
     return host
   }
 
-  /** A name must be known. Of a machine's MAC addresses, one is enough. */
+  /** A name must be known, unless iPXE has left it empty. Of a machine's MAC addresses, one is enough. */
   #namesFor({ name, mac = '' }: HostQuery): string[] {
-    if (name !== undefined && !this.#byName.has(name)) return []
+    if (name && !this.#byName.has(name)) return []
     const manifests = splitList(mac).flatMap((entry) => this.#byMac.get(parseMacAddress(entry) ?? '') ?? [])
     const names = manifests.map(hostNameOf)
-    return [...new Set(name === undefined ? names : [name, ...names])]
+    return [...new Set(name ? [name, ...names] : names)]
   }
 
   #unknown({ name, mac = '' }: HostQuery): Result<undefined, Problem> {
@@ -88,10 +95,10 @@ export class Hosts {
     const unreadable = this.snapshot.findings.filter(isError)
     if (unreadable.length > 0) return problemOf('invalid-input', unreadable)
     if (this.#byName.size === 0) return ok(undefined)
-    if (name !== undefined) return problem('unknown-host', 'no host config has this name')
+    if (name) return problem('unknown-host', 'no host config has this name')
     if (splitList(mac).some(parseMacAddress)) return problem('unknown-host', 'no host config lists this MAC address')
-    const remedy = 'Correct the URL. It should end like ?mac=52:54:00:ab:cd:ef.'
-    return problem('unknown-host', 'the mac parameter is not a MAC address', remedy)
+    const remedy = 'Correct the URL. It should end like ?host=NAME or ?mac=52:54:00:ab:cd:ef.'
+    return problem('unknown-host', 'the request holds neither a name nor a MAC address', remedy)
   }
 
   #load(name: string): Result<Host> {
@@ -101,10 +108,11 @@ export class Hosts {
       ...this.#clashes(manifest),
       ...this.read(manifest).findings,
     ])
-    const model = manifests[0] && this.read(manifests[0]).model
-    if (!model || findings.some(isError)) return failedWith(findings)
-    // A host's files get the same default mode and overwrite as those of any other MachineConfig.
-    return ok({ name, model: mergeModels([model]), findings })
+    const read = manifests[0] && this.read(manifests[0]).model
+    if (!read) return failedWith(findings)
+    const model = hostModelOf(read)
+    if (!model.ok) return failedWith([...findings, ...model.findings])
+    return findings.some(isError) ? failedWith(findings) : ok({ name, model: model.value, findings })
   }
 
   #clashes(manifest: HostManifest): Finding[] {

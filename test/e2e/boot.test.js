@@ -1,12 +1,8 @@
-import { cpSync } from 'node:fs'
-import { join } from 'node:path'
-import { MASTER } from '../../bench/fixture.js'
 import { certificate } from '../helpers/certificates.js'
-import { BOOTSTRAP, directory, EXAMPLES, file } from '../helpers/files.js'
+import { BOOTSTRAP, EXAMPLES, file } from '../helpers/files.js'
 import { boot } from '../helpers/ignition.js'
 import { cli } from '../helpers/processes.js'
 import { needs, program } from '../helpers/programs.js'
-import { renderedWorker } from '../helpers/rendering.js'
 import { accepting, bootstrapArgs, startServer } from '../helpers/server.js'
 import t from '../helpers/tap.js'
 
@@ -72,11 +68,6 @@ t.test('an old and a new boot image get the same machine from one endpoint', wit
   }
 })
 
-// Without users, for which spec 2 Ignition would need /usr/bin/chroot.
-const { passwd: _users, ...REAL_SIZED } = MASTER.spec.config
-const WITH_HOSTS = directory(renderedWorker(REAL_SIZED))
-cpSync(join(EXAMPLES, 'hosts'), WITH_HOSTS, { recursive: true })
-
 const CLIENTS = [
   { major: 'spec 2', binary: SPEC_2, pointerSpec: '2.2', options: withSpec2 },
   { major: 'spec 3', binary: program('ignition'), pointerSpec: '3.2', options: WITH_SPEC_3 },
@@ -84,13 +75,13 @@ const CLIENTS = [
 
 for (const { major, binary, pointerSpec, options } of CLIENTS) {
   t.test(`a ${major} Ignition boots a host into its pool's machine with its own files added`, options, async (t) => {
-    const server = await startServer(t, ['serve', WITH_HOSTS, ...tls.flags])
+    const server = await startServer(t, ['serve', EXAMPLES, ...tls.flags])
     const plain = await bootFrom(server, 'worker', binary, pointerSpec)
     const host = await bootFrom(server, 'worker', binary, pointerSpec, '--host', '52-54-00-BB-00-11')
     t.ok(host.ok, host.error)
     const { '/etc/hostname': hostname, [`${CONNECTIONS}/eno1.nmconnection`]: connection, ...others } = host.changes
     t.equal(hostname, 'file 0644 0:0 "worker-1.example.com\\n"')
     t.match(connection, /^file 0600 0:0 /)
-    t.strictSame(others, { ...plain.changes, [CONNECTIONS]: 'dir 0755 0:0' })
+    t.strictSame(others, { ...plain.changes, '/etc/NetworkManager': 'dir 0755 0:0', [CONNECTIONS]: 'dir 0755 0:0' })
   })
 }

@@ -17,6 +17,7 @@ import { causesOf, mergedWorker, renderedWorker, rendererOf } from '../helpers/r
 import t from '../helpers/tap.js'
 
 const [MAC_1, MAC_2, MAC_3] = ['52:54:00:0a:bc:01', '52:54:00:0a:bc:02', '52:54:00:0a:bc:03']
+const REMOTE = { source: 'https://configs.example.test/a' }
 const POOL = ignition('3.2.0', {
   storage: { files: [textFile('/etc/pool/a', 'a'), textFile('/usr/local/bin/tool', 'tool')] },
   systemd: {
@@ -26,6 +27,8 @@ const POOL = ignition('3.2.0', {
 
 const withHosts = (...objects) => rendererOf(directory(mergedWorker(POOL, ...objects)))
 const withUnit = (unit) => ignition('3.2.0', { systemd: { units: [{ name: 'a.service', ...unit }] } })
+const withChildren = (config) => ({ ignition: { version: '3.2.0', config } })
+const inline = (config) => ({ source: `data:,${encodeURIComponent(JSON.stringify(config))}` })
 const withStorage = (storage) => ignition('3.2.0', { storage })
 const withMetadata = (object, fields) => ({ ...object, metadata: { ...object.metadata, ...fields } })
 const errorsOf = (renderer) => renderer.current.inputFindings().filter(({ severity }) => severity === 'error')
@@ -79,13 +82,15 @@ t.test('a request finds its host by name or by MAC address, or waits', async (t)
     [{ mac: `${MAC_1},${MAC_2}` }, 'unknown-host'],
     [{ name: 'constructor' }, 'unknown-host'],
     [{ name: '' }, 'unknown-host'],
+    [{ name: '', mac: MAC_2 }, 'two'],
+    [{ name: 'one', mac: '' }, 'one'],
     [{ mac: '02:00:00:00:00:00' }, 'unknown-host'],
     [{ mac: '${net0/mac}' }, 'unknown-host'],
   ]
   for (const [query, expected] of rows) t.equal(outcomeOf(renderer, query), expected, JSON.stringify(query))
   const { hosts } = renderer.current
   t.strictSame([hosts.nameOf({ mac: MAC_2 }), hosts.nameOf({ name: 'one', mac: MAC_2 })], ['two', undefined])
-  t.equal(hosts.find({ mac: '${net0/mac}' }).detail, 'the mac parameter is not a MAC address')
+  t.equal(hosts.find({ mac: '${net0/mac}' }).detail, 'the request holds neither a name nor a MAC address')
   t.strictSame(errorsOf(renderer), [])
 })
 
@@ -118,10 +123,17 @@ t.test('a broken host config is reported, and stops only that host', async (t) =
     ['fips', bad(undefined, undefined, { fips: true }), 'spec.fips'],
     ['a misplaced section', bad(undefined, undefined, { storage: { files: [{}] } }), 'spec.storage'],
     ['an invalid config', bad(withFiles({ path: 'relative' })), `${FILE}.path`],
+    ['a replacement', bad(withChildren({ replace: REMOTE })), 'spec.config.ignition.config.replace'],
+    ['the same in other letters', bad(withChildren({ Replace: REMOTE })), 'spec.config.ignition.config.replace'],
     [
-      'a replacement',
-      bad({ ignition: { version: '3.2.0', config: { replace: { source: 'https://example.test/' } } } }),
-      'spec.config.ignition.config.replace',
+      "the pool's file in an inline config",
+      bad(withChildren({ merge: [inline(withFiles(textFile('/etc/pool/a', 'b')))] })),
+      'spec.config.ignition.config.merge.0.source.storage.files.0',
+    ],
+    [
+      'an inline config behind a remote one',
+      bad(withChildren({ merge: [REMOTE, inline(withHostname('bad'))] })),
+      'spec.config.ignition.config.merge.1',
     ],
     ["the pool's file", bad(withFiles(textFile('/etc/pool/a', 'a'))), FILE],
     ['the same through a link of RHCOS', bad(withFiles(textFile('/var/usrlocal/bin/tool', 'x'))), FILE],
@@ -231,9 +243,11 @@ t.test('what the operator never sees, or what asks for nothing, is no finding', 
     hostConfig('remote', ignition('3.6.0', { storage: { files: [remote] } })),
     hostConfig('dropin', withUnit({ dropins: [{ name: '20.conf', contents: '[Unit]\n' }] })),
     hostConfig('parent', withStorage({ directories: [{ path: '/etc/pool', mode: 0o755 }] })),
+    hostConfig('children', withChildren({ merge: [inline(withHostname('inline')), REMOTE] })),
     hostConfig('nothing', null),
   )
   t.strictSame(renderer.current.inputFindings(), [])
+  t.equal(outcomeOf(renderer, { name: 'children' }), 'inline')
   t.strictSame(
     renderer.current.hosts.names.filter((name) => !renderer.answer('worker', ['2.2.0'], { name }).ok),
     [],
