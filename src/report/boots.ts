@@ -1,5 +1,6 @@
 import type { Spec } from '../../schemas/spec.js'
 import type { HttpCode } from '../core/codes/index.js'
+import { isIgnitionAgent } from '../core/user-agent.js'
 
 /**
  * `waiting` is a 5xx, which Ignition retries. `refused` is a 4xx, and `cut` a download that was cut short: both end the
@@ -32,8 +33,8 @@ export interface Boot extends Fetch {
   node?: string
 }
 
-export const MOST_BOOTS = 500
-const MOST_UNKNOWN_HOSTS = 100
+const MOST_GOOD_BOOTS = 400
+const MOST_FAILED_BOOTS = 100
 const LONGEST_TEXT = 253
 /** Ignition retries every few seconds, so a fetch that comes much later belongs to another boot. */
 const LONGEST_RETRY_MS = 10 * 60_000
@@ -53,17 +54,17 @@ function isRetryOf(earlier: Boot, fetch: Fetch): boolean {
   return earlier.outcome === 'waiting' || (earlier.outcome === fetch.outcome && earlier.config === fetch.config)
 }
 
-const newestFirst = (boots: Iterable<Boot>): Boot[] => [...boots].reverse().sort((a, b) => b.time - a.time)
+export const gotConfig = ({ outcome }: Fetch): boolean => outcome === 'served' || outcome === 'requested'
 
-/** A bounded list of boots, from which the one that was updated longest ago is dropped. */
+/** A bounded list of boots. Failures have their own room, so that a storm of good boots cannot push them out. */
 class BootList {
-  readonly #boots = new Set<Boot>()
+  /** Each in the order of its boots' last updates. */
+  readonly #good = new Set<Boot>()
+  readonly #failed = new Set<Boot>()
   readonly #latest = new Map<string, Boot>()
 
-  constructor(private readonly most: number) {}
-
   get boots(): Boot[] {
-    return newestFirst(this.#boots)
+    return [...this.#failed, ...this.#good].reverse().sort((a, b) => b.time - a.time)
   }
 
   add(fetch: Fetch): void {
@@ -71,20 +72,25 @@ class BootList {
     const earlier = this.#latest.get(machine)
     const boot: Boot = { ...fetch, firstTime: fetch.time, outcomeSince: fetch.time, attempts: 1 }
     if (earlier && isRetryOf(earlier, fetch)) {
-      this.#boots.delete(earlier)
+      this.#roomOf(earlier).delete(earlier)
       boot.firstTime = Math.min(earlier.firstTime, fetch.time)
       if (earlier.outcome === fetch.outcome) boot.outcomeSince = earlier.outcomeSince
       boot.attempts += earlier.attempts
     }
-    this.#boots.add(boot)
     this.#latest.set(machine, boot)
-    if (this.#boots.size > this.most) this.#dropOldest()
+    const room = this.#roomOf(boot).add(boot)
+    const most = gotConfig(boot) ? MOST_GOOD_BOOTS : MOST_FAILED_BOOTS
+    if (room.size > most) this.#dropOldest(room)
   }
 
-  #dropOldest(): void {
-    const [oldest] = this.#boots
+  #roomOf(boot: Boot): Set<Boot> {
+    return gotConfig(boot) ? this.#good : this.#failed
+  }
+
+  #dropOldest(room: Set<Boot>): void {
+    const [oldest] = room
     if (!oldest) return
-    this.#boots.delete(oldest)
+    room.delete(oldest)
     const machine = machineOf(oldest)
     if (this.#latest.get(machine) === oldest) this.#latest.delete(machine)
   }
@@ -92,9 +98,9 @@ class BootList {
 
 /** The recent boots that this process has seen. */
 export class BootLog {
-  readonly #byIgnition = new BootList(MOST_BOOTS)
+  readonly #byIgnition = new BootList()
   /** An installer may fetch the config in Ignition's place, so these are kept whatever the agent. */
-  readonly #ofUnknownHosts = new BootList(MOST_UNKNOWN_HOSTS)
+  readonly #ofUnknownHosts = new BootList()
 
   /** Newest first. */
   get recent(): Boot[] {
@@ -112,7 +118,7 @@ export class BootLog {
   }
 
   add(fetch: Fetch): void {
-    if (fetch.agent.startsWith('Ignition/')) this.#byIgnition.add(shortened(fetch))
+    if (isIgnitionAgent(fetch.agent)) this.#byIgnition.add(shortened(fetch))
     if (fetch.code === 'unknown-host') this.#ofUnknownHosts.add(shortened(fetch))
   }
 }

@@ -1,7 +1,7 @@
 import { finding, type Finding } from '../core/finding.js'
 import { isoTime, minuteOf } from '../core/wording.js'
 import type { NodeFacts } from '../nodes/node-facts.js'
-import type { Boot } from './boots.js'
+import { gotConfig, type Boot } from './boots.js'
 import type { BootReport } from './report.js'
 import type { Situation } from './situation.js'
 
@@ -14,8 +14,6 @@ const REPORT_FOR_MS = 24 * 3_600_000
 /** A Node's creation time has whole seconds, and comes from another clock. */
 const CLOCK_SLACK_MS = 5000
 const OWN_ADDRESSES = ['127.0.0.1', '::1']
-
-const gotConfig = ({ outcome }: Boot): boolean => outcome === 'served' || outcome === 'requested'
 
 const joinedAfter = (node: NodeFacts, boot: Boot): boolean =>
   Date.parse(node.created) >= boot.outcomeSince - CLOCK_SLACK_MS

@@ -1,4 +1,4 @@
-import { BootLog, MOST_BOOTS } from '../../dist/src/report/boots.js'
+import { BootLog } from '../../dist/src/report/boots.js'
 import { machineConfig, textFile, withFiles } from '../helpers/manifests.js'
 import t from '../helpers/tap.js'
 import {
@@ -65,17 +65,13 @@ t.test('what is no retry is an entry of its own', async (t) => {
   }
 })
 
-t.test('the list is bounded, and keeps a node that is still retrying', async (t) => {
-  const log = new BootLog()
-  for (let index = 0; index < 2 * MOST_BOOTS; index++) {
-    log.add(fetched(`machine-${index}`, 1, { pool: 'p'.repeat(5000) }))
-    if (index % 100 === 0) log.add(toldToWait('10.0.0.1', 0, 'unknown-pool'))
-  }
-  const [retrying, newest] = log.recent
-  t.strictSame(
-    [log.recent.length, retrying.attempts, newest.address, newest.pool.length],
-    [MOST_BOOTS, 10, 'machine-999', 253],
-  )
+t.test('the list is bounded, and neither kind of boot pushes out the other', async (t) => {
+  const crowd = (outcome) => Array.from({ length: 1000 }, (_, index) => fetched(`${outcome}-${index}`, 1, { outcome }))
+  const afterStorm = logOf([fetched('10.0.0.1', 2, { outcome: 'cut' }), ...crowd('served')]).recent
+  t.strictSame([afterStorm.length, afterStorm[0].address, afterStorm.at(-1).outcome], [401, 'served-999', 'cut'])
+  const afterFlood = logOf([fetched('10.0.0.1', 2), ...crowd('refused')]).recent
+  t.strictSame([afterFlood.length, afterFlood.at(-1).outcome], [101, 'served'])
+  t.equal(logOf([fetched('10.0.0.1', 1, { pool: 'p'.repeat(5000) })]).recent[0].pool.length, 253)
 })
 
 t.test('each boot is matched to its Node, or missed, or left alone', async (t) => {

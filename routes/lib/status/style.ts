@@ -38,6 +38,7 @@ table { border-collapse: collapse; width: 100% }
 th, td { text-align: left; vertical-align: top; padding: .35rem .6rem; border-bottom: 1px solid var(--line) }
 th, .word { white-space: nowrap }
 td { min-width: 2.5rem }
+@media (min-width: 50rem) { td[data-head=Pool], td[data-head=Node] { min-width: 6rem } }
 td[colspan] { text-align: center; background: var(--tint); border-left: 3px solid Canvas }
 #pools th + th { text-align: center }
 
