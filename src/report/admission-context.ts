@@ -58,3 +58,17 @@ export async function mergeRefusals(candidate: Candidate, rendering: Rendering):
   })
   return refusals
 }
+
+/** Warnings, since a pool must be able to take over a file before its hosts give it up. */
+export async function hostsItWouldStop(candidate: Candidate, rendering: Rendering): Promise<Finding[]> {
+  const { model } = rendering.read(candidate)
+  const [pool] = poolsSelecting(candidate, rendering)
+  if (!model || !pool) return []
+  const outline = { outline: model, recipe: { pool: pool.name } }
+  const conflicts: Finding[] = []
+  await inSlices(rendering.hosts.names, (name) => {
+    const host = rendering.hosts.named(name)
+    if (host.ok) conflicts.push(...conflictsOf(host.value, [outline]))
+  })
+  return conflicts.map((found) => ({ ...found, severity: 'warning' }))
+}

@@ -14,7 +14,7 @@ import { changesTheOperatorRefuses } from '../machineconfig/running-pool.js'
 import { refusalsInPool } from '../render/kernel-arguments.js'
 import type { Renderer } from '../render/renderer.js'
 import type { Rendering } from '../render/rendering.js'
-import { hostFindings, mergeRefusals, poolsSelecting } from './admission-context.js'
+import { hostFindings, hostsItWouldStop, mergeRefusals, poolsSelecting } from './admission-context.js'
 import { TRANSLATE } from './findings/machine-configs.js'
 import type { Report } from './report.js'
 
@@ -78,7 +78,12 @@ async function poolFindings(
   if (own.map(withOperatorSeverity).some(isError)) return own
   const old = isObject(oldObject) ? manifestOf(toMachineConfig, oldObject).value : undefined
   const unreconcilable = changesTheOperatorRefuses(old?.value?.spec, manifest.value?.spec)
-  return [...own, ...(await mergeRefusals(manifest, rendering)), ...unreconcilable]
+  return [
+    ...own,
+    ...(await mergeRefusals(manifest, rendering)),
+    ...(await hostsItWouldStop(manifest, rendering)),
+    ...unreconcilable.map((found) => ({ ...found, object: manifest.place.object })),
+  ]
 }
 
 /** Judges a change to a MachineConfig. Deletes and changes to metadata always pass, so that nothing can get stuck. */

@@ -8,7 +8,9 @@ import t from '../helpers/tap.js'
 import { OLD_NODE, report } from './situations.js'
 
 const MIGRATE = 'Migrate it with: machine-config-server translate --to 3.2 --write FILE'
+const FIELD = /^(spec|metadata)\./
 const SOUND = withFiles(textFile('/etc/b', 'b'))
+const HOSTNAME = withFiles(textFile('/etc/hostname', 'rack-1'))
 const INVALID = withFiles(textFile('etc/key', 's3cret'))
 const WITH_DISK = ignition('3.2.0', { storage: { disks: [{ device: '/dev/vdb', wipeTable: true }] } })
 
@@ -24,7 +26,7 @@ const renderer = await rendererOf(
   directory({
     'pool.yaml': pool('worker'),
     'base.yaml': machineConfig('00-base', 'worker', withFiles(textFile('/etc/a', 'a')), { kernelType: 'realtime' }),
-    'host.yaml': host('rack-1', '52:54:00:00:00:01'),
+    'host.yaml': host('rack-1', '52:54:00:00:00:01', HOSTNAME),
   }),
 )
 
@@ -35,7 +37,7 @@ const update = (oldObject, object) => ({ operation: 'UPDATE', oldObject, object 
 /** The fields that the denials and the warnings are about. */
 async function fieldsOf(request, given) {
   const { denials, warnings } = await judge(request, given)
-  return [denials, warnings].map((texts) => texts.map((text) => text.split(': ')[text.startsWith('Machine') ? 1 : 0]))
+  return [denials, warnings].map((texts) => texts.map((text) => text.split(': ').find((part) => FIELD.test(part))))
 }
 
 t.test('what cannot work is denied', async (t) => {
@@ -72,13 +74,14 @@ t.test('what cannot work is denied', async (t) => {
   }
 })
 
-t.test('what the operator refuses on a running pool is a warning', async (t) => {
+t.test('what may go wrong on a running pool is a warning', async (t) => {
   for (const [name, request, fields] of [
     ['a disk is added', create(mine(WITH_DISK)), ['spec.config.storage.disks']],
     ['or removed', update(mine(WITH_DISK), mine(SOUND)), ['spec.config.storage.disks']],
     ['or left as it is', update(mine(WITH_DISK), mine(WITH_DISK, { kernelArguments: ['quiet'] })), []],
     ['FIPS mode changes', update(mine(SOUND), mine(SOUND, { fips: true })), ['spec.fips']],
     ['a host has a disk, which the operator never sees', create(host('rack-2', '', WITH_DISK)), []],
+    ['a host sets the same file, and would wait', create(mine(HOSTNAME)), ['spec.config.storage.files.0']],
     ['an extension is not known', create(mine(SOUND, { extensions: ['usbgard'] })), ['spec.extensions.0']],
   ]) {
     t.strictSame(await fieldsOf(request), [[], fields], name)
