@@ -13,11 +13,15 @@ function isTooDeep(value: unknown, levelsLeft: number = LIMITS.nesting): boolean
   return levelsLeft === 0 || Object.values(value).some((field) => isTooDeep(field, levelsLeft - 1))
 }
 
+/** A part of an object that has not been checked. If it has another type, it counts as empty. */
+export const fieldsOf = (value: unknown): JsonObject => (isObject(value) ? value : {})
+export const itemsOf = (value: unknown): JsonObject[] => (Array.isArray(value) ? value.map(fieldsOf) : [])
+
 const textOrNothing = (value: unknown): string | undefined => (typeof value === 'string' ? value : undefined)
 
 /** The namespace and name of an object that has not been checked. */
 export function identityOf({ metadata }: JsonObject): { namespace?: string; name?: string } {
-  const { namespace, name } = isObject(metadata) ? metadata : {}
+  const { namespace, name } = fieldsOf(metadata)
   return { namespace: textOrNothing(namespace), name: textOrNothing(name) }
 }
 

@@ -12,10 +12,12 @@ import {
   type Pool,
 } from '../../schemas/kubernetes.js'
 import { checkSchema } from '../core/check-schema.js'
+import { digestOf } from '../core/digest.js'
 import { below, finding, type Finding, type Place } from '../core/finding.js'
-import { isObject, type JsonObject } from '../core/json.js'
-import { failuresOf, type Result } from '../core/result.js'
+import type { JsonObject } from '../core/json.js'
+import { failuresOf, ok, type Failure, type Result } from '../core/result.js'
 import { toManifest, type Manifest } from '../kubernetes/manifest.js'
+import { fieldsOf } from '../kubernetes/objects.js'
 import { refuseRedactions, withoutRedactions } from './redactions.js'
 
 const IGNITION_SECTIONS = ['ignition', 'storage', 'systemd', 'passwd']
@@ -40,21 +42,45 @@ function unknownField(key: string, known: string[], place: Place): Finding {
 }
 
 function unknownFields(section: unknown, known: string[], place: Place): Finding[] {
-  const unknown = Object.keys(isObject(section) ? section : {}).filter((key) => !known.includes(key))
+  const unknown = Object.keys(fieldsOf(section)).filter((key) => !known.includes(key))
   return unknown.map((key) => unknownField(key, known, below(place, key)))
 }
 
 // The whole object goes to the node, with the fields that the schema does not know.
 const wholeMachineConfig = z.custom<MachineConfig>()
 
+const asText = (value: unknown): string => (typeof value === 'string' ? value : JSON.stringify(value))
+
+/** An object with the host label belongs to no pool, so a mistake in its metadata must stop only its host. */
+function asBrokenHostConfig(raw: JsonObject, at: Place, failure: Failure): Result<Manifest<MachineConfig>> {
+  const { name, labels, annotations } = fieldsOf(raw.metadata)
+  const label = fieldsOf(labels)[KEYS.host]
+  if (label === undefined) return failure
+  const host = asText(label)
+  const macs = [fieldsOf(annotations)[KEYS.macs] ?? []].flat().map(asText).join()
+  const meta = {
+    name: asText(name || `of host ${host}`),
+    labels: { [KEYS.host]: host },
+    annotations: { [KEYS.macs]: macs },
+  }
+  const place = { ...at, object: `MachineConfig ${meta.name}` }
+  const findings = failure.findings.map((found) => ({
+    ...found,
+    object: place.object,
+    remedy: found.path?.endsWith(KEYS.macs) ? 'Write one text in quotes, with commas between addresses.' : found.remedy,
+  }))
+  return ok({ name: meta.name, metadata: meta, place, findings, digest: digestOf(raw) })
+}
+
 export function toMachineConfig(raw: JsonObject, at: Place): Result<Manifest<MachineConfig>> {
   const typed = { ...raw, apiVersion: raw.apiVersion ?? API_VERSION, kind: 'MachineConfig' }
-  return toManifest('MachineConfig', wholeMachineConfig, typed, at, (object, place) => [
+  const manifest = toManifest('MachineConfig', wholeMachineConfig, typed, at, (object, place) => [
     ...failuresOf([checkSchema(machineConfig, object, place)]),
     ...unknownFields(object, OBJECT_FIELDS, place),
     ...unknownFields(object.spec, SPEC_FIELDS, below(place, 'spec')),
     ...refuseRedactions(object, place),
   ])
+  return manifest.ok ? manifest : asBrokenHostConfig(raw, at, manifest)
 }
 
 export const toPool = (raw: JsonObject, at: Place): Result<Manifest<Pool>> =>
@@ -62,7 +88,7 @@ export const toPool = (raw: JsonObject, at: Place): Result<Manifest<Pool>> =>
 
 export function toControllerConfig(raw: JsonObject, at: Place): Result<Manifest<ControllerConfig>> {
   // Only the fields that are served matter, and a sanitizer redacts others too.
-  const spec = isObject(raw.spec) ? raw.spec : {}
+  const spec = fieldsOf(raw.spec)
   const served = { spec: Object.fromEntries(CONTROLLER_FIELDS.map((key) => [key, spec[key]])) }
   return toManifest('ControllerConfig', controllerConfig, withoutRedactions(raw), at, (_, place) =>
     refuseRedactions(served, place),

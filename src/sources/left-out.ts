@@ -1,16 +1,13 @@
 import type { MachineConfig, Pool } from '../../schemas/kubernetes.js'
 import { finding, type Finding } from '../core/finding.js'
-import { isObject, type JsonObject } from '../core/json.js'
 import type { Manifest } from '../kubernetes/manifest.js'
+import { fieldsOf, itemsOf } from '../kubernetes/objects.js'
 import { isAuthored } from '../machineconfig/objects.js'
 import { isStandIn } from '../machineconfig/redactions.js'
 import { selectedBy } from './recipe.js'
 import type { Snapshot } from './snapshot.js'
 
 // A pool that names a rendered config is served that alone, whatever MachineConfigs have come or changed since.
-
-const fieldsOf = (value: unknown): JsonObject => (isObject(value) ? value : {})
-const itemsOf = (value: unknown): JsonObject[] => (Array.isArray(value) ? value.map(fieldsOf) : [])
 
 /** Of these only the presence of an entry is compared, since their fields change between specs. */
 const OTHER_STORAGE = ['disks', 'raid', 'luks', 'filesystems', 'directories', 'links']

@@ -1,6 +1,7 @@
 import { below, finding, type Finding, type Path, type Place } from '../core/finding.js'
 import { isObject, type JsonObject } from '../core/json.js'
 import { ok, type Result } from '../core/result.js'
+import { fieldsOf, itemsOf } from '../kubernetes/objects.js'
 import { objectsIn, objectsOfFile, type Located } from './located.js'
 
 // MachineConfigs that reach a cluster inside another object: a Template, an ACM policy or a HyperShift ConfigMap.
@@ -28,9 +29,6 @@ const notChecked = (place: Place, message: string, remedy: string): Unwrapped =>
   objects: [],
   findings: [finding('warning', 'not-checked', message, place, remedy)],
 })
-
-const fieldsOf = (value: unknown): JsonObject => (isObject(value) ? value : {})
-const itemsOf = (value: unknown): JsonObject[] => (Array.isArray(value) ? value.map(fieldsOf) : [])
 
 function textsIn(value: unknown): string[] {
   if (typeof value === 'string') return [value]

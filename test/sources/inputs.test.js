@@ -1,6 +1,7 @@
 // Directories, files and must-gathers, as the commands that read them once take them.
 import { join } from 'node:path'
 import t from '../helpers/tap.js'
+import { Renderer } from '../../dist/src/render/renderer.js'
 import { CHECKING, COMPARING } from '../../dist/src/sources/reading.js'
 import { directory, file } from '../helpers/files.js'
 import { GATHER, linesOf, mustGather, namesOf, partsOf, read, snapshotOf, stored, yamlOf } from '../helpers/inputs.js'
@@ -186,4 +187,27 @@ t.test('a merged pool with a kubeconfig gets a warning', async (t) => {
   ])
   t.strictSame((await snapshotOf([rendered], { extras })).findings, [])
   t.strictSame((await snapshotOf([merged])).findings, [])
+})
+
+t.test("a mistake in a host config's metadata stops only that host", async (t) => {
+  const [HOST, MACS] = ['machine-config-server/host', 'machine-config-server/macs']
+  const mac = '52:54:00:00:00:02'
+  for (const [metadata, query, path] of [
+    [{ name: 'h', labels: { [HOST]: 'a' }, annotations: { [MACS]: [mac] } }, { mac }, `metadata.annotations.${MACS}`],
+    [
+      { name: 'h', labels: { [HOST]: 'a' }, annotations: { [MACS]: 525400000002 } },
+      { mac },
+      `metadata.annotations.${MACS}`,
+    ],
+    [{ name: 'h', labels: { [HOST]: 101 } }, { name: '101' }, `metadata.labels.${HOST}`],
+    [{ labels: { [HOST]: 'a' } }, { name: 'a' }, 'metadata.name'],
+  ]) {
+    const snapshot = await snapshotOf([[saying('a', 'worker'), { ...saying('h'), metadata }]])
+    const { current } = new Renderer({ snapshot: () => snapshot })
+    t.equal(current.machine('worker').ok, true)
+    t.strictSame(
+      current.machine('worker', query).findings.map((found) => found.path),
+      [path],
+    )
+  }
 })

@@ -10,6 +10,7 @@ import { listFolders } from '../../files/directory-scan.js'
 import { fullNameOf, identityOf } from '../../kubernetes/objects.js'
 import { toNodeFacts, type NodeFacts } from '../../nodes/node-facts.js'
 import type { DumpedLog } from '../../retirement/usage/dumped.js'
+import { STOCK_CONTAINER } from '../../retirement/usage/stock/pods.js'
 import { USAGE_CONFIG_MAP } from '../../retirement/usage/stores.js'
 import { CLUSTER_SCOPED, timeTaken } from '../../sources/must-gather.js'
 import { readObjects, readResource, type Gathered } from '../../sources/must-gather-objects.js'
@@ -36,7 +37,6 @@ export interface Dump {
   takenAt: number | undefined
 }
 
-const STOCK_CONTAINER = 'machine-config-server'
 const OPERATOR_FOLDER = `namespaces/${OPERATOR_NAMESPACE}`
 const MACHINE_API_FOLDER = `namespaces/${MACHINE_API_NAMESPACE}`
 
