@@ -4,7 +4,7 @@ import { UserError, valueOrThrow } from '../core/errors.js'
 import type { Problem } from '../core/problem.js'
 import { ok, type Result } from '../core/result.js'
 import { isSpec2 } from '../core/specs.js'
-import type { Config } from '../ignition/config.js'
+import { isConfig2, type Config } from '../ignition/config.js'
 import type { TranslationOptions } from '../ignition/context.js'
 import { DAEMON_SPEC } from '../machineconfig/operator.js'
 import { machineOf, type PoolSide } from './answer.js'
@@ -53,6 +53,13 @@ async function answersIn(
   return ok([before.value, after.value])
 }
 
+const EXISTING_DISKS = 'the effect on existing partitions, which differs between spec 2 and spec 3 (see translate)'
+
+function hasDisksInBothMajors(old: Config | undefined, next: Config | undefined): boolean {
+  if (!old?.storage?.disks || !next?.storage?.disks) return false
+  return isConfig2(old) !== isConfig2(next)
+}
+
 function diffAnswers(
   scope: Pick<PoolDiff, 'pool' | 'spec'>,
   [before, after]: [Answered, Answered],
@@ -63,7 +70,10 @@ function diffAnswers(
     const machine = config && valueOrThrow(machineOf(config, options.translation))
     return { origin, machine, renderedSpec: operatorSpec ?? machine?.rendered?.spec }
   }
-  return diffPool(scope, sideOf(before), sideOf(after), options)
+  const diff = diffPool(scope, sideOf(before), sideOf(after), options)
+  return hasDisksInBothMajors(before.config, after.config)
+    ? { ...diff, notCompared: [...diff.notCompared, EXISTING_DISKS] }
+    : diff
 }
 
 async function comparePool(old: Side, next: Side, pool: string, options: CompareOptions): Promise<PoolDiff> {

@@ -13,13 +13,27 @@ const FALSE_HAS_AN_EFFECT = ['enabled', 'mask', 'shouldExist']
 /** An empty password hash differs from none, and so does an empty label. */
 const EMPTY_HAS_AN_EFFECT = ['passwordHash', 'label']
 
-const argumentName = (argument: string): string => argument.split('=')[0] ?? ''
+/** The kernel pairs these by their order, so they are sorted as if they were one argument. */
+const HUGE_PAGE_ARGUMENTS = ['default_hugepagesz', 'hugepagesz', 'hugepages']
+/** What follows it goes to init. */
+const END_OF_KERNEL_ARGUMENTS = '--'
+const ONE_KERNEL_ARGUMENT = /(?:[^\s"]|"[^"]*"?)+/g
 
-/** Values of one kernel argument keep their order, since the kernel takes the last `console=`, for example. */
+function sortKeyOf(argument: string): string {
+  const [name = ''] = argument.split('=')
+  return HUGE_PAGE_ARGUMENTS.includes(name) ? 'hugepages' : name
+}
+
+/** Values of one argument keep their order, since the kernel takes the last `console=`, for example. */
+function comparableKernelArguments(entries: string[]): string[] {
+  const all = entries.flatMap((entry) => entry.match(ONE_KERNEL_ARGUMENT) ?? [])
+  if (all.includes(END_OF_KERNEL_ARGUMENTS)) return all
+  return all.toSorted((a, b) => sortKeyOf(a).localeCompare(sortKeyOf(b), 'en'))
+}
+
 function inComparableOrder(key: string, list: string[]): string[] {
   if (SETS.includes(key)) return [...new Set(list)].toSorted()
-  if (!KERNEL_ARGUMENT_LISTS.includes(key)) return list
-  return list.toSorted((a, b) => argumentName(a).localeCompare(argumentName(b), 'en'))
+  return KERNEL_ARGUMENT_LISTS.includes(key) ? comparableKernelArguments(list) : list
 }
 
 function isDefault(key: string, value: unknown): boolean {

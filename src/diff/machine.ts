@@ -1,5 +1,6 @@
 // A config as the things that it puts on a machine, so that two ways to write one machine compare as equal.
 import { posix } from 'node:path'
+import { isDeepStrictEqual } from 'node:util'
 import type { Resource } from '../../schemas/ignition-shared.js'
 import type { Config3, File3, Unit3 } from '../../schemas/ignition3.js'
 import { DIRECTORY_MODE, FILE_MODE, octal } from '../ignition/config.js'
@@ -20,19 +21,37 @@ type ReadInline = (resource: Resource) => Buffer
 type Storage = NonNullable<Config3['storage']>
 type Owner = File3['user']
 
+interface Attributes {
+  mode?: string
+  user?: string
+  group?: string
+}
+
+const KEPT: Attributes = {}
+const NEW_LINK: Attributes = { user: 'root', group: 'root' }
+const NEW_FILE: Attributes = { ...NEW_LINK, mode: octal(FILE_MODE) }
+const NEW_DIRECTORY: Attributes = { ...NEW_LINK, mode: octal(DIRECTORY_MODE) }
+
 const READABLE_BY_OTHERS = 0o044
 const SEARCHABLE_BY_OTHERS = 0o011
 const DROP_IN_PATH = /^\/etc\/systemd\/system\/([^/]+\.d\/[^/]+\.conf)$/
 
 const item = (kind: string, name: string, settings: object): Item => ({ kind, name, fields: fieldsOf(settings) })
 
-function ownerName(owner: Owner): string {
+function ownerName(owner: Owner): string | undefined {
   if (owner?.name) return owner.name
-  return owner?.id ? String(owner.id) : 'root'
+  return owner?.id === 0 ? 'root' : owner?.id?.toString()
 }
 
-function withOwners<T extends { user?: Owner; group?: Owner }>(entry: T): object {
-  return { ...entry, path: undefined, user: ownerName(entry.user), group: ownerName(entry.group) }
+const modeText = (mode: number | undefined): string | undefined => (mode === undefined ? undefined : octal(mode))
+
+/** An entry that is written anew gets the defaults. One that may already exist keeps what the config leaves unset. */
+function attributesOf(entry: { user?: Owner; group?: Owner; mode?: number }, defaults: Attributes): Attributes {
+  return {
+    mode: modeText(entry.mode) ?? defaults.mode,
+    user: ownerName(entry.user) ?? defaults.user,
+    group: ownerName(entry.group) ?? defaults.group,
+  }
 }
 
 function isBelowPrivateDirectory(path: string, { directories = [] }: Storage): boolean {
@@ -40,18 +59,32 @@ function isBelowPrivateDirectory(path: string, { directories = [] }: Storage): b
   return directories.some((directory) => isClosed(directory.mode) && path.startsWith(posix.join(directory.path, '/')))
 }
 
+/** Inline pieces are joined. A remote one is described, with the number of inline bytes that come before it. */
+function joinPieces(pieces: Resource[], read: ReadInline): { contents: Buffer; remote: object[] } {
+  const inline: Buffer[] = []
+  const remote: object[] = []
+  let length = 0
+  for (const piece of pieces) {
+    if (isDataUrl(piece.source)) {
+      const bytes = read(piece)
+      inline.push(bytes)
+      length += bytes.length
+    } else {
+      remote.push({ ...piece, afterBytes: length || undefined })
+    }
+  }
+  return { contents: Buffer.concat(inline), remote }
+}
+
 function fileItem(file: File3, storage: Storage, read: ReadInline): Item {
-  const { contents, append = [], mode = FILE_MODE, ...settings } = file
-  const hasSource = contents?.source !== undefined
-  const pieces = hasSource ? [contents, ...append] : append
-  const inline = pieces.filter(({ source }) => isDataUrl(source))
-  // The position of a remote piece counts, since the pieces are joined in order.
-  const remote = pieces.map((piece) => (isDataUrl(piece.source) ? undefined : piece))
-  const described = { ...withOwners(settings), mode: octal(mode), keepsExistingContents: !hasSource, remote }
+  const { path, contents: first, append = [], ...settings } = file
+  const hasSource = first?.source !== undefined
+  const { contents, remote } = joinPieces(hasSource ? [first, ...append] : append, read)
+  const attributes = attributesOf(file, hasSource ? NEW_FILE : KEPT)
   return {
-    ...item('file', file.path, described),
-    contents: Buffer.concat(inline.map(read)),
-    isPrivate: (mode & READABLE_BY_OTHERS) === 0 || isBelowPrivateDirectory(file.path, storage),
+    ...item('file', path, { ...settings, ...attributes, keepsExistingContents: !hasSource, remote }),
+    contents,
+    isPrivate: ((file.mode ?? FILE_MODE) & READABLE_BY_OTHERS) === 0 || isBelowPrivateDirectory(path, storage),
   }
 }
 
@@ -63,7 +96,8 @@ const dropInItem = (name: string, contents: string): Item => ({
 /** Spec 2 skips an empty drop-in, so translation writes one as a file. */
 function asDropInIfEmpty(file: Item): Item {
   const name = DROP_IN_PATH.exec(file.name)?.[1]
-  return name && file.contents?.length === 0 && !file.fields.has('remote.0.source') ? dropInItem(name, '') : file
+  const isPlain = isDeepStrictEqual(file.fields, fieldsOf({ ...NEW_FILE, overwrite: true }))
+  return name && isPlain && file.contents?.length === 0 ? dropInItem(name, '') : file
 }
 
 function unitItems({ name, contents, dropins = [], ...settings }: Unit3): Item[] {
@@ -92,11 +126,11 @@ function storageItems(storage: Storage, read: ReadInline): Item[] {
     ...raid.map(({ name, ...settings }) => item('RAID array', name, settings)),
     ...luks.map(({ name, ...settings }) => item('LUKS volume', name, settings)),
     ...filesystems.map(({ device, ...settings }) => item('filesystem', device, settings)),
-    ...directories.map(({ mode = DIRECTORY_MODE, ...directory }) =>
-      item('directory', directory.path, { ...withOwners(directory), mode: octal(mode) }),
+    ...directories.map(({ path, ...settings }) =>
+      item('directory', path, { ...settings, ...attributesOf(settings, settings.overwrite ? NEW_DIRECTORY : KEPT) }),
     ),
     ...files.map((file) => asDropInIfEmpty(fileItem(file, storage, read))),
-    ...links.map((link) => item('link', link.path, withOwners(link))),
+    ...links.map(({ path, ...settings }) => item('link', path, { ...settings, ...attributesOf(settings, NEW_LINK) })),
   ]
 }
 

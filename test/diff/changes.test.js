@@ -83,7 +83,7 @@ t.test('every other kind of change is named, with its field', async (t) => {
       { field: 'remote.0.source', old: 'http://a/1', new: 'http://a/2' },
     ],
     [link('/a'), link('/b'), 'link /etc/l', { field: 'target', old: '/a', new: '/b' }],
-    [folder(undefined), folder(0o700), 'directory /etc/d', { field: 'mode', old: '0755', new: '0700' }],
+    [folder(undefined), folder(0o700), 'directory /etc/d', { field: 'mode', new: '0700' }],
     [withUnit({}), withUnit({ enabled: false }), 'unit a.service', { field: 'enabled', new: false }],
     [withUser({}), withUser({ groups: ['wheel'] }), 'user core', { field: 'groups', new: ['wheel'] }],
     [
@@ -110,6 +110,37 @@ t.test('every other kind of change is named, with its field', async (t) => {
       `${item} ${change.field}`,
     )
   }
+})
+
+t.test('what only looks like order or a default is a difference', async (t) => {
+  const booting = (line) => spec3({ kernelArguments: { shouldExist: [line] } })
+  const folder = (more) => spec3({ storage: { directories: [{ path: '/var/home/core', ...more }] } })
+  const appending = (more, ...sources) =>
+    withFiles({ path: '/etc/a', append: sources.map((source) => ({ source })), ...more })
+  const emptyDropIn = (mode) =>
+    withFiles(textFile('/etc/systemd/system/a.service.d/b.conf', '', { overwrite: true, mode }))
+  for (const [name, old, next] of [
+    ['huge pages', booting('hugepagesz=1G hugepages=4'), booting('hugepages=4 hugepagesz=1G')],
+    ['arguments of init', booting('a -- b'), booting('b -- a')],
+    ['the owner of a directory that may exist', folder(), folder({ user: { id: 0 } })],
+    ['the mode of a file that may exist', appending({}, 'data:,a'), appending({ mode: 0o644 }, 'data:,a')],
+    [
+      'the place of a remote piece',
+      appending({}, 'data:,a', 'http://a/', 'data:,bc'),
+      appending({}, 'data:,ab', 'http://a/', 'data:,c'),
+    ],
+    ['the mode of an empty drop-in', emptyDropIn(0o644), emptyDropIn(0o777)],
+  ]) {
+    t.not((await changesOf(old, next)).length, 0, name)
+  }
+  t.strictSame(await changesOf(booting('b=2 a=1'), spec3({ kernelArguments: { shouldExist: ['a=1', 'b=2'] } })), [])
+})
+
+t.test('the same partition in both majors is not called the same without a caveat', async (t) => {
+  const { storage } = withPartitions({ number: 1, sizeMiB: 200, wipePartitionEntry: true })
+  const sides = ['2.3.0', '3.2.0'].map((version) => ignitionFileSide(ignition(version, { storage })))
+  const [{ notCompared }] = (await compare(...sides, { translation: NO_OPTIONS })).pools
+  t.match(notCompared.join(), /^the effect on existing partitions/)
 })
 
 t.test('units and drop-ins are diffs too, and what is not text is only named', async (t) => {
@@ -148,6 +179,12 @@ t.test('a change to a secret is reported, and shown only on request', async (t) 
     'a proxy in a unit': (secret) => withUnit({ contents: `[Service]\nEnvironment=P=http://a:b@${secret}@proxy\n` }),
     'a header in a script': (secret) => text('/etc/a', `curl -H 'Authorization: Bearer ${secret}'`),
     'a password in a file': (secret) => text('/etc/a', `psk=${secret}`),
+    'a password with a slash in a URL': (secret) => text('/etc/a', `proxy http://a:b/${secret}@proxy`),
+    'an access key': (secret) => text('/etc/a', `AWS_SECRET_ACCESS_KEY=${secret}`),
+    'a password as a flag': (secret) => text('/etc/a', `login --password ${secret}`),
+    'a password for curl': (secret) => text('/etc/a', `curl -u admin:${secret} example.test`),
+    'an iSCSI password': (secret) => spec3({ kernelArguments: { shouldExist: [`netroot=iscsi:a:${secret}@host`] } }),
+    'a file in a home directory': (secret) => text('/root/a', secret),
     'a LUKS key': (secret) =>
       spec3({ storage: { luks: [{ name: 'a', device: '/dev/vdb', keyFile: { source: `data:,${secret}` } }] } }),
     'an inline config': (secret) => ({
@@ -163,11 +200,7 @@ t.test('a change to a secret is reported, and shown only on request', async (t) 
     const sides = [configWith('SECRET1'), configWith('SECRET2')]
     const hidden = await changesOf(...sides)
     const shown = await changesOf(...sides, { showSecrets: true })
-    const outcome = [
-      hidden.length,
-      JSON.stringify(hidden).includes('SECRET'),
-      JSON.stringify(shown).includes('SECRET2'),
-    ]
+    const outcome = [hidden.length, /SECRET\d/.test(JSON.stringify(hidden)), JSON.stringify(shown).includes('SECRET2')]
     t.strictSame(outcome, [1, false, true], name)
   }
   const opened = await changesOf(text('/etc/a', 'SECRET', { mode: 0o600 }), text('/etc/a', 'public'))
