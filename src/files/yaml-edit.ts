@@ -35,7 +35,7 @@ const FIRST_INDENTATION = /\n([ \t]+)\S/
 const START_OF_LATER_LINE = /\n(?=[^\n])/g
 const BASE64 = /^[A-Za-z\d+/]+=*$/
 
-/** The layout that the admin's file has: `oc` does not indent a list under its key. All its documents share one scan. */
+/** The layout of the admin's file: `oc` does not indent a list under its key. All its documents share one scan. */
 const styleOf = remember((text: string): ToStringOptions => ({
   ...WRITING,
   indentSeq: !LIST_LEVEL_WITH_ITS_KEY.test(text),

@@ -26,7 +26,8 @@ const migrated = (file, name) => `${file}: migrated MachineConfig ${name} from s
 
 t.test('it rewrites spec 2 MachineConfigs, and not one byte more', async (t) => {
   const repository = (version) => ({
-    'a/many.yaml': `# one\n${manifest('new', '3.4.0')}...\n---  # two\n${manifest('old', version)}---\n---\nkind:   Pod`,
+    'a/many.yaml':
+      `# one\n${manifest('new', '3.4.0')}...\n---  # two\n` + `${manifest('old', version)}---\n---\nkind:   Pod`,
     'a/template.yml': template(version),
     'b.json': json(version),
     'windows.yaml': fromWindows(manifest('windows', version)),

@@ -128,7 +128,8 @@ t.test('a user-data Secret', async (t) => {
   t.equal(encoded.stdout, `${head}data:\n  userData: ${userData}\n  disableTemplating: dHJ1ZQo=\n`)
   t.strictSame(JSON.parse(Buffer.from(userData, 'base64')), after)
   t.strictSame(encoded.stderr.split('\n').slice(0, 2), [
-    'note: stdin:6: Secret worker-user-data: data.userData: only a boot image that reads spec 3.2.0 can use this pointer config',
+    'note: stdin:6: Secret worker-user-data: data.userData: ' +
+      'only a boot image that reads spec 3.2.0 can use this pointer config',
     '  Change the boot image of each MachineSet that uses this Secret together with it.',
   ])
 

@@ -109,7 +109,7 @@ function readsSpec2(binary) {
 }
 
 let programs
-/** The stand-ins in `bin`. Spec 2 Ignition runs chroot from /usr/bin, so `usr-bin` is that directory with them added. */
+/** The stand-ins in `bin`. Spec 2 Ignition runs chroot from /usr/bin, so `usr-bin` is a copy with them added. */
 function programsDirectory() {
   if (programs) return programs
   programs = directory()

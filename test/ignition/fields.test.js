@@ -1,4 +1,4 @@
-// No field can fall through. Each field of the schemas is set alone and translated to every spec, and what becomes of it
+// No field can fall through. Each field of the schemas is set alone and translated to every spec, and its fate
 // must be what fixtures/translation/fields.json says, one letter for each of SPECS:
 //   c  carried: the output has its value in the same field, or where MOVED_* says, or has what REWRITTEN says
 //   r  refused, by its own path or that of its section

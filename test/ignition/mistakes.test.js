@@ -15,7 +15,8 @@ t.test('keys', async (t) => {
   )
 
   const proto = translate(
-    '{"ignition":{"version":"2.2.0"},"__proto__":{"passwd":{"users":[{"name":"a"}]}},"systemd":{"constructor":{"prototype":{"a":1}}}}',
+    '{"ignition":{"version":"2.2.0"},"__proto__":{"passwd":{"users":[{"name":"a"}]}},' +
+      '"systemd":{"constructor":{"prototype":{"a":1}}}}',
     '3.2',
   )
   t.strictSame(

@@ -91,7 +91,7 @@ t.test('down and then up gives the same machine', async (t) => {
     fc.property(valid, fc.constantFrom('2.2.0', '2.3.0', '2.4.0'), (config, spec2) => {
       const down = translate(config, spec2)
       const up = down.ok && translate(down.config, config.ignition.version)
-      // Spec 3 fails at boot on an entry below a file or on a hard link to nothing, and such a config may not come back.
+      // Spec 3 fails at boot on an entry below a file or on a hard link to nothing, so such a config may not return.
       const entries = Object.values(config.storage ?? {}).flat()
       const isBroken = (config.storage?.files ?? []).some((file) =>
         entries.some(({ path }) => path.startsWith(`${file.path}/`)),

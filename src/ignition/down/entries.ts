@@ -69,7 +69,7 @@ function downFile(given: File3, mounts: MountsGoingDown, context: TranslationCon
   return [{ ...file, overwrite: undefined, mode, append: true, contents: orEmpty(undefined) }]
 }
 
-/** Spec 3 gives a symlink the owner of its target, if it finds one. It looks for an absolute one outside the new root. */
+/** Spec 3 gives a symlink the owner of its target, if it finds one. It seeks an absolute one outside the new root. */
 function withTargetOwner(link: Link3, listed: Map<string, Directory3>, context: TranslationContext): Link3 {
   if (link.hard || link.target?.startsWith('/') || (isGiven(link.user) && isGiven(link.group))) return link
   const path = cleanPath(link.path, '..', link.target ?? '')
