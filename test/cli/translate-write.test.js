@@ -71,10 +71,11 @@ t.test('a file with an error stays whole, and the others are migrated', async (t
     'c.yaml': 'kind: MachineConfig\nmetadata: [\n',
     'd.yaml': manifest('number', '2.2'),
     'e.yaml': manifest('last', version),
+    'f.yaml': manifest('mistyped', '2.2.0').replace('MachineConfig', 'machineconfig'),
   })
   const root = directory(repository('2.2.0'))
   const { code, stdout, stderr } = await migrate(root, '.', 'nowhere')
-  t.strictSame([code, stdout], [1, `${migrated('e.yaml', 'last')}Read 5 files, and migrated 1 MachineConfig.\n`])
+  t.strictSame([code, stdout], [1, `${migrated('e.yaml', 'last')}Read 6 files, and migrated 1 MachineConfig.\n`])
   const places = stderr
     .split('\n')
     .filter((line) => line.startsWith('error:'))
@@ -85,7 +86,8 @@ t.test('a file with an error stays whole, and the others are migrated', async (t
     'b.yaml',
     'c.yaml',
     'd.yaml',
-    'left 5 paths unchanged because of the errors above',
+    'f.yaml',
+    'left 6 paths unchanged because of the errors above',
   ])
   t.strictSame(contentsOf(root), contentsOf(directory(repository('3.2.0'))))
 })

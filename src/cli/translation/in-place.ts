@@ -15,6 +15,7 @@ import { isBlank } from '../../ignition/config.js'
 import { declaredSpec } from '../../ignition/read.js'
 import { isAuthored, toMachineConfig } from '../../machineconfig/objects.js'
 import { objectsIn, type Located } from '../../sources/located.js'
+import { checkOtherKind } from '../../sources/other-kinds.js'
 import { print, strictly, warn, worded } from '../output.js'
 import { CONFIG_PATH, machineConfigsIn, migrateObject, valueAt, type Target } from './manifests.js'
 
@@ -32,6 +33,7 @@ interface MigratedFile {
 }
 
 const MANIFEST_NAME = /\.(ya?ml|json)$/i
+const MENTIONS_MACHINE_CONFIGS = /machineconfig/i
 const UNCHANGED: Result<MigratedFile> = ok({ done: [], findings: [] })
 
 async function filesAt(path: string, exclude: string[]): Promise<{ files: string[]; findings: Finding[] }> {
@@ -75,14 +77,18 @@ async function migrateFile(file: string, target: Target, { strict }: InPlaceFlag
   const contents = await readContents(file)
   if (!contents.ok) return contents
   // Whatever is wrong with such a file, it hides nothing from the migration.
-  if (decodeText(contents.value)?.includes('MachineConfig') === false) return UNCHANGED
+  const text = decodeText(contents.value)
+  if (text !== undefined && !MENTIONS_MACHINE_CONFIGS.test(text)) return UNCHANGED
   const documents = readDocuments(contents.value, file)
   if (!documents.ok) return documents
 
   const done: string[] = []
   const found: Finding[] = []
   const edited = documents.value.map((document) => {
-    const objects = objectsIn(document.value, document.place).map(machineConfigsIn)
+    const all = objectsIn(document.value, document.place)
+    // An object with a mistyped kind may be a MachineConfig.
+    found.push(...all.flatMap(checkOtherKind).filter(isError))
+    const objects = all.map(machineConfigsIn)
     const wanted = objects.flatMap((object) => object.found).filter(needsMigration)
     const outcomes = wanted.map((located) => migrateObject(located, document, target))
     done.push(...wanted.map((located) => describeMigration(located, file, target)))
