@@ -11,8 +11,6 @@ import { stepsToModel } from '../ignition/translate.js'
 import type { Manifest } from '../kubernetes/manifest.js'
 import { refusalsOfConversion, refusalsOfFiles, refusalsOfObject, refusalsOfSpec } from './operator.js'
 
-export { DAEMON_SPEC, withOperatorSeverity } from './operator.js'
-
 // On a running node the daemon applies a MachineConfig, not Ignition, and the two read it differently.
 
 export interface ParsedMachineConfig {

@@ -74,7 +74,7 @@ t.test('a file with an error stays whole, and the others are migrated', async (t
     'f.yaml': manifest('mistyped', '2.2.0').replace('MachineConfig', 'machineconfig'),
   })
   const root = directory(repository('2.2.0'))
-  const { code, stdout, stderr } = await migrate(root, '.', 'nowhere')
+  const { code, stdout, stderr } = await migrate(root, '.', 'nowhere', '/dev/null')
   t.strictSame([code, stdout], [1, `${migrated('e.yaml', 'last')}Read 6 files, and migrated 1 MachineConfig.\n`])
   const places = stderr
     .split('\n')
@@ -82,12 +82,13 @@ t.test('a file with an error stays whole, and the others are migrated', async (t
     .map((line) => line.split(':')[1].trim())
   t.strictSame(places, [
     'nowhere',
+    '/dev/null',
     'a.yaml',
     'b.yaml',
     'c.yaml',
     'd.yaml',
     'f.yaml',
-    'left 6 paths unchanged because of the errors above',
+    'left 7 paths unchanged because of the errors above',
   ])
   t.strictSame(contentsOf(root), contentsOf(directory(repository('3.2.0'))))
 })

@@ -145,3 +145,13 @@ t.test('a user-data Secret', async (t) => {
     ),
   )
 })
+
+t.test('a file with nothing to translate', async (t) => {
+  t.strictSame(
+    await translate('3.2', 'apiVersion: v1\nkind: Pod\n'),
+    refusal(
+      'error: stdin: holds neither one Ignition config nor a MachineConfig\n' +
+        '  Give an Ignition config, MachineConfig YAML or a user-data Secret.\n',
+    ),
+  )
+})

@@ -42,3 +42,14 @@ t.test('a refusal says what would help', async (t) => {
   ])
   t.throws(() => translate(two, '2.1'), RangeError, "a spec that cannot be written is the caller's mistake")
 })
+
+t.test('what spec 2 cannot write through links is refused', async (t) => {
+  const refusals = (sections) => errorsOf(translate(config('3.2.0', sections), '2.2')).map(brief)
+  const filesystems = [{ device: '/dev/vdb', format: 'xfs', path: '/var/data' }]
+  const hardLink = { path: '/var/data/a', target: '/etc/a', hard: true }
+  t.strictSame(refusals({ storage: { filesystems, links: [hardLink] } }), ['untranslatable storage.links.0.target'])
+
+  const links = [{ path: '/etc/systemd/system/a.service.d', target: 'other.d' }]
+  const units = [{ name: 'a.service', dropins: [{ name: 'a.conf', contents: '' }] }]
+  t.strictSame(refusals({ storage: { links }, systemd: { units } }), ['untranslatable systemd.units.0.dropins.0'])
+})

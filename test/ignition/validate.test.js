@@ -20,6 +20,34 @@ t.test('fields', async (t) => {
     ['2.2.0', { networkd: { units: [{ name: 'a.service' }] } }, 'networkd.units.0.name'],
     ['2.2.0', partitions({ start: 1 }), 'storage.disks.0.partitions.0.start'],
     ['2.3.0', partitions({ size: 2048 }, { sizeMiB: 1 }), 'storage.disks.0.partitions'],
+    ['2.3.0', partitions({ number: 1, shouldExist: false }, { label: 'a' }), 'storage.disks.0.partitions'],
+    ['2.2.0', partitions({ guid: 'a' }), 'storage.disks.0.partitions.0.guid'],
+    ['2.2.0', partitions({ number: 1 }, { number: 1 }), 'storage.disks.0.partitions.1.number'],
+    ['3.2.0', partitions({ number: 1, label: 'a', shouldExist: false }), 'storage.disks.0.partitions.0'],
+    [
+      '2.2.0',
+      {
+        storage: { filesystems: [{ mount: { device: '/dev/vdb', format: 'xfs', create: {}, wipeFilesystem: true } }] },
+      },
+      'storage.filesystems.0.mount.create',
+    ],
+    [
+      '2.4.0',
+      files({ ...root, contents: { source: 'https://a.example.test', httpHeaders: [{ name: 'A' }, { name: 'A' }] } }),
+      'storage.files.0.contents.httpHeaders.1',
+    ],
+    [
+      '3.2.0',
+      files({ path: '/a', contents: { verification: { hash: `sha256-${'0'.repeat(64)}` } } }),
+      'storage.files.0.contents.verification.hash',
+    ],
+    ['3.2.0', { storage: { links: [{ path: '/a' }] } }, 'storage.links.0.target'],
+    ['3.2.0', luks({ clevis: { tpm2: true, custom: { pin: 'tpm2', config: '{}' } } }), 'storage.luks.0.clevis'],
+    [
+      '3.4.0',
+      luks({ clevis: { tang: [{ url: 'https://tang.example.test', thumbprint: 'a', advertisement: '{' }] } }),
+      'storage.luks.0.clevis.tang.0.advertisement',
+    ],
     ['3.2.0', partitions({}), 'storage.disks.0.partitions.0'],
     [
       '3.2.0',
@@ -130,6 +158,15 @@ t.test('sources and unit text', async (t) => {
   ]
   for (const [wrap, ok, values] of rows)
     for (const value of values) t.equal(parse(config('3.4.0', wrap(value))).ok, ok, JSON.stringify(value.slice(0, 60)))
+})
+
+t.test('a config that is no mapping, and an enabled unit that cannot be', async (t) => {
+  t.strictSame(
+    parse([]).findings.map(({ message }) => message),
+    ['an Ignition config must be a mapping'],
+  )
+  const units = [{ name: 'a.service', enabled: true, contents: '[Service]' }]
+  t.strictSame(pathsOf(parse(config('3.2.0', { systemd: { units } })), 'warning'), ['systemd.units.0.contents'])
 })
 
 t.test('all findings come at once', async (t) => {
