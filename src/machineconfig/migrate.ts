@@ -3,9 +3,10 @@ import type { Config3 } from '../../schemas/ignition3.js'
 import type { MachineConfig } from '../../schemas/kubernetes.js'
 import type { Spec } from '../../schemas/spec.js'
 import { below, finding, isError, type Finding, type Place } from '../core/finding.js'
+import type { Release } from '../core/release.js'
 import { failedWith, ok, type Result } from '../core/result.js'
 import { isSpec2 } from '../core/specs.js'
-import { entriesOf, FILE_MODE, isConfig2, mapFiles, plain, type Config } from '../ignition/config.js'
+import { entriesOf, FILE_MODE, isConfig2, mapFiles, plain, specOf, type Config } from '../ignition/config.js'
 import { TranslationContext, type TranslationOptions } from '../ignition/context.js'
 import { isDataUrl } from '../ignition/data-url.js'
 import { orEmpty } from '../ignition/inline.js'
@@ -18,8 +19,15 @@ import { partsLostInConversion, partsReadDifferently } from './conversion-limits
 import { convertAsTheOperator } from './conversion.js'
 import { isHostConfig } from './objects.js'
 import { operatorCanRender, rendersAlike } from './operator-view.js'
-import { refusalsOfConversion, refusalsOfFiles, refusalsOfSpec, withOperatorSeverity } from './operator.js'
+import {
+  refusalsAsAPool,
+  refusalsOfConversion,
+  refusalsOfFiles,
+  refusalsOfSpec,
+  withOperatorSeverity,
+} from './operator.js'
 import { readOwnConfig, settleRepeats } from './read.js'
+import { releaseRefusals } from './releases.js'
 
 // A migration must not update the nodes, so it aims at a config from which the operator renders the same bytes.
 
@@ -125,38 +133,49 @@ function refusalsOfOutput(input: Config, output: Config, place: Place): Finding[
   })
 }
 
-function warnOfUpdate(input: Config, place: Place, context: TranslationContext): void {
+function warnOfUpdate(input: Config, { place }: Manifest<MachineConfig>, context: TranslationContext): void {
   const message = operatorCanRender(input)
     ? 'the operator renders other bytes from the result than from the original, so the nodes of its pools will update'
     : 'the operator cannot convert the original, so the nodes of its pools will update when the result is applied'
-  context.add('warning', 'updates-nodes', place, message)
+  context.add('warning', 'updates-nodes', below(place, 'spec', 'config'), message)
 }
 
-function migrateForTheOperator(input: Config, to: Spec, place: Place, context: TranslationContext): Config | undefined {
-  const refusedSpec = refusalsOfSpec(to, below(place, 'ignition', 'version'))
-  context.findings.push(...refusedSpec.map(withOperatorSeverity))
-  const output = rewrite(input, to, context)
-  if (!output) return undefined
-  context.findings.push(...refusalsOfOutput(input, output, place).map(withOperatorSeverity))
-  if (context.errorCount === 0 && !rendersAlike(input, output)) warnOfUpdate(input, place, context)
-  return output
+/** Everything that the operator would refuse in the MachineConfig, once it has the output as its config. */
+function refusalsOfResult(
+  manifest: Manifest<MachineConfig>,
+  input: Config,
+  output: Config,
+  release: Release | undefined,
+): Finding[] {
+  const { value, place } = manifest
+  const result = { ...manifest, value: value && { ...value, spec: { ...value.spec, config: output } } }
+  return [
+    ...refusalsOfSpec(specOf(output), below(place, 'spec', 'config', 'ignition', 'version')),
+    ...refusalsOfOutput(input, output, below(place, 'spec', 'config')),
+    ...refusalsAsAPool(result),
+    ...releaseRefusals(result, release),
+  ].map(withOperatorSeverity)
 }
 
 /** The operator never reads a host config, so only the machine has to stay the same. */
 const migrateHostConfig = (input: Config, to: Spec, context: TranslationContext): Config | undefined =>
   isConfig2(input) && !isSpec2(to) ? translateUp(input, to, context) : rewrite(input, to, context)
 
-/** A MachineConfig's config in another spec, such that the operator accepts it. */
+/** A MachineConfig's config in another spec, such that the operator of `release`, or of some release, accepts it. */
 export function migrateMachineConfig(
   manifest: Manifest<MachineConfig>,
   to: Spec,
   options: TranslationOptions,
+  release?: Release,
 ): Result<Migration> {
   const context = new TranslationContext(options, 'rhcos')
+  const isForTheOperator = !isHostConfig(manifest.metadata)
   const input = readOwnConfig(manifest, context)
-  let config: Config | undefined
-  if (input && isHostConfig(manifest.metadata)) config = migrateHostConfig(input, to, context)
-  else if (input) config = migrateForTheOperator(input, to, below(manifest.place, 'spec', 'config'), context)
+  const config = input && (isForTheOperator ? rewrite(input, to, context) : migrateHostConfig(input, to, context))
+  if (config && isForTheOperator) {
+    context.findings.push(...refusalsOfResult(manifest, input, config, release))
+    if (context.errorCount === 0 && !rendersAlike(input, config)) warnOfUpdate(input, manifest, context)
+  }
   const findings = context.allFindings()
   return findings.some(isError) ? failedWith(findings) : ok({ config, findings })
 }

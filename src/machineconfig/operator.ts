@@ -99,6 +99,12 @@ function* refusalsOfKernelDevel(parts: Manifest<MachineConfig>[]): Generator<Fin
   }
 }
 
+/** The checks of a merged pool, which one MachineConfig can fail by itself. */
+export function* refusalsAsAPool(manifest: Manifest<MachineConfig>): Generator<Finding> {
+  if (manifest.value) yield* refusalsOfSize(JSON.stringify(manifest.value), manifest.place, 'this MachineConfig')
+  yield* refusalsOfKernelDevel([manifest])
+}
+
 /** For the fields around the config. */
 export function* refusalsOfObject(manifest: Manifest<MachineConfig>): Generator<Finding> {
   const { name, value, place } = manifest
@@ -114,8 +120,7 @@ export function* refusalsOfObject(manifest: Manifest<MachineConfig>): Generator<
     const message = 'the operator does not know this kernel type'
     yield rejected(below(place, 'spec', 'kernelType'), message, `Use one of ${KERNEL_TYPES.join(', ')}.`)
   }
-  if (value) yield* refusalsOfSize(JSON.stringify(value), place, 'this MachineConfig')
-  yield* refusalsOfKernelDevel([manifest])
+  yield* refusalsAsAPool(manifest)
   yield* unknownExtensions(manifest)
 }
 

@@ -40,6 +40,10 @@ t.test('flags', async (t) => {
   const mapped = await translate('3.2', named, '--fs-map', 'data=/var/data')
   t.strictSame([await codeOf('3.2', named), JSON.parse(mapped.stdout).storage.files[0].path], [1, '/var/data/a'])
 
+  const manifest = machineConfig('a', 'worker', withFiles2())
+  const inRelease = (release) => codeOf('3.5', manifest, '--payload-version', release)
+  t.strictSame([await inRelease('4.19.0'), await inRelease('4.18.9'), await inRelease('latest')], [0, 1, 2])
+
   const partitions = [{ number: 1, label: 'a', sizeMiB: 200, wipePartitionEntry: true }]
   const sized = ignition('2.3.0', { storage: { disks: [{ device: '/dev/vdb', partitions }] } })
   t.strictSame([await codeOf('3.2', sized), await codeOf('3.2', sized, '--assume-blank-disks')], [1, 0])

@@ -2,6 +2,7 @@ import { spawnSync } from 'node:child_process'
 import { readFileSync } from 'node:fs'
 import { fileURLToPath } from 'node:url'
 import { isDeepStrictEqual } from 'node:util'
+import { gzipSync } from 'node:zlib'
 import fc from 'fast-check'
 import { plain } from '../../dist/src/ignition/config.js'
 import { NO_OPTIONS } from '../../dist/src/ignition/context.js'
@@ -12,21 +13,26 @@ import { specAsTheOperatorRenders } from '../../dist/src/machineconfig/operator-
 import { ignition, machineConfig, textFile, withFiles, withFiles2 } from '../helpers/manifests.js'
 import { needs } from '../helpers/programs.js'
 import t from '../helpers/tap.js'
-import { inline } from '../ignition/configs.js'
+import { base64Url, inline } from '../ignition/configs.js'
 import { configs } from '../ignition/generate.js'
 
 /** See test/fixtures/translation/README.md. */
 const recorded = JSON.parse(readFileSync(new URL('../fixtures/translation/conversions.json', import.meta.url), 'utf8'))
 
-function migrated(config, to = '3.2.0', { options = NO_OPTIONS, labels } = {}) {
+function migrated(config, to = '3.2.0', { options = NO_OPTIONS, labels, release } = {}) {
   const object = machineConfig('50-a', 'worker', config)
   const metadata = { ...object.metadata, ...(labels && { labels }) }
-  const result = migrateMachineConfig(toMachineConfig({ ...object, metadata }, { path: [] }).value, to, options)
+  const result = migrateMachineConfig(
+    toMachineConfig({ ...object, metadata }, { path: [] }).value,
+    to,
+    options,
+    release,
+  )
   const findings = result.ok ? result.value.findings : result.findings
   const shown = findings.filter(({ severity }) => severity !== 'change')
   return {
     config: result.value?.config,
-    said: shown.map(({ code, path }) => `${code} ${path.replace('spec.config', '')}`.trim()),
+    said: shown.map(({ code, path = '' }) => `${code} ${path.replace('spec.config', '')}`.trim()),
   }
 }
 
@@ -100,6 +106,17 @@ t.test('it never writes what the operator rejects', async (t) => {
   for (const [to, config, refusal] of rows) t.strictSame(migrated(config, to), { config: undefined, said: [refusal] })
 })
 
+t.test('nor what it rejects as a whole, or in the given release', async (t) => {
+  const packed = { compression: 'gzip', source: base64Url(gzipSync(Buffer.alloc(2_000_000, 'a'))) }
+  const compressed = withFiles({ path: '/a', mode: 0o644, contents: packed })
+  t.strictSame(migrated(compressed, '3.4.0').said, [])
+  t.strictSame(migrated(compressed, '2.2.0').said, ['operator-rejects'], 'unpacked, it is too large for etcd')
+
+  const release = { major: 4, minor: 18 }
+  t.strictSame(migrated(withFiles2(), '3.4.0', { release }).said, [])
+  t.strictSame(migrated(withFiles2(), '3.5.0', { release }).said, ['operator-rejects .ignition.version'])
+})
+
 t.test("the operator's rendered config is the same before and after", async (t) => {
   const renderedFrom = (...list) => {
     const parts = list.map(
@@ -153,7 +170,9 @@ const withGoServer = process.env.GO_MCS
   ? needs('root', 'unshare', 'ip')
   : { skip: 'set GO_MCS to the path of the Go server; see docs/machineconfigs.md' }
 
-t.test('the Go server agrees', withGoServer, async (t) => {
+if (process.env.GO_MCS) t.setTimeout(300_000)
+
+t.test('the Go server agrees', { ...withGoServer, timeout: 300_000 }, async (t) => {
   const generated = fc.sample(configs(['2.0.0', '2.1.0', '2.2.0'], 0), { seed: 1, numRuns: 1500 })
   const pairs = [...recorded.map(({ config }) => config), ...generated.filter((config) => parse(config).ok)]
     .map((original) => ({ original, result: migrated(original) }))

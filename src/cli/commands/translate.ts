@@ -1,10 +1,11 @@
 import { Command } from 'commander'
 import type { Spec } from '../../../schemas/spec.js'
 import { UserError, valueOrThrow } from '../../core/errors.js'
+import { parseRelease, type Release } from '../../core/release.js'
 import { isSpec2 } from '../../core/specs.js'
 import { readOrThrow } from '../../files/read-file.js'
 import { readDocuments } from '../../files/yaml.js'
-import { asSpec, excludeOption, strictOption, withOptions } from '../flags.js'
+import { asSpec, excludeOption, invalid, strictOption, withOptions } from '../flags.js'
 import { showFindingsOrStop } from '../output.js'
 import { translationFlags, translationOptionsOf, type TranslationFlags } from '../translation-flags.js'
 import type { InPlaceFlags } from '../translation/in-place.js'
@@ -14,9 +15,12 @@ import { translateToText } from '../translation/to-text.js'
 interface Flags extends TranslationFlags, InPlaceFlags {
   to: Spec
   write?: boolean
+  payloadVersion?: Release
 }
 
 const STANDARD_INPUT = '-'
+
+const asRelease = (text: string): Release => parseRelease(text) ?? invalid('Give a release such as 4.20.3.')
 
 async function printTranslation(paths: string[], target: Target, flags: Flags): Promise<void> {
   const [path = STANDARD_INPUT, second] = paths
@@ -43,7 +47,7 @@ async function writeTranslations(paths: string[], target: Target, flags: Flags):
 }
 
 function run(paths: string[], flags: Flags): Promise<void> {
-  const target = { to: flags.to, options: translationOptionsOf(flags) }
+  const target = { to: flags.to, options: translationOptionsOf(flags), release: flags.payloadVersion }
   return flags.write ? writeTranslations(paths, target, flags) : printTranslation(paths, target, flags)
 }
 
@@ -53,6 +57,7 @@ export const translateCommand = (): Command =>
     .argument('[path...]', 'one file, or - for standard input (the default); with --write, files and directories')
     .requiredOption('--to <version>', 'the spec to write', asSpec)
     .option('--write', 'migrate spec 2 MachineConfigs in place, and list them')
+    .option('--payload-version <version>', 'refuse what the operator of this OpenShift release refuses', asRelease)
     .addOption(excludeOption())
     .addOption(strictOption())
     .action(run)

@@ -2,6 +2,7 @@ import { isDeepStrictEqual } from 'node:util'
 import type { Spec } from '../../../schemas/spec.js'
 import { finding, type Finding, type Path } from '../../core/finding.js'
 import { isObject } from '../../core/json.js'
+import type { Release } from '../../core/release.js'
 import type { Edit } from '../../files/yaml-edit.js'
 import type { YamlDocument } from '../../files/yaml.js'
 import type { TranslationOptions } from '../../ignition/context.js'
@@ -15,6 +16,8 @@ import { unwrap } from '../../sources/wrapped.js'
 export interface Target {
   to: Spec
   options: TranslationOptions
+  /** The OpenShift release whose operator must accept a MachineConfig, if it is known. */
+  release?: Release
 }
 
 export interface Outcome {
@@ -48,7 +51,7 @@ export function migrateObject({ object, place, within }: Located, document: Yaml
     const remedy = 'Copy the MachineConfig to a file of its own, translate that, and put the result back.'
     return { edits: [], findings: [finding('error', 'unreadable', message, manifest.value.place, remedy)] }
   }
-  const migrated = migrateMachineConfig(manifest.value, target.to, target.options)
+  const migrated = migrateMachineConfig(manifest.value, target.to, target.options, target.release)
   if (!migrated.ok) return { edits: [], findings: migrated.findings }
   const { config, findings } = migrated.value
   return { edits: config ? [{ path, value: config }] : [], findings }
