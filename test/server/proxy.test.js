@@ -157,7 +157,7 @@ t.test('behind a real HAProxy, each node has its own address', needs('haproxy'),
   const addressesOf = (list) => list.map(({ address }) => address).sort((a, b) => a.localeCompare(b))
   const { usage, boots } = await server.status()
   t.strictSame(addressesOf(usage.entries[0].clients), nodes, 'in the record')
-  t.strictSame(addressesOf(boots), nodes, 'among the boots')
+  t.strictSame(addressesOf(boots), [...nodes, '127.0.2.1'], 'among the boots, with the one that was denied')
   await until(() => server.logged('request denied').length === 4)
   t.strictSame(addressesOf(server.logged('config requested')), nodes, 'in the log')
   t.equal(await server.metric('mcs_tls_handshake_failures_total'), undefined, 'its health checks are no failures')

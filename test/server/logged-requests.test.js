@@ -1,0 +1,42 @@
+import { DIFF_AGENT } from '../../dist/src/core/user-agent.js'
+import { observeLoggedRequests } from '../../dist/src/telemetry/logged-requests.js'
+import { Metrics } from '../../dist/src/telemetry/metrics.js'
+import { sample } from '../helpers/server.js'
+import t from '../helpers/tap.js'
+
+const HOUR_MS = 3_600_000
+const REQUEST = {
+  address: '192.0.2.7',
+  agent: 'Ignition/0.33.0',
+  pool: 'worker',
+  poolExists: true,
+  spec: '2.2.0',
+  negotiation: 'accept',
+  isSpec2: true,
+  server: 'machine-config-server-abcde',
+}
+
+t.test('a spec 2 request in a log counts at its own time, and only a recent one fires the alert', async (t) => {
+  const metrics = new Metrics()
+  const lines = []
+  const pushed = []
+  const log = { warn: (line) => lines.push(line) }
+  const observe = observeLoggedRequests(log, metrics, { spec2Requested: (...alert) => pushed.push(alert) })
+  const recent = Date.now() - HOUR_MS / 2
+
+  observe({ ...REQUEST, time: recent })
+  observe({ ...REQUEST, time: recent - HOUR_MS })
+  observe({ ...REQUEST, time: recent - HOUR_MS, pool: 'invented', poolExists: false })
+  observe({ ...REQUEST, time: Date.now(), agent: DIFF_AGENT })
+  observe({ ...REQUEST, time: Date.now(), spec: '3.4.0', isSpec2: false })
+
+  const text = await metrics.registry.metrics()
+  t.equal(sample(text, 'mcs_spec2_requests_total', { pool: 'worker' }), 2)
+  t.equal(sample(text, 'mcs_spec2_requests_total', { pool: 'unknown' }), 1)
+  t.equal(sample(text, 'mcs_spec2_last_request_timestamp_seconds', { pool: 'worker' }), recent / 1000)
+  t.strictSame(pushed, [['worker', true, recent]])
+  t.strictSame(
+    lines.map(({ server, requestedAt }) => [server, requestedAt]),
+    [[REQUEST.server, new Date(recent).toISOString()]],
+  )
+})
