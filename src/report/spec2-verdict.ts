@@ -92,7 +92,7 @@ function adviceFor(obstacles: Obstacle[]): Pick<Spec2Verdict, 'nextStep' | 'yesA
   const ends = obstacles.flatMap(({ endsAt }) => endsAt ?? [])
   if (ends.length < obstacles.length) return { nextStep: steps.join(' ') || 'Look again in a few minutes.' }
   const yesAt = Math.max(...ends)
-  const wait = `If the server keeps running and no node asks for spec 2, the answer becomes yes on ${minuteOf(yesAt)}.`
+  const wait = `If requests stay watched and no node asks for spec 2, the answer becomes yes on ${minuteOf(yesAt)}.`
   return { nextStep: [...steps, wait].join(' '), yesAt: isoTime(yesAt) }
 }
 

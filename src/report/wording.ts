@@ -28,5 +28,8 @@ function clientsOf(entry: UsageEntry): string {
 export const whoUses = (entry: UsageEntry): string =>
   `pool ${entry.pool} is fetched in spec ${entry.spec} by ${clientsOf(entry)}`
 
-export const whoWasRefused = (entry: UsageEntry): string =>
-  `pool ${entry.pool} was refused in spec ${entry.spec} to ${clientsOf(entry)}`
+export function whoWasRefused(entry: UsageEntry): string {
+  // The record has one name for all pools that do not exist.
+  const pool = entry.pool === 'unknown' ? 'an unknown pool' : `pool ${entry.pool}`
+  return `${pool} was refused in spec ${entry.spec} to ${clientsOf(entry)}`
+}

@@ -4,7 +4,7 @@ import { daysAgo, HIDDEN_SET, inputsWith, OLD_NODE, OLD_SET, report, requiring, 
 
 const UPDATE = 'update the boot image and its pointer config (the user-data Secret) together.'
 const yesOn = (day) =>
-  `If the server keeps running and no node asks for spec 2, the answer becomes yes on ${day} 00:00 UTC.`
+  `If requests stay watched and no node asks for spec 2, the answer becomes yes on ${day} 00:00 UTC.`
 const REFUSED = 'the policy has retired spec 2, and requests for it are refused'
 const QUIET = 'no node has been served spec 2 for 30d'
 
@@ -15,6 +15,10 @@ t.test('the message names who stands in the way', async (t) => {
   for (const [given, message] of [
     [{ entries: [{ ...entry, clients: [...entry.clients, goneQuiet] }] }, used],
     [{ entries: OLD_NODE, refused: OLD_NODE }, used],
+    [
+      { refused: [seen('2.2.0', 1, { pool: 'unknown' })] },
+      'an unknown pool was refused in spec 2.2.0 to 10.0.0.7 (Ignition/0.33.0)',
+    ],
     [{ refused: OLD_NODE }, 'pool worker was refused in spec 2.2.0 to 10.0.0.7 (Ignition/0.33.0)'],
     [{ entries: OLD_NODE, machineSets: OLD_SET }, `${used}; MachineSet old boots from a spec 2 pointer config`],
     [
