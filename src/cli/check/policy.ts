@@ -63,7 +63,7 @@ function chooseDeployed({ found, unseen }: PolicyConfigMaps): ChosenPolicy {
   if (!first?.read.ok) {
     // A running server keeps its last valid policy, which cannot be seen from here.
     const why = first ? `${first.source} is not valid` : unseen
-    const notChecked = why ? policyNotChecked(`no --policy is given and ${why}, so nothing retires`) : []
+    const notChecked = why ? policyNotChecked(`nothing retires, since no --policy is given and ${why}`) : []
     return { policy: NO_POLICY, findings, notChecked }
   }
   const { source } = first
