@@ -1,3 +1,4 @@
+import { setFlagsFromString } from 'node:v8'
 import { Command } from 'commander'
 import { openCluster } from '../../sources/cluster/source.js'
 import { clusterOptions, connectAsServer, type ClusterFlags } from '../cluster-flags.js'
@@ -8,6 +9,8 @@ import { withObservingOptions, type ObservingFlags } from '../serving-flags.js'
 const DESCRIPTION = "report who uses which spec, from the stock server's logs; it serves no configs"
 
 function observe(flags: ObservingFlags & ClusterFlags): Promise<void> {
+  // Reading a large log would grow V8's young generation to 32 MiB, which a process that mostly rests does not need.
+  setFlagsFromString('--semi-space-growth-factor=1')
   return runServer(flags, async (log) => {
     const api = await connectAsServer(flags)
     return { api, source: await openCluster(api, undefined, log, { withoutLayering: true }) }

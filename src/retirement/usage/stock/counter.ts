@@ -103,18 +103,18 @@ export class LogCounter {
   }
 
   #countRequest(request: StockRequest, time: number): void {
-    const { address, agent, spec } = request
+    const { pool, address, agent, spec, negotiation, isSpec2 } = request
     if (isDiffAgent(agent)) return
-    const poolExists = this.listener.isPool(request.pool)
-    const named = request.negotiation === 'accept'
+    const poolExists = this.listener.isPool(pool)
+    const named = negotiation === 'accept'
     // The line does not tell what came of the request, so one for a pool that exists counts as served.
     if (spec && (poolExists || named)) {
-      const pool = poolExists ? request.pool : 'unknown'
-      this.#tally.add({ pool, spec, named, address, agent, served: poolExists }, time)
+      this.#tally.add({ pool: poolExists ? pool : 'unknown', spec, named, address, agent, served: poolExists }, time)
     }
     if (this.#isRereading && time <= this.#announcedUntil) return
     this.#isRereading = false
     this.#announcedUntil = time
-    this.listener.onRequest?.({ ...request, time, poolExists, server: this.pod })
+    // Spreading `request` here would take a third of the time of reading a log.
+    this.listener.onRequest?.({ pool, address, agent, spec, negotiation, isSpec2, time, poolExists, server: this.pod })
   }
 }

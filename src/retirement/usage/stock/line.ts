@@ -1,6 +1,6 @@
+import { LRUCache } from 'lru-cache'
 import semver from 'semver'
 import { SPECS, type Spec } from '../../../../schemas/spec.js'
-import { remember } from '../../../core/remember.js'
 
 // What one line of the stock server's log means.
 
@@ -64,19 +64,24 @@ function versionNamedIn(accept: string): semver.SemVer | undefined {
   return named.sort((a, b) => b.quality - a.quality)[0]?.version
 }
 
-// Nodes that boot together ask alike.
-const choiceFor = remember((accept: string, agent: string): StockChoice => {
+function choose(accept: string): StockChoice {
   const version = versionNamedIn(accept)
   if (!version) return { spec: '2.2.0', negotiation: 'default', isSpec2: true }
   const { major, minor } = version
-  if (major !== 2) {
-    const spec = SPECS.findLast((known) => semver.major(known) === major && semver.minor(known) <= minor)
-    return { spec, negotiation: 'accept', isSpec2: false }
-  }
-  if (MISTAKEN_AGENT.test(agent)) return { spec: '3.0.0', negotiation: 'accept', isSpec2: false }
   // Of spec 2 it serves only 2.2.
-  return { spec: minor >= 2 ? '2.2.0' : undefined, negotiation: 'accept', isSpec2: true }
-})
+  if (major === 2) return { spec: minor >= 2 ? '2.2.0' : undefined, negotiation: 'accept', isSpec2: true }
+  const spec = SPECS.findLast((known) => semver.major(known) === major && semver.minor(known) <= minor)
+  return { spec, negotiation: 'accept', isSpec2: false }
+}
+
+/** By the Accept header as it is quoted. A log has many requests, and few different headers. */
+const choices = new LRUCache<string, StockChoice>({ max: 50, memoMethod: (accept) => choose(unquote(accept)) })
+
+function choiceFor(quotedAccept: string, agent: string): StockChoice {
+  const choice = choices.memo(quotedAccept)
+  const isMistaken = choice.isSpec2 && choice.negotiation === 'accept' && MISTAKEN_AGENT.test(agent)
+  return isMistaken ? { spec: '3.0.0', negotiation: 'accept', isSpec2: false } : choice
+}
 
 export function readStockLine(text: string): StockLine {
   const match = REQUEST.exec(text)
@@ -86,7 +91,7 @@ export function readStockLine(text: string): StockLine {
   }
   const [, quotedPool, barePool = '', peer = '', quotedAgent = '', accept = ''] = match
   const agent = unquote(quotedAgent)
-  const { spec, negotiation, isSpec2 } = choiceFor(unquote(accept), agent)
+  const { spec, negotiation, isSpec2 } = choiceFor(accept, agent)
   const pool = quotedPool === undefined ? barePool : unquote(quotedPool)
   const address = ADDRESS_AND_PORT.exec(peer)?.[1] ?? peer
   return { kind: 'request', request: { pool, address, agent, spec, negotiation, isSpec2 } }
