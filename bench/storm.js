@@ -14,7 +14,8 @@ const ROUNDS = 3
 const LIMIT_MS = 60_000
 /** Ignition allows this for the handshake, and again for the headers. */
 const PATIENCE_MS = 10_000
-// Ignition prefers key exchanges in Go's order. Node would take the host's, and P-384 first doubles the cost of a connection.
+// Ignition prefers key exchanges in Go's order. Node would take the host's,
+// and P-384 first doubles the cost of a connection.
 const secureContext = createSecureContext({ ca: tls.cert, ecdhCurve: 'X25519:P-256:P-384:P-521' })
 
 /** One fetch on a new connection: `booted`, `retry`, or `dead` for what ends a boot. */

@@ -2,7 +2,7 @@ import { isObject } from '../core/json.js'
 
 const REDACTED = 'REDACTED'
 
-/** Fields that say what a machine is made of without giving any of it away. Every other text is left out, so a new field is too. */
+/** The fields whose text gives no secret away. All other text is left out, even that of a spec added later. */
 const HARMLESS = new Set([
   'version',
   'name',
@@ -26,9 +26,11 @@ const HARMLESS = new Set([
 /** A config for a bug report: its shape, without contents, hashes, keys, URLs or options. */
 export function redact(value: unknown, key = ''): unknown {
   if (Array.isArray(value)) return value.map((item) => redact(item, key))
-  if (isObject(value))
+  if (isObject(value)) {
     return Object.fromEntries(Object.entries(value).map(([name, field]) => [name, redact(field, name)]))
+  }
   if (typeof value !== 'string' || value === '' || HARMLESS.has(key)) return value
   if (key !== 'source') return REDACTED
-  return `${value.split(':')[0]}:${value.startsWith('data:') ? ',' : '//'}${REDACTED}`
+  const [scheme] = value.split(':')
+  return scheme === 'data' ? `data:,${REDACTED}` : `${scheme}://${REDACTED}`
 }

@@ -16,8 +16,6 @@ import type { Host, HostQuery } from './hosts.js'
 import type { PoolConfig } from './pool-config.js'
 import { Rendering } from './rendering.js'
 
-export { candidatesFor } from './candidates.js'
-
 /** Room for about eighty real answers. The one that was asked for longest ago is made again when it is needed. */
 const CACHE_BYTES = 32 * MIB
 /** A huge answer is the costliest to make again, so several fit whatever their size. */

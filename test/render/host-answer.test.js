@@ -127,9 +127,8 @@ function configsOf(owner) {
     fc.record({ name: one('both.service'), dropins }),
     fc.record({ name: one(`${owner}.service`), contents: one('[Unit]\n'), dropins }),
   )
-  const child = {
-    source: `data:,${encodeURIComponent(JSON.stringify(withFiles(textFile('/etc/pool-x', owner, { overwrite: true }))))}`,
-  }
+  const childConfig = withFiles(textFile('/etc/pool-x', owner, { overwrite: true }))
+  const child = { source: `data:,${encodeURIComponent(JSON.stringify(childConfig))}` }
   const rarely = (value, usual) => one(value, ...Array.from({ length: 7 }, () => usual))
   return fc.record({
     ignition: rarely({ version: '3.2.0', config: { merge: [child] } }, { version: '3.2.0' }),

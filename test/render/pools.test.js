@@ -141,7 +141,8 @@ t.test('merging a pool', async (t) => {
       },
     })
     t.match(await merged([config]), { code: 'invalid-input', detail: /--fs-map data=PATH/ })
-    t.equal(textOf((await merged([config], '3.2.0', { fsMap: new Map([['data', '/srv']]) })).config, '/srv/a'), 'x')
+    const mapped = await merged([config], '3.2.0', { fsMap: new Map([['data', '/var/data']]) })
+    t.equal(textOf(mapped.config, '/var/data/a'), 'x')
   })
 
   await t.test('serves sectors in spec 2 and refuses them in spec 3', async (t) => {
