@@ -4,6 +4,7 @@ import { parseArgs } from 'node:util'
 import { cluster } from './cluster.js'
 import { largeValue, manyFiles } from './files.js'
 import { checkMustGather } from './must-gather.js'
+import { observe } from './observe.js'
 import { pools } from './pools.js'
 import { firstAnswer, translation } from './rendering.js'
 import { repeat } from './repeat.js'
@@ -24,6 +25,7 @@ const PARTS = {
   'must-gather': checkMustGather,
   start,
   cluster,
+  observe,
   soak,
 }
 
