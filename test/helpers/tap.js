@@ -1,4 +1,8 @@
 // Every test file takes tap from here, so that none tests a stale build.
 import './fresh-build.js'
+import t from 'tap'
 
-export { default } from 'tap'
+// A file that is run alone does not get the limit in .taprc.
+t.setTimeout(300_000)
+
+export default t
