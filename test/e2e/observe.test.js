@@ -108,6 +108,8 @@ testWithCluster(t, "following the stock server's logs", async (t, cluster) => {
     await kubelet.deletePod('stock-a')
     logs = await kubelet.startPod('stock-b')
     await assertCountedOnce(t)
+    const fieldsOfRelease1 = ['version', 'watchedSince', 'watchedUntil', 'retired', 'entries']
+    t.strictSame(Object.keys(await record()), fieldsOfRelease1, 'a rewrite by release 1.0 would drop nothing')
     t.equal(spec2Count((await check()).usage), requests, 'check adds nothing that the record has')
   })
 

@@ -102,6 +102,13 @@ t.test('a replaced pod leaves a gap unless its log was seen to the end', async (
   t.equal(add(seeing([log('b', 40)]), 50, none).watchedSince, minute(40), 'unless nobody looked for pods meanwhile')
 })
 
+t.test('a first look in the middle of a rollout does not reach back', async (t) => {
+  const settled = seeing([log('a', -500)])
+  const rolling = { stock: { ...settled.stock, hasOtherPods: true } }
+  t.equal(add(settled, 3, add(rolling, 2)).watchedSince, minute(2))
+  t.equal(add(rolling, 3, add(settled, 2)).watchedSince, minute(-500))
+})
+
 t.test('a process that has not heard of a new pod yet does no lasting harm', async (t) => {
   const [old, added] = [log('a', -500), { ...log('b', 2), node: 'master-1' }]
   const both = add(seeing([old, added]), 3, add(seeing([old]), 1))

@@ -33,7 +33,7 @@ function memoryStore() {
 async function startReader(store, kubelet) {
   const heard = []
   const logs = new StockLogs({ isPool: (name) => name === 'worker', onRequest: ({ time }) => heard.push(time) })
-  const pod = () => ({ name: 'pod', uid: 'uid', node: 'master-0', restarts: kubelet.restarts })
+  const pod = () => ({ name: 'pod', uid: 'uid', node: 'master-0', kind: 'stock', restarts: kubelet.restarts })
   logs.setPods([pod()])
   let seesAll = false
   const stock = Object.defineProperty({ logs }, 'news', { get: () => ({ ...logs.news, seesAll }) })

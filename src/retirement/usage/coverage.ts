@@ -7,6 +7,8 @@ import { earlier, later, latest, millisecondsBetween } from './times.js'
 export interface StockNews {
   /** The UIDs of the pods that exist, or undefined if they cannot be listed. */
   current: string[] | undefined
+  /** Whether the DaemonSet also has pods that are not running the stock server, as in the middle of a rollout. */
+  hasOtherPods?: boolean
   logs: Pick<StoredLog, 'uid' | 'pod' | 'node' | 'progress'>[]
   /** Whether this process sees the requests of every server. */
   seesAll: boolean
@@ -63,12 +65,14 @@ function gapEndOf(log: StoredLog, all: StoredLog[]): string | undefined {
 }
 
 /** What was lost before this write, apart from what the logs show. */
-function lostBefore(before: Coverage, { current, seesAll }: StockNews, now: string): string | undefined {
+function lostBefore(before: Coverage, { current, seesAll, hasOtherPods }: StockNews, now: string): string | undefined {
   const { stock, watchedSince } = before
   if (seesAll && current?.length === 0) {
     const wasNeverComplete = stock !== undefined && stock.completeAt === undefined && stock.lostUntil === undefined
     if (wasNeverComplete || wasBrokenOff(before, now)) return now
   }
+  // A first look in the middle of a rollout comes too late for the logs of the pods that were replaced.
+  if (hasOtherPods && current?.length && stock?.completeAt === undefined) return now
   // Release 1.0 did not look for stock pods, so beside them only their logs count.
   if (!stock) return current?.length ? undefined : watchedSince
   return stock.watchedSince === watchedSince ? stock.lostUntil : watchedSince

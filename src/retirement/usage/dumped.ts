@@ -42,14 +42,14 @@ function logInDump(logs: DumpedLog[], { name }: ServerPod): ReadLog {
 /** Stands in for a missing Pod object. A must-gather has a directory for every pod, so the logs name them all. */
 function podOfLog(name: string, { found }: RecordReading): ServerPod {
   const stored = found?.value?.stock?.logs.findLast(({ pod }) => pod === name)
-  return { name, uid: stored?.uid ?? name, node: stored?.node ?? name, restarts: 0, isStock: true }
+  return { name, uid: stored?.uid ?? name, node: stored?.node ?? name, restarts: 0, kind: 'stock' }
 }
 
-function stockPodsOf({ pods, logs }: DumpedUsage, reading: RecordReading): ServerPod[] {
+function serverPodsOf({ pods, logs }: DumpedUsage, reading: RecordReading): ServerPod[] {
   const servers = pods.map(toServerPod).filter((pod) => pod !== undefined)
   const withoutObject = new Set(logs.map(({ pod }) => pod))
   for (const { name } of servers) withoutObject.delete(name)
-  return [...stockPodsAmong(servers), ...[...withoutObject].map((name) => podOfLog(name, reading))]
+  return [...servers, ...[...withoutObject].map((name) => podOfLog(name, reading))]
 }
 
 /** The time since the logs were saved is not quiet time. */
@@ -66,8 +66,8 @@ async function doubtOfAge(logs: DumpedLog[], now: number): Promise<Doubt | undef
 export async function readDumpedUsage(dump: DumpedUsage, isPool: IsPool): Promise<Usage> {
   const { configMap, logs, store, takenAt } = dump
   const reading = store ? await readStore(store) : readingOf(CONFIG_MAP_NAME, recordInConfigMap(configMap))
-  const pods = stockPodsOf(dump, reading)
-  if (pods.length === 0) return usageInRecord(reading, takenAt)
+  const pods = serverPodsOf(dump, reading)
+  if (stockPodsAmong(pods).length === 0) return usageInRecord(reading, takenAt)
   const usage = await usageWithLogs(reading, pods, (pod) => logInDump(logs, pod), isPool, takenAt)
   if (usage.problem) return usage
   return { ...usage, ...(await doubtOfAge(logs, takenAt ?? Date.now())) }

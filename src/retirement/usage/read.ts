@@ -68,7 +68,7 @@ export async function usageWithLogs(
   logs.resumeFrom(record)
   logs.setPods(pods)
   const logDoubts = await Promise.all(
-    pods.map((pod) =>
+    stockPodsAmong(pods).map((pod) =>
       logs
         .readerOf(pod)
         .catchUp(logOf(pod), pod)
@@ -90,10 +90,10 @@ export async function readClusterUsage(api: Api, store: UsageStore | undefined, 
   let pods: ServerPod[]
   try {
     const { items } = await api.list(SERVER_PODS.path, toServerPod, { query: SERVER_PODS.query })
-    pods = stockPodsAmong([...items.values()])
+    pods = [...items.values()].filter((pod) => pod !== undefined)
   } catch (error) {
     return { ...usageInRecord(reading), ...cannotListPods(causeOf(error)) }
   }
-  if (pods.length === 0) return { ...usageInRecord(reading), stockServerRuns: false }
+  if (stockPodsAmong(pods).length === 0) return { ...usageInRecord(reading), stockServerRuns: false }
   return usageWithLogs(reading, pods, (pod) => logOfPod(api, pod), isPool)
 }

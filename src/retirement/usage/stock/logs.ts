@@ -3,7 +3,7 @@ import type { StockNews } from '../coverage.js'
 import type { Counts } from '../tally.js'
 import { LogCounter, type LogListener } from './counter.js'
 import { LogReader } from './log-reader.js'
-import type { ServerPod } from './pods.js'
+import { stockPodsAmong, type ServerPod } from './pods.js'
 
 interface PodLog {
   pod: ServerPod
@@ -15,13 +15,13 @@ interface PodLog {
 /** What this process has read of the stock pods' logs, kept in step with the record. */
 export class StockLogs {
   readonly #logs = new Map<string, PodLog>()
-  #current: string[] | undefined
+  #pods: ServerPod[] | undefined
   #stored = new Map<string, LogProgress>()
 
   constructor(private readonly listener: LogListener) {}
 
   get stockServerRuns(): boolean | undefined {
-    return this.#current && this.#current.length > 0
+    return this.#pods && stockPodsAmong(this.#pods).length > 0
   }
 
   get counts(): Counts[] {
@@ -35,13 +35,14 @@ export class StockLogs {
       node: pod.node,
       progress: { ...reader.counter.progress },
     }))
-    return { current: this.#current, logs }
+    const current = this.#pods && stockPodsAmong(this.#pods).map(({ uid }) => uid)
+    return { current, hasOtherPods: current?.length !== this.#pods?.length, logs }
   }
 
-  /** The stock pods that exist, or undefined while that is not known. */
+  /** The server pods that exist, or undefined while that is not known. */
   setPods(pods: ServerPod[] | undefined): void {
-    this.#current = pods?.map(({ uid }) => uid)
-    for (const pod of pods ?? []) this.readerOf(pod)
+    this.#pods = pods
+    for (const pod of stockPodsAmong(pods ?? [])) this.readerOf(pod)
   }
 
   readerOf(pod: ServerPod): LogReader {

@@ -4,15 +4,15 @@ import type { Api } from '../../../kubernetes/api.js'
 import { readPodLog } from '../../../kubernetes/pod-logs.js'
 import type { ReadLog } from './log-reader.js'
 
-/** A pod of the DaemonSet machine-config-server that has started, and so may have answered requests. */
+/** A pod of the DaemonSet machine-config-server. */
 export interface ServerPod {
   name: string
   uid: string
   node: string
   restarts: number
   startedAt?: string
-  /** False for a pod of this server that has replaced the stock one. It keeps the usage record itself. */
-  isStock: boolean
+  /** A `replacement` is a pod of this server, which keeps the usage record itself. A `pending` one has never run. */
+  kind: 'stock' | 'replacement' | 'pending'
 }
 
 const APP = 'machine-config-server'
@@ -35,11 +35,11 @@ const containerStatus = z.object({
 
 const serverPod = z.object({
   metadata: z.object({ name: z.string(), uid: z.string().optional(), labels: z.object({ 'k8s-app': z.literal(APP) }) }),
-  spec: z.object({ nodeName: z.string().min(1), serviceAccountName: z.string().nullish() }),
+  spec: z.object({ nodeName: z.string().nullish(), serviceAccountName: z.string().nullish() }),
   status: z.object({ containerStatuses: z.array(containerStatus) }).catch({ containerStatuses: [] }),
 })
 
-/** Undefined for any other pod, and for one that has not run yet. */
+/** Undefined for any other pod. */
 export function toServerPod(object: unknown): ServerPod | undefined {
   const parsed = serverPod.safeParse(object)
   if (!parsed.success) return undefined
@@ -47,19 +47,18 @@ export function toServerPod(object: unknown): ServerPod | undefined {
   const container = status.containerStatuses.find(({ name }) => name === STOCK_CONTAINER)
   const restarts = container?.restartCount ?? 0
   const hasNeverRun = container?.state.waiting && restarts === 0 && !container.lastState.terminated
-  if (hasNeverRun) return undefined
+  const kind = spec.serviceAccountName === REPLACEMENT_ACCOUNT ? 'replacement' : 'stock'
   return {
     name: metadata.name,
     uid: metadata.uid ?? metadata.name,
-    node: spec.nodeName,
+    node: spec.nodeName ?? '',
     restarts,
     startedAt: container?.state.running?.startedAt ?? undefined,
-    isStock: spec.serviceAccountName !== REPLACEMENT_ACCOUNT,
+    kind: hasNeverRun || !spec.nodeName ? 'pending' : kind,
   }
 }
 
-export const stockPodsAmong = (pods: (ServerPod | undefined)[]): ServerPod[] =>
-  pods.filter((pod) => pod !== undefined).filter(({ isStock }) => isStock)
+export const stockPodsAmong = (pods: ServerPod[]): ServerPod[] => pods.filter(({ kind }) => kind === 'stock')
 
 export function logOfPod(api: Api, { name }: ServerPod): ReadLog {
   return (query) => readPodLog(api, { namespace: OPERATOR_NAMESPACE, pod: name, container: STOCK_CONTAINER }, query)

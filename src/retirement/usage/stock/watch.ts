@@ -43,7 +43,7 @@ export class StockWatch {
     const cause = this.#pods.absence ?? this.#pods.outage?.cause
     if (cause !== undefined) return cannotListPods(cause)
     if (!this.#pods.items) return PODS_NOT_LISTED
-    const pods = this.#pods.values.filter((pod) => pod !== undefined)
+    const pods = this.#serverPods
     if (pods.length === 0 && !this.options.servesConfigs) return NO_SERVER
     const doubts = stockPodsAmong(pods).map(({ uid, name }) => {
       const follower = this.#followers.get(uid)
@@ -69,11 +69,15 @@ export class StockWatch {
     for (const follower of [...this.#followers.values(), ...this.#draining]) follower.close()
   }
 
+  get #serverPods(): ServerPod[] {
+    return this.#pods.values.filter((pod) => pod !== undefined)
+  }
+
   #update(): void {
     const isListed = this.#pods.items !== undefined && this.#pods.absence === undefined
-    const pods = isListed ? stockPodsAmong(this.#pods.values) : undefined
-    this.logs.setPods(pods)
-    if (!pods || this.#state !== 'reading') return
+    this.logs.setPods(isListed ? this.#serverPods : undefined)
+    if (!isListed || this.#state !== 'reading') return
+    const pods = stockPodsAmong(this.#serverPods)
     for (const pod of pods) this.#follow(pod)
     for (const [uid, follower] of this.#followers) {
       if (!pods.some((pod) => pod.uid === uid)) void this.#drain(follower)
