@@ -1,4 +1,4 @@
-# The stock Service selects pods by the stock label, and keepalived looks for the stock container's name, so both differ.
+# The label and the container's name differ from the stock ones, which the stock Service and keepalived look for.
 apiVersion: apps/v1
 kind: DaemonSet
 metadata:

@@ -29,7 +29,8 @@ const LATE_KINDS = ['MachineOSConfig', 'MachineOSBuild', 'Route']
 const OF_THE_REPORT = /usage|nodes|pods|machineos|machinesets|version|configmaps$/
 const STOCK_ARGS = [
   '--payload-version=4.20.0',
-  '--tls-cipher-suites=TLS_AES_128_GCM_SHA256,TLS_CHACHA20_POLY1305_SHA256,TLS_ECDHE_RSA_WITH_AES_128_GCM_SHA256,TLS_ECDHE_RSA_WITH_CHACHA20_POLY1305_SHA256',
+  '--tls-cipher-suites=TLS_AES_128_GCM_SHA256,TLS_CHACHA20_POLY1305_SHA256,' +
+    'TLS_ECDHE_RSA_WITH_AES_128_GCM_SHA256,TLS_ECDHE_RSA_WITH_CHACHA20_POLY1305_SHA256',
   '--tls-min-version=VersionTLS12',
   '--v=2',
 ]
@@ -76,16 +77,15 @@ testWithCluster(
       for (const headers of [OLD_NODE, NEW_NODE]) {
         const { json, text } = await request(`${stock.urls.secure}/config/worker`, headers, { ca: cluster.tls.cert })
         t.equal((await ours.get('/config/worker', headers)).text, text)
-        t.same(
+        t.strictSame(
           [textOf(json, KUBELET_CA), textOf(json, CLOUD_CA), caIn(json)],
           ['kubelet CA', 'cloud CA', 'the CA of the token\n'],
         )
-        t.match(kubeconfigIn(json), {
-          'clusters': [{ name: 'local', cluster: { server: API_SERVER_URL } }],
-          'users': [{ name: 'kubelet', user: { token: 'bootstrap-token' } }],
-          'contexts': [{ name: 'kubelet', context: { cluster: 'local', user: 'kubelet' } }],
-          'current-context': 'kubelet',
-        })
+        const { clusters, users, contexts, 'current-context': current } = kubeconfigIn(json)
+        t.strictSame([clusters.length, clusters[0].name, clusters[0].cluster.server], [1, 'local', API_SERVER_URL])
+        t.strictSame(users, [{ name: 'kubelet', user: { token: 'bootstrap-token' } }])
+        t.strictSame(contexts, [{ name: 'kubelet', context: { cluster: 'local', user: 'kubelet' } }])
+        t.equal(current, 'kubelet')
         const names = ['currentConfig', 'desiredConfig', 'firstPivotConfig'].map((key) => [
           `${GROUP}/${key}`,
           'rendered-worker-1',
@@ -111,7 +111,7 @@ testWithCluster(
       const before = calls()
       for (let count = 0; count < 100; count++) await stock.get('/config/worker', NEW_NODE)
       t.equal(calls(), before)
-      t.same(fetched(), ['rendered-worker-1'])
+      t.strictSame(fetched(), ['rendered-worker-1'])
       t.ok(
         cluster.callsOf('stock').some(({ requestURI }) => /machineconfigs\?.*continue=/.test(requestURI)),
         'the list came in pages',
@@ -161,24 +161,24 @@ testWithCluster(
         }),
         renderedPool('args', 'rendered-args'),
       )
-      t.same((await served('args', Boolean)).kernelArguments, { shouldExist: ['b'] })
+      t.strictSame((await served('args', Boolean)).kernelArguments, { shouldExist: ['b'] })
       for (const version of ['3.2.0', '2.2.0', '3.2.0'])
-        t.same(jsonOf((await ours.get('/config/args', accepting(version))).json, ENCAPSULATED).spec.kernelArguments, [
-          'a',
-          'b',
-        ])
+        t.strictSame(
+          jsonOf((await ours.get('/config/args', accepting(version))).json, ENCAPSULATED).spec.kernelArguments,
+          ['a', 'b'],
+        )
     })
 
     await t.test('what is missing or forbidden is logged once', async (t) => {
       await until(() => cluster.callsOf('stock').filter(({ objectRef }) => objectRef?.resource === 'nodes').length > 2)
-      t.same(doneWithout(stock), ['machineosbuilds', 'machineosconfigs', 'machinesets', 'nodes', 'pods'])
-      t.same(doneWithout(ours), ['machineosbuilds', 'machineosconfigs'])
+      t.strictSame(doneWithout(stock), ['machineosbuilds', 'machineosconfigs', 'machinesets', 'nodes', 'pods'])
+      t.strictSame(doneWithout(ours), ['machineosbuilds', 'machineosconfigs'])
       const messages = stock
         .log()
         .map(({ msg }) => msg)
         .filter((msg) => msg.includes('usage record'))
-      t.same(messages, [...new Set(messages)])
-      t.match(await stock.condition('Degraded'), { status: 'False' })
+      t.strictSame(messages, [...new Set(messages)])
+      t.equal((await stock.condition('Degraded')).status, 'False')
     })
 
     await t.test('a layered image', async (t) => {
@@ -215,7 +215,7 @@ testWithCluster(
         spec: { host: 'registry.apps.example.test' },
       })
       const config = await served('worker', imageIn)
-      t.same(
+      t.strictSame(
         [
           jsonOf(config, ANNOTATIONS)[`${GROUP}/currentImage`],
           jsonOf(config, CONTENT).spec.osImageURL,
@@ -301,10 +301,10 @@ testWithCluster(
       await until(async () => (await ours.metric('mcs_inputs_stale_seconds')) > 0)
       t.equal((await ours.get('/config/worker', NEW_NODE)).text, before.text)
       t.equal((await ours.get('/readyz')).status, 200)
-      t.match(await ours.condition('Degraded'), { status: 'True', reason: 'StaleInputs' })
+      t.match(await ours.condition('Degraded'), { status: /^True$/, reason: /^StaleInputs$/ })
 
       const late = await startServer(t, cluster.startArgs('ours'))
-      t.same(
+      t.strictSame(
         [(await late.get('/healthz')).status, (await late.get('/readyz')).status],
         [200, 503],
         'a new server is not ready before its first list',
@@ -315,7 +315,7 @@ testWithCluster(
       await late.ready()
       await until(async () => (await ours.metric('mcs_inputs_stale_seconds')) === 0)
       t.equal((await ours.get('/config/worker', NEW_NODE)).text, before.text)
-      t.same(
+      t.strictSame(
         [await ours.metric('mcs_render_duration_seconds_count'), doneWithout(ours)],
         [renders, logged],
         'nothing was given up or rendered again',

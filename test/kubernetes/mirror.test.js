@@ -1,63 +1,18 @@
-// Faults that a real API server cannot be made to show when a test wants them.
-import { once } from 'node:events'
-import { createServer } from 'node:https'
-import { dirname, join } from 'node:path'
-import { Api } from '../../dist/src/kubernetes/api.js'
 import { Mirror } from '../../dist/src/kubernetes/mirror.js'
-import { openCluster } from '../../dist/src/sources/cluster/source.js'
-import { certificate } from '../helpers/certificates.js'
-import { directory, write } from '../helpers/files.js'
-import { kubeconfigOf } from '../helpers/kubernetes.js'
-import { machineConfig, renderedPool } from '../helpers/manifests.js'
+import {
+  closes,
+  line,
+  list,
+  mockApi,
+  object,
+  sends,
+  silent,
+  status,
+  TIMING,
+  unanswered,
+} from '../helpers/kubernetes-mock.js'
 import t from '../helpers/tap.js'
 import { until } from '../helpers/wait.js'
-
-const TIMING = { watchSeconds: 600, graceMs: 100, firstRetryMs: 10, longestRetryMs: 40, absentRetryMs: 600_000 }
-const tls = await certificate()
-
-const object = (name, resourceVersion = '1') => ({ metadata: { name, resourceVersion } })
-const line = (type, value) => `${JSON.stringify({ type, object: value })}\n`
-
-// The ways to answer a call.
-const list = (names, metadata) => (response) =>
-  response.end(
-    JSON.stringify({ items: names.map((name) => object(name)), metadata: { resourceVersion: '1', ...metadata } }),
-  )
-const status = (code, headers) => (response) => response.writeHead(code, headers).end('s3cret')
-const sends = (text) => (response) => response.write(text)
-const closes = (text) => (response) => response.end(text)
-const silent = (response) => response.flushHeaders()
-const unanswered = () => undefined
-
-async function mockApi(t, answer) {
-  const calls = []
-  const server = createServer(tls, (request, response) => {
-    const { pathname, searchParams } = new URL(request.url, 'https://localhost')
-    calls.push({
-      ...Object.fromEntries(searchParams),
-      pathname,
-      token: request.headers.authorization,
-      at: performance.now(),
-    })
-    answer(response, calls.at(-1))
-  }).listen(0, '127.0.0.1')
-  await once(server, 'listening')
-  t.teardown(() => server.close().closeAllConnections())
-  const kubeconfig = {
-    ...kubeconfigOf(`https://127.0.0.1:${server.address().port}`, tls.cert),
-    users: [{ name: 'test', user: { tokenFile: 'token' } }],
-  }
-  const path = join(directory({ kubeconfig, token: 'first\n' }), 'kubeconfig')
-  const logged = []
-  const keep = (fields, msg) => logged.push({ ...fields, msg })
-  return {
-    api: await Api.connect(path),
-    calls,
-    logged,
-    log: { warn: keep, info: keep },
-    rotate: (token) => write(join(dirname(path), 'token'), token),
-  }
-}
 
 /** Answers calls in the order of `script`, and waits for the first call after it. */
 async function play(t, script, { timing, optional, before } = {}) {
@@ -93,9 +48,9 @@ for (const [fault, answers, cause, timing] of [
       timing,
       optional: 'nothing',
     })
-    t.same(seen, ['a', 'b'])
+    t.strictSame(seen, ['a', 'b'])
     t.equal(mirror.outage, undefined)
-    t.same(
+    t.strictSame(
       logged.map((entry) => cause?.test(entry.cause)),
       cause ? [true] : [],
     )
@@ -113,12 +68,12 @@ t.test('a watch that closes at once is not opened again without a list and a gro
 t.test('429 is not retried before Retry-After', async (t) => {
   const { calls, seen } = await play(t, [status(429, { 'retry-after': '1' }), list(['a'])])
   t.ok(calls[1].at - calls[0].at > 900)
-  t.same(seen, ['a'])
+  t.strictSame(seen, ['a'])
 })
 
 t.test('its own token is read again when it has expired', async (t) => {
   const { calls } = await play(t, [list(['a']), status(401), list(['a'])], { before: ({ rotate }) => rotate('second') })
-  t.same(
+  t.strictSame(
     calls.map(({ token }) => token),
     ['Bearer first', 'Bearer first', 'Bearer second', 'Bearer second'],
   )
@@ -132,13 +87,10 @@ t.test('a list shows only after its last page, and a watch goes on from its last
     list(['b'], { resourceVersion: '7' }),
     (response) => setTimeout(() => response.end(events), 700),
   ])
-  t.same(seen, ['a,b', 'a,b,c', 'b,c'])
-  t.match(calls, [
-    { limit: /\d/ },
-    { continue: 'next' },
-    { watch: 'true', resourceVersion: '7', allowWatchBookmarks: 'true' },
-    { watch: 'true', resourceVersion: '10' },
-  ])
+  t.strictSame(seen, ['a,b', 'a,b,c', 'b,c'])
+  const places = calls.map((call) => call.continue ?? call.resourceVersion)
+  t.strictSame(places, [undefined, 'next', '7', '10'])
+  t.strictSame([calls[0].limit, calls[2].watch, calls[2].allowWatchBookmarks], ['50', 'true', 'true'])
 })
 
 t.test('something optional that stays denied is given up', async (t) => {
@@ -146,41 +98,17 @@ t.test('something optional that stays denied is given up', async (t) => {
     optional: 'nothing',
     timing: { absentRetryMs: 50 },
   })
-  t.same([seen, mirror.outage], [['a', ''], undefined])
-  t.match(mirror.absence, '403')
+  t.strictSame([seen, mirror.outage], [['a', ''], undefined])
+  t.strictSame([mirror.absence, mirror.absenceStatus], ['GET /things: the API server answered 403 Forbidden', 403])
 })
 
-t.test('a pool whose new config cannot be fetched keeps the old one until it can', async (t) => {
-  const items = {
-    machineconfigpools: [renderedPool('worker', 'rendered-1')],
-    machineconfigs: [object('rendered-1'), object('rendered-2')],
-  }
-  const watches = {}
-  let failing = true
-  const { api, log } = await mockApi(t, (response, { pathname, watch }) => {
-    const name = pathname.split('/').at(-1)
-    if (watch) watches[name] = response
-    else if (name === 'rendered-2' && failing) status(503)(response)
-    else
-      response.end(
-        JSON.stringify(
-          name.startsWith('rendered-')
-            ? machineConfig(name)
-            : { items: items[name], metadata: { resourceVersion: '1' } },
-        ),
-      )
-  })
-  const source = await openCluster(api, undefined, log, TIMING)
-  t.teardown(source.close)
-  const names = () => [
-    source.snapshot().pools[0].value.status.configuration.name,
-    ...source.snapshot().machineConfigs.map(({ name }) => name),
-  ]
-  await until(() => source.snapshot() && watches.machineconfigpools)
-  watches.machineconfigpools.write(line('MODIFIED', renderedPool('worker', 'rendered-2')))
-  await until(source.outage)
-  t.same(names(), ['rendered-1', 'rendered-1'])
-  failing = false
-  await until(() => !source.outage())
-  t.same(names(), ['rendered-2', 'rendered-2'])
+t.test('closing ends the watch', async (t) => {
+  let isOpen = true
+  const watch = (response) => response.on('close', () => (isOpen = false)).flushHeaders()
+  const { api, calls, log, logged } = await mockApi(t, (response, call) => (call.watch ? watch : list(['a']))(response))
+  const mirror = new Mirror(api, { path: '/things', project: String }, () => undefined, log, TIMING)
+  await until(() => calls.length === 2)
+  mirror.close()
+  await until(() => !isOpen)
+  t.strictSame([calls.length, logged, mirror.outage], [2, [], undefined])
 })

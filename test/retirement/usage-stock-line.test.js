@@ -38,7 +38,8 @@ t.test('the spec is the one that the stock server chooses', async (t) => {
 })
 
 t.test('values are unquoted, and an old line has no quotes around its pool', async (t) => {
-  const rest = String.raw`address:"[2001:db8::7]:48964" User-Agent:"odd \"agent\" é\t\x1b\u200b\\" Accept-Header: "*/*"`
+  const agent = String.raw`"odd \"agent\" é\t\x1b\u200b\\"`
+  const rest = `address:"[2001:db8::7]:48964" User-Agent:${agent} Accept-Header: "*/*"`
   for (const pool of ['"infra"', 'infra']) {
     const { request } = readStockLine(`${PREFIX} Pool ${pool} requested by ${rest}`)
     t.strictSame(

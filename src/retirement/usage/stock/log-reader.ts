@@ -16,7 +16,7 @@ const STARTING_MS = 10_000
 
 const isStarting = ({ startedAt = '' }: ServerPod): boolean => Date.now() - Date.parse(startedAt) < STARTING_MS
 
-/** Finds the lines of one pod's log that have not been counted, across restarts and rotations, and notes what is lost. */
+/** Finds the uncounted lines of one pod's log, across restarts and rotations, and notes what is lost. */
 export class LogReader {
   #reading = new AbortController()
 

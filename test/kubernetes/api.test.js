@@ -1,0 +1,34 @@
+import { loadCredentials } from '../../dist/src/kubernetes/credentials.js'
+import { usageStoreFor } from '../../dist/src/retirement/usage/stores.js'
+import { file } from '../helpers/files.js'
+import { kubeconfigOf } from '../helpers/kubernetes.js'
+import { mockApi, status, unanswered } from '../helpers/kubernetes-mock.js'
+import t from '../helpers/tap.js'
+import { until } from '../helpers/wait.js'
+
+t.test('closing fails the call under way, and every later one', async (t) => {
+  const { api, calls } = await mockApi(t, unanswered)
+  const closed = /^GET \/things: cannot reach the API server: the connection was closed$/
+  const call = api.call('GET', '/things')
+  await until(() => calls.length === 1)
+  api.close()
+  await t.rejects(call, closed)
+  await t.rejects(api.call('GET', '/things'), closed)
+  t.equal(calls.length, 1)
+})
+
+t.test("the usage record is not used by a host whose clock differs from the API server's", async (t) => {
+  const { api } = await mockApi(t, status(404, { date: new Date(Date.now() - 3_600_000).toUTCString() }))
+  await t.rejects(usageStoreFor(undefined, api).read(), /clock and the API server's differ by more than 5 minutes$/)
+})
+
+t.test('a context is chosen by its name', async (t) => {
+  const kubeconfig = kubeconfigOf('https://first.example.test', '', 'token')
+  kubeconfig.clusters.push({ name: 'second', cluster: { server: 'https://second.example.test' } })
+  kubeconfig.contexts.push({ name: 'other', context: { cluster: 'second', user: 'test' } })
+  const path = file('kubeconfig', kubeconfig)
+  const serverOf = async (context) => (await loadCredentials(path, context)).getCurrentCluster().server
+  t.equal(await serverOf(undefined), 'https://first.example.test')
+  t.equal(await serverOf('other'), 'https://second.example.test')
+  await t.rejects(serverOf('typo'), /^the kubeconfig has no context typo; it has test, other$/)
+})
