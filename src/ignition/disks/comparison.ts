@@ -58,10 +58,13 @@ function wipedDevicesOf(filesystem: Filesystem2 | Filesystem3): string[] {
   return volume?.wipeFilesystem || volume?.create?.force ? [volume.device] : []
 }
 
-function isOverwritten({ disk, given }: Translation, { raid = [], filesystems = [] }: Devices): boolean {
+/** A failed comparison stops Ignition before it touches the disk, so it protects the other partitions too. */
+function erasesAPartition({ disk }: Translation, { raid = [], filesystems = [] }: Devices): boolean {
   const arrayMembers = raid.flatMap((array) => array.devices ?? [])
   const wiped = filesystems.flatMap(wipedDevicesOf)
-  return [...arrayMembers, ...wiped].some((device) => mayBePartition(device, disk, given))
+  const erased = [...arrayMembers, ...wiped]
+  const numbered = (disk.partitions ?? []).filter(({ number, shouldExist }) => number && shouldExist !== false)
+  return numbered.some((partition) => erased.some((device) => mayBePartition(device, disk, partition)))
 }
 
 function reportAdded(translation: Translation, fields: Field[], context: TranslationContext): void {
@@ -92,12 +95,13 @@ function reportLost(translation: Translation, fields: Field[], devices: Devices,
   if (translation.given.wipePartitionEntry) {
     const message = 'spec 3 can move or resize an existing partition that spec 2 keeps; exact when the partition is new'
     context.dependsOnImage(place, message, name)
-  } else if (isOverwritten(translation, devices)) {
+  } else if (erasesAPartition(translation, devices)) {
     context.risksData(
       place,
-      'the input fails on an existing partition that does not match this field, but the output goes on and erases it',
+      'the input fails on an existing partition that does not match this field, ' +
+        'but the output goes on and erases a partition of this disk',
       'Give the partition a label and no number, so that it is always a new one, or set wipeTable on the disk. ' +
-        'To reuse what is on it, do not wipe it.',
+        'To reuse a filesystem, leave out wipeFilesystem.',
       name,
     )
   } else {

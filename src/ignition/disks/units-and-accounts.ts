@@ -41,8 +41,8 @@ export function checkUnitsAndAccounts(config: UnitsAndAccounts, mounts: MountTab
     } else if (isMounted(home) || isMounted(directoryOnRhcos(home))) {
       context.dependsOnImage(
         originOf(user),
-        'spec 2 writes homes and SSH keys to the root filesystem, where a mount hides them, and spec 3 to the mounted ' +
-          'filesystem; exact when this home is not below a mount',
+        'spec 2 writes homes and SSH keys to the root filesystem, where a mount hides them, ' +
+          'and spec 3 to the mounted filesystem; exact when this home is not below a mount',
         `user ${user.name}`,
       )
     }
