@@ -1,0 +1,23 @@
+import t from '../helpers/tap.js'
+import { directory, file } from '../helpers/files.js'
+import { cli } from '../helpers/processes.js'
+import { mergedWorker } from '../helpers/rendering.js'
+import { CASES } from '../vm/cases.js'
+
+const { input } = CASES.find(({ name }) => name === 'up-sizemib-larger-wipe-entry')
+const COMMANDS = {
+  translate: ['translate', '--to', '3.2', file('config.ign', input)],
+  render: ['render', 'worker', '--spec', '3.2', '--from', directory(mergedWorker(input))],
+}
+
+for (const [name, args] of Object.entries(COMMANDS)) {
+  t.test(`${name} gives a config that could destroy data only with --assume-blank-disks`, async (t) => {
+    const refused = await cli(args)
+    t.strictSame([refused.code, refused.stdout], [1, ''])
+    t.match(refused.stderr, /partitions\.0\.wipePartitionEntry: partition 1 of \/dev\/vda: /)
+
+    const accepted = await cli([...args, '--assume-blank-disks'])
+    t.equal(accepted.code, 0)
+    t.strictSame(JSON.parse(accepted.stdout).storage.disks, input.storage.disks)
+  })
+}
