@@ -186,7 +186,6 @@ testWithCluster(t, 'a cluster', async (t, cluster) => {
     machineSet('old-image', 'worker-user-data'),
     userDataSecret('worker-user-data', ignition('2.2.0')),
     policyMap({ retire: [{ serving: '2.x', in: '4.22' }] }),
-    { kind: 'ServiceAccount', metadata: { name: 'machine-config-server' } },
   )
   const kubelet = await startKubelet(cluster)
   t.teardown(kubelet.stop)
