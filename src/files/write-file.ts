@@ -14,7 +14,7 @@ export interface Ownership {
 }
 
 /** A name beside `path` that is hidden, so that no scan takes it for a manifest. */
-export const temporaryNameFor = (path: string): string =>
+const temporaryNameFor = (path: string): string =>
   join(dirname(path), `.${basename(path).slice(0, 100)}.${randomBytes(6).toString('hex')}.tmp`)
 
 /** Creates a file and flushes it to the disk. Only its owner can read it, unless `like` gives another mode. */
