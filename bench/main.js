@@ -56,9 +56,8 @@ const report = {
   },
 }
 
-console.log(
-  `Node ${process.version}, ${cpus().length} x ${cpus()[0].model}${options.go ? '' : '\nWithout --go, the goals that compare with the Go server are not judged.'}`,
-)
+console.log(`Node ${process.version}, ${cpus().length} x ${cpus()[0].model}`)
+if (!options.go) console.log('Without --go, the goals that compare with the Go server are not judged.')
 for (const name of names.length > 0 ? names : Object.keys(PARTS)) {
   console.log(`\n${name}`)
   await PARTS[name](report, options)

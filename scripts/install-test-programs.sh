@@ -26,8 +26,10 @@ for package in ignition prometheus prometheus-alertmanager etcd-server haproxy; 
   rm -rf "$download"
 done
 # Debian's Alertmanager reads its templates from a fixed path.
-[ -e /usr/share/prometheus/alertmanager/default.tmpl ] || install -D -m 644 -t /usr/share/prometheus/alertmanager "$tools"/debian/usr/share/prometheus/alertmanager/*.tmpl
-[ -x "$tools/conda/bin/kubectl" ] || micromamba create -y -q -p "$tools/conda" -c conda-forge 'kubernetes-server=1.34' 'kubernetes-client=1.34'
+[ -e /usr/share/prometheus/alertmanager/default.tmpl ] ||
+  install -D -m 644 -t /usr/share/prometheus/alertmanager "$tools"/debian/usr/share/prometheus/alertmanager/*.tmpl
+[ -x "$tools/conda/bin/kubectl" ] ||
+  micromamba create -y -q -p "$tools/conda" -c conda-forge 'kubernetes-server=1.34' 'kubernetes-client=1.34'
 
 [ -f "$tools/vm/initrd" ] || "$(dirname "$0")/build-vm.sh"
 

@@ -21,6 +21,10 @@ const WHY_OMITTED: Record<NonNullable<ContentsChange['omitted']>, string> = {
   'too-different': 'The contents differ in too many lines to show. Compare them with render --file.',
 }
 
+const WRITTEN_DIFFERENTLY =
+  'no difference on a new node, but the operator would still update the nodes, ' +
+  'because the rendered config is written differently.'
+
 const diffLine = (text: string): Line => ({ text, style: STYLE_OF_PREFIX[text.charAt(0)] })
 const valueText = (value: FieldValue): string => (Array.isArray(value) ? value.join(' ') : String(value))
 
@@ -43,15 +47,16 @@ function changeLines({ kind, name, change, fields, contents }: Change): Line[] {
   return [...lines, ...header.map((text): Line => ({ text, style: 'bold' })), ...contents.lines.map(diffLine)]
 }
 
-function headline({ pool, spec, onlyIn, changes, updatesNodes }: PoolDiff): string {
-  const subject = pool === undefined ? 'The configs' : `Pool ${pool}`
-  const scope = spec === undefined ? subject : `${subject}, in spec ${spec}`
-  if (onlyIn) return `${scope}: only ${onlyIn.toUpperCase()} has it.`
-  if (changes.length > 0) {
-    return `${scope}: ${plural(changes.length, 'difference')}.${updatesNodes ? ' The operator would update the nodes.' : ''}`
-  }
-  if (!updatesNodes) return `${scope}: no difference.`
-  return `${scope}: no difference on a new node, but the operator would still update the nodes, because the rendered config is written differently.`
+function verdict({ onlyIn, changes, updatesNodes }: PoolDiff): string {
+  if (onlyIn) return `only ${onlyIn.toUpperCase()} has it.`
+  const count = plural(changes.length, 'difference')
+  if (changes.length > 0) return updatesNodes ? `${count}. The operator would update the nodes.` : `${count}.`
+  return updatesNodes ? WRITTEN_DIFFERENTLY : 'no difference.'
+}
+
+function headline(diff: PoolDiff): string {
+  const scope = diff.pool === undefined ? 'The configs' : `Pool ${diff.pool}, in spec ${diff.spec}`
+  return `${scope}: ${verdict(diff)}`
 }
 
 function poolLines(diff: PoolDiff): Line[] {

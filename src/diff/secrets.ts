@@ -2,7 +2,7 @@
 import type { FieldValue } from './fields.js'
 import type { Item } from './machine.js'
 
-export const HIDDEN = '(hidden)'
+const HIDDEN = '(hidden)'
 
 const SECRET_FIELD = /(^|\.)(passwordHash|sshAuthorizedKeys|httpHeaders|keyFile|verification|custom\.config)(\.|$)/
 

@@ -16,7 +16,8 @@ function authoredByName({ snapshot }: Rendering): Map<string, Manifest<MachineCo
 
 function whyUnused({ name, metadata }: Manifest<MachineConfig>): string {
   if (isHostConfig(metadata)) return `host config ${name}, which differs; give --host ${metadata.labels?.[KEYS.host]}`
-  return `MachineConfig ${name}, which differs but is in no pool's config; add its pool, or give --rerender if the pool names a rendered config`
+  const remedy = 'add its pool, or give --rerender if the pool names a rendered config'
+  return `MachineConfig ${name}, which differs but is in no pool's config; ${remedy}`
 }
 
 /** One sentence for each MachineConfig that differs, and that neither a pool nor the chosen host uses. */

@@ -1,4 +1,4 @@
-// Ignition runs only at the first boot. Later the daemon applies changes, and the operator refuses those it cannot apply.
+// Ignition runs only at the first boot. The operator refuses a later change that the daemon cannot apply.
 import { isDeepStrictEqual } from 'node:util'
 import type { MachineConfigSpec } from '../../schemas/kubernetes.js'
 import { finding, type Finding } from '../core/finding.js'

@@ -19,7 +19,7 @@ export const program = (name) =>
     .map((directory) => join(directory, name))
     .find(isExecutable)
 
-/** Test options that skip, with a line on how to get what is missing. With MCS_REQUIRE_PROGRAMS set, a skip is a failure. */
+/** Test options that skip if a program is missing. With MCS_REQUIRE_PROGRAMS set, that is a failure. */
 export function needs(...names) {
   const missing = names.filter((name) => (name === 'root' ? process.getuid() !== 0 : !program(name)))
   if (missing.length === 0) return {}

@@ -1,4 +1,4 @@
-// A release only adds to what earlier ones had, and opens what they stored. Never change the fixtures to make this pass.
+// A release only adds to what earlier ones had, and opens what they stored. Never change the fixtures to pass.
 import { existsSync, readFileSync } from 'node:fs'
 import { join } from 'node:path'
 import { CODES } from '../../dist/src/core/codes/index.js'

@@ -1,4 +1,4 @@
-// What a program written against a release can see. The lists in test/fixtures/release-1.0 were taken with these functions.
+// What a program written against a release can see. These functions took the lists in test/fixtures/release-1.0.
 import { readFileSync } from 'node:fs'
 import { join } from 'node:path'
 import { parse } from 'yaml'
@@ -56,7 +56,7 @@ export function alertNames() {
   return sorted(groups.flatMap(({ rules }) => rules.map(({ alert }) => alert)))
 }
 
-export function metricsOf(scrape) {
+function metricsOf(scrape) {
   const labels = [...scrape.matchAll(SAMPLE_WITH_LABELS)].flatMap(([, metric, pairs]) =>
     groupsOf(pairs, LABEL_NAME).map((label) => `${metric}{${label}}`),
   )
