@@ -3,11 +3,10 @@ import { SPECS, type Spec } from '../../schemas/spec.js'
 import { problem, type Problem } from '../core/problem.js'
 import { ok, type Result } from '../core/result.js'
 import { isSpec2, minorOf } from '../core/specs.js'
+import { readsOnlySpec3 } from '../core/user-agent.js'
 import { candidatesFor } from './candidates.js'
 
 const IGNITION_TYPE = 'application/vnd.coreos.ignition+json'
-/** These two releases send the header of spec 2.2 by mistake, and read only 3.0. */
-const MISTAKEN_AGENT = /^Ignition\/v?2\.0\.[01](?![\d.])/
 const MAJOR_ONLY = /^\d+$/
 
 /** What chose the spec. */
@@ -29,13 +28,13 @@ export interface Choice {
   candidates: Result<Spec[], Problem>
 }
 
-export interface AcceptEntry {
+interface AcceptEntry {
   isIgnition: boolean
   version: string | undefined
   quality: number
 }
 
-export function parseAccept(accept: string): AcceptEntry[] {
+function parseAccept(accept: string): AcceptEntry[] {
   const entries: AcceptEntry[] = []
   for (let start = 0; start < accept.length;) {
     const { type, parameters, index } = parse(accept, { comma: true, start })
@@ -113,7 +112,7 @@ export function negotiate(request: SpecRequest, defaultSpec: Spec, enabled: read
     const spec = version === undefined ? fallback : specFor(version)
     if (!spec || excluded.includes(spec)) return []
     if (version === undefined) return [choose(spec, 'default', enabled, excluded)]
-    const isMistaken = spec === '2.2.0' && MISTAKEN_AGENT.test(agent)
+    const isMistaken = spec === '2.2.0' && readsOnlySpec3(agent)
     return [choose(isMistaken ? '3.0.0' : spec, 'accept', enabled, excluded)]
   })
 
