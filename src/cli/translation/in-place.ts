@@ -1,11 +1,10 @@
 import { realpath, stat } from 'node:fs/promises'
 import { UserError } from '../../core/errors.js'
 import { distinct, finding, isError, type Finding } from '../../core/finding.js'
-import { failed, failedWith, ok, type Result } from '../../core/result.js'
+import { failed, failedWith, failuresOf, ok, type Result } from '../../core/result.js'
 import { isSpec2 } from '../../core/specs.js'
 import { plural } from '../../core/wording.js'
 import { listDirectory } from '../../files/directory-scan.js'
-import { matchesAny } from '../../files/globs.js'
 import { cannotRead, readContents } from '../../files/read-file.js'
 import { decodeText } from '../../files/text.js'
 import { replaceFile } from '../../files/write-file.js'
@@ -14,7 +13,9 @@ import { readDocuments } from '../../files/yaml.js'
 import { isBlank } from '../../ignition/config.js'
 import { declaredSpec } from '../../ignition/read.js'
 import { isAuthored, toMachineConfig } from '../../machineconfig/objects.js'
+import { selectManifests } from '../../sources/directory.js'
 import { objectsIn, type Located } from '../../sources/located.js'
+import { isButaneFile } from '../../sources/manifest-file.js'
 import { checkOtherKind } from '../../sources/other-kinds.js'
 import { print, strictly, warn, worded } from '../output.js'
 import { CONFIG_PATH, machineConfigsIn, migrateObject, valueAt, type Target } from './manifests.js'
@@ -32,7 +33,6 @@ interface MigratedFile {
   findings: Finding[]
 }
 
-const MANIFEST_NAME = /\.(ya?ml|json)$/i
 const MENTIONS_MACHINE_CONFIGS = /machineconfig/i
 const UNCHANGED: Result<MigratedFile> = ok({ done: [], findings: [] })
 
@@ -53,9 +53,9 @@ async function filesAt(path: string, exclude: string[]): Promise<{ files: string
   } catch (error) {
     return { files: [], findings: cannotRead(path, error).findings }
   }
-  const selection = { wants: (file: string): boolean => MANIFEST_NAME.test(file), skips: matchesAny(exclude) }
+  const { selection } = await selectManifests(path, exclude)
   const { files, failures } = await listDirectory(path, selection)
-  return { files, findings: [...failures.values()].flatMap(({ findings }) => findings) }
+  return { files: files.filter((file) => !isButaneFile(file)), findings: failuresOf([...failures.values()]) }
 }
 
 /** A config without a readable version may be meant as spec 2, so it gets its error and is not passed over. */
