@@ -3,13 +3,12 @@ import type { Finding } from '../core/finding.js'
 import { valuesOf } from '../core/result.js'
 import { inSlices } from '../core/slices.js'
 import type { Manifest } from '../kubernetes/manifest.js'
-import { selects } from '../kubernetes/selector.js'
 import { mergePool } from '../machineconfig/merge.js'
-import { isHostConfig } from '../machineconfig/objects.js'
 import { hostNameOf } from '../render/host-config.js'
 import { conflictsOf } from '../render/host-conflicts.js'
 import { Hosts } from '../render/hosts.js'
 import type { Rendering } from '../render/rendering.js'
+import { selectedBy } from '../sources/recipe.js'
 
 // What would be wrong with a MachineConfig once it stood among the cluster's others.
 
@@ -30,18 +29,15 @@ export function hostFindings(candidate: Candidate, rendering: Rendering): Findin
   return [...host.value.findings, ...conflictsOf(host.value, pools)]
 }
 
-const isSelectedBy = ({ value }: Manifest<Pool>, { metadata }: Candidate): boolean =>
-  !isHostConfig(metadata) && selects(value?.spec?.machineConfigSelector, metadata.labels)
+export function poolsSelecting(candidate: Candidate, { snapshot }: Rendering): Pool[] {
+  const pools = (snapshot?.pools ?? []).flatMap(({ value }) => value ?? [])
+  return pools.filter((pool) => selectedBy(pool, [candidate]).length > 0)
+}
 
-export const poolsSelecting = (candidate: Candidate, { snapshot }: Rendering): Manifest<Pool>[] =>
-  (snapshot?.pools ?? []).filter((pool) => isSelectedBy(pool, candidate))
-
-function refusalsOfMerge(pool: Manifest<Pool>, machineConfigs: Candidate[], rendering: Rendering): Finding[] {
-  const parts = machineConfigs
-    .filter((part) => isSelectedBy(pool, part) && rendering.read(part).model)
-    .sort((a, b) => (a.name < b.name ? -1 : 1))
+function refusalsOfMerge(pool: Pool, machineConfigs: Candidate[], rendering: Rendering): Finding[] {
+  const parts = selectedBy(pool, machineConfigs).filter((part) => rendering.read(part).model)
   const models = parts.flatMap((part) => rendering.read(part).model ?? [])
-  const merged = mergePool({ pool: pool.name, parts, controller: undefined }, models, rendering.options)
+  const merged = mergePool({ pool: pool.metadata.name, parts, controller: undefined }, models, rendering.options)
   return (merged.value?.findings ?? []).filter(({ code }) => code === 'operator-rejects')
 }
 
@@ -64,7 +60,7 @@ export async function hostsItWouldStop(candidate: Candidate, rendering: Renderin
   const { model } = rendering.read(candidate)
   const [pool] = poolsSelecting(candidate, rendering)
   if (!model || !pool) return []
-  const outline = { outline: model, recipe: { pool: pool.name } }
+  const outline = { outline: model, recipe: { pool: pool.metadata.name } }
   const conflicts: Finding[] = []
   await inSlices(rendering.hosts.names, (name) => {
     const host = rendering.hosts.named(name)

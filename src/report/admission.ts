@@ -45,7 +45,7 @@ function verdictOn(findings: Finding[]): Verdict {
 function warningsForNodes(manifest: Manifest<MachineConfig>, rendering: Rendering, report: Report): string[] {
   const { model } = rendering.read(manifest)
   if (!model) return []
-  const selecting = poolsSelecting(manifest, rendering).map(({ name }) => name)
+  const selecting = poolsSelecting(manifest, rendering).map(({ metadata }) => metadata.name)
   const pools = new Set([manifest.metadata.labels?.[KEYS.role], ...selecting])
   const refusalsIn = refusalsInPool(model, rendering.options)
   return report.usage.entries

@@ -2,7 +2,7 @@ import Fastify from 'fastify'
 import { admissionRoute } from '../../dist/routes/admission.js'
 import { judgeChange } from '../../dist/src/report/admission.js'
 import { directory } from '../helpers/files.js'
-import { ignition, LUKS, machineConfig, pool, textFile, withFiles, withFiles2 } from '../helpers/manifests.js'
+import { ignition, LUKS, machineConfig, pool, ROLE, textFile, withFiles, withFiles2 } from '../helpers/manifests.js'
 import { rendererOf } from '../helpers/rendering.js'
 import t from '../helpers/tap.js'
 import { OLD_NODE, report } from './situations.js'
@@ -143,4 +143,18 @@ t.test('a pool that the operator already refuses can still be changed', async (t
     }),
   )
   t.strictSame(await judgeChange(create(mine(SOUND)), refused, async () => report({})), { denials: [], warnings: [] })
+})
+
+t.test("a custom pool's own kernel type wins over the worker's, whatever their names", async (t) => {
+  const machineConfigSelector = { matchExpressions: [{ key: ROLE, operator: 'In', values: ['worker', 'edge'] }] }
+  const custom = await rendererOf(
+    directory({
+      'pool.yaml': pool('edge', { machineConfigSelector }),
+      'a.yaml': machineConfig('00-edge', 'edge', undefined, { kernelType: '64k-pages' }),
+      'z.yaml': machineConfig('99-worker', 'worker', undefined, { kernelType: 'realtime' }),
+    }),
+  )
+  const request = create(machineConfig('50-devel', 'edge', undefined, { extensions: ['kernel-devel'] }))
+  const { denials } = await judgeChange(request, custom, async () => report({}))
+  t.match(denials.join('\n'), /^.* the 64k-pages kernel of 00-edge\..*$/)
 })
