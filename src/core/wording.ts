@@ -13,3 +13,6 @@ export const isoTime = (time: number): string => new Date(time).toISOString()
 
 /** Such as `2026-06-01 09:30 UTC`. */
 export const minuteOf = (time: number): string => `${isoTime(time).slice(0, 16).replace('T', ' ')} UTC`
+
+/** Such as `3.2` for spec 3.2.0. */
+export const withoutPatch = (spec: string): string => spec.slice(0, spec.lastIndexOf('.'))

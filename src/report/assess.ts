@@ -27,7 +27,7 @@ const WORST_FIRST: Severity[] = ['error', 'warning', 'note', 'change']
 
 function fleetFindings({ fleet, members = [], policy, now }: Situation): Finding[] {
   if ('nodes' in fleet) return members.flatMap((member) => nodeFindings(member, policy, now))
-  if (fleet === NO_CLUSTER) return []
+  if (fleet.unknown === NO_CLUSTER.unknown) return []
   return [finding('note', 'nodes-unknown', `holds and kubelet skew are Unknown: ${fleet.unknown}`)]
 }
 

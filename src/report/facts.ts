@@ -2,6 +2,7 @@ import type { Spec } from '../../schemas/spec.js'
 import type { Outage } from '../core/outage.js'
 import type { Fleet } from '../nodes/node-facts.js'
 import type { Capability, RetirementFacts } from '../retirement/capabilities.js'
+import type { RunningRelease } from '../retirement/cluster-version.js'
 import type { Boot } from './boots.js'
 import type { InputFacts } from './input-facts.js'
 import type { NotChecked } from './report.js'
@@ -33,3 +34,11 @@ export interface BootFacts {
 }
 
 export const NO_CLUSTER = { unknown: 'neither a cluster nor a dump of one is read' } satisfies Fleet
+
+export function releaseFacts(
+  running: RunningRelease | undefined,
+): Pick<Facts, 'release' | 'releaseUnknown' | 'upgradingTo'> {
+  if (!running?.ok)
+    return { release: undefined, releaseUnknown: running?.why ?? 'the ClusterVersion is not loaded yet' }
+  return { release: running.value.release, upgradingTo: running.value.upgradingTo }
+}

@@ -1,12 +1,12 @@
 import type { MachineConfig, Pool } from '../../schemas/kubernetes.js'
 import type { ReadableSpec, Spec } from '../../schemas/spec.js'
 import { distinct, finding, isError, type Finding } from '../core/finding.js'
-import { isObject } from '../core/json.js'
 import { failuresOf } from '../core/result.js'
 import { inSlices } from '../core/slices.js'
 import { isSpec2 } from '../core/specs.js'
 import { declaredSpec } from '../ignition/read.js'
 import type { Manifest } from '../kubernetes/manifest.js'
+import { fieldsOf } from '../kubernetes/objects.js'
 import { selects } from '../kubernetes/selector.js'
 import { migrateMachineConfig } from '../machineconfig/migrate.js'
 import { isAuthored, isHostConfig } from '../machineconfig/objects.js'
@@ -72,8 +72,8 @@ function unreadIn({ findings, pools, machineConfigs }: Snapshot): Finding[] {
 
 /** A broken MachineConfig still declares its spec, and so still blocks the upgrade that retires it. */
 function configOf({ value, asWritten }: Manifest<MachineConfig>): unknown {
-  const object = value ?? asWritten
-  return isObject(object) && isObject(object.spec) ? object.spec.config : undefined
+  const { spec } = fieldsOf(value ?? asWritten)
+  return fieldsOf(spec).config
 }
 
 /** Manifests outlive snapshots, so a change to one file migrates no other again. */

@@ -21,6 +21,7 @@ import type { PolicyFile } from '../retirement/policy-file.js'
 import type { UsageTracker } from '../retirement/usage/tracker.js'
 import { assess } from './assess.js'
 import { BootLog } from './boots.js'
+import { releaseFacts } from './facts.js'
 import { FindingLog } from './finding-log.js'
 import { Joins } from './joins.js'
 import { LatestInputs } from './latest-inputs.js'
@@ -43,11 +44,6 @@ export interface MonitorInputs {
 }
 
 const MATCH_NODES_EVERY_MS = 5000
-
-function whyUnknown(running: RunningRelease | undefined): string | undefined {
-  if (!running) return 'the ClusterVersion is not loaded yet'
-  return running.ok ? undefined : running.why
-}
 
 /** Gathers the facts of a running server. Only `refresh` acts on them: reading the report changes nothing. */
 export class Monitor {
@@ -82,7 +78,6 @@ export class Monitor {
     await this.#inputs.catchUp()
     const { fleet, outage, policyFile, runningRelease } = this.sources
     const { policy, capabilities } = this.#inForce
-    const running = runningRelease()
     const facts = {
       ...this.#retirementFacts(policy),
       ...this.#inputs.facts,
@@ -90,8 +85,7 @@ export class Monitor {
       decided: capabilities,
       fleet: fleet(),
       outage: outage(),
-      releaseUnknown: whyUnknown(running),
-      upgradingTo: running?.value?.upgradingTo,
+      ...releaseFacts(runningRelease()),
       policyFile: policyFile()?.path,
       boots: {
         recent: this.boots.recent,

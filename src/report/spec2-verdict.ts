@@ -6,7 +6,14 @@ import { isoTime, minuteOf, some } from '../core/wording.js'
 import { CANNOT_TURN_OFF, isSpec2Off, waysToMeet } from '../retirement/capabilities.js'
 import { spec2MachineSets, whyMachineSetsAreUnknown } from '../retirement/machine-sets.js'
 import { retirementOf } from '../retirement/schedule.js'
-import { quietForMs, recentEntries, refusedSpec2, watchedEnoughAt, whySilenceIsUnknown } from '../retirement/use.js'
+import {
+  quietForMs,
+  recentEntries,
+  refusedSpec2,
+  usesOf,
+  watchedEnoughAt,
+  whySilenceIsUnknown,
+} from '../retirement/use.js'
 import { spec2InUse } from './conditions.js'
 import { unknownMachineSetFindings } from './findings/machine-sets.js'
 import type { Spec2Verdict } from './report.js'
@@ -29,7 +36,7 @@ interface Obstacle {
 
 function requestObstacles(situation: Situation): Obstacle[] {
   const { policy } = situation
-  const uses = recentEntries(situation, policy).filter(({ spec, named }) => named && isSpec2(spec))
+  const uses = usesOf(situation, policy).filter(({ spec }) => isSpec2(spec))
   const refusals = refusedSpec2(situation, policy)
   const times = [...uses, ...refusals].map(({ last }) => Date.parse(last))
   if (times.length === 0) return []

@@ -19,8 +19,6 @@ export interface Step {
   to?: Release
 }
 
-const AT_ONCE: Retirement = {}
-
 export const stepsAlong = (from: Release, path: Release[]): Required<Step>[] =>
   path.map((to, index) => ({ number: index + 1, from: path[index - 1] ?? from, to }))
 
@@ -34,13 +32,14 @@ export function retirementOf(
   const scheduled = []
   for (const rule of rules) {
     const release = parseRelease(rule.in)
-    if (!release) return AT_ONCE
+    if (!release) return {}
     scheduled.push({ name: rule.in, release })
   }
   return scheduled.sort((a, b) => compareReleases(a.release, b.release))[0]
 }
 
-export const isImmediate = (retirement: Retirement | undefined): boolean => retirement === AT_ONCE
+export const isImmediate = (retirement: Retirement | undefined): boolean =>
+  retirement !== undefined && !retirement.release
 
 export function hasCome(retirement: Retirement | undefined, running: Release | undefined): boolean {
   if (!retirement?.release) return isImmediate(retirement)

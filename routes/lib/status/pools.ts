@@ -1,3 +1,4 @@
+import { withoutPatch } from '../../../src/core/wording.js'
 import type { PoolReport, Report, SpecState } from '../../../src/report/report.js'
 import type { Capability } from '../../../src/retirement/capabilities.js'
 import { isSpec2Pointer, type MachineSetFacts } from '../../../src/retirement/machine-sets.js'
@@ -17,8 +18,6 @@ const USES = { InUse: 'in use', Quiet: 'quiet', Unknown: 'unknown' }
 const LEGEND = html`${word('refused', TONES.refused)}: the pool uses a field that the spec lacks.
 ${word('broken', TONES.broken)}: an input has an error. ${word('retired', TONES.retired)}: the policy turned it off.`
 
-const shortName = (spec: string): string => spec.slice(0, spec.lastIndexOf('.'))
-
 export const isBroken = ({ specs }: PoolReport): boolean => Object.values(specs).includes('broken')
 
 function bandCell({ text, tone, specs }: Band): Html {
@@ -37,11 +36,15 @@ function bandedRow(label: Html, singles: Band[]): Html[] {
 }
 
 function poolRow({ name, specs }: PoolReport): Html[] {
-  const singles = Object.entries(specs).map(([spec, text]) => ({ text, tone: TONES[text], specs: [shortName(spec)] }))
+  const singles = Object.entries(specs).map(([spec, text]) => ({
+    text,
+    tone: TONES[text],
+    specs: [withoutPatch(spec)],
+  }))
   return bandedRow(html`<b>${name}</b>`, singles)
 }
 
-function retirementOf({ state, retiresIn }: Capability): string {
+function retirementLabel({ state, retiresIn }: Capability): string {
   if (state === 'off') return 'off'
   if (state === 'implicit') return 'kept on'
   return retiresIn ? `in ${retiresIn}` : 'not planned'
@@ -51,17 +54,17 @@ export function poolsSection({ pools, capabilities }: Report): Section {
   const specRow = (label: string, textOf: (capability: Capability) => string): Html[] => {
     const singles = capabilities.map((capability) => ({
       text: textOf(capability),
-      specs: [shortName(capability.spec)],
+      specs: [withoutPatch(capability.spec)],
     }))
     return bandedRow(html`<i>${label}</i>`, singles)
   }
   const brokenFirst = pools.toSorted((a, b) => Number(isBroken(b)) - Number(isBroken(a)))
   const rows = [
     specRow('Use of the spec', ({ use }) => USES[use]),
-    specRow('Retirement', retirementOf),
+    specRow('Retirement', retirementLabel),
     ...brokenFirst.map(poolRow),
   ]
-  const heads = ['Pool', ...capabilities.map(({ spec }) => shortName(spec))]
+  const heads = ['Pool', ...capabilities.map(({ spec }) => withoutPatch(spec))]
   return {
     id: 'pools',
     title: 'Pools by specs',
@@ -85,7 +88,7 @@ export function holdsSection({ holds }: Report): Section[] {
   return tableSection('holds', 'Holds', ['Node', 'Pool', 'Since (UTC)', 'Reason'], rows)
 }
 
-function pointerOf(machineSet: MachineSetFacts): Content {
+function pointerCell(machineSet: MachineSetFacts): Content {
   const { spec, unknown } = machineSet
   if (unknown) return [word('unknown', 'caution'), `: ${unknown}`]
   if (!spec) return 'not Ignition'
@@ -93,10 +96,10 @@ function pointerOf(machineSet: MachineSetFacts): Content {
 }
 
 export function machineSetsSection({ machineSets }: Report): Section[] {
-  const spec2First = machineSets.toSorted((a, b) => Number(isSpec2Pointer(b)) - Number(isSpec2Pointer(a)))
-  const rows = spec2First.map((machineSet) => {
+  const inOrder = machineSets.toSorted((a, b) => Number(isSpec2Pointer(b)) - Number(isSpec2Pointer(a)))
+  const rows = inOrder.map((machineSet) => {
     const { name, replicas, secret } = machineSet
-    return [name, replicas, secret, pointerOf(machineSet)]
+    return [name, replicas, secret, pointerCell(machineSet)]
   })
   const heads = ['MachineSet', 'Replicas', 'User-data Secret', 'Spec of the pointer config']
   return tableSection('machine-sets', 'MachineSets', heads, rows)

@@ -1,5 +1,6 @@
 import { below, describe, finding, type Finding, type Place } from '../../core/finding.js'
 import { isSpec2 } from '../../core/specs.js'
+import { withoutPatch } from '../../core/wording.js'
 import { withOperatorSeverity } from '../../machineconfig/operator.js'
 import { releaseRefusals } from '../../machineconfig/releases.js'
 import { comesAt, isRetiredForMachineConfigs, retirementOf, type Step } from '../../retirement/schedule.js'
@@ -9,7 +10,7 @@ import type { Situation } from '../situation.js'
 
 // MachineConfigs that the policy retires, or that the running release refuses.
 
-export const TRANSLATE = `machine-config-server translate --to ${MIGRATION_SPEC.replace('.0', '')}`
+export const TRANSLATE = `machine-config-server translate --to ${withoutPatch(MIGRATION_SPEC)}`
 
 const NEEDS_NO_QUOTES = /^[\w./-]+$/
 

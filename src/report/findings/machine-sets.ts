@@ -11,7 +11,7 @@ import type { Situation } from '../situation.js'
 
 const placeOf = ({ name }: MachineSetFacts): Place => ({ object: `MachineSet ${name}`, path: [] })
 
-const pointerOf = ({ spec, secret }: MachineSetFacts): string =>
+const bootsFrom = ({ spec, secret }: MachineSetFacts): string =>
   `boots from a pointer config in spec ${spec} (Secret ${secret})`
 
 function unknownPointer(machineSet: MachineSetFacts): Finding {
@@ -33,8 +33,8 @@ export function spec2MachineSetFindings({ machineSets, capabilities, usage }: Si
   const canBoot = !isSpec2Off(capabilities) || usage.stockServerRuns
   return spec2MachineSets(machineSets).map((machineSet) => {
     const place = placeOf(machineSet)
-    if (canBoot) return finding('note', 'spec2-machineset', pointerOf(machineSet), place)
-    const message = `${pointerOf(machineSet)}, and the policy has retired spec 2, so its new machines cannot boot`
+    if (canBoot) return finding('note', 'spec2-machineset', bootsFrom(machineSet), place)
+    const message = `${bootsFrom(machineSet)}, and the policy has retired spec 2, so its new machines cannot boot`
     return finding('warning', 'spec2-machineset', message, place)
   })
 }
@@ -46,7 +46,7 @@ export function machineSetsRetiringAt(step: Step, { machineSets, capabilities, p
     .find((candidate) => comesAt(candidate, step))
   if (!retirement) return []
   return spec2MachineSets(machineSets).map((machineSet) => {
-    const message = `${pointerOf(machineSet)}, and spec 2 retires in ${retirement.name}`
+    const message = `${bootsFrom(machineSet)}, and spec 2 retires in ${retirement.name}`
     const found = finding('warning', 'retiring-in-use', message, placeOf(machineSet), CODES['spec2-machineset'].remedy)
     return { ...found, spec: machineSet.spec }
   })
