@@ -14,7 +14,7 @@ export function requestLine(headers = OLD_NODE, pool = 'worker', peer = '192.0.2
   return klog('api.go:126', text)
 }
 
-export const timestampOf = (time) => new Date(time).toISOString().replace('Z', '000000+00:00')
+const timestampOf = (time) => new Date(time).toISOString().replace('Z', '000000+00:00')
 
 /** The logs of one pod's containers. */
 export class ContainerLogs {

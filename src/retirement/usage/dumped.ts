@@ -26,6 +26,11 @@ export interface DumpedUsage {
   takenAt?: number
 }
 
+const NOT_DUMPED: Doubt = {
+  problem: "the inputs have neither the usage record nor the stock server's logs",
+  remedy: `Check the cluster itself or a must-gather, or add the ${CONFIG_MAP_NAME} to the dump.`,
+}
+
 async function* textOf(file: string): AsyncGenerator<string> {
   yield* createReadStream(file, 'utf8')
   yield '\n'
@@ -67,7 +72,9 @@ export async function readDumpedUsage(dump: DumpedUsage, isPool: IsPool): Promis
   const { configMap, logs, store, takenAt } = dump
   const reading = store ? await readStore(store) : readingOf(CONFIG_MAP_NAME, recordInConfigMap(configMap))
   const pods = serverPodsOf(dump, reading)
-  if (stockPodsAmong(pods).length === 0) return usageInRecord(reading, takenAt)
+  if (stockPodsAmong(pods).length === 0) {
+    return store || configMap ? usageInRecord(reading, takenAt) : { entries: [], ...NOT_DUMPED }
+  }
   const usage = await usageWithLogs(reading, pods, (pod) => logInDump(logs, pod), isPool, takenAt)
   if (usage.problem) return usage
   return { ...usage, ...(await doubtOfAge(logs, takenAt ?? Date.now())) }

@@ -1,6 +1,7 @@
 import { LRUCache } from 'lru-cache'
 import semver from 'semver'
 import { SPECS, type Spec } from '../../../../schemas/spec.js'
+import { readsOnlySpec3 } from '../../../core/user-agent.js'
 
 // What one line of the stock server's log means.
 
@@ -36,8 +37,6 @@ const GO_ESCAPE = /\\(x[\da-f]{2}|u[\da-f]{4}|U00(?:0[\da-f]|10)[\da-f]{4}|.)/g
 const GO_CONTROLS: Record<string, string> = { a: '\x07', b: '\b', f: '\f', n: '\n', r: '\r', t: '\t', v: '\v' }
 const ADDRESS_AND_PORT = /^\[?(.*?)\]?:\d+$/
 const IGNITION_SUBTYPE = '/vnd.coreos.ignition+json'
-/** These two releases send the header of spec 2.2 by mistake, and read only 3.0. */
-const MISTAKEN_AGENT = /^Ignition\/v?2\.0\.[01](?![\d.])/
 
 function unescapeOne(_escape: string, code: string): string {
   if (code.length === 1) return GO_CONTROLS[code] ?? code
@@ -79,7 +78,7 @@ const choices = new LRUCache<string, StockChoice>({ max: 50, memoMethod: (accept
 
 function choiceFor(quotedAccept: string, agent: string): StockChoice {
   const choice = choices.memo(quotedAccept)
-  const isMistaken = choice.isSpec2 && choice.negotiation === 'accept' && MISTAKEN_AGENT.test(agent)
+  const isMistaken = choice.isSpec2 && choice.negotiation === 'accept' && readsOnlySpec3(agent)
   return isMistaken ? { spec: '3.0.0', negotiation: 'accept', isSpec2: false } : choice
 }
 
