@@ -1,5 +1,6 @@
 import { InvalidArgumentError, Option, type Command } from 'commander'
 import { SPECS, type Spec } from '../../schemas/spec.js'
+import { parseRelease, type Release } from '../core/release.js'
 import { specNamed, specsIn } from '../core/specs.js'
 
 // Parsers and options that several commands share.
@@ -24,6 +25,9 @@ export function asSpecRange(text: string): Spec[] {
   const specs = specsIn(text)
   return specs.length > 0 ? specs : invalid('The range matches no spec. Join several with ||, as in "2.2 || 3.4".')
 }
+
+export const asRelease = (text: string): Release =>
+  parseRelease(text) ?? invalid('Give a release such as 4.22 or 4.20.3.')
 
 export const asPort = (text: string): number =>
   DIGITS.test(text) && Number(text) <= HIGHEST_PORT ? Number(text) : invalid('A port is a number from 0 to 65535.')

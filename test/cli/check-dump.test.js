@@ -67,6 +67,7 @@ t.test('a step is clear only if the dump has all that it depends on', async (t) 
     [[...HEALTHY, { kind: 'Node', metadata: { name: 'b' }, status: { conditions: 'none' } }], 'nodes'],
     [[...HEALTHY, { kind: 'Node', metadata: { name: 'b' } }], 'nodes'],
     [without('ConfigMap', HEALTHY), 'policy'],
+    [without('MachineConfig', without('MachineConfigPool', HEALTHY)), 'inputs'],
   ]) {
     const { upgrade } = await checkDump(objects)
     t.strictSame([upgrade[0].verdict, subjectsOf(upgrade[0])], ['unknown', [subject]])
@@ -129,6 +130,8 @@ t.test('the deployed policy', async (t) => {
   }
   const other = { kind: 'ConfigMap', metadata: { name: 'other', namespace: NAMESPACE } }
   t.strictSame(verdictsOf(await checkFiles(mustGather([...objects, other]))), ['4.22 clear'], 'none is deployed')
+  const record = { kind: 'ConfigMap', metadata: { name: 'machine-config-server-usage', namespace: NAMESPACE } }
+  t.strictSame(verdictsOf(await checkFiles(mustGather([...objects, record]))), ['4.22 unknown'], 'an install has one')
 })
 
 t.test('of two deployed policies, that of the server is used, and the other is named', async (t) => {
@@ -209,7 +212,10 @@ testWithCluster(t, 'a cluster', async (t, cluster) => {
       live.usage.entries.map(({ pool, spec, count }) => [pool, spec, count]),
       [['worker', '2.2.0', 1]],
     )
-    t.strictSame([live.upgrade[0].blockers.length, live.notChecked], [3, []])
+    t.strictSame(
+      [live.upgrade[0].blockers.map(({ code }) => code), live.notChecked],
+      [['retiring-in-use', 'retiring-in-use', 'kubelet-skew'], []],
+    )
     t.strictSame(
       live.findings.filter(({ code }) => code === 'left-out').map(({ object }) => object),
       ['MachineConfig 50-late'],

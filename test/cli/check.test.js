@@ -58,9 +58,13 @@ t.test('what a cluster refuses or a node cannot boot is an error', async (t) => 
   const decimalMode = withFiles(textFile('/a', '', { mode: 644 }))
   t.strictSame(await errorsOf(having(decimalMode)), ['spec.config.storage.files.0.mode'])
   t.strictSame(await errorsOf(having(decimalMode, 'infra')), ['spec.config.storage.files.0.mode'], 'in no pool')
-  t.equal((await errorsOf(having(withFiles(textFile('a', ''), textFile('b', ''))))).length, 2)
+  const relative = withFiles(textFile('a', ''), textFile('b', ''))
+  t.strictSame(await errorsOf(having(relative)), [
+    'spec.config.storage.files.0.path',
+    'spec.config.storage.files.1.path',
+  ])
   const notGzip = withFiles({ path: '/a', contents: { source: 'data:,x', compression: 'gzip' } })
-  t.equal((await errorsOf(having(notGzip))).length, 1)
+  t.strictSame(await errorsOf(having(notGzip)), ['spec.config.storage.files.0.contents.compression'])
   const misnamed = { ...machineConfig('99_Worker', 'worker'), apiVersion: 'machineconfiguration.openshift.com/v1' }
   t.strictSame(await errorsOf(misnamed), ['apiVersion', 'metadata.name'])
 

@@ -36,7 +36,7 @@ export interface CheckReport extends Report {
   assumedPools: string[]
 }
 
-export interface Seen {
+export interface CheckInputs {
   /** Undefined when only a policy or a usage record is checked. */
   rendering: Rendering | undefined
   cluster: ClusterFacts
@@ -48,7 +48,7 @@ export interface Seen {
 const namesOnlyOwnFiles = ({ from, kubeconfig, context, policy, stateDir }: CheckFlags): boolean =>
   !from && !kubeconfig && !context && (policy ?? stateDir) !== undefined
 
-export async function lookAtInputs(flags: CheckFlags): Promise<Seen> {
+export async function lookAtInputs(flags: CheckFlags): Promise<CheckInputs> {
   const isAlone = namesOnlyOwnFiles(flags)
   const loaded = await loadInputs(isAlone ? { ...flags, from: [] } : flags, { ...CHECKING, keeps: describesCluster })
   const rendering = await loaded.renderer.prepare()
@@ -64,6 +64,9 @@ export async function lookAtInputs(flags: CheckFlags): Promise<Seen> {
   }
 }
 
+const missingInputs = (rendering: Rendering | undefined): NotChecked[] =>
+  rendering?.snapshot?.machineConfigs.length === 0 ? [{ subject: 'inputs', why: 'there is no MachineConfig' }] : []
+
 /** No blocker depends on what a file or a unit contains, so this leaves no upgrade step unknown. */
 const redactedContents = (count: number): NotChecked[] =>
   count > 0 ? [{ subject: 'inputs', why: `the redacted contents of ${plural(count, 'object')}` }] : []
@@ -72,7 +75,10 @@ const redactedContents = (count: number): NotChecked[] =>
 const withoutAskingForSecrets = (found: Finding): Finding =>
   found.code === 'machineset-unknown' ? { ...found, severity: 'note' } : found
 
-export async function checkedReport({ rendering, cluster, redacted }: Seen, flags: CheckFlags): Promise<CheckReport> {
+export async function checkedReport(
+  { rendering, cluster, redacted }: CheckInputs,
+  flags: CheckFlags,
+): Promise<CheckReport> {
   const { running, fleet, machineSets, usage, takenAt } = cluster
   const chosen = await choosePolicy(flags.policy, cluster.policies)
   const inputs = rendering ? await factsOf(rendering) : NO_INPUTS
@@ -91,7 +97,7 @@ export async function checkedReport({ rendering, cluster, redacted }: Seen, flag
       retired: retiredUnder(chosen.policy, usage.retired),
       policyFile: chosen.source,
       specs: flags.specs,
-      notChecked: [...cluster.notChecked, ...chosen.notChecked],
+      notChecked: [...missingInputs(rendering), ...cluster.notChecked, ...chosen.notChecked],
     },
     chosen.policy,
     flags.to,

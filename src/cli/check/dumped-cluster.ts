@@ -59,8 +59,11 @@ function machineSetsIn({ machineSets, secrets }: Dump): MachineSets {
   return { machineSets: [...read, ...machineSets.errors.map(unreadMachineSet)] }
 }
 
-function policiesIn({ items, errors, wasGathered }: Dump['policies']): PolicyConfigMaps {
-  return { found: items, unseen: whyUnread(errors) ?? (wasGathered ? undefined : 'the inputs have no deployed one') }
+/** A usage record shows that there is an install, whose policy may be in a namespace that was not gathered. */
+function policiesIn({ policies, usageRecords }: Dump): PolicyConfigMaps {
+  const showsThatNoneExists = policies.wasGathered && usageRecords.items.length === 0
+  const unseen = whyUnread(policies.errors) ?? (showsThatNoneExists ? undefined : 'the inputs have no deployed one')
+  return { found: policies.items, unseen }
 }
 
 /** A repository can have MachineSets and a policy, but none of these. */
@@ -80,6 +83,7 @@ async function usageIn(dump: Dump, { stateDir, isPool }: ClusterQuestion, takenA
 
 export async function readDumpedCluster(inputs: ReadInputs, question: ClusterQuestion): Promise<ClusterFacts> {
   const dump = await gatherDump(inputs)
+  const isWritten = isRepository(dump)
   const dumpedRelease = releaseIn(dump.clusterVersions)
   const running = question.payloadVersion ? givenRelease(question.payloadVersion) : dumpedRelease
   // A record that is given beside the dump may be newer.
@@ -87,12 +91,12 @@ export async function readDumpedCluster(inputs: ReadInputs, question: ClusterQue
   const whyNotNodes = whyNodesAreIncomplete(dump.nodes, inputs)
   return {
     running,
-    fleet: isRepository(dump) ? NO_CLUSTER : fleetIn(dump, dumpedRelease.ok ? dumpedRelease : running),
-    machineSets: isRepository(dump) && !hasAny(dump.machineSets) ? undefined : machineSetsIn(dump),
+    fleet: isWritten ? NO_CLUSTER : fleetIn(dump, dumpedRelease.ok ? dumpedRelease : running),
+    machineSets: isWritten && !hasAny(dump.machineSets) ? undefined : machineSetsIn(dump),
     usage: await usageIn(dump, question, takenAt),
     takenAt,
-    isRepository: isRepository(dump),
-    policies: policiesIn(dump.policies),
+    isRepository: isWritten,
+    policies: policiesIn(dump),
     notChecked: whyNotNodes ? [{ subject: 'nodes', why: whyNotNodes }] : [],
   }
 }

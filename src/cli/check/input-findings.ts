@@ -11,7 +11,7 @@ import type { Snapshot } from '../../sources/snapshot.js'
 /** A dump has the operator's old output too. Nobody can change that, and no node gets it. */
 const isAdminsOwn = ({ isStored, metadata }: Manifest<MachineConfig>): boolean => !isStored || isAuthored(metadata)
 
-/** Notes come from crossing between the majors, so the newest spec of each gives them all. */
+/** The notes of what the newest client of each major is sent. In spec 2 that is 2.2, if 2.2 can express the pool. */
 function translationNotes(rendering: Rendering, specs: readonly Spec[]): Finding[] {
   const newest = [specs.findLast(isSpec2), specs.findLast((spec) => !isSpec2(spec))].filter(
     (spec) => spec !== undefined,

@@ -1,10 +1,10 @@
 import { Command } from 'commander'
 import { UserError } from '../../core/errors.js'
 import { isError } from '../../core/finding.js'
-import { isAtLeast, MOST_UPGRADE_STEPS, nameOf, parseRelease, upgradePath, type Release } from '../../core/release.js'
+import { isAtLeast, MOST_UPGRADE_STEPS, nameOf, upgradePath, type Release } from '../../core/release.js'
 import type { RunningRelease } from '../../retirement/cluster-version.js'
 import { checkedReport, lookAtInputs, type CheckFlags, type CheckReport } from '../check/checked-report.js'
-import { asSpecRange, invalid, lifecycleOptions, strictOption, withOptions } from '../flags.js'
+import { asRelease, asSpecRange, lifecycleOptions, strictOption, withOptions } from '../flags.js'
 import { withInputOptions } from '../inputs.js'
 import { print, printJson } from '../output.js'
 import { reportText } from '../report-text.js'
@@ -48,8 +48,6 @@ async function check(flags: Flags): Promise<void> {
   else print(reportText(report, { showsUse }))
   if (fails(report, flags)) process.exitCode = 1
 }
-
-const asRelease = (text: string): Release => parseRelease(text) ?? invalid('Give a release such as 4.22.')
 
 export const checkCommand = (): Command =>
   withOptions(withInputOptions(new Command('check')), lifecycleOptions())
