@@ -8,7 +8,7 @@ import { openCluster } from '../sources/cluster/source.js'
 import { extrasOf, type Extras } from '../sources/file-source.js'
 import { leftOutFindings } from '../sources/left-out.js'
 import { baseDirectoryOf, readInputs, type Input, type ReadInputs } from '../sources/read-inputs.js'
-import { RENDERING, type Reading } from '../sources/reading.js'
+import { RENDERING, type InputRules } from '../sources/reading.js'
 import { withFindings, type Snapshot } from '../sources/snapshot.js'
 import { createLog } from '../telemetry/log.js'
 import { canFindCluster, clusterOptions, connectToCluster, type ClusterFlags } from './cluster-flags.js'
@@ -108,7 +108,7 @@ async function readCluster(api: Api, { apiserverUrl, bootstrapTokenDir, rerender
 }
 
 /** Loads the inputs of `--from`, or else those of the cluster. */
-export async function loadInputs(flags: InputFlags, reading: Reading = RENDERING): Promise<LoadedInputs> {
+export async function loadInputs(flags: InputFlags, reading: InputRules = RENDERING): Promise<LoadedInputs> {
   const rendererOf = (snapshot: Snapshot): Renderer =>
     new Renderer({ snapshot: () => snapshot }, translationOptionsOf(flags))
   const { from, exclude, rerender } = flags
@@ -119,5 +119,10 @@ export async function loadInputs(flags: InputFlags, reading: Reading = RENDERING
   }
   if (!canFindCluster(flags)) throw new UserError(NO_INPUT, 2)
   const api = await connectToCluster(flags)
-  return { renderer: rendererOf(await readCluster(api, flags)), api }
+  try {
+    return { renderer: rendererOf(await readCluster(api, flags)), api }
+  } catch (error) {
+    api.close()
+    throw error
+  }
 }

@@ -10,7 +10,7 @@ import { configForNewNodes, findPool, mergedRecipe, renderedRecipe } from './rec
 import { rerenderedSnapshot, unmanagedNodeFindings } from './merged-pools.js'
 import { snapshotOf, withFindings, type Inputs, type NodeFiles, type Recipe, type Snapshot } from './snapshot.js'
 
-export interface Arrangement {
+export interface PoolOptions {
   /** Add `master` and `worker` where MachineConfigs have those roles and the files have no such pool. */
   assumePools: boolean
   /** Merge each pool's MachineConfigs, in place of the rendered config that it names. */
@@ -32,7 +32,7 @@ function recipeInFiles(inputs: Inputs, name: string): Result<Recipe, Problem> {
 export function snapshotOfFiles(
   byInput: ManifestFile[][],
   nodeFiles: NodeFiles,
-  { assumePools, rerender }: Arrangement,
+  { assumePools, rerender }: PoolOptions,
 ): Snapshot {
   const listed = <T>(pick: (file: ManifestFile) => T[]): T[][] => byInput.map((files) => files.flatMap(pick))
   const pools = settleDuplicates(listed((file) => file.pools))

@@ -1,4 +1,5 @@
 import { below, finding, type Finding } from '../core/finding.js'
+import { groupBy } from '../ignition/config.js'
 import type { Manifest } from '../kubernetes/manifest.js'
 
 /** A manifest, and which of several inputs it came from. */
@@ -64,14 +65,8 @@ function settle<T>(entries: Entry<T>[]): Settled<T> {
 
 /** Objects of one kind, listed by input. Those that share a name are broken, unless it is clear which one counts. */
 export function settleDuplicates<T>(byInput: Manifest<T>[][]): Settled<T> {
-  const byName = new Map<string, Entry<T>[]>()
-  for (const [input, manifests] of byInput.entries()) {
-    for (const manifest of manifests) {
-      const entries = byName.get(manifest.name) ?? []
-      entries.push({ manifest, input })
-      byName.set(manifest.name, entries)
-    }
-  }
+  const all = byInput.flatMap((manifests, input) => manifests.map((manifest) => ({ manifest, input })))
+  const byName = groupBy(all, ({ manifest }) => manifest.name)
   const settled = [...byName.values()].map((entries) => settle(withoutCopies(entries)))
   return { manifests: settled.flatMap(({ manifests }) => manifests), notes: settled.flatMap(({ notes }) => notes) }
 }

@@ -1,3 +1,4 @@
+import { posix } from 'node:path'
 import type { MachineConfig, Pool } from '../../schemas/kubernetes.js'
 import { finding, type Finding } from '../core/finding.js'
 import type { Manifest } from '../kubernetes/manifest.js'
@@ -20,17 +21,21 @@ function settingsOf({ value }: Manifest<MachineConfig>): Map<string, unknown> {
   const set = (key: unknown[], setting: unknown): void => {
     if (setting !== undefined && setting !== '') settings.set(JSON.stringify(key), setting)
   }
-  for (const { path, contents, mode } of itemsOf(fieldsOf(storage).files)) {
+  for (const { path: written, contents, mode, user, group } of itemsOf(fieldsOf(storage).files)) {
+    const path = posix.normalize(String(written))
     set(['file', path], fieldsOf(contents).source)
     set(['mode', path], mode)
+    set(['user', path], fieldsOf(user).name ?? fieldsOf(user).id)
+    set(['group', path], fieldsOf(group).name ?? fieldsOf(group).id)
   }
-  for (const { name, contents, enabled, mask, dropins } of itemsOf(fieldsOf(systemd).units)) {
+  for (const { name, contents, enable, enabled, mask, dropins } of itemsOf(fieldsOf(systemd).units)) {
     set(['unit', name], contents)
-    set(['enabled', name], enabled)
+    set(['enabled', name], enabled ?? (enable || undefined))
     set(['mask', name], mask || undefined)
     for (const dropin of itemsOf(dropins)) set(['drop-in', name, dropin.name], dropin.contents)
   }
-  for (const { name, sshAuthorizedKeys } of itemsOf(fieldsOf(passwd).users)) {
+  for (const { name, passwordHash, sshAuthorizedKeys } of itemsOf(fieldsOf(passwd).users)) {
+    set(['password', name], passwordHash)
     for (const key of [sshAuthorizedKeys ?? []].flat()) set(['SSH key', name, key], true)
   }
   for (const argument of kernelArguments) set(['kernel argument', argument], true)
@@ -79,6 +84,7 @@ function leftOutOf(
 /** A warning for each MachineConfig that a pool selects, but that the pool's rendered config lacks. */
 export function leftOutFindings({ pools, machineConfigs, recipeFor }: Snapshot): Finding[] {
   return pools.flatMap(({ name, value: pool }) => {
+    // Merged pools are skipped before their recipes are worked out, which is slow for hundreds of them.
     if (!pool?.spec?.configuration?.name && !pool?.status?.configuration?.name) return []
     const recipe = recipeFor(name).value
     const rendered = recipe?.rendered ? recipe.parts[0] : undefined

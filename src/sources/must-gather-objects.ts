@@ -3,7 +3,7 @@ import { join } from 'node:path'
 import { CORE_SCHEMA, loadAll } from 'js-yaml'
 import type { Finding } from '../core/finding.js'
 import type { JsonObject } from '../core/json.js'
-import { ok, type Result } from '../core/result.js'
+import { failuresOf, ok, type Result } from '../core/result.js'
 import { listFolders } from '../files/directory-scan.js'
 import { readContents, type Contents } from '../files/read-file.js'
 import { decodeText } from '../files/text.js'
@@ -61,5 +61,5 @@ export async function readResource<T>(
   const lists = folders.map((folder) => `${folder}.yaml`).filter((file) => existsSync(file))
   const listing = await listFolders(folders, (name) => name.endsWith('.yaml'))
   const { items, errors } = await readObjects([...lists, ...listing.files], project)
-  return { items, errors: [...errors, ...[...listing.failures.values()].flatMap(({ findings }) => findings)] }
+  return { items, errors: [...errors, ...failuresOf([...listing.failures.values()])] }
 }

@@ -2,6 +2,7 @@ import { basename } from 'node:path'
 import { GROUP } from '../../schemas/kubernetes.js'
 import { below, finding, type Finding, type Place } from '../core/finding.js'
 import { isObject, type JsonObject } from '../core/json.js'
+import { otherFormatOf } from '../ignition/other-formats.js'
 import type { Located } from './located.js'
 import { wrapsMachineConfigs } from './wrapped.js'
 
@@ -12,7 +13,7 @@ export const KINDS = ['MachineConfig', 'MachineConfigPool', 'ControllerConfig']
 const KINDS_THAT_THE_OPERATOR_RENDERS = ['KubeletConfig', 'ContainerRuntimeConfig']
 const KUSTOMIZATION_FILE = /^kustomization\.ya?ml$/
 const KUSTOMIZATION = 'this is a kustomization, and its resources, patches and labels are not applied'
-const CONTAINER_LINUX_SECTIONS = ['passwd', 'storage', 'systemd', 'networkd']
+const IGNITION_SECTIONS = ['passwd', 'storage', 'systemd', 'networkd']
 
 const ignored = (place: Place, message: string, remedy: string): Finding =>
   finding('warning', 'ignored-object', message, place, remedy)
@@ -29,17 +30,12 @@ function hasMistakenKind({ apiVersion, spec }: JsonObject, kind: string): boolea
 
 function checkWithoutKind({ object, place }: Located): Finding[] {
   if ('variant' in object) return [butaneFinding(place)]
-  if ('ignition' in object || 'ignitionVersion' in object) {
-    const message = 'this is a bare Ignition config, which belongs to no pool'
-    return [ignored(place, message, 'Put it under spec.config of a MachineConfig.')]
-  }
-  if (CONTAINER_LINUX_SECTIONS.some((section) => holdsLists(object[section]))) {
-    const message = 'this looks like a Container Linux Config, which is not read'
-    return [
-      ignored(place, message, 'Convert it to Ignition with ct, and put that under spec.config of a MachineConfig.'),
-    ]
-  }
-  return []
+  const isLikeIgnition = 'ignitionVersion' in object || IGNITION_SECTIONS.some((section) => holdsLists(object[section]))
+  if (!isLikeIgnition && !('ignition' in object)) return []
+  const format = 'ignition' in object ? undefined : otherFormatOf(object)
+  if (format) return [ignored(place, `this is no MachineConfig, but ${format.name}`, format.remedy)]
+  const message = 'this is a bare Ignition config, which belongs to no pool'
+  return [ignored(place, message, 'Put it under spec.config of a MachineConfig.')]
 }
 
 /** Helm values have a `storage` section too, but not one of lists alone. */

@@ -9,9 +9,10 @@ import { readFiles } from '../files/read-files.js'
 import { snapshotOfFiles } from './arrange.js'
 import { selectManifests } from './directory.js'
 import { nodeFilesOf, type Extras } from './file-source.js'
+import { readInputFile, type InputFile } from './input-file.js'
 import type { Located } from './located.js'
 import { renderedConfigAt } from './must-gather.js'
-import { readInputFile, type InputFile, type Reading } from './reading.js'
+import type { InputRules } from './reading.js'
 import type { Snapshot } from './snapshot.js'
 
 // Reads directories, files and pipes once, for the commands that do not follow them.
@@ -19,7 +20,7 @@ import type { Snapshot } from './snapshot.js'
 /** A path, `-` for standard input, or a file that has been read already. */
 export type Input = string | { name: string; bytes: Buffer }
 
-export interface ReadOptions extends Reading {
+export interface ReadOptions extends InputRules {
   exclude?: string[]
   rerender?: boolean
   extras: Extras

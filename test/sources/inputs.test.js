@@ -86,26 +86,27 @@ t.test('files that are not MachineConfigs, but may stand for some, are named', a
   const path = directory({
     'a.bu': 'variant: openshift\nversion: {{ x }}\n',
     'butane.yaml': 'variant: openshift\n',
-    'container-linux.yaml': 'passwd:\n  users:\n    - name: core\n',
+    'container-linux.yaml': 'passwd:\n  users:\n    - name: core\n      ssh_authorized_keys: [key]\n',
     'flux.yaml': 'kind: Kustomization\nspec: {path: ./apps}\n',
     'kubelet.yaml': 'kind: KubeletConfig\n',
     'kustomization.yaml': 'resources:\n  - a.yaml\n',
     'other-controller.yaml': 'kind: ControllerConfig\nmetadata: {name: other}\n',
     'spec-1.json': { ignitionVersion: 1 },
     'typo.yaml': 'kind: Machineconfig\n',
-    'values.yaml': 'storage:\n  size: 1Gi\n',
+    'values.yaml': 'storage:\n  size: 1Gi\netcd: {}\n',
   })
   const { findings } = await snapshotOf([path])
   t.strictSame(linesOf(findings, path), [
     'warning ignored-object: a.bu: this is a Butane config, which is not read',
     'warning ignored-object: butane.yaml:1: this is a Butane config, which is not read',
-    'warning ignored-object: container-linux.yaml:1: this looks like a Container Linux Config, which is not read',
+    'warning ignored-object: container-linux.yaml:1: this is no MachineConfig, but a Container Linux Config',
     'warning ignored-object: kubelet.yaml:1: only the operator can turn a KubeletConfig into a MachineConfig',
     'note ignored-object: kustomization.yaml:1: ' +
       'this is a kustomization, and its resources, patches and labels are not applied',
     'warning ignored-object: other-controller.yaml:1: ' +
       'only the ControllerConfig named machine-config-controller is used',
-    'warning ignored-object: spec-1.json:1: this is a bare Ignition config, which belongs to no pool',
+    'warning ignored-object: spec-1.json:1: ' +
+      'this is no MachineConfig, but an Ignition config of spec 1, which cannot be read',
     'error invalid-field: typo.yaml:1: kind: must be one of MachineConfig, MachineConfigPool, ControllerConfig',
   ])
   t.match(findings[4].remedy, /: kustomize build \. \| machine-config-server check --from -$/)

@@ -4,11 +4,14 @@ export function serially(task: () => Promise<void>): () => void {
   let isRunning = false
   async function runWhileWanted(): Promise<void> {
     isRunning = true
-    while (isWanted) {
-      isWanted = false
-      await task()
+    try {
+      while (isWanted) {
+        isWanted = false
+        await task()
+      }
+    } finally {
+      isRunning = false
     }
-    isRunning = false
   }
   return () => {
     isWanted = true
