@@ -1,5 +1,5 @@
 import { isError, type Finding } from '../core/finding.js'
-import { minuteOf, plural } from '../core/wording.js'
+import { minuteOf, plural, withoutPatch } from '../core/wording.js'
 import type { SpecState, UpgradeStep } from '../report/report.js'
 import { ANSWERS, SUBJECTS } from '../report/wording.js'
 import type { CheckReport } from './check/checked-report.js'
@@ -12,7 +12,6 @@ const CELLS: Record<SpecState, string> = { served: 'yes', refused: 'no', broken:
 const lines = (...texts: string[]): string => texts.filter(Boolean).join('\n')
 const indented = (text: string): string => `  ${text.replaceAll('\n', '\n  ')}`
 const oneLine = (text: string): string => text.replaceAll('\n', '\\n')
-const withoutPatch = (spec: string): string => spec.slice(0, spec.lastIndexOf('.'))
 
 function poolSection({ pools, capabilities, assumedPools }: CheckReport): string {
   if (pools.length === 0) return ''

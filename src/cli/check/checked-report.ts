@@ -5,6 +5,7 @@ import { plural } from '../../core/wording.js'
 import { withOperatorSeverity } from '../../machineconfig/operator.js'
 import type { Rendering } from '../../render/rendering.js'
 import { assess } from '../../report/assess.js'
+import { releaseFacts } from '../../report/facts.js'
 import { factsOf, NO_INPUTS } from '../../report/input-facts.js'
 import type { NotChecked, Report } from '../../report/report.js'
 import { retiredUnder } from '../../retirement/capabilities.js'
@@ -88,9 +89,7 @@ export async function checkedReport(
       ...inputs,
       findings: distinct([...inputs.findings, ...beyondServing, ...chosen.findings]).map(withOperatorSeverity),
       now: takenAt ?? Date.now(),
-      release: running.value?.release,
-      releaseUnknown: running.ok ? undefined : running.why,
-      upgradingTo: running.value?.upgradingTo,
+      ...releaseFacts(running),
       fleet,
       machineSets,
       usage,
