@@ -3,7 +3,11 @@ import { dirname, join } from 'node:path'
 import * as z from 'zod'
 import type { Spec } from '../../schemas/spec.js'
 import { sha256 } from '../core/digest.js'
+import { codeOf } from '../core/errors.js'
+import { finding } from '../core/finding.js'
 import { prettyJson } from '../core/json.js'
+import { failed, ok, type Result } from '../core/result.js'
+import { isMissing } from '../files/listing.js'
 import { decodeText } from '../files/text.js'
 import { writeTogether } from '../files/write-together.js'
 
@@ -28,13 +32,17 @@ const index = z.object({ files: z.array(indexEntry) })
 
 export type IndexEntry = z.infer<typeof indexEntry>
 
-/** The configs of the export that a directory holds. One without a readable index holds none. */
-export async function readExportIndex(directory: string): Promise<IndexEntry[]> {
+/** The configs of the export that a directory holds. One without an index holds none. */
+export async function readExportIndex(directory: string): Promise<Result<IndexEntry[]>> {
+  const file = join(directory, INDEX)
   try {
-    const text = decodeText(await readFile(join(directory, INDEX))) ?? ''
-    return index.parse(JSON.parse(text)).files
-  } catch {
-    return []
+    const text = decodeText(await readFile(file)) ?? ''
+    return ok(index.parse(JSON.parse(text)).files)
+  } catch (error) {
+    if (isMissing(error) || codeOf(error) === 'ENOTDIR') return ok([])
+    const message = 'cannot be read as the index of an export, so configs that are no longer wanted stay in place'
+    const remedy = 'Remove the .ign files that the next index does not list.'
+    return failed(finding('warning', 'unreadable', message, { file, path: [] }, remedy))
   }
 }
 

@@ -52,6 +52,9 @@ t.test('a second export removes what the first wrote, and nothing else', async (
     'worker/mine.ign',
   ])
   t.notMatch(readFileSync(join(out, 'SHA256SUMS'), 'utf8'), /mine|notes/)
+
+  const damaged = directory({ 'index.json': '{"files": [' })
+  t.match(await exportTo(damaged, '3.2'), { code: 0, stderr: /^warning: .*index\.json: cannot be read as the index/m })
 })
 
 t.test('a failed export writes nothing', async (t) => {

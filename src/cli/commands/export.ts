@@ -2,6 +2,7 @@ import { Command } from 'commander'
 import type { Spec } from '../../../schemas/spec.js'
 import { causeOf, UserError } from '../../core/errors.js'
 import { finding, isError, needsAttention, type Finding } from '../../core/finding.js'
+import { failuresOf } from '../../core/result.js'
 import { candidatesFor } from '../../render/candidates.js'
 import type { HostQuery } from '../../render/hosts.js'
 import type { Renderer } from '../../render/renderer.js'
@@ -67,8 +68,9 @@ async function exportPools(flags: Flags): Promise<void> {
   const { out } = flags
   const { renderer } = await loadInputs(flags)
   const { configs, findings } = collect(renderer, flags.specs, requireHost(renderer, flags.host))
-  const earlier = await readExportIndex(out)
-  showFindingsOrStop([...findings, ...otherHostWarnings(out, earlier, configs)], flags.strict)
+  const index = await readExportIndex(out)
+  const earlier = index.value ?? []
+  showFindingsOrStop([...findings, ...failuresOf([index]), ...otherHostWarnings(out, earlier, configs)], flags.strict)
 
   const written = await writeExport(out, configs, earlier).catch((error: unknown) => {
     throw new UserError(`cannot write to ${out}: ${causeOf(error)}`)
