@@ -1,6 +1,6 @@
 import { finding } from '../core/finding.js'
 import { failed, ok, type Failure, type Result } from '../core/result.js'
-import type { Contents } from './read-file.js'
+import { readContents, type Contents } from './read-file.js'
 import { decodeText, NOT_TEXT } from './text.js'
 
 const NOT_PRINTABLE_ASCII = /[^!-~]/
@@ -21,4 +21,10 @@ export function parseTokens(contents: Contents, file: string): Result<string[]> 
   if (badLine >= 0) return broken('a token can hold only printable ASCII, without spaces', badLine + 1)
   const tokens = lines.filter(Boolean)
   return tokens.length > 0 ? ok(tokens) : broken('holds no token')
+}
+
+/** The last token is the newest, when tokens are rotated by adding a line. */
+export async function readLastToken(file: string): Promise<Result<string>> {
+  const tokens = parseTokens(await readContents(file), file)
+  return tokens.ok ? ok(tokens.value.at(-1) ?? '') : tokens
 }

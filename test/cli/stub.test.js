@@ -73,6 +73,8 @@ t.test(
     t.equal(stderr, '')
 
     t.match((await secretWith('--ca', own.certFile)).stderr, /^warning: .*\n {2}Add --own-ca .*\n$/)
+    const replacing = await secretWith('--ca', stock.certFile, '--secret', 'worker-user-data')
+    t.match(replacing.stderr, /^warning: .*moves every MachineSet that uses it at once\n$/)
     for (const flags of [['--ca', own.certFile, '--own-ca'], []]) {
       const { labels } = (await secretWith(...flags)).secret.metadata
       t.strictSame(labels, { [`${GROUP}/managed-ca-bundle-derived-from-configmap`]: '' })

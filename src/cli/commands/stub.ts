@@ -5,7 +5,7 @@ import type { Spec } from '../../../schemas/spec.js'
 import { UserError, valueOrThrow } from '../../core/errors.js'
 import { parseCertificates } from '../../files/certificates.js'
 import { readContents } from '../../files/read-file.js'
-import { parseTokens } from '../../files/tokens.js'
+import { readLastToken } from '../../files/tokens.js'
 import { toYaml } from '../../files/yaml-dialect.js'
 import { parseMacAddress } from '../../render/mac-address.js'
 import { canSendHeaders, pointerConfig, userDataSecret, type CaRotation } from '../../render/pointer-config.js'
@@ -22,6 +22,7 @@ interface Flags {
   ownCa?: boolean
 }
 
+const INSTALLERS_SECRET = /^(worker|master|arbiter)-user-data$/
 /** The installer's CA, or one that the operator made when it rotated that. */
 const CLUSTER_CA_SUBJECT = /^CN=(root-ca$|openshift-machine-config-operator_)/m
 
@@ -46,7 +47,7 @@ function checkFlags({ url, tokenFile, secret, ca, ownCa }: Flags): void {
   }
 }
 
-function warningsFor({ url, spec, ca, tokenFile }: Flags): string[] {
+function warningsFor({ url, spec, ca, tokenFile, secret = '' }: Flags): string[] {
   const warnings: string[] = []
   if (url.protocol === 'https:' && ca === undefined) {
     warnings.push("without --ca, the node must already trust the server's certificate")
@@ -59,6 +60,9 @@ function warningsFor({ url, spec, ca, tokenFile }: Flags): string[] {
       `spec ${spec} cannot send a header, so the token is in the URL, ` +
         "which Ignition writes to the node's console and journal",
     )
+  }
+  if (INSTALLERS_SECRET.test(secret)) {
+    warnings.push(`the installer's Secret is named ${secret}; replacing it moves every MachineSet that uses it at once`)
   }
   return warnings
 }
@@ -75,17 +79,13 @@ function rotationFor(certificates: X509Certificate[] | undefined, { ca, ownCa }:
   return 'by-operator'
 }
 
-/** The last token is the newest, when tokens are rotated by adding a line. */
-const readToken = async (file: string): Promise<string | undefined> =>
-  valueOrThrow(parseTokens(await readContents(file), file)).at(-1)
-
 const readCertificates = async (file: string): Promise<X509Certificate[]> =>
   valueOrThrow(parseCertificates(await readContents(file), file))
 
 async function stub(pool: string, flags: Flags): Promise<void> {
   checkFlags(flags)
   const { url, spec, host, ca, tokenFile, secret } = flags
-  const token = tokenFile === undefined ? undefined : await readToken(tokenFile)
+  const token = tokenFile === undefined ? undefined : valueOrThrow(await readLastToken(tokenFile))
   const certificates = ca === undefined ? undefined : await readCertificates(ca)
   const authority = certificates?.map((certificate) => certificate.toString()).join('')
   const config = valueOrThrow(pointerConfig({ server: url, pool, host, token, authority }, spec))
