@@ -22,8 +22,8 @@ interface Location {
   real: string
 }
 
-/** A broken link can stand for a directory, unless its name is that of a document or a backup. */
-const PLAINLY_NO_DIRECTORY = /(\.(md|adoc|txt|log|bak|orig)|~)$/i
+/** A broken link can stand for a directory, unless its name is that of a document or a log. */
+const PLAINLY_NO_DIRECTORY = /\.(md|adoc|txt|log)$/i
 
 /** Hidden names are version control, editors' locks, and the inner folders of a mounted ConfigMap. */
 const isHidden = ({ name }: Dirent): boolean => name.startsWith('.')

@@ -63,6 +63,14 @@ export const template = (offset: number): Flaw => ({
   remedy: 'Render it first, as with `helm template`, or skip it with --exclude.',
 })
 
+export const SLASH_COMMENT = /^\/[/*]/
+
+export function isEscaped(text: string, offset: number): boolean {
+  let backslashes = 0
+  while (text[offset - 1 - backslashes] === '\\') backslashes++
+  return backslashes % 2 === 1
+}
+
 export const startsPlaceholder = (text: string, offset: number): boolean =>
   text.startsWith('{{', offset) || text.startsWith('{%', offset)
 

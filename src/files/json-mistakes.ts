@@ -3,6 +3,7 @@ import {
   ODD_SPACE,
   oddSpace,
   Refusal,
+  SLASH_COMMENT,
   startsPlaceholder,
   template,
   unclosedQuote,
@@ -18,7 +19,6 @@ export const TRAILING_COMMA: Flaw = {
   remedy: 'Remove the comma.',
 }
 
-const SLASH_COMMENT = /^\/[/*]/
 const LEADING_ZERO = /^0\d/
 const CURLY_QUOTE = /^[\u2018\u2019\u201C\u201D]/
 /** Valid escapes are matched too, so that the second backslash of a pair is not taken for a first. */

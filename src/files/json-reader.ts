@@ -1,7 +1,7 @@
 import { parseDocument } from 'yaml'
 import type { Path } from '../core/finding.js'
 import { LIMITS } from '../core/limits.js'
-import { duplicateKey, Refusal, tooDeep, type Flaw, type ParsedDocument } from './document.js'
+import { duplicateKey, isEscaped, Refusal, tooDeep, type Flaw, type ParsedDocument } from './document.js'
 import { badString, TRAILING_COMMA, unexpected } from './json-mistakes.js'
 import { DIALECT } from './yaml-dialect.js'
 
@@ -36,12 +36,6 @@ function addChild(parent: Position, step: string | number, offset: number): Posi
   parent.children ??= new Map()
   parent.children.set(String(step).toLowerCase(), child)
   return child
-}
-
-function isEscaped(text: string, offset: number): boolean {
-  let backslashes = 0
-  while (text[offset - 1 - backslashes] === '\\') backslashes++
-  return backslashes % 2 === 1
 }
 
 class JsonReader {

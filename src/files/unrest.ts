@@ -21,20 +21,20 @@ export class Unrest {
   readonly #since = Date.now()
   readonly #startedAt = performance.now()
   readonly #touched = new Set<string>()
-  #isUnderWay = false
+  #needsLongRest = false
   #restsAt = 0
   #latest = ''
 
   /** `seenAt` is when the scan that found the changes began. */
   note(changed: string[], before: Entries, after: Entries, seenAt: number): void {
     const isRemoved = (path: string): boolean => canBeRead(before, path) && !canBeRead(after, path)
-    const spreads = this.#touched.size > 0 && changed.some((path) => !this.#touched.has(path))
-    if (spreads || changed.some(isRemoved)) this.#isUnderWay = true
+    const reachesMoreFiles = this.#touched.size > 0 && changed.some((path) => !this.#touched.has(path))
+    if (reachesMoreFiles || changed.some(isRemoved)) this.#needsLongRest = true
     for (const path of changed) this.#touched.add(path)
 
     // `command > file` empties the file long before it fills it.
     const isEmptied = changed.some((path) => after.get(path)?.size === 0 && before.get(path)?.size)
-    this.#restsAt = seenAt + (this.#isUnderWay || isEmptied ? LONG_REST_MS : shortRestOf(after))
+    this.#restsAt = seenAt + (this.#needsLongRest || isEmptied ? LONG_REST_MS : shortRestOf(after))
     this.#latest = changed[0] ?? this.#latest
   }
 

@@ -1,5 +1,5 @@
 import { CST, Scalar } from 'yaml'
-import { Refusal } from './document.js'
+import { isEscaped, Refusal } from './document.js'
 
 // The library builds a double-quoted string one character at a time, which takes about 30 bytes for each. A long one
 // is therefore passed to it as a plain scalar, which it leaves in one piece, and is decoded here afterwards.
@@ -11,11 +11,7 @@ const ESCAPE = /\\(?:x.{2}|u.{4}|U.{8}|\n[ \t]*|.)/s
 const FOLDED_LINES = /(?:(?<![^\\][ \t])[ \t]+)?\n[ \t\n]*/
 const ESCAPE_OR_FOLD = new RegExp(`${ESCAPE.source}|${FOLDED_LINES.source}`, 'gs')
 
-function isClosed(source: string): boolean {
-  let backslashes = 0
-  while (source.at(-2 - backslashes) === '\\') backslashes++
-  return source.endsWith('"') && backslashes % 2 === 0
-}
+const isClosed = (source: string): boolean => source.endsWith('"') && !isEscaped(source, source.length - 1)
 
 export function disguiseLongStrings(document: CST.Document): void {
   CST.visit(document, ({ value }) => {

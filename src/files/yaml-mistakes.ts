@@ -1,6 +1,15 @@
 import { isMap, isNode, isScalar, isSeq, Scalar, visit } from 'yaml'
 import type { Document, ErrorCode, YAMLError, YAMLMap } from 'yaml'
-import { comment, duplicateKey, ODD_SPACE, oddSpace, template, unclosedQuote, type Flaw } from './document.js'
+import {
+  comment,
+  duplicateKey,
+  ODD_SPACE,
+  oddSpace,
+  SLASH_COMMENT,
+  template,
+  unclosedQuote,
+  type Flaw,
+} from './document.js'
 
 // The parser's own messages quote the text, which may be secret.
 const CAUSES: Partial<Record<ErrorCode, string>> = {
@@ -18,7 +27,6 @@ const CAUSES: Partial<Record<ErrorCode, string>> = {
 const MISPLACED_ODD_SPACE = new RegExp(`(?<=^|[-:"'|>] ?|^ {1,80})${ODD_SPACE.source}`, 'm')
 const SWALLOWED_ODD_SPACE = new RegExp(`(^-?|^[\\w./-]+:)${ODD_SPACE.source}`)
 const LONGEST_KEY = 320
-const SLASH_COMMENT = /^\/[/*]/
 
 /** Where the quoted scalar starts that has swallowed the text up to an error. */
 function runawayQuote(syntax: Document, text: string, errorOffset: number): number | undefined {

@@ -1,4 +1,4 @@
-import { Composer, isAlias, isMap, isNode, isPair, isScalar, isSeq, Lexer, Parser } from 'yaml'
+import { Composer, isAlias, isMap, isNode, isScalar, isSeq, Lexer, Parser } from 'yaml'
 import type { CST, Document } from 'yaml'
 import type { Path } from '../core/finding.js'
 import { isObject } from '../core/json.js'
@@ -48,10 +48,15 @@ function inspect(syntax: Document, text: string): Flaw[] {
   let aliases = 0
   // The library's own `visit` copies the path at every node.
   const walk = (node: unknown): void => {
-    if (isMap(node)) refuse(keyFlaw(node, text))
-    if (isMap(node) || isSeq(node)) node.items.forEach(walk)
-    else if (isPair(node)) [node.key, node.value].forEach(walk)
-    else if (isScalar(node)) {
+    if (isMap(node)) {
+      refuse(keyFlaw(node, text))
+      for (const { key, value } of node.items) {
+        walk(key)
+        walk(value)
+      }
+    } else if (isSeq(node)) {
+      node.items.forEach(walk)
+    } else if (isScalar(node)) {
       restoreLongString(node, text)
       warning ??= oddSpaceAround(node, text)
     } else if (isAlias(node) && ++aliases > LIMITS.yamlAliases) {

@@ -67,8 +67,9 @@ function lineFinder(text: string): (offset: number | undefined) => number | unde
 /** Reads the YAML or JSON documents of one file. Empty documents are left out. */
 export function readDocuments(bytes: Buffer, file: string): Result<YamlDocument[]> {
   const text = decodeText(bytes)
-  if (text === undefined)
+  if (text === undefined) {
     return failed(finding('error', 'unreadable', NOT_TEXT, { file, path: [] }, 'Save it as UTF-8.'))
+  }
 
   const lineAt = lineFinder(text)
   const toFinding = (severity: Severity, { code = 'unreadable', message, offset, remedy }: Flaw): Finding =>

@@ -1,4 +1,4 @@
-import type { Pool } from '../../schemas/kubernetes.js'
+import { OBJECT_NAME, type Pool } from '../../schemas/kubernetes.js'
 import { FindingsError, UserError, valueOrThrow } from '../core/errors.js'
 import { hasStatus, machineConfigApi, type Api } from '../kubernetes/api.js'
 import { manifestOf } from '../kubernetes/objects.js'
@@ -8,12 +8,11 @@ import { toNodeFacts, type NodeFacts } from './node-facts.js'
 // The calls of the commands that change nodes.
 
 export const NODES_PATH = '/api/v1/nodes'
-const NODE_NAME = /^[a-z\d][a-z\d.-]*$/
 
 const pathOf = (name: string): string => `${NODES_PATH}/${encodeURIComponent(name)}`
 
 export async function getNode(api: Api, name: string): Promise<NodeFacts> {
-  const object = NODE_NAME.test(name) ? await api.find(pathOf(name)) : undefined
+  const object = OBJECT_NAME.test(name) ? await api.find(pathOf(name)) : undefined
   if (!object) throw new UserError(`there is no node ${name}`)
   return toNodeFacts(object)
 }

@@ -21,7 +21,7 @@ export interface NodeCounts {
   held: number
 }
 
-const nameOf = ({ metadata }: Pool): string => metadata.name
+export const nameOf = ({ metadata }: Pool): string => metadata.name
 
 /** Master if it selects the node, else the one custom pool that does, else worker. */
 export function membershipOf(node: NodeFacts, pools: Pool[]): Member {

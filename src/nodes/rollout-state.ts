@@ -5,7 +5,7 @@ import { canonical } from '../core/json.js'
 import { some } from '../core/wording.js'
 import { hasStatus, machineConfigApi, type Api, type ApiObject } from '../kubernetes/api.js'
 import { listNodes, listPools } from './api.js'
-import { membershipOf, targetOf } from './membership.js'
+import { membershipOf, nameOf, targetOf } from './membership.js'
 import type { NodeFacts } from './node-facts.js'
 import { planRollout, whyNotRollOut, type Plan } from './rollout.js'
 
@@ -15,8 +15,6 @@ export interface RolloutState {
   /** Nodes that booted into a custom pool and still lack its label, each with that pool. */
   strays: Map<NodeFacts, Pool>
 }
-
-const nameOf = ({ metadata }: Pool): string => metadata.name
 
 const poolOfImageConfig = (object: ApiObject): string[] => {
   const name = machineOSConfig.safeParse(canonical(object)).data?.spec.machineConfigPool?.name

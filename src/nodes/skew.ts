@@ -64,7 +64,7 @@ export function skewAt(
   step: number,
   members: Member[],
   apiServerVersion: string | undefined,
-  policy: Partial<Pick<Policy, 'maxKubeletSkew'>>,
+  policy: Pick<Policy, 'maxKubeletSkew'>,
   path: Release[] = [],
 ): Finding[] {
   const apiServer = parseRelease(apiServerVersion)

@@ -44,10 +44,10 @@ t.test('links are followed, and a file is read once however it is reached', asyn
 t.test('what cannot be followed or read is a failure, by name', async (t) => {
   const root = directory({ 'huge.yaml': '' })
   truncateSync(join(root, 'huge.yaml'), 17 << 20)
-  link(root, { 'gone.yaml': 'nowhere', 'conf.d': 'nowhere', 'loop': 'loop', 'README.md': 'nowhere', '.#a.yaml': 'x' })
+  link(root, { 'gone.yaml': 'nowhere', 'conf.bak': 'nowhere', 'loop': 'loop', 'README.md': 'nowhere', '.#a.yaml': 'x' })
   execFileSync('mkfifo', [join(root, 'pipe.yaml')])
   t.strictSame(await contentsOf(root), {
-    'conf.d': 'is a link whose target cannot be read: no such file or directory',
+    'conf.bak': 'is a link whose target cannot be read: no such file or directory',
     'gone.yaml': 'is a link whose target cannot be read: no such file or directory',
     'huge.yaml': 'is larger than the limit of 16 MiB',
     'loop': 'is a link whose target cannot be read: its symbolic links form a loop',

@@ -156,17 +156,23 @@ t.test('a tree that is polled rarely is followed by its events, across a swapped
   writeFileSync(join(second, 'deep/c.yaml'), 'y')
   await followed.until('2,2,y')
 
-  let { scans } = followed
+  const { scans } = followed
   mkdirSync(join(second, 'empty'))
   await until(() => followed.scans > scans)
   await sleep(500)
   writeFileSync(join(second, 'empty/d.yaml'), 'z')
   await followed.until('2,2,y,z')
+})
 
-  scans = followed.scans
-  followed.set.reread()
-  await until(() => followed.scans > scans, 'a scan on request')
-  t.equal(followed.states.at(-1), '2,2,y,z')
+t.test('on request, a file is read again although it looks unchanged', async (t) => {
+  // Its contents change, but not its size or times.
+  const set = await FileSet.of(['/proc/uptime'])
+  t.teardown(() => set.close())
+  const { files } = set
+  await sleep(50)
+  set.reread()
+  await until(() => set.files !== files)
+  t.notSame(set.files, files)
 })
 
 t.test('a set that is closed does no more work', async (t) => {
