@@ -1,12 +1,13 @@
 import type { Logger } from 'pino'
 import type { TlsProfile } from '../../schemas/kubernetes.js'
-import { causeOf, UserError } from '../core/errors.js'
+import { UserError } from '../core/errors.js'
+import { describeSome } from '../core/finding.js'
+import { readLastToken } from '../files/tokens.js'
 import type { Api } from '../kubernetes/api.js'
 import { usageStoreFor } from '../retirement/usage/stores.js'
 import type { ServerOptions, TlsPort } from '../server/options.js'
 import { tlsSettings } from '../server/tls-settings.js'
 import type { Source } from '../sources/snapshot.js'
-import { readBearerToken } from '../telemetry/alertmanager.js'
 import { DEFAULT_SPEC, type ServerFlags } from './serving-flags.js'
 import { translationOptionsOf } from './translation-flags.js'
 
@@ -45,9 +46,10 @@ export async function warnOfServerFlags(
     )
   }
   if (alertmanagerTokenFile === undefined) return
-  await readBearerToken(alertmanagerTokenFile).catch((error: unknown) => {
-    log.warn({ cause: causeOf(error) }, 'no alert is sent until the file of --alertmanager-token-file holds a token')
-  })
+  const token = await readLastToken(alertmanagerTokenFile)
+  if (token.ok) return
+  const cause = describeSome(token.findings, 1)
+  log.warn({ cause }, 'no alert is sent until the file of --alertmanager-token-file holds a token')
 }
 
 function tlsPort(port: number | undefined, cert: string | undefined, key: string | undefined): TlsPort | undefined {

@@ -1,8 +1,7 @@
 import { unescape } from 'node:querystring'
 import type { Logger } from 'pino'
 import { causeOf, valueOrThrow } from '../core/errors.js'
-import { readContents } from '../files/read-file.js'
-import { parseTokens } from '../files/tokens.js'
+import { readLastToken } from '../files/tokens.js'
 
 export const FIRES_FOR_MS = 3_600_000
 /** Alertmanager forgets its alerts when it restarts. */
@@ -36,11 +35,6 @@ function toAlert({ pool, byAccept, since, last }: Firing): object {
     startsAt: new Date(since).toISOString(),
     endsAt: new Date(last + FIRES_FOR_MS).toISOString(),
   }
-}
-
-/** A service account's token rotates, so the file is read for each push. */
-export async function readBearerToken(file: string): Promise<string | undefined> {
-  return valueOrThrow(parseTokens(await readContents(file), file)).at(-1)
 }
 
 /** Sends the spec 2 alerts straight to Alertmanager. A request only marks them as due. */
@@ -106,7 +100,8 @@ export class AlertPusher {
   }
 
   async #authorization(): Promise<string | undefined> {
-    if (this.tokenFile !== undefined) return `Bearer ${await readBearerToken(this.tokenFile)}`
+    // A service account's token rotates, so the file is read for each push.
+    if (this.tokenFile !== undefined) return `Bearer ${valueOrThrow(await readLastToken(this.tokenFile))}`
     // fetch refuses credentials in a URL.
     const { username, password } = this.base
     if (!username) return undefined
