@@ -96,5 +96,6 @@ for (const { given, output, inputJobs, outputJobs } of plans) {
   for (const difference of differencesIn(recording)) console.log(`    ${difference}`)
 }
 console.log(`${plans.length} cases, ${allJobs.length} Ignition runs, ${failures} failed`)
-if (flags.record) writeRecordings(recordings)
+if (failures > 0) console.log('Nothing is recorded. To rule out a boot that failed by chance, add --fresh.')
+else if (flags.record) writeRecordings(recordings)
 process.exitCode = failures > 0 ? 1 : 0

@@ -18,7 +18,7 @@ export interface Devices {
 }
 
 /** A partition that may already exist, before and after translation. */
-interface Translation {
+interface PartitionChange {
   disk: Disk
   given: ModelPartition
   written: Partition
@@ -43,10 +43,10 @@ function possiblyComparedFields(partition: Partition, rules: Rules): Field[] {
   return [...comparedFields(partition, rules), ...(comparesUnset ? DIMENSIONS : [])]
 }
 
-const nameOf = ({ disk, given }: Translation): string => `partition ${given.number} of ${disk.device}`
+const nameOf = ({ disk, given }: PartitionChange): string => `partition ${given.number} of ${disk.device}`
 
 /** The first of these fields that the input has, or else the partition. */
-function placeOf({ given }: Translation, fields: Field[]): Place {
+function placeOf({ given }: PartitionChange, fields: Field[]): Place {
   const inSectors = given.rules === 'spec 2.2' || given.rules === 'spec 2 in sectors'
   const field = fields.find((name) => name === 'label' || isGiven(given, name))
   if (!field) return originOf(given)
@@ -59,7 +59,7 @@ function wipedDevicesOf(filesystem: Filesystem2 | Filesystem3): string[] {
 }
 
 /** A failed comparison stops Ignition before it touches the disk, so it protects the other partitions too. */
-function erasesAPartition({ disk }: Translation, { raid = [], filesystems = [] }: Devices): boolean {
+function erasesAPartition({ disk }: PartitionChange, { raid = [], filesystems = [] }: Devices): boolean {
   const arrayMembers = raid.flatMap((array) => array.devices ?? [])
   const wiped = filesystems.flatMap(wipedDevicesOf)
   const erased = [...arrayMembers, ...wiped]
@@ -67,14 +67,14 @@ function erasesAPartition({ disk }: Translation, { raid = [], filesystems = [] }
   return numbered.some((partition) => erased.some((device) => mayBePartition(device, disk, partition)))
 }
 
-function reportAdded(translation: Translation, fields: Field[], context: TranslationContext): void {
-  const { given, written, rules } = translation
+function reportAdded(change: PartitionChange, fields: Field[], context: TranslationContext): void {
+  const { given, written, rules } = change
   if (written.wipePartitionEntry && rules !== 'spec 2.2') {
     context.risksData(
       originOf(given, 'wipePartitionEntry'),
       'spec 3 can move or resize an existing partition that spec 2 keeps, which destroys its data',
       'Remove wipePartitionEntry to keep an existing partition, or set wipeTable on the disk to replace them all.',
-      nameOf(translation),
+      nameOf(change),
     )
     return
   }
@@ -82,20 +82,16 @@ function reportAdded(translation: Translation, fields: Field[], context: Transla
     rules === 'spec 2.2'
       ? 'spec 2.2 fails on an existing partition that does not fill the largest free block'
       : 'spec 3 fails on an existing partition with another start or size, and spec 2 does not compare MiB'
-  context.dependsOnImage(
-    placeOf(translation, fields),
-    `${message}; exact when the partition is new`,
-    nameOf(translation),
-  )
+  context.dependsOnImage(placeOf(change, fields), `${message}; exact when the partition is new`, nameOf(change))
 }
 
-function reportLost(translation: Translation, fields: Field[], devices: Devices, context: TranslationContext): void {
-  const place = placeOf(translation, fields)
-  const name = nameOf(translation)
-  if (translation.given.wipePartitionEntry) {
+function reportLost(change: PartitionChange, fields: Field[], devices: Devices, context: TranslationContext): void {
+  const place = placeOf(change, fields)
+  const name = nameOf(change)
+  if (change.given.wipePartitionEntry) {
     const message = 'spec 3 can move or resize an existing partition that spec 2 keeps; exact when the partition is new'
     context.dependsOnImage(place, message, name)
-  } else if (erasesAPartition(translation, devices)) {
+  } else if (erasesAPartition(change, devices)) {
     context.risksData(
       place,
       'the input fails on an existing partition that does not match this field, ' +
@@ -113,12 +109,12 @@ function reportLost(translation: Translation, fields: Field[], devices: Devices,
 }
 
 /** Refuses or notes what the output would do differently to a partition that is already on the disk. */
-export function reportDifferences(translation: Translation, devices: Devices, context: TranslationContext): void {
-  const { given, written, rules } = translation
+export function reportDifferences(change: PartitionChange, devices: Devices, context: TranslationContext): void {
+  const { given, written, rules } = change
   const before = comparedFields(given, given.rules)
   const after = comparedFields(written, rules)
   const added = possiblyComparedFields(written, rules).filter((field) => !before.includes(field))
   const lost = possiblyComparedFields(given, given.rules).filter((field) => !after.includes(field))
-  if (added.length > 0) reportAdded(translation, added, context)
-  if (lost.length > 0) reportLost(translation, lost, devices, context)
+  if (added.length > 0) reportAdded(change, added, context)
+  if (lost.length > 0) reportLost(change, lost, devices, context)
 }

@@ -7,7 +7,10 @@ const BY_HARDWARE = /^\/dev\/disk\/by-(id|path)\/(?!dm-).*?(-part(?<number>\d+))
 const ARRAY = /^\/dev\/md[/\d]/
 const KERNEL_NAME = /^\/dev\/(?<disk>(sd|vd|xvd|dasd)[a-z]+(?=\d*$)|nvme\d+n\d+|mmcblk\d+)(p?(?<number>\d+))?$/
 
-/** A device has many names, so this is false only when the name shows that it is another device. */
+/**
+ * A device has many names, so this is false only when the name shows that it is another device. Another name of a whole
+ * disk counts as another disk, since a config that formats a disk which it also partitions makes no sense.
+ */
 export function mayBePartition(name: string, disk: Disk, partition: Partition): boolean {
   const device = cleanPath(name)
   const diskDevice = cleanPath(disk.device)

@@ -5,6 +5,9 @@ import { originOf, withOrigin } from '../origin.js'
 import { cleanPath } from '../paths.js'
 import { mountPathOf } from './mount-table.js'
 
+/** Where the initramfs has mounted the node's root when Ignition runs. */
+const ROOT_MOUNT_PATH = '/sysroot'
+
 /** In spec 2 a filesystem is named after its mount path or device, which no other has. */
 export const filesystemName = (path: string): string => (path === '/' ? 'root' : path)
 
@@ -26,7 +29,7 @@ function checkRoot(root: Filesystem2, context: TranslationContext): void {
       'files of the root filesystem go to the root; exact when this device is the one that the node boots from',
       root.mount.device,
     )
-  } else if (cleanPath(root.path ?? '') !== '/sysroot') {
+  } else if (cleanPath(root.path ?? '') !== ROOT_MOUNT_PATH) {
     context.refuse(originOf(root, 'path'), 'spec 3 cannot move the root filesystem', 'Remove this filesystem.')
   }
 }

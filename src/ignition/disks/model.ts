@@ -12,9 +12,9 @@ export type Disk = Omit<Disk3, 'partitions'> & { partitions?: Partition[] }
 
 /**
  * How Ignition compares a partition's start and size with a partition that is already on the disk.
- * - Spec 2.2 always compares both, and takes one that is unset as 0: the first or the whole of the largest free block.
+ * - Specs up to 2.2 compare both, and take one that is unset as 0: the start or the whole of the largest free block.
  * - Later spec 2 compares them when they are given in sectors, and never when they are given in MiB.
- * - Spec 3 compares those that are given. With `wipePartitionEntry`, Ignition 2.27 also takes an unset one as 0.
+ * - Spec 3 compares those that are given. With `wipePartitionEntry`, Ignition after 2.26 takes an unset one as 0.
  */
 export type Rules = 'spec 2.2' | 'spec 2 in sectors' | 'spec 2 in MiB' | 'spec 3'
 

@@ -56,7 +56,10 @@ export class MountsGoingUp {
     for (const [path, filesystem] of this.#mounts.filesystems) this.#noteMountPath(path, filesystem, listed)
   }
 
-  /** The entry's path from the root. Undefined when it is refused, or is only a mount point, which spec 3 creates. */
+  /**
+   * The entry's path from the root. Undefined when it is refused, or is only a mount point, which spec 3 creates.
+   * It remembers the path for later entries and hard links, so call it in the order that spec 2 writes them.
+   */
   pathOf(entry: Entry, kind: EntryKind): string | undefined {
     const base = this.#baseOf(entry.filesystem)
     if (base === undefined) return this.#askForMountPath(entry)
@@ -67,7 +70,7 @@ export class MountsGoingUp {
     this.#checkFilesystemOf(entry, path, base)
     this.#checkLinkToMount(entry, kind, path)
     if (overwrites(entry, kind)) this.#checkReuseOf(entry.filesystem)
-    return this.#firstPathTo(entry, path)
+    return this.#claimPlace(entry, path)
   }
 
   /** The path from the root of what a hard link points to. */
@@ -158,7 +161,7 @@ export class MountsGoingUp {
   }
 
   /** Spec 3 fails on two paths to one place. Under one path, the later entry replaces the earlier as in spec 2. */
-  #firstPathTo(entry: Entry, path: string): string {
+  #claimPlace(entry: Entry, path: string): string {
     const place = pathOnRhcos(path)
     const firstPath = this.#firstPaths.get(place) ?? path
     this.#firstPaths.set(place, firstPath)
