@@ -15,7 +15,16 @@ process.on('exit', () => running.forEach((child) => child.kill('SIGKILL')))
 export function launch(command, args, { env, input, ...options } = {}) {
   const child = spawn(command, args, {
     ...options,
-    env: { ...process.env, NODE_OPTIONS: '', HOME, KUBECONFIG: undefined, KUBERNETES_SERVICE_HOST: undefined, ...env },
+    env: {
+      ...process.env,
+      NODE_OPTIONS: '',
+      // Node would load these at every start, and no test needs them.
+      NODE_EXTRA_CA_CERTS: undefined,
+      HOME,
+      KUBECONFIG: undefined,
+      KUBERNETES_SERVICE_HOST: undefined,
+      ...env,
+    },
   })
   running.add(child)
   const launched = { child, stdout: '', stderr: '' }
