@@ -26,6 +26,7 @@ const WRITTEN_DIFFERENTLY =
   'because the rendered config is written differently.'
 
 const diffLine = (text: string): Line => ({ text, style: STYLE_OF_PREFIX[text.charAt(0)] })
+const notComparedLine = (reason: string): Line => ({ text: `Not compared: ${reason}.` })
 const valueText = (value: FieldValue): string => (Array.isArray(value) ? value.join(' ') : String(value))
 
 function fieldLines({ field, old, new: next }: FieldChange): Line[] {
@@ -62,7 +63,7 @@ function headline(diff: PoolDiff): string {
 function poolLines(diff: PoolDiff): Line[] {
   return [
     { text: headline(diff), style: 'bold' },
-    ...diff.notCompared.map((reason) => ({ text: `Not compared: ${reason}.` })),
+    ...diff.notCompared.map(notComparedLine),
     ...diff.refused.flatMap((found): Line[] => [
       { text: `warning: ${describe(found)}`, style: 'yellow' },
       { text: `  ${found.remedy}` },
@@ -77,10 +78,7 @@ const escaped = (text: string): string => text.replaceAll('\n', '\\n').split('\t
 
 /** `styleText` leaves out the colours unless standard output is a terminal that wants them. */
 export function diffText({ pools, notCompared }: Comparison): string {
-  const lines: Line[] = [
-    ...pools.flatMap(poolLines),
-    ...notCompared.map((reason) => ({ text: `Not compared: ${reason}.` })),
-  ]
+  const lines: Line[] = [...pools.flatMap(poolLines), ...notCompared.map(notComparedLine)]
   const styled = ({ text, style }: Line): string =>
     style ? styleText(style, escaped(text), { stream: process.stdout }) : escaped(text)
   return `${lines.map(styled).join('\n').trimEnd()}\n`

@@ -2,9 +2,11 @@ import { UserError } from '../core/errors.js'
 import { describe, distinct, isError, type Finding } from '../core/finding.js'
 import { prettyJson } from '../core/json.js'
 
+const CONTROL_BUT_LINE_BREAK = /[^\P{Cc}\n]/gu
+
 /** Names and paths come from users and clients, and must not steer the terminal. */
 export const printable = (text: string): string =>
-  text.replace(/[^\P{Cc}\n]/gu, (character) => `\\x${character.charCodeAt(0).toString(16).padStart(2, '0')}`)
+  text.replace(CONTROL_BUT_LINE_BREAK, (character) => `\\x${character.charCodeAt(0).toString(16).padStart(2, '0')}`)
 
 export const print = (text: string): void => void process.stdout.write(`${printable(text)}\n`)
 export const warn = (text: string): void => void process.stderr.write(`${printable(text)}\n`)

@@ -7,7 +7,7 @@ import { run } from './program.js'
 const WRONG_USAGE = 2
 
 /** Prints an error, and returns its exit code. */
-function report(error: unknown): number {
+function printError(error: unknown): number {
   // Commander has printed its own message, or the help.
   if (error instanceof CommanderError) return error.exitCode === 0 ? 0 : WRONG_USAGE
   if (!(error instanceof UserError)) {
@@ -21,7 +21,7 @@ function report(error: unknown): number {
 
 function fail(error: unknown): void {
   // A command may have set a higher exit code for the case that it ends early.
-  process.exitCode = Math.max(report(error), Number(process.exitCode ?? 0))
+  process.exitCode = Math.max(printError(error), Number(process.exitCode ?? 0))
 }
 
 process.stdout.on('error', (error) => {

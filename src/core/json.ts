@@ -14,3 +14,13 @@ export function canonical(value: unknown): unknown {
   const entries = Object.entries(value).filter(([, field]) => field !== null && field !== undefined)
   return Object.fromEntries(entries.toSorted(byKey).map(([key, field]) => [key, canonical(field)]))
 }
+
+/** The object that a JSON text holds, or undefined if it holds anything else. */
+export function parseObject(json: Buffer | string | undefined): JsonObject | undefined {
+  try {
+    const value: unknown = JSON.parse(json?.toString() ?? '')
+    return isObject(value) ? value : undefined
+  } catch {
+    return undefined
+  }
+}

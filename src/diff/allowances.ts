@@ -7,9 +7,9 @@ import { toYaml } from '../files/yaml-dialect.js'
 import { isConfig2 } from '../ignition/config.js'
 import { parse } from '../ignition/index.js'
 import { KUBECONFIG_PATH } from '../sources/file-source.js'
-import type { PoolSide } from './answer.js'
 import { withoutEmptyFields } from './fields.js'
-import type { Item } from './machine.js'
+import type { Item } from './items.js'
+import type { PoolSide } from './pool-side.js'
 
 export interface Allowance {
   reason: string
@@ -19,8 +19,8 @@ export interface Allowance {
 
 const isKubeconfig = ({ kind, name }: Item): boolean => kind === 'file' && name === KUBECONFIG_PATH
 
-const lacksKubeconfig = ({ origin, machine }: PoolSide): boolean =>
-  origin === 'manifests' && !machine?.items.some(isKubeconfig)
+const lacksKubeconfig = ({ kind, machine }: PoolSide): boolean =>
+  kind === 'manifests' && !machine?.items.some(isKubeconfig)
 
 const KUBECONFIG: Allowance = {
   reason: "the node's kubeconfig, which manifests do not hold (see --bootstrap-kubeconfig and --apiserver-url)",
@@ -67,7 +67,7 @@ function againstTheGoServer(goServer: PoolSide, spec: Spec): Allowance[] {
 }
 
 export function allowancesFor(sides: PoolSide[], spec: Spec | undefined): Allowance[] {
-  const goServer = sides.find(({ origin }) => origin === 'go-server')
+  const goServer = sides.find(({ kind }) => kind === 'go-server')
   return [
     ...(sides.some(lacksKubeconfig) ? [KUBECONFIG] : []),
     ...(goServer && spec ? againstTheGoServer(goServer, spec) : []),

@@ -2,7 +2,7 @@ import { isUtf8 } from 'node:buffer'
 import { isDeepStrictEqual } from 'node:util'
 import { structuredPatch, type StructuredPatchHunk } from 'diff'
 import type { FieldValue } from './fields.js'
-import type { Item } from './machine.js'
+import type { Item } from './items.js'
 import { hasSecretContents, withoutCredentials, withoutSecrets } from './secrets.js'
 
 export interface FieldChange {

@@ -7,9 +7,10 @@ import { isSpec2 } from '../core/specs.js'
 import { isConfig2, type Config } from '../ignition/config.js'
 import type { TranslationOptions } from '../ignition/context.js'
 import { DAEMON_SPEC } from '../machineconfig/operator.js'
-import { machineOf, type PoolSide } from './answer.js'
 import type { Disclosure } from './changes.js'
+import { machineOf } from './machine.js'
 import { diffPool, type PoolDiff } from './pool.js'
+import type { PoolSide } from './pool-side.js'
 import type { Answered, Side } from './side.js'
 import { unusedChanges } from './unused.js'
 
@@ -31,6 +32,12 @@ export interface Comparison {
 const SPECS_TO_TRY = [DAEMON_SPEC, SPECS.at(-1), SPECS.findLast(isSpec2)].flatMap((spec) => spec ?? [])
 
 function poolsToCompare(old: Side, next: Side, asked: string[] | undefined): string[] {
+  const inUrl = old.onlyPool ?? next.onlyPool
+  if (inUrl !== undefined) {
+    if (asked?.some((pool) => pool !== inUrl))
+      throw new UserError(`a URL names pool ${inUrl}, but --pool names another`)
+    return [inUrl]
+  }
   const known = [...new Set(asked ?? [...old.pools, ...next.pools])].toSorted()
   if ((old.bareConfig || next.bareConfig) && known.length !== 1) {
     throw new UserError('a bare Ignition config is compared with one pool; name that pool with --pool')
@@ -66,9 +73,10 @@ function diffAnswers(
   options: CompareOptions,
 ): PoolDiff {
   if (!before.config && !after.config) throw new UserError(`neither side has pool ${scope.pool}`)
-  const sideOf = ({ origin, config, operatorSpec }: Answered): PoolSide => {
+  if (before.lacksHost && after.lacksHost) throw new UserError(`neither side has host ${options.host}`)
+  const sideOf = ({ kind, config, operatorSpec }: Answered): PoolSide => {
     const machine = config && valueOrThrow(machineOf(config, options.translation))
-    return { origin, machine, renderedSpec: operatorSpec ?? machine?.rendered?.spec }
+    return { kind, machine, renderedSpec: operatorSpec ?? machine?.rendered?.spec }
   }
   const diff = diffPool(scope, sideOf(before), sideOf(after), options)
   return hasDisksInBothMajors(before.config, after.config)
@@ -88,10 +96,9 @@ async function comparePool(old: Side, next: Side, pool: string, options: Compare
 }
 
 export async function compare(old: Side, next: Side, options: CompareOptions): Promise<Comparison> {
-  if (old.lacksHost && next.lacksHost) throw new UserError(`neither side has host ${options.host}`)
   const pools: PoolDiff[] = []
   if (old.bareConfig && next.bareConfig) {
-    const answered = (config: Config): Answered => ({ origin: 'ignition-file', config })
+    const answered = (config: Config): Answered => ({ kind: 'ignition-file', config })
     pools.push(diffAnswers({}, [answered(old.bareConfig), answered(next.bareConfig)], options))
   } else {
     for (const pool of poolsToCompare(old, next, options.pools)) pools.push(await comparePool(old, next, pool, options))

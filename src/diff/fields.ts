@@ -45,16 +45,16 @@ function isDefault(key: string, value: unknown): boolean {
 const isTextList = (value: unknown): value is string[] =>
   Array.isArray(value) && value.every((entry) => typeof entry === 'string')
 
-function* entriesOf(settings: object, prefix: string): Generator<[string, FieldValue]> {
+function* flattened(settings: object, prefix: string): Generator<[string, FieldValue]> {
   for (const [key, value] of Object.entries(settings)) {
     if (isDefault(key, value)) continue
     if (isTextList(value)) yield [prefix + key, inComparableOrder(key, value)]
-    else if (isObject(value) || Array.isArray(value)) yield* entriesOf(value, `${prefix}${key}.`)
+    else if (isObject(value) || Array.isArray(value)) yield* flattened(value, `${prefix}${key}.`)
     else yield [prefix + key, value as FieldValue]
   }
 }
 
-export const fieldsOf = (settings: object): Fields => new Map(entriesOf(settings, ''))
+export const fieldsOf = (settings: object): Fields => new Map(flattened(settings, ''))
 
 /** The operator writes out empty fields that a manifest leaves out. */
 export function withoutEmptyFields(value: unknown): unknown {

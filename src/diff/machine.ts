@@ -1,152 +1,109 @@
-// A config as the things that it puts on a machine, so that two ways to write one machine compare as equal.
-import { posix } from 'node:path'
-import { isDeepStrictEqual } from 'node:util'
+// A served config as a machine: Ignition's part, and what the files that the server adds tell the first-boot daemon.
 import type { Resource } from '../../schemas/ignition-shared.js'
-import type { Config3, File3, Unit3 } from '../../schemas/ignition3.js'
-import { DIRECTORY_MODE, FILE_MODE, octal } from '../ignition/config.js'
-import { isDataUrl } from '../ignition/data-url.js'
-import { fieldsOf, type Fields } from './fields.js'
+import type { Config3 } from '../../schemas/ignition3.js'
+import { KEYS, machineConfig, type MachineConfig } from '../../schemas/kubernetes.js'
+import { SPECS } from '../../schemas/spec.js'
+import { digestOf } from '../core/digest.js'
+import { isError, type Finding } from '../core/finding.js'
+import { canonical, isObject, parseObject, type JsonObject } from '../core/json.js'
+import { failedWith, ok, type Result } from '../core/result.js'
+import { isConfig2, type Config } from '../ignition/config.js'
+import type { TranslationOptions } from '../ignition/context.js'
+import { translate } from '../ignition/index.js'
+import { decodedBytes } from '../machineconfig/translate.js'
+import { ANNOTATIONS_PATH, CONTENT_PATH, ENCAPSULATED_PATH } from '../render/added-files.js'
+import { fieldsOf } from './fields.js'
+import { diskItems, itemsOf, type Item } from './items.js'
 
-/** One file, unit, user, disk or group of settings. Its kind and name identify it. */
-export interface Item {
-  kind: string
-  name: string
-  fields: Fields
-  contents?: Buffer
-  /** Only the owner can read it, by its own mode or that of a directory above it. */
-  isPrivate?: boolean
+export interface Machine {
+  items: Item[]
+  /** The rendered MachineConfig that the config embeds. A bare Ignition config has none. */
+  rendered?: MachineConfig
 }
 
-type ReadInline = (resource: Resource) => Buffer
-type Storage = NonNullable<Config3['storage']>
-type Owner = File3['user']
+const CONFIG_NAME_KEYS: string[] = [KEYS.currentConfig, KEYS.desiredConfig, KEYS.firstPivotConfig]
+const NEWEST_SPEC = SPECS.at(-1) ?? SPECS[0]
 
-interface Attributes {
-  mode?: string
-  user?: string
-  group?: string
+/** The item for what the daemon takes as its current config. It differs after any change at all. */
+export const CURRENT_CONFIG = { kind: 'record', name: 'of the rendered config' }
+
+/** Both sides are read in the newest spec, so that each default has one meaning. */
+function inNewestSpec(config: Config, { fsMap }: TranslationOptions): Result<Config3> {
+  // Files of a spec 2 filesystem with no known mount path are listed below its name.
+  const names = isConfig2(config) ? (config.storage?.filesystems ?? []).flatMap(({ name }) => name ?? []) : []
+  const mountPaths = names
+    .filter((name) => name !== 'root')
+    .map((name) => [name, name.startsWith('/') ? name : `/(${name})`])
+  const options = { fsMap: Object.fromEntries([...mountPaths, ...fsMap]), assumeBlankDisks: true }
+  const translated = translate(config, NEWEST_SPEC, options)
+  if (translated.ok && !isConfig2(translated.config)) return ok(translated.config)
+  return failedWith(translated.findings.filter(isError))
 }
 
-const KEPT: Attributes = {}
-const NEW_LINK: Attributes = { user: 'root', group: 'root' }
-const NEW_FILE: Attributes = { ...NEW_LINK, mode: octal(FILE_MODE) }
-const NEW_DIRECTORY: Attributes = { ...NEW_LINK, mode: octal(DIRECTORY_MODE) }
-
-const READABLE_BY_OTHERS = 0o044
-const SEARCHABLE_BY_OTHERS = 0o011
-const DROP_IN_PATH = /^\/etc\/systemd\/system\/([^/]+\.d\/[^/]+\.conf)$/
-
-const item = (kind: string, name: string, settings: object): Item => ({ kind, name, fields: fieldsOf(settings) })
-
-function ownerName(owner: Owner): string | undefined {
-  if (owner?.name) return owner.name
-  return owner?.id === 0 ? 'root' : owner?.id?.toString()
+function currentConfigItem(
+  annotations: JsonObject,
+  rendered: MachineConfig | undefined,
+  encapsulated: JsonObject | undefined,
+): Item {
+  const names = Object.fromEntries(CONFIG_NAME_KEYS.map((key) => [key, annotations[key]]))
+  const configDigest = rendered && digestOf(rendered.spec?.config ?? {})
+  return { ...CURRENT_CONFIG, fields: fieldsOf({ ...names, configDigest, isEncapsulated: encapsulated !== undefined }) }
 }
 
-const modeText = (mode: number | undefined): string | undefined => (mode === undefined ? undefined : octal(mode))
+function annotationsItem(annotations: JsonObject): Item {
+  const others = Object.entries(annotations).filter(([key]) => !CONFIG_NAME_KEYS.includes(key))
+  return { kind: 'annotations', name: 'of the node', fields: fieldsOf(Object.fromEntries(others)) }
+}
 
-/** An entry that is written anew gets the defaults. One that may already exist keeps what the config leaves unset. */
-function attributesOf(entry: { user?: Owner; group?: Owner; mode?: number }, defaults: Attributes): Attributes {
+/** A MachineConfig's spec without the defaults that the operator writes out. */
+export function withoutDefaults(spec: JsonObject): JsonObject {
+  const kernelType = spec.kernelType === 'default' ? undefined : spec.kernelType
+  return { ...spec, fips: spec.fips || undefined, kernelType }
+}
+
+/** Kernel arguments, extensions, the OS image and the like. */
+function settingsItem(embedded: JsonObject): Item {
+  const spec = withoutDefaults(isObject(embedded.spec) ? embedded.spec : {})
   return {
-    mode: modeText(entry.mode) ?? defaults.mode,
-    user: ownerName(entry.user) ?? defaults.user,
-    group: ownerName(entry.group) ?? defaults.group,
+    kind: 'settings',
+    name: 'of the MachineConfig',
+    fields: fieldsOf({ ...spec, config: undefined }),
   }
 }
 
-function isBelowPrivateDirectory(path: string, { directories = [] }: Storage): boolean {
-  const isClosed = (mode = DIRECTORY_MODE): boolean => (mode & SEARCHABLE_BY_OTHERS) === 0
-  return directories.some((directory) => isClosed(directory.mode) && path.startsWith(posix.join(directory.path, '/')))
-}
-
-/** Inline pieces are joined. A remote one is described, with the number of inline bytes that come before it. */
-function joinPieces(pieces: Resource[], read: ReadInline): { contents: Buffer; remote: object[] } {
-  const inline: Buffer[] = []
-  const remote: object[] = []
-  let length = 0
-  for (const piece of pieces) {
-    if (isDataUrl(piece.source)) {
-      const bytes = read(piece)
-      inline.push(bytes)
-      length += bytes.length
-    } else {
-      remote.push({ ...piece, afterBytes: length || undefined })
-    }
-  }
-  return { contents: Buffer.concat(inline), remote }
-}
-
-function fileItem(file: File3, storage: Storage, read: ReadInline): Item {
-  const { path, contents: first, append = [], ...settings } = file
-  const hasSource = first?.source !== undefined
-  const { contents, remote } = joinPieces(hasSource ? [first, ...append] : append, read)
-  const attributes = attributesOf(file, hasSource ? NEW_FILE : KEPT)
+/** The embedded MachineConfigs repeat every secret, so they are never items themselves. */
+function withServerFilesOpened(items: Item[]): Machine {
+  const fileAt = (path: string): Item | undefined => items.find(({ kind, name }) => kind === 'file' && name === path)
+  const content = fileAt(CONTENT_PATH)
+  const encapsulated = fileAt(ENCAPSULATED_PATH)
+  const annotationsFile = fileAt(ANNOTATIONS_PATH)
+  const annotations = parseObject(annotationsFile?.contents)
+  const embedded = parseObject(encapsulated?.contents) ?? parseObject(content?.contents)
+  const rendered = machineConfig.safeParse(canonical(parseObject(content?.contents))).data
+  const opened = [content, encapsulated, annotations && annotationsFile]
   return {
-    ...item('file', path, { ...settings, ...attributes, keepsExistingContents: !hasSource, remote }),
-    contents,
-    isPrivate: ((file.mode ?? FILE_MODE) & READABLE_BY_OTHERS) === 0 || isBelowPrivateDirectory(path, storage),
+    items: [
+      ...items.filter((item) => !opened.includes(item)),
+      currentConfigItem(annotations ?? {}, rendered, parseObject(encapsulated?.contents)),
+      ...(annotations ? [annotationsItem(annotations)] : []),
+      ...(embedded ? [settingsItem(embedded)] : []),
+    ],
+    rendered,
   }
 }
 
-const dropInItem = (name: string, contents: string): Item => ({
-  ...item('drop-in', name, {}),
-  contents: Buffer.from(contents),
-})
-
-/** Spec 2 skips an empty drop-in, so translation writes one as a file. */
-function asDropInIfEmpty(file: Item): Item {
-  const name = DROP_IN_PATH.exec(file.name)?.[1]
-  const isPlain = isDeepStrictEqual(file.fields, fieldsOf({ ...NEW_FILE, overwrite: true }))
-  return name && isPlain && file.contents?.length === 0 ? dropInItem(name, '') : file
-}
-
-function unitItems({ name, contents, dropins = [], ...settings }: Unit3): Item[] {
-  const unit = { ...item('unit', name, settings), contents: contents ? Buffer.from(contents) : undefined }
-  const changesNothing = unit.fields.size === 0 && !unit.contents
-  const dropIns = dropins.flatMap((dropIn) =>
-    dropIn.contents === undefined ? [] : [dropInItem(`${name}.d/${dropIn.name}`, dropIn.contents)],
-  )
-  return changesNothing ? dropIns : [unit, ...dropIns]
-}
-
-/** Partitions are created in order, so one without a number is known by its position. */
-export function diskItems(disks: NonNullable<Storage['disks']>): Item[] {
-  return disks.flatMap(({ device, partitions = [], ...settings }) => [
-    item('disk', device, settings),
-    ...partitions.map(({ number, ...partition }, index) => {
-      const which = number ? `number ${number}` : `entry ${index + 1}`
-      return item('partition', `${device} ${which}`, partition)
-    }),
-  ])
-}
-
-function storageItems(storage: Storage, read: ReadInline): Item[] {
-  const { files = [], directories = [], links = [], raid = [], luks = [], filesystems = [] } = storage
-  return [
-    ...raid.map(({ name, ...settings }) => item('RAID array', name, settings)),
-    ...luks.map(({ name, ...settings }) => item('LUKS volume', name, settings)),
-    ...filesystems.map(({ device, ...settings }) => item('filesystem', device, settings)),
-    ...directories.map(({ path, ...settings }) =>
-      item('directory', path, { ...settings, ...attributesOf(settings, settings.overwrite ? NEW_DIRECTORY : KEPT) }),
-    ),
-    ...files.map((file) => asDropInIfEmpty(fileItem(file, storage, read))),
-    ...links.map(({ path, ...settings }) => item('link', path, { ...settings, ...attributesOf(settings, NEW_LINK) })),
-  ]
-}
-
-/** Everything but the disks. `read` gives the decoded bytes of a `data:` resource. */
-export function itemsOf(config: Config3, read: ReadInline): Item[] {
-  // Whatever section is not named here is compared as it is, so that none can be overlooked.
-  const { ignition, storage = {}, systemd, passwd, ...otherSections } = config
-  const certificateAuthorities = ignition.security?.tls?.certificateAuthorities?.map((authority) =>
-    isDataUrl(authority.source) ? { source: `data:;base64,${read(authority).toString('base64')}` } : authority,
-  )
-  const security = { ...ignition.security, tls: { certificateAuthorities } }
-  return [
-    item('settings', 'of Ignition', { ...ignition, version: undefined, security, ...otherSections }),
-    ...storageItems(storage, read),
-    ...(systemd?.units ?? []).flatMap(unitItems),
-    ...(passwd?.users ?? []).map(({ name, ...settings }) => item('user', name, settings)),
-    ...(passwd?.groups ?? []).map(({ name, ...settings }) => item('group', name, settings)),
-  ]
+export function machineOf(config: Config, options: TranslationOptions): Result<Machine> {
+  // Disks are compared as they are written, since spec 3 cannot express sizes in sectors.
+  const disks = diskItems(config.storage?.disks ?? [])
+  const withoutDisks = { ...config, storage: { ...config.storage, disks: undefined } } as Config
+  const newest = inNewestSpec(withoutDisks, options)
+  if (!newest.ok) return newest
+  const undecodable: Finding[] = []
+  const read = (resource: Resource): Buffer => {
+    const bytes = decodedBytes(resource)
+    if (!bytes.ok) undecodable.push(...bytes.findings)
+    return bytes.value ?? Buffer.alloc(0)
+  }
+  const items = [...disks, ...itemsOf(newest.value, read)]
+  return undecodable.length > 0 ? failedWith(undecodable) : ok(withServerFilesOpened(items))
 }

@@ -4,10 +4,11 @@ import type { Spec } from '../../schemas/spec.js'
 import type { Finding } from '../core/finding.js'
 import { changesTheOperatorRefuses } from '../machineconfig/running-pool.js'
 import { allowancesFor } from './allowances.js'
-import { CURRENT_CONFIG, type PoolSide } from './answer.js'
 import { changesBetween, type Change, type Disclosure } from './changes.js'
 import { withoutEmptyFields } from './fields.js'
-import type { Item } from './machine.js'
+import type { Item } from './items.js'
+import { CURRENT_CONFIG, withoutDefaults } from './machine.js'
+import type { PoolSide } from './pool-side.js'
 
 export interface PoolDiff {
   /** Undefined when two bare Ignition configs are compared. */
@@ -26,10 +27,7 @@ export interface PoolDiff {
 const isCurrentConfig = ({ kind, name }: Item): boolean => kind === CURRENT_CONFIG.kind && name === CURRENT_CONFIG.name
 
 /** The operator names a rendered config by a hash of this, so any change to it updates every node. */
-function renderedBytes(spec: MachineConfigSpec = {}): unknown {
-  const kernelType = spec.kernelType === 'default' ? undefined : spec.kernelType
-  return withoutEmptyFields({ ...spec, fips: spec.fips || undefined, kernelType })
-}
+const renderedBytes = (spec: MachineConfigSpec = {}): unknown => withoutEmptyFields(withoutDefaults(spec))
 
 function effectOnRunningNodes(
   pool: string | undefined,
@@ -58,7 +56,7 @@ export function diffPool(
   disclosure: Disclosure,
 ): PoolDiff {
   // A node whose config name differs is Degraded, so between two servers that is a real difference.
-  const areServers = [old, next].every(({ origin }) => origin === 'our-server' || origin === 'go-server')
+  const areServers = [old, next].every(({ kind }) => kind === 'our-server' || kind === 'go-server')
   const comparedItems = ({ machine }: PoolSide): Item[] =>
     (machine?.items ?? []).filter((item) => areServers || !isCurrentConfig(item))
   let before = comparedItems(old)

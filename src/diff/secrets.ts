@@ -1,6 +1,6 @@
 // What a difference may show. It often ends up in a pull request or a CI log.
 import type { FieldValue } from './fields.js'
-import type { Item } from './machine.js'
+import type { Item } from './items.js'
 
 const HIDDEN = '(hidden)'
 

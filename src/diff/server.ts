@@ -4,7 +4,6 @@ import http, { type IncomingMessage } from 'node:http'
 import https from 'node:https'
 import type { Spec } from '../../schemas/spec.js'
 import { causeOf, codeOf, UserError } from '../core/errors.js'
-import { isObject } from '../core/json.js'
 import { MIB } from '../core/limits.js'
 import { DIFF_AGENT } from '../core/user-agent.js'
 import { configUrl } from '../render/config-url.js'
@@ -71,16 +70,5 @@ export async function fetchConfig(
   } catch (error) {
     // The origin has no credentials in it.
     throw new UserError(`cannot fetch pool ${pool} from ${server.origin}: ${whyUnreachable(error)}`)
-  }
-}
-
-/** The code and the cause that our server gives with an error. The Go server gives neither. */
-export function problemIn({ bytes }: ServerAnswer): { code?: string; detail?: string } {
-  try {
-    const body: unknown = JSON.parse(bytes.toString())
-    if (!isObject(body) || typeof body.code !== 'string' || typeof body.detail !== 'string') return {}
-    return { code: body.code, detail: body.detail }
-  } catch {
-    return {}
   }
 }

@@ -3,6 +3,7 @@ import type { MachineConfigSpec } from '../../schemas/kubernetes.js'
 import type { Spec } from '../../schemas/spec.js'
 import { FindingsError, UserError } from '../core/errors.js'
 import { isError } from '../core/finding.js'
+import { parseObject } from '../core/json.js'
 import { problem, type Problem } from '../core/problem.js'
 import { ok, type Result } from '../core/result.js'
 import type { Config } from '../ignition/config.js'
@@ -10,16 +11,18 @@ import { parse } from '../ignition/index.js'
 import { specAsTheOperatorRenders } from '../machineconfig/operator-view.js'
 import { candidatesFor } from '../render/candidates.js'
 import { poolInUrl } from '../render/config-url.js'
-import type { HostQuery } from '../render/hosts.js'
+import type { Host, HostQuery } from '../render/hosts.js'
 import type { Renderer } from '../render/renderer.js'
 import type { Rendering } from '../render/rendering.js'
-import type { Origin } from './answer.js'
-import { fetchConfig, problemIn, type ServerAccess } from './server.js'
+import type { SideKind } from './pool-side.js'
+import { fetchConfig, type ConfigRequest, type ServerAccess, type ServerAnswer } from './server.js'
 
 export interface Answered {
-  origin: Origin
+  kind: SideKind
   /** Undefined if this side has no such pool. */
   config: Config | undefined
+  /** A host was asked for that this side does not have, so this is the pool's config alone. */
+  lacksHost?: boolean
   /** For manifests that are merged: what the operator would render from them. Our own merge can differ in form. */
   operatorSpec?: MachineConfigSpec
 }
@@ -27,34 +30,44 @@ export interface Answered {
 export interface Side {
   /** The pools that it is known to have. A server cannot be asked for its list. */
   pools: string[]
+  /** Set for a URL that names a pool, which is then the only one that it gives. */
+  onlyPool?: string
   /** Set for a bare Ignition config, which stands for any pool and spec. */
   bareConfig?: Config
   /** Set for manifests that were read from files. */
   files?: Rendering
-  /** Set if a host was asked for, and this side is known not to have it. */
-  lacksHost?: boolean
+
   answer: (pool: string, spec: Spec) => Promise<Result<Answered, Problem>>
 }
+
+/** A host whose config is broken is known too, so that the comparison fails on it. */
+const isKnownHost = (found: Result<Host | undefined, Problem>): boolean =>
+  found.ok ? found.value !== undefined : found.code !== 'unknown-host'
 
 /** A host that is being added or removed is on one side only. The other side then gives the pool's config alone. */
 export function manifestSide(renderer: Renderer, host: string | undefined): Side {
   const queries: HostQuery[] = host === undefined ? [] : [{ name: host }, { mac: host }]
-  const query = queries.find((candidate) => renderer.current.hosts.nameOf(candidate) !== undefined)
+  const query = queries.find((candidate) => isKnownHost(renderer.current.hosts.find(candidate)))
   return {
     pools: [...renderer.poolNames],
-    lacksHost: host !== undefined && !query,
+
     async answer(pool, spec) {
       const translation = renderer.current.translation(pool, candidatesFor(spec), query)
       if (!translation.ok && translation.code !== 'unknown-pool') return translation
       const recipe = renderer.snapshot?.recipeFor(pool).value
       const operatorSpec = recipe && !recipe.rendered ? specAsTheOperatorRenders(recipe) : undefined
-      return ok({ origin: 'manifests', config: translation.value?.config, operatorSpec })
+      return ok({
+        kind: 'manifests',
+        config: translation.value?.config,
+        operatorSpec,
+        lacksHost: host !== undefined && !query,
+      })
     },
   }
 }
 
 export function ignitionFileSide(config: Config): Side {
-  return { pools: [], bareConfig: config, answer: async () => ok({ origin: 'ignition-file', config }) }
+  return { pools: [], bareConfig: config, answer: async () => ok({ kind: 'ignition-file', config }) }
 }
 
 /** Reads a config as Ignition would, and names `file` in what is wrong with it. */
@@ -64,19 +77,38 @@ export function parseIgnition(input: unknown, file: string): Config {
   return config
 }
 
+/** Our server gives a code and a cause with an error. The Go server gives neither. */
+function problemIn({ status, bytes }: ServerAnswer): { code?: unknown; detail: string } {
+  const body = status === 200 ? undefined : parseObject(bytes)
+  return { code: body?.code, detail: typeof body?.detail === 'string' ? body.detail : 'its log may say why' }
+}
+
+/** A server that has no host configs ignores the host, so only its answer without one shows whether it has it. */
+async function fetchForHost(
+  url: URL,
+  request: ConfigRequest,
+  access: ServerAccess,
+): Promise<{ answer: ServerAnswer; lacksHost: boolean }> {
+  const answer = await fetchConfig(url, request, access)
+  if (request.host === undefined) return { answer, lacksHost: false }
+  const poolAlone = await fetchConfig(url, { ...request, host: undefined }, access)
+  const ignoresHost = answer.status === 200 && (!answer.isOurs || answer.bytes.equals(poolAlone.bytes))
+  const lacksHost = ignoresHost || problemIn(answer).code === 'unknown-host'
+  return { answer: lacksHost ? poolAlone : answer, lacksHost }
+}
+
 export function serverSide(url: URL, access: ServerAccess, host: string | undefined): Side {
-  const named = poolInUrl(url)
+  const onlyPool = poolInUrl(url)
   return {
-    pools: named === undefined ? [] : [named],
+    pools: [],
+    onlyPool,
     async answer(pool, spec) {
-      const answer = await fetchConfig(url, { pool: named ?? pool, spec, host }, access)
+      const { answer, lacksHost } = await fetchForHost(url, { pool: onlyPool ?? pool, spec, host }, access)
       if (answer.status === 200) {
-        return ok({
-          origin: answer.isOurs ? 'our-server' : 'go-server',
-          config: parseIgnition(answer.bytes, url.origin),
-        })
+        const kind = answer.isOurs ? 'our-server' : 'go-server'
+        return ok({ kind, config: parseIgnition(answer.bytes, url.origin), lacksHost })
       }
-      const { code, detail = 'its log may say why' } = problemIn(answer)
+      const { code, detail } = problemIn(answer)
       if (code === 'untranslatable') return problem(code, detail)
       const hint = code === 'token-missing' ? '; give one with --token-file' : ''
       throw new UserError(`${url.origin} answered ${answer.status} for pool ${pool} in spec ${spec}: ${detail}${hint}`)

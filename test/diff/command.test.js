@@ -125,7 +125,14 @@ t.test('a server is asked with its CA and a token, and takes that for no use of 
   const { secure } = server.urls
   const ca = `--ca=${tls.certFile}`
   t.strictSame(await diff([secure, NEW, ca, tokens]), { code: 1, stdout: EXPECTED, stderr: '' })
-  t.equal((await diff([`${secure}/config/worker`, OLD, ca, tokens, '--spec=2.2'])).code, 0)
+  const withMaster = directory({ 'master.yaml': machineConfig('00-master', 'master', withFiles()) }, OLD)
+  t.equal(
+    (await diff([`${secure}/config/worker`, withMaster, ca, tokens, '--spec=2.2'])).code,
+    0,
+    "only the URL's pool",
+  )
+  t.match((await diff([`${secure}/config/worker`, OLD, '--pool=master'])).stderr, /but --pool names another\n$/)
+  t.match((await diff([secure, OLD, ca, tokens, '--host=typo'])).stderr, /neither side has host typo\n$/)
   t.match((await diff([secure, NEW, tokens])).stderr, /give its CA with --ca\n$/)
   t.match((await diff([secure, NEW, ca])).stderr, /answered 401 .* give one with --token-file\n$/)
   t.strictSame((await server.status()).usage.entries, [])

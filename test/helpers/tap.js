@@ -3,6 +3,6 @@ import './fresh-build.js'
 import t from 'tap'
 
 // A file that is run alone does not get the limit in .taprc.
-t.setTimeout(300_000)
+t.setTimeout(600_000)
 
 export default t

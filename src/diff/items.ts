@@ -1,0 +1,152 @@
+// A config as the things that it puts on a machine, so that two ways to write one machine compare as equal.
+import { posix } from 'node:path'
+import { isDeepStrictEqual } from 'node:util'
+import type { Resource } from '../../schemas/ignition-shared.js'
+import type { Config3, File3, Unit3 } from '../../schemas/ignition3.js'
+import { DIRECTORY_MODE, FILE_MODE, octal } from '../ignition/config.js'
+import { isDataUrl } from '../ignition/data-url.js'
+import { fieldsOf, type Fields } from './fields.js'
+
+/** One file, unit, user, disk or group of settings. Its kind and name identify it. */
+export interface Item {
+  kind: string
+  name: string
+  fields: Fields
+  contents?: Buffer
+  /** Only the owner can read it, by its own mode or that of a directory above it. */
+  isPrivate?: boolean
+}
+
+type ReadInline = (resource: Resource) => Buffer
+type Storage = NonNullable<Config3['storage']>
+type Owner = File3['user']
+
+interface Attributes {
+  mode?: string
+  user?: string
+  group?: string
+}
+
+const KEPT: Attributes = {}
+const NEW_LINK: Attributes = { user: 'root', group: 'root' }
+const NEW_FILE: Attributes = { ...NEW_LINK, mode: octal(FILE_MODE) }
+const NEW_DIRECTORY: Attributes = { ...NEW_LINK, mode: octal(DIRECTORY_MODE) }
+
+const READABLE_BY_OTHERS = 0o044
+const SEARCHABLE_BY_OTHERS = 0o011
+const DROP_IN_PATH = /^\/etc\/systemd\/system\/([^/]+\.d\/[^/]+\.conf)$/
+
+const item = (kind: string, name: string, settings: object): Item => ({ kind, name, fields: fieldsOf(settings) })
+
+function ownerName(owner: Owner): string | undefined {
+  if (owner?.name) return owner.name
+  return owner?.id === 0 ? 'root' : owner?.id?.toString()
+}
+
+const modeText = (mode: number | undefined): string | undefined => (mode === undefined ? undefined : octal(mode))
+
+/** An entry that is written anew gets the defaults. One that may already exist keeps what the config leaves unset. */
+function attributesOf(entry: { user?: Owner; group?: Owner; mode?: number }, defaults: Attributes): Attributes {
+  return {
+    mode: modeText(entry.mode) ?? defaults.mode,
+    user: ownerName(entry.user) ?? defaults.user,
+    group: ownerName(entry.group) ?? defaults.group,
+  }
+}
+
+function isBelowPrivateDirectory(path: string, { directories = [] }: Storage): boolean {
+  const isClosed = (mode = DIRECTORY_MODE): boolean => (mode & SEARCHABLE_BY_OTHERS) === 0
+  return directories.some((directory) => isClosed(directory.mode) && path.startsWith(posix.join(directory.path, '/')))
+}
+
+/** Inline pieces are joined. A remote one is described, with the number of inline bytes that come before it. */
+function joinPieces(pieces: Resource[], read: ReadInline): { contents: Buffer; remote: object[] } {
+  const inline: Buffer[] = []
+  const remote: object[] = []
+  let length = 0
+  for (const piece of pieces) {
+    if (isDataUrl(piece.source)) {
+      const bytes = read(piece)
+      inline.push(bytes)
+      length += bytes.length
+    } else {
+      remote.push({ ...piece, afterBytes: length || undefined })
+    }
+  }
+  return { contents: Buffer.concat(inline), remote }
+}
+
+function fileItem(file: File3, storage: Storage, read: ReadInline): Item {
+  const { path, contents: first, append = [], ...settings } = file
+  const hasSource = first?.source !== undefined
+  const { contents, remote } = joinPieces(hasSource ? [first, ...append] : append, read)
+  const attributes = attributesOf(file, hasSource ? NEW_FILE : KEPT)
+  return {
+    ...item('file', path, { ...settings, ...attributes, keepsExistingContents: !hasSource, remote }),
+    contents,
+    isPrivate: ((file.mode ?? FILE_MODE) & READABLE_BY_OTHERS) === 0 || isBelowPrivateDirectory(path, storage),
+  }
+}
+
+const dropInItem = (name: string, contents: string): Item => ({
+  ...item('drop-in', name, {}),
+  contents: Buffer.from(contents),
+})
+
+/** Spec 2 skips an empty drop-in, so translation writes one as a file. */
+function asDropInIfEmpty(file: Item): Item {
+  const name = DROP_IN_PATH.exec(file.name)?.[1]
+  const isPlain = isDeepStrictEqual(file.fields, fieldsOf({ ...NEW_FILE, overwrite: true }))
+  return name && isPlain && file.contents?.length === 0 ? dropInItem(name, '') : file
+}
+
+function unitItems({ name, contents, dropins = [], ...settings }: Unit3): Item[] {
+  const unit = { ...item('unit', name, settings), contents: contents ? Buffer.from(contents) : undefined }
+  const changesNothing = unit.fields.size === 0 && !unit.contents
+  const dropIns = dropins.flatMap((dropIn) =>
+    dropIn.contents === undefined ? [] : [dropInItem(`${name}.d/${dropIn.name}`, dropIn.contents)],
+  )
+  return changesNothing ? dropIns : [unit, ...dropIns]
+}
+
+/** Partitions are created in order, so one without a number is known by its position. */
+export function diskItems(disks: NonNullable<Storage['disks']>): Item[] {
+  return disks.flatMap(({ device, partitions = [], ...settings }) => [
+    item('disk', device, settings),
+    ...partitions.map(({ number, ...partition }, index) => {
+      const which = number ? `number ${number}` : `entry ${index + 1}`
+      return item('partition', `${device} ${which}`, partition)
+    }),
+  ])
+}
+
+function storageItems(storage: Storage, read: ReadInline): Item[] {
+  const { files = [], directories = [], links = [], raid = [], luks = [], filesystems = [] } = storage
+  return [
+    ...raid.map(({ name, ...settings }) => item('RAID array', name, settings)),
+    ...luks.map(({ name, ...settings }) => item('LUKS volume', name, settings)),
+    ...filesystems.map(({ device, ...settings }) => item('filesystem', device, settings)),
+    ...directories.map(({ path, ...settings }) =>
+      item('directory', path, { ...settings, ...attributesOf(settings, settings.overwrite ? NEW_DIRECTORY : KEPT) }),
+    ),
+    ...files.map((file) => asDropInIfEmpty(fileItem(file, storage, read))),
+    ...links.map(({ path, ...settings }) => item('link', path, { ...settings, ...attributesOf(settings, NEW_LINK) })),
+  ]
+}
+
+/** Everything but the disks. `read` gives the decoded bytes of a `data:` resource. */
+export function itemsOf(config: Config3, read: ReadInline): Item[] {
+  // Whatever section is not named here is compared as it is, so that none can be overlooked.
+  const { ignition, storage = {}, systemd, passwd, ...otherSections } = config
+  const certificateAuthorities = ignition.security?.tls?.certificateAuthorities?.map((authority) =>
+    isDataUrl(authority.source) ? { source: `data:;base64,${read(authority).toString('base64')}` } : authority,
+  )
+  const security = { ...ignition.security, tls: { certificateAuthorities } }
+  return [
+    item('settings', 'of Ignition', { ...ignition, version: undefined, security, ...otherSections }),
+    ...storageItems(storage, read),
+    ...(systemd?.units ?? []).flatMap(unitItems),
+    ...(passwd?.users ?? []).map(({ name, ...settings }) => item('user', name, settings)),
+    ...(passwd?.groups ?? []).map(({ name, ...settings }) => item('group', name, settings)),
+  ]
+}
