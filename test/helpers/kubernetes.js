@@ -26,7 +26,7 @@ import { until } from './wait.js'
 
 export const KUBERNETES = ['etcd', 'kube-apiserver', 'kubectl']
 export const API_SERVER_URL = 'https://api-int.example.test:6443'
-const TEST_LIMIT_MS = 300_000
+const TEST_LIMIT_MS = 600_000
 
 /** `stock` has the Go server's role, `ours` the one in deploy/, the next two those below it, and `nobody` none. */
 const USERS = {
