@@ -1,6 +1,6 @@
 import type { Dirent } from 'node:fs'
 import { readdir, realpath } from 'node:fs/promises'
-import { dirname, join, posix } from 'node:path'
+import { dirname, join } from 'node:path'
 import { causeOf, codeOf } from '../core/errors.js'
 import { finding } from '../core/finding.js'
 import { failed } from '../core/result.js'
@@ -35,6 +35,15 @@ function brokenLink(file: string, error: unknown): FileFailure {
   return { ...failed(finding('error', code, message, { file, path: [] }, remedy)), errno: codeOf(error) }
 }
 
+/** Joins paths once for a directory, since doing so for each of thousands of entries slows a scan down. */
+function locatorIn(directory: Location): (name: string) => Location {
+  const prefixOf = (path: string): string => join(path, '_').slice(0, -1)
+  const path = prefixOf(directory.path)
+  const relative = prefixOf(directory.relative)
+  const real = prefixOf(directory.real)
+  return (name) => ({ path: path + name, relative: relative + name, real: real + name })
+}
+
 class Walk {
   readonly #files: string[] = []
   readonly #failures = new Map<string, FileFailure>()
@@ -65,10 +74,10 @@ class Walk {
       return []
     })
     this.#directories.add(directory.real)
+    const locate = locatorIn(directory)
     for (const entry of entries) {
-      const relative = posix.join(directory.relative, entry.name)
-      if (isHidden(entry) || this.selection.skips?.(relative)) continue
-      const location = { path: join(directory.path, entry.name), relative, real: join(directory.real, entry.name) }
+      const location = locate(entry.name)
+      if (isHidden(entry) || this.selection.skips?.(location.relative)) continue
       if (entry.isSymbolicLink()) await this.#follow(location)
       else if (entry.isDirectory()) await this.#enter(location)
       else this.#add(location)

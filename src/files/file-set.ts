@@ -17,7 +17,7 @@ export type OnChange<T> = (files: ReadonlyMap<string, T>) => void
 const TICK_MS = 100
 /** Polling sees what the filesystem does not report. Larger trees are polled less often, to bound the cost. */
 const SHORTEST_POLL_MS = 200
-const POLL_MS_PER_PATH = 1
+const POLL_MS_PER_PATH = 1.5
 
 const openSets = new Set<{ reread: () => void }>()
 

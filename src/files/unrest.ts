@@ -4,8 +4,8 @@ import type { Entries } from './scan.js'
 /** Long enough to span a writer's pauses, and short enough that an edit is served within a second. */
 export const SHORT_REST_MS = 600
 /** Thousands of files need a part of that second to be scanned and merged. */
-const WORK_MS_PER_FILE = 0.05
-const SHORTEST_REST_MS = 350
+const WORK_MS_PER_FILE = 0.06
+const SHORTEST_REST_MS = 300
 /** After a removal, or while one file after another changes, a copy or a checkout may be under way. */
 const LONG_REST_MS = 2000
 /** Files that take longer than this to rest are reported as stale. */

@@ -57,7 +57,7 @@ t.test('how long files must rest', async (t) => {
 
   const [many, unrest] = [entries(Array(10_000).fill(1)), new Unrest()]
   unrest.note(['0'], many, many, 0)
-  t.equal(unrest.restsAt, 350, 'an edit among thousands of files')
+  t.equal(unrest.restsAt, 300, 'an edit among thousands of files')
 })
 
 t.test('only a file whose contents changed is loaded again', async (t) => {
