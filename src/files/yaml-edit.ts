@@ -1,8 +1,9 @@
 import { isDeepStrictEqual } from 'node:util'
 import { Document, isCollection, isMap, isScalar, isSeq, type ToStringOptions, type YAMLMap, type YAMLSeq } from 'yaml'
-import type { Path } from '../core/finding.js'
+import { finding, type Finding, type Path } from '../core/finding.js'
 import { isObject, type JsonObject } from '../core/json.js'
 import { remember } from '../core/remember.js'
+import { failed, ok, type Result } from '../core/result.js'
 import { spliceText, type Splice } from './text.js'
 import { DIALECT, toYaml, WRITING } from './yaml-dialect.js'
 import { readDocuments, type YamlDocument } from './yaml.js'
@@ -138,12 +139,45 @@ function splicesOfValues(edited: EditedDocument): Splice[] {
     : edits.flatMap((edit) => spliceOfValue(document, edit))
 }
 
-/** The file with these edits, in its own encoding. `documents` are all that it holds. */
-export function editFile(bytes: Buffer, file: string, documents: EditedDocument[]): Buffer {
+const valuesIn = (bytes: Buffer, file: string): unknown[] | undefined =>
+  readDocuments(bytes, file).value?.map(({ value }) => value)
+
+/** False when an alias leads into or out of an edited value. */
+function splicesWork(edited: EditedDocument, splices: Splice[], file: string): boolean {
+  const { range, text } = edited.document
+  const [start, end] = range
+  const shifted = splices.map((splice) => ({ ...splice, start: splice.start - start, end: splice.end - start }))
+  const alone = spliceText(Buffer.from(text.slice(start, end)), shifted)
+  return isDeepStrictEqual(valuesIn(alone, file), [editedValue(edited)])
+}
+
+function lostComments({ document }: EditedDocument): Finding {
+  const message = 'has a YAML alias for a value that changes, so the document is written again without its comments'
+  return finding('warning', 'rewritten', message, document.place, 'To keep them, write out the alias first.')
+}
+
+export interface EditedFile {
+  /** In the encoding of the original. */
+  bytes: Buffer
+  warnings: Finding[]
+}
+
+/** The file with these edits, once it is seen to read back as it should. `documents` are all that it holds. */
+export function editFile(original: Buffer, file: string, documents: EditedDocument[]): Result<EditedFile> {
+  const expected = documents.map(editedValue)
   const changed = documents.filter(({ edits }) => edits.length > 0)
-  const edited = spliceText(bytes, changed.flatMap(splicesOfValues))
-  const reread = readDocuments(edited, file).value?.map(({ value }) => value)
-  if (isDeepStrictEqual(reread, documents.map(editedValue))) return edited
-  // An alias leads into or out of an edited value.
-  return spliceText(bytes, changed.map(spliceOfDocument))
+  const splices = new Map(changed.map((edited) => [edited, splicesOfValues(edited)]))
+  const spliced = (): Buffer | undefined => {
+    const bytes = spliceText(original, [...splices.values()].flat())
+    return isDeepStrictEqual(valuesIn(bytes, file), expected) ? bytes : undefined
+  }
+  const inPlace = spliced()
+  if (inPlace) return ok({ bytes: inPlace, warnings: [] })
+
+  const rewritten = changed.filter((edited) => !splicesWork(edited, splices.get(edited) ?? [], file))
+  for (const edited of rewritten) splices.set(edited, [spliceOfDocument(edited)])
+  const bytes = spliced()
+  if (bytes) return ok({ bytes, warnings: rewritten.map(lostComments) })
+  const message = 'cannot be edited without changing other values in it'
+  return failed(finding('error', 'unreadable', message, { file, path: [] }, 'Write out its YAML aliases first.'))
 }

@@ -2,7 +2,8 @@ import { isDeepStrictEqual } from 'node:util'
 import type { Config3 } from '../../schemas/ignition3.js'
 import type { MachineConfigSpec } from '../../schemas/kubernetes.js'
 import { canonical } from '../core/json.js'
-import { isBlank, isConfig2, type Config } from '../ignition/config.js'
+import { isOlder } from '../core/specs.js'
+import { isBlank, isConfig2, specOf, type Config } from '../ignition/config.js'
 import { TranslationContext } from '../ignition/context.js'
 import { modelOf } from '../ignition/normalize.js'
 import { readConfig } from '../ignition/read.js'
@@ -24,13 +25,12 @@ function renderedFrom(configs: Config[]): Config | undefined {
   return writeModel(merged, DAEMON_SPEC, new TranslationContext())
 }
 
-export const operatorCanRender = (config: Config): boolean => renderedFrom([config]) !== undefined
+export const operatorCanRender = (config: Config): boolean =>
+  !isOlder(DAEMON_SPEC, specOf(config)) && renderedFrom([config]) !== undefined
 
 /** True if the operator renders the same bytes from either config. */
-export function rendersAlike(a: Config, b: Config): boolean {
-  const rendered = renderedFrom([a])
-  return rendered !== undefined && isDeepStrictEqual(rendered, renderedFrom([b]))
-}
+export const rendersAlike = (a: Config, b: Config): boolean =>
+  operatorCanRender(a) && isDeepStrictEqual(renderedFrom([a]), renderedFrom([b]))
 
 function readAll(given: unknown[]): Config[] | undefined {
   const present = given.filter((config) => !isBlank(config))

@@ -9,13 +9,13 @@ import { isDataUrl } from '../ignition/data-url.js'
 import { originOf } from '../ignition/origin.js'
 import type { Manifest } from '../kubernetes/manifest.js'
 import { conversionRefusals } from './conversion-limits.js'
-import { unknownExtensions } from './releases.js'
+import { NEWEST_OPERATOR_SPEC, unknownExtensions } from './releases.js'
 
 // What the Machine Config Operator of every release refuses although Ignition would take it. The server still serves
 // it, so these are warnings, which `check`, the webhook and `translate` take as errors.
 
 /** The newest spec that the operator and its daemon read. */
-export const DAEMON_SPEC: Spec = '3.5.0'
+export const DAEMON_SPEC: Spec = NEWEST_OPERATOR_SPEC
 /** The newest spec 2 that they read. */
 const DAEMON_SPEC_2: Spec = '2.2.0'
 

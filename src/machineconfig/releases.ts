@@ -10,9 +10,12 @@ import type { Manifest } from '../kubernetes/manifest.js'
 
 const openShift4 = (minor: number): Release => ({ major: 4, minor })
 
+/** The newest spec that any release reads. */
+export const NEWEST_OPERATOR_SPEC: Spec = '3.5.0'
+
 /** Newest first. */
 const NEWEST_SPECS: { since: Release; spec: Spec }[] = [
-  { since: openShift4(19), spec: '3.5.0' },
+  { since: openShift4(19), spec: NEWEST_OPERATOR_SPEC },
   { since: openShift4(13), spec: '3.4.0' },
   { since: openShift4(7), spec: '3.2.0' },
   { since: openShift4(6), spec: '3.1.0' },

@@ -120,3 +120,11 @@ t.test('mistakes on the command line', async (t) => {
     t.strictSame([code, stderr], [2, `error: ${message}\n`])
   }
 })
+
+t.test('a warning about the syntax of a file is shown, and --strict then leaves the file', async (t) => {
+  const withComma = json('2.2.0').replace('"2.2.0"', '"2.2.0",')
+  const root = directory({ 'a.json': withComma })
+  const { code, stderr } = await migrate(root, 'a.json', '--strict')
+  t.strictSame([code, contentsOf(root)], [1, { 'a.json': withComma }])
+  t.match(stderr, /^error: a\.json:\d+: has a comma after the last item/)
+})

@@ -104,7 +104,13 @@ t.test('aliases', async (t) => {
 
   const leaking =
     'kind: MachineConfig\nspec: {config: {ignition: {version: &v 2.2.0}}}\nmetadata: {name: a, labels: {was: *v}}\n'
-  const { metadata, spec } = parse((await translate('3.2', leaking)).stdout)
+  const neighbour = (version) =>
+    `---\nkind: MachineConfig # kept\nmetadata: {name: b}\nspec: {config: {ignition: {version: ${version}}}}\n`
+  const { stdout, stderr } = await translate('3.2', leaking + neighbour('2.2.0'))
+  const [rewritten] = stdout.split('---\n')
+  t.equal(stdout, rewritten + neighbour('3.2.0'), 'only the document with the alias is written again')
+  t.match(stderr, /^warning: stdin:1: has a YAML alias for a value that changes, .*\n.*\n$/)
+  const { metadata, spec } = parse(rewritten)
   t.strictSame(
     [metadata.labels, spec.config],
     [{ was: '2.2.0' }, ignition('3.2.0')],
@@ -136,6 +142,10 @@ t.test('a user-data Secret', async (t) => {
       'only a boot image that reads spec 3.2.0 can use this pointer config',
     '  Change the boot image of each MachineSet that uses this Secret together with it.',
   ])
+
+  const halfMigrated = base64(before.replace('2.2.0', '3.2.0'))
+  const emptied = await translate('3.4', `${head}data:\n  userData: ${halfMigrated}\n`)
+  t.strictSame([emptied.code, emptied.stdout], [1, ''], 'a pointer config never comes out empty')
 
   const plain = await translate('3.2', `${head}stringData:\n  userData: |\n    ${before}\ntype: Opaque\n`)
   const { stringData, type } = parse(plain.stdout)

@@ -85,6 +85,7 @@ t.test('within spec 3 and down to spec 2.2', async (t) => {
     },
     'a directory is listed once, as the operator requires',
   )
+  t.strictSame(migrated(ignition('3.6.0'), '3.5.0').said, ['updates-nodes'], 'the operator cannot read the original')
   t.strictSame(migrated(undefined), { config: undefined, said: [] })
 })
 

@@ -1,11 +1,11 @@
 import { Command } from 'commander'
 import type { Spec } from '../../../schemas/spec.js'
 import { UserError, valueOrThrow } from '../../core/errors.js'
-import { parseRelease, type Release } from '../../core/release.js'
+import type { Release } from '../../core/release.js'
 import { isSpec2 } from '../../core/specs.js'
 import { readOrThrow } from '../../files/read-file.js'
 import { readDocuments } from '../../files/yaml.js'
-import { asSpec, excludeOption, invalid, strictOption, withOptions } from '../flags.js'
+import { asRelease, asSpec, excludeOption, strictOption, withOptions } from '../flags.js'
 import { showFindingsOrStop } from '../output.js'
 import { translationFlags, translationOptionsOf, type TranslationFlags } from '../translation-flags.js'
 import type { InPlaceFlags } from '../translation/in-place.js'
@@ -19,8 +19,6 @@ interface Flags extends TranslationFlags, InPlaceFlags {
 }
 
 const STANDARD_INPUT = '-'
-
-const asRelease = (text: string): Release => parseRelease(text) ?? invalid('Give a release such as 4.20.3.')
 
 async function printTranslation(paths: string[], target: Target, flags: Flags): Promise<void> {
   const [path = STANDARD_INPUT, second] = paths

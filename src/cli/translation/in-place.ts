@@ -95,9 +95,14 @@ async function migrateFile(file: string, target: Target, { strict }: InPlaceFlag
     found.push(...[...objects, ...outcomes].flatMap((part) => part.findings))
     return { document, edits: outcomes.flatMap(({ edits }) => edits) }
   })
+  const result = done.length > 0 ? editFile(contents.value, file, edited) : undefined
+  if (result) {
+    found.push(...documents.value.flatMap(({ warnings }) => warnings))
+    found.push(...(result.ok ? result.value.warnings : result.findings))
+  }
   const findings = distinct(found).map(strictly(strict))
   if (findings.some(isError)) return failedWith(findings)
-  const written = done.length > 0 ? await replaceFile(file, editFile(contents.value, file, edited)) : ok(undefined)
+  const written = result?.ok ? await replaceFile(file, result.value.bytes) : ok(undefined)
   return written.ok ? ok({ done, findings }) : failed(...findings, ...written.findings)
 }
 

@@ -31,7 +31,7 @@ function translateBare({ value, place }: YamlDocument, { to, options }: Target):
 }
 
 function translateSecret({ object, place, within }: Located, { to, options }: Target): Outcome {
-  const context = new TranslationContext(options, 'rhcos')
+  const context = new TranslationContext(options)
   const edits = translateUserData(object, place, to, context)
   return {
     edits: edits.map(({ path, value }) => ({ path: [...within, ...path], value })),
@@ -57,12 +57,15 @@ function nothingToTranslate(file: string, documents: YamlDocument[]): Finding {
   return finding('error', 'unreadable', message, { file, path: [] }, remedy)
 }
 
-function textOf(file: string, edited: EditedDocument[]): string {
+function textOf(file: string, edited: EditedDocument[]): TranslatedText {
   const [first] = edited
-  if (!first) return ''
-  if (first.document.format === 'json') return edited.map((one) => prettyJson(editedValue(one))).join('')
-  const text = editFile(Buffer.from(first.document.text), file, edited).toString()
-  return text.endsWith('\n') ? text : `${text}\n`
+  if (first?.document.format !== 'yaml') {
+    return { text: edited.map((one) => prettyJson(editedValue(one))).join(''), findings: [] }
+  }
+  const result = editFile(Buffer.from(first.document.text), file, edited)
+  if (!result.ok) return { text: '', findings: result.findings }
+  const text = result.value.bytes.toString()
+  return { text: text.endsWith('\n') ? text : `${text}\n`, findings: result.value.warnings }
 }
 
 function translateManifests(file: string, documents: YamlDocument[], target: Target): TranslatedText {
@@ -78,7 +81,9 @@ function translateManifests(file: string, documents: YamlDocument[], target: Tar
     return { document, edits: outcomes.flatMap(({ edits }) => edits) }
   })
   if (translatable === 0) findings.push(nothingToTranslate(file, documents))
-  return { text: findings.some(isError) ? '' : textOf(file, edited), findings }
+  if (findings.some(isError)) return { text: '', findings }
+  const written = textOf(file, edited)
+  return { text: written.text, findings: [...findings, ...written.findings] }
 }
 
 export function translateToText(file: string, documents: YamlDocument[], target: Target): TranslatedText {
