@@ -34,7 +34,13 @@ export interface Place {
   lineOf?: (path: Path) => number | undefined
 }
 
-export const below = <P extends Place>(place: P, ...keys: Path): P => ({ ...place, path: [...place.path, ...keys] })
+/** This runs for nearly every field that is read, and a literal is several times quicker than a spread. */
+export const below = ({ path, file, object, lineOf }: Place, ...keys: Path): Place => ({
+  path: path.concat(keys),
+  file,
+  object,
+  lineOf,
+})
 
 // In a mangled file any text can end up as a key, so only keys that look like field names are shown.
 const FIELD_NAME = /^[A-Za-z_][\w./-]{0,63}$/

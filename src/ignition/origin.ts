@@ -25,9 +25,7 @@ export function originOf(value: object, ...keys: Path): Origin {
   const [key, ...rest] = keys
   if (key === undefined) return origin
   const inherited = origin.inherited?.[key]
-  if (inherited) return below(inherited, ...rest)
-  // Validation asks for the place of nearly every field, and a literal is several times quicker than a spread.
-  return { file: origin.file, object: origin.object, lineOf: origin.lineOf, path: origin.path.concat(keys) }
+  return inherited ? below(inherited, ...rest) : below(origin, ...keys)
 }
 
 /** Lays the fields of each layer over those before it, remembering which came from which. */

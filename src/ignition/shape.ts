@@ -47,13 +47,16 @@ class ShapeReader {
     const section: JsonObject = {}
     for (const [name, fieldSchema] of Object.entries<z.ZodType>(schema.shape)) {
       const given = this.#valueAt(value, name, place)
-      const field = fieldOf(parent, name)
-      const isRead = given !== undefined && this.#specReads(field, given, below(place, name))
-      const read = isRead ? this.read(fieldSchema, given, field, below(place, name)) : undefined
+      const read =
+        given === undefined ? undefined : this.#readField(fieldSchema, given, fieldOf(parent, name), below(place, name))
       if (read !== undefined) section[name] = read
       else if (fieldSchema instanceof z.ZodDefault) section[name] = fieldSchema.parse(undefined)
     }
     return withOrigin(section, place)
+  }
+
+  #readField(schema: z.ZodType, value: unknown, field: string, place: Place): unknown {
+    return this.#specReads(field, value, place) ? this.read(schema, value, field, place) : undefined
   }
 
   /** A null is as good as no value. */
