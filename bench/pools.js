@@ -1,4 +1,5 @@
 import { join } from 'node:path'
+import { SPECS } from '../dist/schemas/spec.js'
 import { directory, write } from '../test/helpers/files.js'
 import { OLD_NODE, request, sample } from '../test/helpers/server.js'
 import { sleep } from '../test/helpers/wait.js'
@@ -7,7 +8,6 @@ import { millisecondsOf } from './measure.js'
 import { SPEC_3, startOurs } from './servers.js'
 
 const POOLS = Array.from({ length: 300 }, (_, index) => `pool-${index}`)
-const SPECS_IN_A_SCRAPE = 10
 const CHANGES = 3
 const PROBE_PAUSE_MS = 10
 const LIMIT_MS = 60_000
@@ -21,7 +21,7 @@ async function fetchConfig(server, pool, headers) {
 async function scrape(server) {
   const { text } = await request(`${server.metricsUrl}/metrics`)
   const servable = sample(text, 'mcs_pool_spec_servable')
-  if (servable !== POOLS.length * SPECS_IN_A_SCRAPE) throw new Error(`the scrape has ${servable} servable specs`)
+  if (servable !== POOLS.length * SPECS.length) throw new Error(`the scrape has ${servable} servable specs`)
 }
 
 /** Asks for /healthz again and again while `action` runs, and gives the longest wait. */

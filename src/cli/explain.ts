@@ -1,6 +1,6 @@
 import { describe, type Finding } from '../core/finding.js'
 import { originOf, type Origin } from '../ignition/origin.js'
-import { entriesOf } from '../render/entries.js'
+import { namedEntriesOf } from '../render/entries.js'
 import type { Translation } from '../render/pool-config.js'
 import type { Machine } from '../render/rendering.js'
 import { table } from './output.js'
@@ -23,7 +23,7 @@ function sourcesOf(entry: object): string {
 /** Which MachineConfig each file and unit came from, and what translation changed. It shows no contents. */
 export function explain({ pool, host }: Machine, { spec, model }: Translation, findings: Finding[]): string {
   const changes = findings.filter(({ severity }) => severity === 'change' || severity === 'note')
-  const rows = entriesOf(model).map(({ kind, name, value }) => [kind, name, sourcesOf(value)])
+  const rows = namedEntriesOf(model).map(({ kind, name, value }) => [kind, name, sourcesOf(value)])
   const withHost = host ? ` with host ${host.name}` : ''
   return [
     `Pool ${pool.recipe.pool} is ${pool.name}${withHost}, in spec ${spec}.\n`,

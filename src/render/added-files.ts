@@ -2,7 +2,7 @@ import { KEYS, type MachineConfig } from '../../schemas/kubernetes.js'
 import type { ReadableSpec, Spec } from '../../schemas/spec.js'
 import { finding, type Finding } from '../core/finding.js'
 import { isOlder, isSpec2 } from '../core/specs.js'
-import { FILE_MODE } from '../ignition/config.js'
+import { entriesOf, FILE_MODE } from '../ignition/config.js'
 import { encodeDataUrl } from '../ignition/data-url.js'
 import type { Model, ModelFile } from '../ignition/model.js'
 import { originOf } from '../ignition/origin.js'
@@ -43,7 +43,7 @@ export const withFiles = (model: Model, added: ModelFile[]): Model => ({
 export function withoutPaths(model: Model, paths: string[]): EditedModel {
   const { directories = [], files = [], links = [] } = model.storage ?? {}
   const isKept = ({ path }: { path: string }): boolean => !paths.includes(path)
-  const removed = [...directories, ...files, ...links].filter((entry) => !isKept(entry))
+  const removed = entriesOf(model.storage).filter((entry) => !isKept(entry))
   if (removed.length === 0) return { model, findings: [] }
 
   const storage = {

@@ -8,14 +8,14 @@ import { Chunk } from './chunks.js'
 const ETAG_DIGITS = 32
 
 /** The bytes of an answer. Its chunks may be shared with other answers. */
-export class Body {
+class Body {
   readonly chunks: Buffer[]
   readonly length: number
   readonly etag: string
 
   constructor(chunks: Chunk[]) {
-    const digests = chunks.map(({ digest }) => digest).join('')
-    const digest = chunks.length === 1 ? digests : sha256(digests)
+    const [first, second] = chunks
+    const digest = first && !second ? first.digest : sha256(chunks.map(({ fingerprint }) => fingerprint).join(''))
     this.chunks = chunks.map(({ bytes }) => bytes)
     this.length = this.chunks.reduce((sum, { length }) => sum + length, 0)
     this.etag = `"${digest.slice(0, ETAG_DIGITS)}"`

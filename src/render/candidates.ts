@@ -1,5 +1,5 @@
 import { SPECS, type Spec } from '../../schemas/spec.js'
-import type { Finding } from '../core/finding.js'
+import { isError, type Finding } from '../core/finding.js'
 import { problem, problemOf, type Problem } from '../core/problem.js'
 import type { Result } from '../core/result.js'
 import { isOlder, isSpec2 } from '../core/specs.js'
@@ -20,10 +20,12 @@ export function firstThatFits<T>(candidates: Spec[], attempt: (spec: Spec) => Re
   return result
 }
 
-/** The answer for a config that a spec cannot express. Its remedy names a spec that can, if there is one. */
+/** The answer for a config that a spec cannot express. Its remedy names a spec that has every refused field, if any. */
 export function untranslatable(findings: Finding[], pool: string, host?: string): Problem {
-  const needed = findings.flatMap(({ needs }) => needs ?? [])
-  if (needed.length === 0) return problemOf('untranslatable', findings)
+  const errors = findings.filter(isError)
+  const needed = errors.flatMap(({ needs }) => needs ?? [])
+  const majors = new Set(needed.map(isSpec2))
+  if (needed.length < errors.length || majors.size !== 1) return problemOf('untranslatable', findings)
   const newest = needed.reduce((a, b) => (isOlder(a, b) ? b : a))
   const query = host ? `host=${host}&spec=${newest}` : `spec=${newest}`
   const remedy =

@@ -1,22 +1,31 @@
 import { sha256 } from '../core/digest.js'
 import { isObject } from '../core/json.js'
 
+/** A shorter string is cheaper to copy than to send on its own. */
+const SHORTEST_SHARED = 4096
+
 /** Bytes with their digest, so that the answers which share them need not hash them again. */
 export class Chunk {
   readonly bytes: Buffer
-  readonly digest: string
+  #digest: string | undefined
 
   constructor(contents: Buffer | string) {
     this.bytes = typeof contents === 'string' ? Buffer.from(contents) : contents
-    this.digest = sha256(this.bytes)
+  }
+
+  get digest(): string {
+    this.#digest ??= sha256(this.bytes)
+    return this.#digest
+  }
+
+  /** Text that differs whenever the bytes do. A few bytes are cheaper to repeat than to hash. */
+  get fingerprint(): string {
+    return this.bytes.length < SHORTEST_SHARED ? this.bytes.toString('latin1') : this.digest
   }
 }
 
 /** Strings, each with its JSON. */
 export type SharedStrings = ReadonlyMap<string, Chunk>
-
-/** A shorter string is cheaper to copy than to send on its own. */
-const SHORTEST_SHARED = 4096
 
 function stringsIn(value: unknown): string[] {
   if (typeof value === 'string') return [value]

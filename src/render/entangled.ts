@@ -1,3 +1,5 @@
+import type { Spec } from '../../schemas/spec.js'
+import { isSpec2 } from '../core/specs.js'
 import { addTo, isBlank } from '../ignition/config.js'
 import { directoryOnRhcos, pathOnRhcos } from '../ignition/disks/rhcos.js'
 import type { Model } from '../ignition/model.js'
@@ -49,10 +51,11 @@ function influentialPaths({ ignition, storage = {} }: Model): string[] {
   return [...paths, ...targets].flatMap((path) => [path, directoryOnRhcos(path)])
 }
 
-export function entangledBy(host: Model, pool: Model): Entangled {
+export function entangledBy(host: Model, pool: Model, spec: Spec): Entangled {
   // A unit of the host is merged with the pool's unit of that name.
   const unitPaths = (host.systemd?.units ?? []).map(({ name }) => unitPath(UNIT_DIRECTORY, name))
-  const paths = [...influentialPaths(pool), ...influentialPaths(host), ...unitPaths]
+  // Spec 3 has the shape of the model, so each of its entries is written on its own.
+  const paths = isSpec2(spec) ? [...unitPaths, ...influentialPaths(pool), ...influentialPaths(host)] : unitPaths
   function entangledIn(index: PathIndex): number[] {
     const positions = new Set(paths.flatMap((path) => index.get(path) ?? []))
     return [...positions].sort((a, b) => a - b)

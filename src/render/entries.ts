@@ -31,7 +31,7 @@ export function entriesOfUnit(unit: ModelUnit): Entry[] {
   return [{ kind: 'unit', name: unit.name, path: unitPath(UNIT_DIRECTORY, unit.name), value: unit }, ...dropins]
 }
 
-export function entriesOf({ storage = {}, systemd }: Model): Entry[] {
+export function namedEntriesOf({ storage = {}, systemd }: Model): Entry[] {
   const atPaths = <Kind extends string, Value extends { path: string }>(
     kind: Kind,
     values: Value[] = [],

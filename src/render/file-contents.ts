@@ -5,7 +5,7 @@ import { pathOnRhcos } from '../ignition/disks/rhcos.js'
 import type { Model, ModelFile } from '../ignition/model.js'
 import { cleanPath } from '../ignition/paths.js'
 import { decodedBytes } from '../machineconfig/translate.js'
-import { entriesOf, type Entry } from './entries.js'
+import { namedEntriesOf, type Entry } from './entries.js'
 
 const SEE_EXPLAIN = 'Run `render POOL --explain` to see where it comes from.'
 
@@ -39,7 +39,7 @@ function contentsOf(entry: Entry): Result<Buffer, Problem> {
 export function fileContents(model: Model, wanted: string): Result<Buffer, Problem> {
   const path = wanted.startsWith('/') ? pathOnRhcos(cleanPath(wanted)) : undefined
   // A unit that is only enabled may be written as a file, and files come first.
-  const entries = entriesOf(model)
+  const entries = namedEntriesOf(model)
   const wantedPath = path ?? entries.find(({ name }) => name === wanted)?.path
   const entry = entries.find((candidate) => pathOnRhcos(candidate.path) === wantedPath)
   return entry ? contentsOf(entry) : problem('unknown-file', 'the config has no file or unit of this name')

@@ -14,7 +14,7 @@ import type { PoolConfig } from './pool-config.js'
 // once, and each answer refers to those bytes. Only the rest of the pool's config is merged and translated per host.
 
 /** What the answers have in common for all hosts that entangle the same files and units of a pool, in one spec. */
-export interface Shared {
+export interface SharedByHosts {
   pool: PoolConfig
   spec: Spec
   /** The files and units that are not entangled, as JSON without the brackets of their lists. */
@@ -56,7 +56,7 @@ function split(model: Model, entangled: Entangled): { free: Model; rest: Model }
 const withoutBrackets = (list: unknown[] = []): Chunk | undefined =>
   list.length > 0 ? new Chunk(JSON.stringify(list).slice(1, -1)) : undefined
 
-export function share(pool: PoolConfig, spec: Spec, entangled: Entangled): Result<Shared, Problem> {
+export function renderSharedPart(pool: PoolConfig, spec: Spec, entangled: Entangled): Result<SharedByHosts, Problem> {
   const { free, rest } = split(pool.modelFor(spec), entangled)
   const freeInSpec = pool.translateVariant(free, spec)
   if (!freeInSpec.ok) return freeInSpec
@@ -71,7 +71,7 @@ export function share(pool: PoolConfig, spec: Spec, entangled: Entangled): Resul
   return ok({ pool, spec, files, units, rest, strings, bytes })
 }
 
-function withSharedLists(config: Config, { files, units }: Shared): object {
+function withSharedLists(config: Config, { files, units }: SharedByHosts): object {
   const { storage, systemd } = config
   return {
     ...config,
@@ -82,7 +82,7 @@ function withSharedLists(config: Config, { files, units }: Shared): object {
 
 export const withHost = (model: Model, host: Host | undefined): Model => (host ? merge3(model, host.model) : model)
 
-export function hostAnswer(host: Host, shared: Shared): Result<Answer, Problem> {
+export function hostAnswer(host: Host, shared: SharedByHosts): Result<Answer, Problem> {
   const { pool, spec } = shared
   const translation = pool.translateVariant(withHost(shared.rest, host), spec, host.name)
   if (!translation.ok) return translation

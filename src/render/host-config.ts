@@ -1,9 +1,10 @@
 import { KEYS, LABEL_VALUE, type MachineConfig, type Pool } from '../../schemas/kubernetes.js'
+import { SPECS } from '../../schemas/spec.js'
 import { below, finding, isError, type Finding, type Path } from '../core/finding.js'
 import { failedWith, ok, type Result } from '../core/result.js'
 import { joinInlineChildren } from '../ignition/children.js'
 import { isBlank } from '../ignition/config.js'
-import { TranslationContext } from '../ignition/context.js'
+import { TranslationContext, type TranslationOptions } from '../ignition/context.js'
 import { isDataUrl } from '../ignition/data-url.js'
 import { SPEC_3 } from '../ignition/majors.js'
 import type { Model } from '../ignition/model.js'
@@ -11,9 +12,12 @@ import { originOf } from '../ignition/origin.js'
 import type { Manifest } from '../kubernetes/manifest.js'
 import { selects } from '../kubernetes/selector.js'
 import { mergeModels } from '../machineconfig/merge.js'
-import { splitList, parseMacAddress } from './mac-address.js'
+import { refusalsOf } from '../machineconfig/translate.js'
+import { splitMacList, parseMacAddress } from './mac-address.js'
 
 // The rules for one host config: a MachineConfig that belongs to one machine and to no pool.
+
+const NEWEST_SPEC = SPECS.at(-1) ?? SPECS[0]
 
 export const NAME_FIELD: Path = ['metadata', 'labels', KEYS.host]
 export const MACS_FIELD: Path = ['metadata', 'annotations', KEYS.macs]
@@ -21,7 +25,7 @@ export const MACS_FIELD: Path = ['metadata', 'annotations', KEYS.macs]
 export const hostNameOf = ({ metadata }: Manifest<MachineConfig>): string => metadata.labels?.[KEYS.host] ?? ''
 
 const macEntriesOf = ({ metadata }: Manifest<MachineConfig>): string[] =>
-  splitList(metadata.annotations?.[KEYS.macs] ?? '')
+  splitMacList(metadata.annotations?.[KEYS.macs] ?? '')
 
 export function macAddressesOf(manifest: Manifest<MachineConfig>): string[] {
   const addresses = macEntriesOf(manifest).flatMap((entry) => parseMacAddress(entry) ?? [])
@@ -97,6 +101,18 @@ export function hostModelOf(read: Model): Result<Model> {
     return refuse(unjoined, message, 'List it before the remote config.')
   }
   return context.findings.some(isError) ? failedWith(context.findings) : ok(model)
+}
+
+/** Warnings for disks that only spec 2 can express. No request shows them until a boot image is updated. */
+export function disksThatNeedSpec2({ storage }: Model, options: TranslationOptions): Finding[] {
+  if (!storage?.disks?.length) return []
+  const { disks, raid, filesystems } = storage
+  const refusals = refusalsOf({ ignition: {}, storage: { disks, raid, filesystems } }, options)(NEWEST_SPEC)
+  return refusals.map((found) => ({
+    ...found,
+    severity: 'warning',
+    message: `this host cannot be served in spec 3: ${found.message}`,
+  }))
 }
 
 /** The operator never reads the spec of a host config, so its limits do not apply there. */

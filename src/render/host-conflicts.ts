@@ -8,7 +8,7 @@ import type { Model } from '../ignition/model.js'
 import { originOf } from '../ignition/origin.js'
 import { ancestors } from '../ignition/paths.js'
 import { validateMerged } from '../ignition/validate/index.js'
-import { entriesOf, type Entry } from './entries.js'
+import { namedEntriesOf, type Entry } from './entries.js'
 import type { Host } from './hosts.js'
 
 // The daemon compares a node's files and units with its pool's config, and marks the node Degraded if they differ.
@@ -33,7 +33,7 @@ function footprintOf(pool: PoolOutline): Footprint {
   const known = footprints.get(pool)
   if (known) return known
   const footprint: Footprint = { leaves: new Map(), directories: new Map() }
-  for (const entry of entriesOf(pool.outline)) {
+  for (const entry of namedEntriesOf(pool.outline)) {
     const path = pathOnRhcos(entry.path)
     const taken = entry.kind === 'directory' ? footprint.directories : footprint.leaves
     taken.set(path, entry)
@@ -110,6 +110,6 @@ function conflictsOfDevices(host: Host, pools: PoolOutline[]): Finding[] {
 
 /** An error for each part of the host's config that cannot be added to one of these pools. */
 export function conflictsOf(host: Host, pools: PoolOutline[]): Finding[] {
-  const entries = [...entriesOf(host.model).filter(setsSomething), ...mountPointsOf(host.model)]
+  const entries = [...namedEntriesOf(host.model).filter(setsSomething), ...mountPointsOf(host.model)]
   return [...entries.flatMap((entry) => conflictsOfEntry(host, entry, pools)), ...conflictsOfDevices(host, pools)]
 }

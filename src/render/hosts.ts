@@ -17,7 +17,7 @@ import {
   MACS_FIELD,
   NAME_FIELD,
 } from './host-config.js'
-import { splitList, parseMacAddress } from './mac-address.js'
+import { splitMacList, parseMacAddress } from './mac-address.js'
 
 /** What a client says about itself, as it wrote it. */
 export interface HostQuery {
@@ -85,7 +85,7 @@ export class Hosts {
   /** A name must be known, unless iPXE has left it empty. Of a machine's MAC addresses, one is enough. */
   #namesFor({ name, mac = '' }: HostQuery): string[] {
     if (name && !this.#byName.has(name)) return []
-    const manifests = splitList(mac).flatMap((entry) => this.#byMac.get(parseMacAddress(entry) ?? '') ?? [])
+    const manifests = splitMacList(mac).flatMap((entry) => this.#byMac.get(parseMacAddress(entry) ?? '') ?? [])
     const names = manifests.map(hostNameOf)
     return [...new Set(name ? [name, ...names] : names)]
   }
@@ -96,7 +96,7 @@ export class Hosts {
     if (unreadable.length > 0) return problemOf('invalid-input', unreadable)
     if (this.#byName.size === 0) return ok(undefined)
     if (name) return problem('unknown-host', 'no host config has this name')
-    if (splitList(mac).some(parseMacAddress)) return problem('unknown-host', 'no host config lists this MAC address')
+    if (splitMacList(mac).some(parseMacAddress)) return problem('unknown-host', 'no host config lists this MAC address')
     const remedy = 'Correct the URL. It should end like ?host=NAME or ?mac=52:54:00:ab:cd:ef.'
     return problem('unknown-host', 'the request holds neither a name nor a MAC address', remedy)
   }

@@ -9,7 +9,7 @@ import { refusalsOf } from '../machineconfig/translate.js'
 
 // Below spec 3.3 the first-boot daemon sets kernel arguments in Ignition's place. It can add them but not remove them.
 
-const KERNEL_ARGUMENTS_SINCE: Spec = '3.3.0'
+export const KERNEL_ARGUMENTS_SINCE: Spec = '3.3.0'
 
 export const movesKernelArguments = (model: Model, spec: Spec): boolean =>
   model.kernelArguments !== undefined && isOlder(spec, KERNEL_ARGUMENTS_SINCE)

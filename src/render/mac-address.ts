@@ -28,4 +28,4 @@ export function parseMacAddress(text: string): string | undefined {
 }
 
 /** The entries of a list with commas. A comma at its end adds none. */
-export const splitList = (list: string): string[] => list.split(',').filter((entry) => entry.trim() !== '')
+export const splitMacList = (list: string): string[] => list.split(',').filter((entry) => entry.trim() !== '')

@@ -11,7 +11,7 @@ import { firstThatFits } from './candidates.js'
 import { Chunk } from './chunks.js'
 import { Composer } from './composer.js'
 import { entangledBy } from './entangled.js'
-import { hostAnswer, share, type Shared } from './host-answer.js'
+import { hostAnswer, renderSharedPart, type SharedByHosts } from './host-answer.js'
 import type { Host, HostQuery } from './hosts.js'
 import type { PoolConfig } from './pool-config.js'
 import { Rendering } from './rendering.js'
@@ -30,7 +30,7 @@ function boundedCache<T extends object>(bytesOf: (value: T) => number): LRUCache
 export class Renderer {
   readonly #renderingOf: (snapshot: Snapshot | undefined) => Rendering
   readonly #answers = boundedCache<{ key: string; answer: Answer }>(({ answer }) => answer.body().length)
-  readonly #shared = boundedCache<Shared>(({ bytes }) => bytes)
+  readonly #shared = boundedCache<SharedByHosts>(({ bytes }) => bytes)
 
   constructor(
     private readonly source: Pick<Source, 'snapshot'>,
@@ -85,12 +85,12 @@ export class Renderer {
 
   /** A host fetches its config once, so only what it shares with other hosts is kept. */
   #forHost(pool: PoolConfig, host: Host, spec: Spec): Result<Answer, Problem> {
-    const entangled = entangledBy(host.model, pool.outline)
+    const entangled = entangledBy(host.model, pool.outline, spec)
     const slot = `${pool.recipe.pool} ${spec} ${JSON.stringify(entangled)}`
     const cached = this.#shared.get(slot)
     if (cached?.pool === pool) return hostAnswer(host, cached)
 
-    const shared = pool.refusal(spec) ?? this.#timed(pool, spec, () => share(pool, spec, entangled))
+    const shared = pool.refusal(spec) ?? this.#timed(pool, spec, () => renderSharedPart(pool, spec, entangled))
     if (!shared.ok) return shared
     this.#shared.set(slot, shared.value)
     return hostAnswer(host, shared.value)

@@ -13,6 +13,7 @@ import { candidatesFor, firstThatFits } from './candidates.js'
 import type { Composer } from './composer.js'
 import { fileContents } from './file-contents.js'
 import { withHost } from './host-answer.js'
+import { disksThatNeedSpec2 } from './host-config.js'
 import { conflictsOf } from './host-conflicts.js'
 import { Hosts, type Host, type HostQuery } from './hosts.js'
 import type { PoolConfig, Translation } from './pool-config.js'
@@ -121,11 +122,14 @@ export class Rendering {
       if (config.ok) pools.push(config.value)
       yield (config.ok ? config.value.findings : config.findings).filter(needsAttention)
     }
-    for (const name of this.hosts.names) {
-      const host = this.hosts.named(name)
-      // A host config names no pool, so it must fit them all.
-      const findings = host.ok ? [...host.value.findings, ...conflictsOf(host.value, pools)] : host.findings
-      yield findings.filter(needsAttention)
-    }
+    for (const name of this.hosts.names) yield this.#findingsOfHost(name, pools).filter(needsAttention)
+  }
+
+  /** A host config names no pool, so it must fit them all. */
+  #findingsOfHost(name: string, pools: PoolConfig[]): Finding[] {
+    const host = this.hosts.named(name)
+    if (!host.ok) return host.findings
+    const { findings, model } = host.value
+    return [...findings, ...conflictsOf(host.value, pools), ...disksThatNeedSpec2(model, this.options)]
   }
 }

@@ -1,9 +1,10 @@
+import { gzipSync } from 'node:zlib'
 import { NO_OPTIONS } from '../../dist/src/ignition/context.js'
 import { candidatesFor } from '../../dist/src/render/candidates.js'
 import { Renderer } from '../../dist/src/render/renderer.js'
 import { openDirectory } from '../../dist/src/sources/directory.js'
 import { directory } from './files.js'
-import { machineConfig, pool, renderedPool } from './manifests.js'
+import { base64, machineConfig, pool, renderedPool } from './manifests.js'
 
 export async function snapshotOf(path, extras) {
   const source = await openDirectory(path, extras)
@@ -43,6 +44,11 @@ export function renderedWorker(config, ...others) {
   const rendered = config.kind ? config : machineConfig('rendered-1', undefined, config)
   return { 'all.json': [renderedPool('worker', 'rendered-1'), rendered, ...others] }
 }
+
+export const servedFromRendered = (config, spec, ...others) => served(renderedWorker(config, ...others), spec)
+
+export const gzipped = (text) => ({ compression: 'gzip', source: `data:;base64,${base64(gzipSync(text))}` })
+export const annotated = (object, annotations) => ({ ...object, metadata: { ...object.metadata, annotations } })
 
 export const fileAt = (config, path) => config.storage.files.find((file) => file.path === path)
 

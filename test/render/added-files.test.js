@@ -1,5 +1,4 @@
 import { createHash } from 'node:crypto'
-import { gzipSync } from 'node:zlib'
 import {
   ANNOTATIONS,
   base64,
@@ -14,13 +13,10 @@ import {
   textOf,
   withFiles,
 } from '../helpers/manifests.js'
-import { causesOf, fileAt, renderedWorker, served } from '../helpers/rendering.js'
+import { annotated, gzipped, causesOf, fileAt, servedFromRendered } from '../helpers/rendering.js'
 import t from '../helpers/tap.js'
 
 const KUBELET_CA = '/etc/kubernetes/kubelet-ca.crt'
-const gzipped = (text) => ({ compression: 'gzip', source: `data:;base64,${base64(gzipSync(text))}` })
-const annotated = (object, annotations) => ({ ...object, metadata: { ...object.metadata, annotations } })
-const rendered = (config, spec, ...others) => served(renderedWorker(config, ...others), spec)
 
 t.test('the current CAs are added, or replace old ones', async (t) => {
   const stale = withFiles({
@@ -32,7 +28,7 @@ t.test('the current CAs are added, or replace old ones', async (t) => {
       verification: { hash: `sha512-${createHash('sha512').update('old').digest('hex')}` },
     },
   })
-  const { config } = await rendered(
+  const { config } = await servedFromRendered(
     stale,
     '2.2.0',
     controllerConfig({ kubeAPIServerServingCAData: base64('current'), cloudProviderCAData: base64('cloud') }),
@@ -47,7 +43,7 @@ t.test('the current CAs are added, or replace old ones', async (t) => {
   t.equal(textOf(config, '/etc/kubernetes/static-pod-resources/configmaps/cloud-config/ca-bundle.pem'), 'cloud')
 
   const withoutCa = controllerConfig({ kubeAPIServerServingCAData: '' })
-  const kept = await rendered(withFiles(textFile(KUBELET_CA, 'own')), '3.2.0', withoutCa)
+  const kept = await servedFromRendered(withFiles(textFile(KUBELET_CA, 'own')), '3.2.0', withoutCa)
   t.equal(textOf(kept.config, KUBELET_CA), 'own')
 })
 
@@ -59,14 +55,14 @@ t.test('kernel arguments move to the embedded MachineConfig below 3.3', async (t
     ['3.2.0', ['quiet', 'nosmt']],
     ['3.3.0', ['quiet'], { shouldExist: ['nosmt'] }],
   ]) {
-    const { config } = await rendered(withArguments({ shouldExist: ['nosmt'] }), spec)
+    const { config } = await servedFromRendered(withArguments({ shouldExist: ['nosmt'] }), spec)
     t.strictSame(
       [config.kernelArguments, ...[CONTENT, ENCAPSULATED].map((path) => jsonOf(config, path).spec.kernelArguments)],
       [own, embedded, embedded],
       spec,
     )
   }
-  const refusal = await rendered(withArguments({ shouldNotExist: ['nosmt'] }), '3.2.0')
+  const refusal = await servedFromRendered(withArguments({ shouldNotExist: ['nosmt'] }), '3.2.0')
   t.strictSame(causesOf(refusal), [
     'untranslatable',
     'MachineConfig rendered-1: spec.config.kernelArguments.shouldNotExist',
@@ -84,7 +80,7 @@ t.test('the first-boot daemon can read the embedded MachineConfig', async (t) =>
     [undefined, '3.6.0', '3.5.0'],
   ]
   for (const [own, spec, version] of rows) {
-    const { config } = await rendered(
+    const { config } = await servedFromRendered(
       machineConfig('rendered-1', undefined, own && ignition(own), { future: { a: 1 } }),
       spec,
     )
@@ -97,7 +93,7 @@ t.test('the first-boot daemon can read the embedded MachineConfig', async (t) =>
 })
 
 t.test('a pre-built image goes into the node annotations', async (t) => {
-  const { config } = await rendered(
+  const { config } = await servedFromRendered(
     annotated(machineConfig('rendered-1'), { [`${GROUP}/pre-built-image`]: 'registry.example.test/os@sha256:1' }),
   )
   t.strictSame(jsonOf(config, ANNOTATIONS), {
@@ -111,7 +107,7 @@ t.test('a pre-built image goes into the node annotations', async (t) => {
 })
 
 t.test("a file that the server writes replaces the config's, with a warning", async (t) => {
-  const { config, findings } = await rendered(withFiles(textFile(ANNOTATIONS, 'mine')))
+  const { config, findings } = await servedFromRendered(withFiles(textFile(ANNOTATIONS, 'mine')))
   t.equal(jsonOf(config, ANNOTATIONS)[`${GROUP}/state`], 'Done')
   t.strictSame(
     findings.filter(({ code }) => code === 'ignored-field').map(({ severity, path }) => [severity, path]),

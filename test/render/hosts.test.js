@@ -235,6 +235,24 @@ t.test("a host's partitions must fit beside the pool's", async (t) => {
   )
 })
 
+t.test('disks that only spec 2 can express are reported before a node asks', async (t) => {
+  const withPartition = (spec, fields) =>
+    ignition(spec, { storage: { disks: [{ device: '/dev/vdb', partitions: [{ number: 1, ...fields }] }] } })
+  const renderer = await withHosts(
+    hostConfig('plain', withPartition('2.3.0', { sizeMiB: 200 })),
+    hostConfig('risky', withPartition('2.3.0', { sizeMiB: 200, wipePartitionEntry: true })),
+    hostConfig('sectors', withPartition('2.2.0', { size: 4096 })),
+  )
+  t.strictSame(
+    renderer.current.inputFindings().map(({ severity, code, object }) => [severity, code, object]),
+    ['risky', 'sectors'].map((name) => ['warning', 'untranslatable', `MachineConfig host-${name}`]),
+  )
+  t.strictSame(
+    renderer.current.hosts.names.map((name) => renderer.answer('worker', ['3.2.0'], { name }).ok),
+    [true, false, false],
+  )
+})
+
 t.test('what the operator never sees, or what asks for nothing, is no finding', async (t) => {
   const unused = { kernelArguments: [], extensions: [], fips: false, kernelType: 'default', osImageURL: '' }
   const remote = { path: '/a', contents: { source: 'https://files.example.test/a' }, append: [{ source: 'data:,a' }] }

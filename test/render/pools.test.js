@@ -1,13 +1,16 @@
-import { gzipSync } from 'node:zlib'
+import { basename } from 'node:path'
+import { CODES } from '../../dist/src/core/codes/index.js'
+import { directory } from '../helpers/files.js'
+import { hostConfig } from '../helpers/hosts.js'
 import {
   ANNOTATIONS,
-  base64,
   CONTENT,
   controllerConfig,
   ENCAPSULATED,
   GROUP,
   ignition,
   jsonOf,
+  LUKS,
   machineConfig,
   pool,
   renderedPool,
@@ -17,13 +20,19 @@ import {
   withFiles,
   withFiles2,
 } from '../helpers/manifests.js'
-import { causesOf, fileAt, mergedWorker, renderedWorker, served } from '../helpers/rendering.js'
+import {
+  annotated,
+  gzipped,
+  causesOf,
+  fileAt,
+  mergedWorker,
+  rendererOf,
+  servedFromRendered,
+  served,
+} from '../helpers/rendering.js'
 import t from '../helpers/tap.js'
 
-const gzipped = (text) => ({ compression: 'gzip', source: `data:;base64,${base64(gzipSync(text))}` })
-const annotated = (object, annotations) => ({ ...object, metadata: { ...object.metadata, annotations } })
 const merged = (configs, spec, options) => served(mergedWorker(...configs), spec, options)
-const rendered = (config, spec, ...others) => served(renderedWorker(config, ...others), spec)
 
 t.test('merging a pool', async (t) => {
   await t.test('takes role worker first, then by name', async (t) => {
@@ -129,7 +138,12 @@ t.test('merging a pool', async (t) => {
     const tool = (version) => ignition(version, { storage: { files: [textFile(`/${version}`, '', { mode: 0o4755 })] } })
     const { config, findings } = await merged([tool('3.2.0'), tool('3.6.0')], '3.6.0')
     t.strictSame([fileAt(config, '/3.2.0').mode, fileAt(config, '/3.6.0').mode], [0o755, 0o4755])
-    t.equal(findings.filter(({ code }) => code === 'operator-rejects').length, 3)
+    const rejected = findings.filter(({ code }) => code === 'operator-rejects')
+    t.strictSame(rejected.map(({ object, path }) => `${object}: ${path}`).toSorted(), [
+      'MachineConfig 0-part: spec.config.storage.files.0.mode',
+      'MachineConfig 1-part: spec.config.ignition.version',
+      'MachineConfig 1-part: spec.config.storage.files.0.mode',
+    ])
     t.equal((await merged([tool('3.6.0')], '3.5.0')).code, 'untranslatable')
   })
 
@@ -140,7 +154,10 @@ t.test('merging a pool', async (t) => {
         files: [{ filesystem: 'data', ...textFile('/a', 'x') }],
       },
     })
-    t.match(await merged([config]), { code: 'invalid-input', detail: /--fs-map data=PATH/ })
+    t.strictSame(causesOf(await merged([config])), [
+      'invalid-input',
+      'MachineConfig 0-part: spec.config.storage.files.0.filesystem',
+    ])
     const mapped = await merged([config], '3.2.0', { fsMap: new Map([['data', '/var/data']]) })
     t.equal(textOf(mapped.config, '/var/data/a'), 'x')
   })
@@ -154,6 +171,15 @@ t.test('merging a pool', async (t) => {
       'untranslatable',
       'MachineConfig 0-part: spec.config.storage.disks.0.partitions.0.size',
     ])
+  })
+
+  await t.test('names no spec to ask for when none has every refused field', async (t) => {
+    const sectors = ignition('2.2.0', {
+      storage: { disks: [{ device: '/dev/vdb', partitions: [{ number: 1, size: 4096 }] }] },
+    })
+    const { current } = await rendererOf(directory(mergedWorker(sectors, hostConfig('one', LUKS))))
+    const { remedy } = current.translation('worker', ['3.1.0'], { name: 'one' })
+    t.equal(remedy, CODES.untranslatable.remedy)
   })
 
   await t.test('waits for a pool that selects nothing', async (t) => {
@@ -179,7 +205,7 @@ t.test('a MachineConfig is read as the daemon reads it', async (t) => {
   })
   config.systemd = { units: [{ ...unit('[Unit]\n', '1.conf', '2.conf'), enable: true }, unit(undefined, '2.conf')] }
   for (const spec of ['2.2.0', '3.2.0']) {
-    const answer = (await rendered(config, spec)).config
+    const answer = (await servedFromRendered(config, spec)).config
     const { mode, user, contents } = fileAt(answer, '/a')
     t.strictSame([mode, user, contents], [0o644, undefined, { source: 'data:,last' }])
     t.strictSame(answer.systemd.units, [
@@ -196,6 +222,11 @@ t.test('a MachineConfig is read as the daemon reads it', async (t) => {
 
 t.test('an unreadable file spares only a pool whose inputs are all accounted for', async (t) => {
   const files = { 'pool.json': [renderedPool('worker', 'rendered-1'), machineConfig('rendered-1')], 'other.yaml': '{' }
-  t.match(await served(files), { code: 'invalid-input', detail: /other\.yaml/ }, 'it might be the ControllerConfig')
+  const { code, findings } = await served(files)
+  t.strictSame(
+    [code, ...findings.map(({ file }) => basename(file))],
+    ['invalid-input', 'other.yaml'],
+    'it might be the ControllerConfig',
+  )
   t.ok((await served({ ...files, 'controller.json': controllerConfig() })).config)
 })

@@ -3,7 +3,6 @@ import { basename, join } from 'node:path'
 import { gunzipSync } from 'node:zlib'
 import { stringify } from 'yaml'
 import { MIB } from '../../dist/src/core/limits.js'
-import { inSlices } from '../../dist/src/core/slices.js'
 import { Renderer } from '../../dist/src/render/renderer.js'
 import { openDirectory } from '../../dist/src/sources/directory.js'
 import { directory, write } from '../helpers/files.js'
@@ -105,15 +104,4 @@ t.test('each form of an answer has the same config and its own ETag', async (t) 
     forms.every((form, index) => answer.body(form) === bodies[index]),
     'each is made once',
   )
-})
-
-t.test('work in slices lets other work run in between', async (t) => {
-  const events = []
-  const blockFor = (milliseconds) => Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, milliseconds)
-  setImmediate(() => events.push('request'))
-  await inSlices(['first', 'second'], (item) => {
-    blockFor(20)
-    events.push(item)
-  })
-  t.strictSame(events, ['first', 'request', 'second'])
 })

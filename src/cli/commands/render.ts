@@ -90,7 +90,7 @@ const fileOption = (): Option =>
 
 export const renderCommand = (): Command =>
   withInputOptions(new Command('render').description('print what the server would send for a pool').argument('<pool>'))
-    .option('--spec <version>', 'the newest spec that the client reads', asSpec, '2.2.0')
+    .option('--spec <version>', 'the newest spec that the client reads; with --file, 3.5 unless given', asSpec, '2.2.0')
     .addOption(hostOption())
     .addOption(fileOption())
     .option('--pretty', 'indent the JSON')
