@@ -1,18 +1,16 @@
+import { execFileSync } from 'node:child_process'
 import { join } from 'node:path'
 import { EXAMPLES, file } from '../test/helpers/files.js'
-import { launch, MAIN } from '../test/helpers/processes.js'
+import { MAIN } from '../test/helpers/processes.js'
 import { median, millisecondsOf } from './measure.js'
 
 const ROUNDS = 41
 const SMALL_FILE = join(EXAMPLES, 'machineconfigs/50-worker-chrony.yaml')
 
-async function timeOf(args) {
+function timeOf(args) {
   // Extra CA certificates would add the same time to every start, and flatter the ratios.
-  const options = { env: { NODE_EXTRA_CA_CERTS: undefined } }
-  return millisecondsOf(async () => {
-    const { code, stderr } = await launch(process.execPath, args, options).ended
-    if (code !== 0) throw new Error(`${args.join(' ')} failed: ${stderr}`)
-  })
+  const env = { ...process.env, NODE_EXTRA_CA_CERTS: undefined }
+  return millisecondsOf(() => execFileSync(process.execPath, args, { env }))
 }
 
 export async function start(report) {

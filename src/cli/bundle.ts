@@ -13,11 +13,19 @@ export const COMPILED_FILE = `${import.meta.dirname}/quick-commands.cache`
 
 export const hasBundle = (): boolean => existsSync(BUNDLE_FILE)
 
+/** Most runs never call these, and loading them is a tenth of a run. */
+const LOADED_ON_USE = ['node:child_process', 'node:crypto', 'node:zlib']
+
+function requireForBundle(name: string): unknown {
+  const load = (): Record<string | symbol, unknown> => createRequire(import.meta.url)(name)
+  return LOADED_ON_USE.includes(name) ? new Proxy({}, { get: (_, key) => load()[key] }) : load()
+}
+
 /** Another version of Node ignores the compiled form, and compiles the bundle itself. */
 export function runBundle(): Script {
   const cachedData = existsSync(COMPILED_FILE) ? readFileSync(COMPILED_FILE) : undefined
   const script = new vm.Script(readFileSync(BUNDLE_FILE, 'utf8'), { filename: BUNDLE_FILE, cachedData })
-  const start = script.runInThisContext() as (require: NodeJS.Require, url: string) => void
-  start(createRequire(import.meta.url), import.meta.url)
+  const start = script.runInThisContext() as (require: typeof requireForBundle, url: string) => void
+  start(requireForBundle, import.meta.url)
   return script
 }
