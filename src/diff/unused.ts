@@ -26,7 +26,7 @@ export function unusedChanges(old: Rendering, next: Rendering, host: string | un
   const before = authoredByName(old)
   const after = authoredByName(next)
   const changed = [...new Map([...before, ...after]).values()].filter(
-    ({ name }) => before.get(name)?.digest !== after.get(name)?.digest,
+    ({ name }) => before.get(name)?.digest() !== after.get(name)?.digest(),
   )
   // With --host, the admin has narrowed the comparison to that host.
   return changed.filter(({ name, metadata }) => !used.has(name) && !(host && isHostConfig(metadata))).map(whyUnused)

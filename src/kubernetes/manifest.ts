@@ -4,6 +4,7 @@ import { checkSchema } from '../core/check-schema.js'
 import { digestOf } from '../core/digest.js'
 import { below, isError, type Finding, type Place } from '../core/finding.js'
 import { canonical, isObject, type JsonObject } from '../core/json.js'
+import { remember } from '../core/remember.js'
 import { failuresOf, ok, type Result } from '../core/result.js'
 
 export type Via = 'pipe' | 'wrapper'
@@ -17,7 +18,8 @@ export interface Manifest<T> {
   value?: T
   /** What a broken one looks like, unchecked. */
   asWritten?: unknown
-  digest: string
+  /** Worked out on first use, since a command that only translates has no need of it. */
+  digest: () => string
   /** It comes from a cluster or from a dump of one, and was not written as a file. */
   isStored?: boolean
   /** Set if it is not a document of a file that can be edited: it was piped in, or stands inside another object. */
@@ -72,7 +74,7 @@ export function toManifest<Schema extends z.ZodType>(
     findings,
     value,
     asWritten: value ? undefined : object,
-    digest: digestOf(object),
+    digest: remember(() => digestOf(object)),
     isStored: isStored(raw),
   })
 }

@@ -15,6 +15,7 @@ import { checkSchema } from '../core/check-schema.js'
 import { digestOf } from '../core/digest.js'
 import { below, finding, type Finding, type Place } from '../core/finding.js'
 import type { JsonObject } from '../core/json.js'
+import { remember } from '../core/remember.js'
 import { failuresOf, ok, type Failure, type Result } from '../core/result.js'
 import { toManifest, type Manifest } from '../kubernetes/manifest.js'
 import { fieldsOf } from '../kubernetes/objects.js'
@@ -69,7 +70,7 @@ function asBrokenHostConfig(raw: JsonObject, at: Place, failure: Failure): Resul
     object: place.object,
     remedy: found.path?.endsWith(KEYS.macs) ? 'Write one text in quotes, with commas between addresses.' : found.remedy,
   }))
-  return ok({ name: meta.name, metadata: meta, place, findings, digest: digestOf(raw) })
+  return ok({ name: meta.name, metadata: meta, place, findings, digest: remember(() => digestOf(raw)) })
 }
 
 export function toMachineConfig(raw: JsonObject, at: Place): Result<Manifest<MachineConfig>> {

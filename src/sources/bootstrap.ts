@@ -30,7 +30,7 @@ function namedByFile<T>(path: string, kind: string, manifests: Manifest<T>[], fi
   if (only && !second && errors.length === 0) return only.name === name ? only : { ...only, name }
   const place = { file: path, path: [] }
   const findings = errors.length > 0 ? errors : [finding('error', 'unreadable', `must hold exactly one ${kind}`, place)]
-  return { name, metadata: { name }, place, digest: '', findings }
+  return { name, metadata: { name }, place, digest: () => '', findings }
 }
 
 function inFolder<T>(

@@ -14,7 +14,7 @@ function builtInPool(name: string): Manifest<Pool> {
     },
   }
   const place = { object: `the built-in MachineConfigPool ${name}`, path: [] }
-  return { name, metadata: value.metadata, place, findings: [], value, digest: digestOf(value) }
+  return { name, metadata: value.metadata, place, findings: [], value, digest: () => digestOf(value) }
 }
 
 const BUILT_IN_POOLS = BUILT_IN_POOL_NAMES.map(builtInPool)

@@ -18,8 +18,8 @@ function withoutCopies<T>(entries: Entry<T>[]): Entry<T>[] {
   const digests = new Set<string>()
   return entries.filter(({ manifest: { isStored, via, digest } }) => {
     if (!isStored && via !== 'wrapper') return true
-    const isFirst = !digests.has(digest)
-    digests.add(digest)
+    const isFirst = !digests.has(digest())
+    digests.add(digest())
     return isFirst
   })
 }
@@ -37,7 +37,7 @@ function replacement<T>({ manifest }: Entry<T>, { manifest: dumped }: Entry<T>):
     manifest.place,
     'Rename it, if it is meant as another object.',
   )
-  return { manifests: [manifest], notes: manifest.digest === dumped.digest ? [] : [note] }
+  return { manifests: [manifest], notes: manifest.digest() === dumped.digest() ? [] : [note] }
 }
 
 /** Takes the entries of one name. */

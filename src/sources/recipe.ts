@@ -79,7 +79,7 @@ function assemble(inputs: Inputs, pool: ValidPool, selection: Selection): Result
   }
 
   const controller = controllerConfig?.value?.spec
-  const key = digestOf([rendered, parts.map(({ digest }) => digest), layeredImage, sharedKey(controller, nodeFiles)])
+  const key = digestOf([rendered, parts.map(({ digest }) => digest()), layeredImage, sharedKey(controller, nodeFiles)])
   return ok({ pool: pool.name, rendered, parts, controller, nodeFiles, layeredImage, key })
 }
 
