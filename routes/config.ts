@@ -27,9 +27,9 @@ interface Route {
   Querystring: Partial<Record<'spec' | 'pretty' | 'host' | 'mac' | 'file', string | string[]>>
 }
 
-type Request = FastifyRequest<Route>
+type ConfigRequest = FastifyRequest<Route>
 
-interface Response {
+interface PreparedResponse {
   status: number
   /** Names and values in turn. */
   headers: string[]
@@ -45,7 +45,7 @@ const NOT_PRETTY = [undefined, 'false', '0']
 const matches = (ifNoneMatch: string | undefined, etag: string): boolean =>
   ifNoneMatch !== undefined && ifNoneMatch.split(',').some((tag) => ['*', etag, `W/${etag}`].includes(tag.trim()))
 
-function configResponse({ headers: asked, query }: Request, answer: Answer): Response {
+function configResponse({ headers: asked, query }: ConfigRequest, answer: Answer): PreparedResponse {
   const pretty = !NOT_PRETTY.includes(query.pretty?.toString())
   const gzip = negotiateEncoding(asked['accept-encoding']?.toLowerCase() ?? '', ['gzip', 'identity']) === 'gzip'
   const { chunks, length, etag } = answer.body({ pretty, gzip })
@@ -57,7 +57,7 @@ function configResponse({ headers: asked, query }: Request, answer: Answer): Res
   return { status: 200, headers, chunks, etag }
 }
 
-function fileResponse(contents: Buffer): Response {
+function fileResponse(contents: Buffer): PreparedResponse {
   const headers = {
     'Content-Type': 'text/plain; charset=utf-8',
     'Content-Length': String(contents.length),
@@ -68,14 +68,14 @@ function fileResponse(contents: Buffer): Response {
   return { status: 200, headers: Object.entries(headers).flat(), chunks: [contents] }
 }
 
-function problemResponse(problem: Problem, agent: string): Response {
+function problemResponse(problem: Problem, agent: string): PreparedResponse {
   const status = statusOf(problem.code, agent)
   const body = Buffer.from(problemBody(problem, status))
   const headers = { ...problemHeaders(status), 'vary': VARY, 'content-length': String(body.length) }
   return { status, headers: Object.entries(headers).flat(), chunks: [body] }
 }
 
-function hostQueryOf({ query: { host, mac } }: Request): HostQuery | undefined {
+function hostQueryOf({ query: { host, mac } }: ConfigRequest): HostQuery | undefined {
   if (host === undefined && mac === undefined) return undefined
   return { name: host?.toString(), mac: mac?.toString() }
 }
@@ -95,7 +95,7 @@ export const configRoute: FastifyPluginCallback<ConfigRouteOptions> = (app, opti
   }
 
   // This goes around reply.send, which would hand TLS the whole body at once and cost a boot storm its memory goal.
-  function send(reply: FastifyReply, response: Response, start: number, onEnd: (ending: Ending) => void): void {
+  function send(reply: FastifyReply, response: PreparedResponse, start: number, onEnd: (ending: Ending) => void): void {
     const raw = reply.hijack().raw.writeHead(response.status, response.headers)
     const chunks = reply.request.method === 'HEAD' ? [] : response.chunks
     outbox.send(raw, chunks, ({ bytes, complete }: Delivery) => {
@@ -103,7 +103,7 @@ export const configRoute: FastifyPluginCallback<ConfigRouteOptions> = (app, opti
     })
   }
 
-  function serveConfig(request: Request, reply: FastifyReply): void {
+  function serveConfig(request: ConfigRequest, reply: FastifyReply): void {
     const start = performance.now()
     const { client, method, headers, query } = request
     const { pool } = request.params
@@ -130,7 +130,7 @@ export const configRoute: FastifyPluginCallback<ConfigRouteOptions> = (app, opti
     send(reply, response, start, (ending) => observer.ended(exchange, ending))
   }
 
-  function serveFile(request: Request, reply: FastifyReply, file: string): void {
+  function serveFile(request: ConfigRequest, reply: FastifyReply, file: string): void {
     const start = performance.now()
     const { client } = request
     const { pool } = request.params

@@ -16,8 +16,9 @@ const STOPPING = problem('not-ready', 'the server is stopping')
 function slicesOf(chunks: readonly Buffer[], sliceBytes: number): Buffer[] {
   const slices: Buffer[] = []
   for (const chunk of chunks) {
-    for (let start = 0; start < chunk.length; start += sliceBytes)
+    for (let start = 0; start < chunk.length; start += sliceBytes) {
       slices.push(chunk.subarray(start, start + sliceBytes))
+    }
   }
   return slices
 }

@@ -2,6 +2,7 @@ import { unescape } from 'node:querystring'
 import type { Logger } from 'pino'
 import { causeOf, valueOrThrow } from '../core/errors.js'
 import { readLastToken } from '../files/tokens.js'
+import type { Negotiation } from '../render/negotiate.js'
 
 export const FIRES_FOR_MS = 3_600_000
 /** Alertmanager forgets its alerts when it restarts. */
@@ -53,7 +54,8 @@ export class AlertPusher {
     this.#url = new URL(`${base.origin}${base.pathname.replace(OPTIONAL_ENDING, '')}${ALERTS_PATH}`)
   }
 
-  spec2Requested(pool: string, byAccept: boolean, time = Date.now()): void {
+  spec2Requested(pool: string, negotiation: Negotiation, time = Date.now()): void {
+    const byAccept = negotiation === 'accept'
     const key = `${pool} ${byAccept}`
     const { since = time, last = time } = this.#firing.get(key) ?? {}
     this.#firing.set(key, { pool, byAccept, since: Math.min(since, time), last: Math.max(last, time) })
@@ -68,8 +70,12 @@ export class AlertPusher {
 
   /** Sends every firing alert in one batch. */
   async push(): Promise<void> {
-    for (const [key, { last }] of this.#firing) {
-      if (Date.now() - last > FIRES_FOR_MS) this.#firing.delete(key)
+    const now = Date.now()
+    for (const [key, firing] of this.#firing) {
+      // A time from a clock that was ahead would keep the alert firing until that time has come.
+      firing.since = Math.min(firing.since, now)
+      firing.last = Math.min(firing.last, now)
+      if (now - firing.last > FIRES_FOR_MS) this.#firing.delete(key)
     }
     if (this.#firing.size === 0) return
     this.#hasNews = false
@@ -79,8 +85,9 @@ export class AlertPusher {
       this.#failures = 0
     } catch (error) {
       const cause = causeOf((error as Error).cause ?? error)
-      if (this.#failures === 0)
+      if (this.#failures === 0) {
         this.log.warn({ url: this.#url.href, cause }, 'cannot send alerts to Alertmanager; retrying')
+      }
       this.#dueAt = performance.now() + Math.min(FIRST_RETRY_MS * 2 ** this.#failures, LONGEST_RETRY_MS)
       this.#failures++
     }

@@ -1,6 +1,7 @@
 import { collectDefaultMetrics, Counter, Gauge, Histogram, Registry } from 'prom-client'
 import { VERSION } from '../core/version.js'
 import type { Negotiation } from '../render/negotiate.js'
+import { LastEventGauge } from './last-event-gauge.js'
 
 const SECONDS = [0.001, 0.005, 0.025, 0.1, 0.5, 2.5, 10, 60]
 
@@ -40,7 +41,8 @@ export class Metrics {
     ['pool', 'spec'],
   )
   readonly denied = this.#counter('mcs_denied_requests_total', 'Requests that an access guard denied.', ['reason'])
-  readonly lastDenied = this.gauge(
+  readonly lastDenied = new LastEventGauge(
+    this.registry,
     'mcs_denied_last_request_timestamp_seconds',
     'When an access guard last denied a request.',
     ['reason'],
@@ -49,16 +51,20 @@ export class Metrics {
     'pool',
     'negotiation',
   ])
-  readonly #lastSpec2 = this.gauge(
+  readonly #lastSpec2 = new LastEventGauge(
+    this.registry,
     'mcs_spec2_last_request_timestamp_seconds',
     'When Ignition spec 2 was last asked for.',
     ['pool', 'negotiation'],
   )
 
   readonly cut = this.#counter('mcs_answers_cut_total', 'Configs whose download was cut short.', ['pool'])
-  readonly lastCut = this.gauge('mcs_answers_last_cut_timestamp_seconds', 'When a download was last cut short.', [
-    'pool',
-  ])
+  readonly lastCut = new LastEventGauge(
+    this.registry,
+    'mcs_answers_last_cut_timestamp_seconds',
+    'When a download was last cut short.',
+    ['pool'],
+  )
   readonly handshakeFailures = this.#counter('mcs_tls_handshake_failures_total', 'TLS handshakes that failed.', [
     'listener',
     'reason',
@@ -68,7 +74,6 @@ export class Metrics {
     'Connections closed for passing a limit, or for a missing or untrusted PROXY header.',
     ['listener', 'reason'],
   )
-  readonly #lastSpec2Times = new Map<string, number>()
 
   constructor() {
     collectDefaultMetrics({ register: this.registry })
@@ -78,13 +83,10 @@ export class Metrics {
     }
   }
 
-  /** `time` is in milliseconds. Requests that are read from logs come in any order, so the latest time is kept. */
+  /** `time` is in milliseconds. */
   spec2Requested(pool: string, negotiation: Negotiation, time: number): void {
-    const key = `${pool} ${negotiation}`
-    const latest = Math.max(time, this.#lastSpec2Times.get(key) ?? 0)
-    this.#lastSpec2Times.set(key, latest)
     this.#spec2.inc({ pool, negotiation })
-    this.#lastSpec2.set({ pool, negotiation }, latest / 1000)
+    this.#lastSpec2.note([pool, negotiation], time)
   }
 
   read(values: LiveValues): void {

@@ -137,7 +137,7 @@ export function observeRequests({ log, metrics, usage, boots, alerts }: RequestL
       countUse(usage, exchange)
       if (!exchange.isSpec2) return
       metrics.spec2Requested(poolLabelOf(exchange), exchange.negotiation, Date.now())
-      alerts?.spec2Requested(poolLabelOf(exchange), exchange.negotiation === 'accept')
+      alerts?.spec2Requested(poolLabelOf(exchange), exchange.negotiation)
     },
 
     ended(exchange, ending) {
@@ -150,7 +150,7 @@ export function observeRequests({ log, metrics, usage, boots, alerts }: RequestL
       boots.add({ time: Date.now(), ...client, pool, host, spec, config, outcome, code })
       if (outcome !== 'cut') return
       metrics.cut.inc({ pool })
-      metrics.lastCut.setToCurrentTime({ pool })
+      metrics.lastCut.note([pool])
     },
 
     fileEnded({ client, pool, file, host, status, code }, ending) {
@@ -160,7 +160,7 @@ export function observeRequests({ log, metrics, usage, boots, alerts }: RequestL
     denied({ client, code, status, boot }) {
       metrics.denied.inc({ reason: code })
       // The alert reads this gauge.
-      if (!isDiffAgent(client.agent)) metrics.lastDenied.setToCurrentTime({ reason: code })
+      if (!isDiffAgent(client.agent)) metrics.lastDenied.note([code])
       log.warn({ ...client, status, code }, 'request denied')
       // The usage record is left alone, so that a stranger cannot block an upgrade.
       if (boot) boots.add({ time: Date.now(), ...client, ...boot, outcome: outcomeOfFailure(status), code })

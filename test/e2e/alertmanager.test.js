@@ -21,6 +21,7 @@ async function standIn(t) {
           url: incoming.url,
           headers: incoming.headers,
           pools,
+          alerts,
           answer: (status) => response.writeHead(status).end(),
         })
       }),
@@ -87,9 +88,9 @@ t.test('a request that comes during a retry is sent right after it', async (t) =
     answer(status)
     await sending
   }
-  pusher.spec2Requested('worker', true)
+  pusher.spec2Requested('worker', 'accept')
   await answered(pusher.pushIfDue(), 0, 503)
-  await answered(pusher.push(), 1, 200, () => pusher.spec2Requested('infra', true))
+  await answered(pusher.push(), 1, 200, () => pusher.spec2Requested('infra', 'accept'))
   await answered(pusher.pushIfDue(), 2, 200)
   await pusher.pushIfDue()
   t.strictSame(
@@ -128,4 +129,15 @@ t.test('a token file needs a URL without a user name', async (t) => {
     const { code, stderr } = await cli(['serve', EXAMPLES, '--alertmanager-token-file=token', ...flags])
     t.strictSame([code, stderr], [2, message])
   }
+})
+
+t.test('an alert from a clock that was ahead still ends within the hour', async (t) => {
+  const { host, push } = await standIn(t)
+  const pusher = new AlertPusher(new URL(`http://${host}`), createLog('silent'))
+  pusher.spec2Requested('worker', 'accept', Date.now() + 40 * 86_400_000)
+  const sending = pusher.push()
+  const { alerts, answer } = await push(0)
+  answer(200)
+  await sending
+  t.ok(Date.parse(alerts[0].endsAt) <= Date.now() + 3_600_000)
 })

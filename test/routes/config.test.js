@@ -58,7 +58,7 @@ t.test('answers', async (t) => {
     t.equal(packed.headers['content-encoding'], 'gzip')
     t.strictSame(gunzipSync(packed.bytes), plain.bytes)
     t.equal(new Set([plain, pretty, packed].map(({ headers }) => headers.etag)).size, 3)
-    t.match(plain.headers.vary, /Accept, Accept-Encoding/)
+    t.equal(plain.headers.vary, 'Accept, Accept-Encoding, User-Agent')
     for (const encoding of ['identity', 'gzip;q=0', 'br'])
       t.strictSame(
         (await server.get('/config/worker', { ...NEW_NODE, 'accept-encoding': encoding })).bytes,
@@ -103,7 +103,7 @@ t.test('answers', async (t) => {
       const answer = await server.get(path, headers)
       t.match(
         answer.json,
-        { status, code, cause, detail: cause, remedy: /./, title: /./, type: /./ },
+        { status, code: new RegExp(`^${code}$`), cause, detail: cause, remedy: /./, title: /./, type: /./ },
         `${path} ${code}`,
       )
       t.has(answer, { status, headers: { 'content-type': 'application/problem+json' } })

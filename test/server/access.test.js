@@ -134,7 +134,7 @@ t.test('--token-file lets old and new tokens overlap, and fails closed', async (
     damage()
     t.ok(await until(async () => (await statusFor(bearing('new'))) === 511))
     t.equal(await statusFor(NEW_NODE), 401)
-    t.match(await server.condition('Degraded'), { status: 'True', message: /tokens: .*nobody is let in/ })
+    t.match(await server.condition('Degraded'), { status: /^True$/, message: /tokens: .*nobody is let in/ })
     t.equal(await server.metric('mcs_input_errors'), 1)
     write(tokens, 'new')
     await until(async () => (await statusFor(bearing('new'))) === 200)

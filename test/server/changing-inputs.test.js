@@ -23,7 +23,7 @@ t.test('answers follow the files', async (t) => {
   }
 
   writeNote('broken', { path: 'etc/note' })
-  t.match((await fails()).json, { code: 'invalid-input', cause: /note\.yaml:\d+: .*storage\.files\.0\.path/ })
+  t.match((await fails()).json, { code: /^invalid-input$/, cause: /note\.yaml:\d+: .*storage\.files\.0\.path/ })
   t.equal((await server.get('/config/master')).status, 200, 'a pool that cannot depend on it is served')
   t.equal(await server.metric('mcs_input_errors'), 1)
   t.ok(await until(() => server.log().some(({ level, msg }) => level === 50 && msg.includes('note.yaml'))))

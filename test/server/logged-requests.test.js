@@ -1,8 +1,8 @@
-import { DIFF_AGENT } from '../../dist/src/core/user-agent.js'
 import { observeLoggedRequests } from '../../dist/src/telemetry/logged-requests.js'
 import { Metrics } from '../../dist/src/telemetry/metrics.js'
 import { sample } from '../helpers/server.js'
 import t from '../helpers/tap.js'
+import { sleep } from '../helpers/wait.js'
 
 const HOUR_MS = 3_600_000
 const REQUEST = {
@@ -27,16 +27,25 @@ t.test('a spec 2 request in a log counts at its own time, and only a recent one 
   observe({ ...REQUEST, time: recent })
   observe({ ...REQUEST, time: recent - HOUR_MS })
   observe({ ...REQUEST, time: recent - HOUR_MS, pool: 'invented', poolExists: false })
-  observe({ ...REQUEST, time: Date.now(), agent: DIFF_AGENT })
   observe({ ...REQUEST, time: Date.now(), spec: '3.4.0', isSpec2: false })
 
   const text = await metrics.registry.metrics()
   t.equal(sample(text, 'mcs_spec2_requests_total', { pool: 'worker' }), 2)
   t.equal(sample(text, 'mcs_spec2_requests_total', { pool: 'unknown' }), 1)
   t.equal(sample(text, 'mcs_spec2_last_request_timestamp_seconds', { pool: 'worker' }), recent / 1000)
-  t.strictSame(pushed, [['worker', true, recent]])
+  t.strictSame(pushed, [['worker', 'accept', recent]])
   t.strictSame(
     lines.map(({ server, requestedAt }) => [server, requestedAt]),
     [[REQUEST.server, new Date(recent).toISOString()]],
   )
+})
+
+t.test('a request from a clock that was ahead counts from the next scrape, not from its own time', async (t) => {
+  const metrics = new Metrics()
+  const lastRequest = async () => sample(await metrics.registry.metrics(), 'mcs_spec2_last_request_timestamp_seconds')
+  metrics.spec2Requested('worker', 'accept', Date.now() + 1000 * HOUR_MS)
+  const first = await lastRequest()
+  t.ok(first <= Date.now() / 1000)
+  await sleep(5)
+  t.equal(await lastRequest(), first)
 })
