@@ -45,9 +45,14 @@ const NOT_PRETTY = [undefined, 'false', '0']
 const matches = (ifNoneMatch: string | undefined, etag: string): boolean =>
   ifNoneMatch !== undefined && ifNoneMatch.split(',').some((tag) => ['*', etag, `W/${etag}`].includes(tag.trim()))
 
+const takesGzip = remember(
+  (acceptEncoding: string | undefined) =>
+    negotiateEncoding(acceptEncoding?.toLowerCase() ?? '', ['gzip', 'identity']) === 'gzip',
+)
+
 function configResponse({ headers: asked, query }: ConfigRequest, answer: Answer): PreparedResponse {
   const pretty = !NOT_PRETTY.includes(query.pretty?.toString())
-  const gzip = negotiateEncoding(asked['accept-encoding']?.toLowerCase() ?? '', ['gzip', 'identity']) === 'gzip'
+  const gzip = takesGzip(asked['accept-encoding'])
   const { chunks, length, etag } = answer.body({ pretty, gzip })
   const headers = ['ETag', etag, 'Vary', VARY, 'Cache-Control', 'private, no-cache']
   if (isSpec2(answer.spec)) headers.push('Warning', SPEC_2_WARNING)

@@ -13,7 +13,8 @@ const PLAIN_SLICE_BYTES = 512 * 1024
 const OVERLOADED = problem('overloaded', 'the server is sending as many configs as it can')
 const STOPPING = problem('not-ready', 'the server is stopping')
 
-function slicesOf(chunks: readonly Buffer[], sliceBytes: number): Buffer[] {
+function slicesOf(chunks: readonly Buffer[], sliceBytes: number): readonly Buffer[] {
+  if (chunks.every(({ length }) => length <= sliceBytes)) return chunks
   const slices: Buffer[] = []
   for (const chunk of chunks) {
     for (let start = 0; start < chunk.length; start += sliceBytes) {
@@ -24,7 +25,13 @@ function slicesOf(chunks: readonly Buffer[], sliceBytes: number): Buffer[] {
 }
 
 /** Writes each slice when the kernel has taken the one before it, and keeps `delivery` up to date. */
-function writeSlices(response: ServerResponse, socket: Socket, slices: Buffer[], delivery: Delivery, index = 0): void {
+function writeSlices(
+  response: ServerResponse,
+  socket: Socket,
+  slices: readonly Buffer[],
+  delivery: Delivery,
+  index = 0,
+): void {
   const slice = slices[index] ?? Buffer.alloc(0)
   const isLast = index >= slices.length - 1
   const onWritten = (error?: Error | null): void => {

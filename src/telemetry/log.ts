@@ -40,8 +40,14 @@ export class LogSink {
   }
 }
 
-/** Formatting a date is the most costly part of a line, and under load many lines share a millisecond. */
-const timeField = remember((now: number) => `,"time":"${new Date(now).toISOString()}"`)
+/** Formatting a date is the most costly part of a line, so it is done once a second. */
+const isoSecond = remember((second: number) => new Date(second * 1000).toISOString().slice(0, -'.000Z'.length))
+
+function timeField(): string {
+  const now = Date.now()
+  const milliseconds = String(now % 1000).padStart(3, '0')
+  return `,"time":"${isoSecond(Math.floor(now / 1000))}.${milliseconds}Z"`
+}
 
 export const createLog = (level: Level | 'silent', sink?: LogSink): Logger =>
-  pino({ level, base: undefined, timestamp: () => timeField(Date.now()) }, sink)
+  pino({ level, base: undefined, timestamp: timeField }, sink)

@@ -1,6 +1,7 @@
 import type { Logger } from 'pino'
 import type { Spec } from '../../schemas/spec.js'
 import type { HttpCode } from '../core/codes/index.js'
+import { remember } from '../core/remember.js'
 import { isDiffAgent } from '../core/user-agent.js'
 import type { Negotiation } from '../render/negotiate.js'
 import type { BootLog, Outcome } from '../report/boots.js'
@@ -96,39 +97,33 @@ function countFailure(metrics: Metrics, exchange: Exchange): void {
 }
 
 function countUse(usage: UsageTracker, exchange: Exchange): void {
-  const { client, spec, code } = exchange
+  const { spec, code } = exchange
+  const { address, agent } = exchange.client
   const named = exchange.negotiation === 'accept'
   const served = code === undefined
-  if (spec && (served || named)) usage.count({ pool: poolLabelOf(exchange), spec, named, ...client, served })
+  if (spec && (served || named)) usage.count({ pool: poolLabelOf(exchange), spec, named, address, agent, served })
 }
 
-function logExchange(log: Logger, exchange: Exchange, ending: Ending): void {
-  const { client, spec, negotiation, status, code, config, host, etag } = exchange
-  const { address, agent } = client
-  const { bytes, durationMs, complete } = ending
-  const pool = clipped(exchange.pool)
-  const line = {
-    address,
-    agent,
-    pool,
-    spec,
-    negotiation,
-    status,
-    code,
-    config,
-    host,
-    etag,
-    bytes,
-    durationMs,
-    complete,
+/** Nodes that boot together ask alike, and a child logger formats the fields that they share only once. */
+function exchangeLogger(log: Logger): (exchange: Exchange, ending: Ending) => void {
+  const childFor = remember<unknown[], Logger>((agent, pool, spec, negotiation, status, code, config, host, etag) =>
+    log.child({ agent, pool, spec, negotiation, status, code, config, host, etag }),
+  )
+  return (exchange, ending) => {
+    const { client, pool, spec, negotiation, status, code, config, host, etag } = exchange
+    const { address, agent } = client
+    const { bytes, durationMs, complete } = ending
+    const child = childFor(agent, clipped(pool), spec, negotiation, status, code, config, host, etag)
+    const line = { address, bytes, durationMs, complete }
+    if (isDiffAgent(agent)) child.info(line, 'config compared')
+    else if (exchange.isSpec2) child.warn(line, SPEC_2_MESSAGE)
+    else child[isCut(exchange, ending) ? 'warn' : 'info'](line, 'config requested')
   }
-  if (isDiffAgent(agent)) log.info(line, 'config compared')
-  else if (exchange.isSpec2) log.warn(line, SPEC_2_MESSAGE)
-  else log[isCut(exchange, ending) ? 'warn' : 'info'](line, 'config requested')
 }
 
 /** Tells the log, the metrics, the usage record, the list of boots and Alertmanager of each request. */
 export function observeRequests({ log, metrics, usage, boots, alerts }: RequestListeners): RequestObserver {
+  const logExchange = exchangeLogger(log)
   return {
     began(exchange) {
       if (isDiffAgent(exchange.client.agent)) return
@@ -141,13 +136,14 @@ export function observeRequests({ log, metrics, usage, boots, alerts }: RequestL
     },
 
     ended(exchange, ending) {
-      const { client, pool, host, spec, config, code } = exchange
-      logExchange(log, exchange, ending)
-      if (isDiffAgent(client.agent)) return
+      const { pool, host, spec, config, code } = exchange
+      const { address, agent } = exchange.client
+      logExchange(exchange, ending)
+      if (isDiffAgent(agent)) return
       metrics.duration.observe(labelsOf(exchange), ending.durationMs / 1000)
       if (exchange.method !== 'GET') return
       const outcome = outcomeOf(exchange, ending)
-      boots.add({ time: Date.now(), ...client, pool, host, spec, config, outcome, code })
+      boots.add({ time: Date.now(), address, agent, pool, host, spec, config, outcome, code })
       if (outcome !== 'cut') return
       metrics.cut.inc({ pool })
       metrics.lastCut.note([pool])

@@ -77,8 +77,9 @@ t.test('a request is logged when its answer ends, with what the node got', async
     t.strictSame(server.logged('Ignition spec 2 requested'), [])
 
     const body = await buffer(response)
-    const { time: _, durationMs, ...line } = await until(() => server.logged('Ignition spec 2 requested')[0])
+    const { time, durationMs, ...line } = await until(() => server.logged('Ignition spec 2 requested')[0])
     t.ok(durationMs > 0)
+    t.equal(new Date(time).toISOString(), time)
     t.strictSame(line, {
       level: 40,
       address: '127.0.0.1',
