@@ -104,15 +104,11 @@ export class ClusterOperatorPublisher {
     const claim = { [WRITER]: this.#identity, [RENEWED]: new Date().toISOString() }
     const object = await this.api.find(PATH)
     if (this.#resigned) return undefined
-    if (!object)
-      return this.api.call('POST', COLLECTION, {
-        body: {
-          apiVersion: 'config.openshift.io/v1',
-          kind: 'ClusterOperator',
-          metadata: { name: NAME, annotations: claim },
-          spec: {},
-        },
-      })
+    if (!object) {
+      const metadata = { name: NAME, annotations: claim }
+      const body = { apiVersion: 'config.openshift.io/v1', kind: 'ClusterOperator', metadata, spec: {} }
+      return this.api.call('POST', COLLECTION, { body })
+    }
     const { annotations } = published.parse(object).metadata
     // A claim from the future was made by a wrong clock, and must run out too.
     const age = Math.abs(Date.now() - Date.parse(annotations[RENEWED] ?? ''))
@@ -136,7 +132,7 @@ export class ClusterOperatorPublisher {
       versions: version ? [{ name: 'operator', version }] : [],
       relatedObjects: RELATED_OBJECTS,
     }
-    if (!isDeepStrictEqual(status, before))
-      await this.api.call('PUT', `${PATH}/status`, { body: { ...object, status } })
+    if (isDeepStrictEqual(status, before)) return
+    await this.api.call('PUT', `${PATH}/status`, { body: { ...object, status } })
   }
 }

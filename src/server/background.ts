@@ -2,7 +2,6 @@ import { setTimeout as sleep } from 'node:timers/promises'
 import type { Logger } from 'pino'
 import { FindingsError, traceOf } from '../core/errors.js'
 import { every } from '../core/every.js'
-import { isIgnitionAgent } from '../core/user-agent.js'
 import { FileSet } from '../files/file-set.js'
 import { watchFleet } from '../nodes/fleet.js'
 import type { Renderer } from '../render/renderer.js'
@@ -83,7 +82,7 @@ function watchClusterFacts({ api, payloadVersion }: ServerOptions, log: Logger):
 }
 
 function noteBoot(monitor: Monitor, { time, address, agent, pool, spec }: LoggedRequest): void {
-  if (!isIgnitionAgent(agent) || Date.now() - time > RECENT_BOOT_MS) return
+  if (Date.now() - time > RECENT_BOOT_MS) return
   monitor.boots.add({ time, address, agent, pool, spec, outcome: 'requested' })
 }
 

@@ -17,9 +17,10 @@ t.test('closing fails the call under way, and every later one', async (t) => {
   t.equal(calls.length, 1)
 })
 
-t.test("the usage record is not used by a host whose clock differs from the API server's", async (t) => {
+t.test("a clock that differs from the API server's is noticed", async (t) => {
   const { api } = await mockApi(t, status(404, { date: new Date(Date.now() - 3_600_000).toUTCString() }))
-  await t.rejects(usageStoreFor(undefined, api).read(), /clock and the API server's differ by more than 5 minutes$/)
+  const { clockFault } = await usageStoreFor(undefined, api).read()
+  t.equal(clockFault, "this host's clock and the API server's differ by more than 5 minutes")
 })
 
 t.test('a context is chosen by its name', async (t) => {

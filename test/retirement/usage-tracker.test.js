@@ -67,7 +67,7 @@ t.test('a version 1 record opens, and is added to', async (t) => {
   const state = directory({ 'usage.json': VERSION_1 })
   const usage = await readUsage(fileStore(state))
   t.strictSame(usage.entries, JSON.parse(VERSION_1).entries)
-  t.equal(usage.problem, 'no server has kept the usage record since 2025-03-03T12:00:00.000Z')
+  t.equal(usage.problem, 'no server has kept the usage record since 2025-03-03 12:00 UTC')
 
   const tracker = track(fileStore(state))
   tracker.count(REQUEST)
@@ -141,6 +141,20 @@ t.test('what a failed write held is written later, once', async (t) => {
   await Promise.all([tracker.sync(), tracker.sync()])
   t.equal(tracker.usage.problem, undefined)
   t.strictSame(countsOf(stored(state).entries), [2])
+})
+
+t.test('a host with a wrong clock reads the record, and writes nothing', async (t) => {
+  const record = { ...JSON.parse(VERSION_1), retired: { policy: 'a', specs: ['2.3.0'] } }
+  const state = directory({ 'usage.json': record })
+  const files = fileStore(state)
+  const store = { ...files, read: async () => ({ ...(await files.read()), clockFault: 'the clocks differ' }) }
+  const tracker = track(store)
+  await tracker.sync()
+  for (const { entries, retired, problem } of [tracker.usage, await readUsage(store)]) {
+    t.strictSame([entries, retired], [record.entries, record.retired])
+    t.match(problem, /the clocks differ$/)
+  }
+  t.strictSame(stored(state), record)
 })
 
 for (const days of [40, -40]) {

@@ -1,12 +1,12 @@
 import { createReadStream } from 'node:fs'
 import { stat } from 'node:fs/promises'
+import { isoTime, minuteOf } from '../../core/wording.js'
 import { logLinesOf } from '../../kubernetes/pod-logs.js'
 import { wasBrokenOff } from './coverage.js'
-import { readingOf, readStore, usageInRecord, usageWithLogs, type IsPool, type RecordReading } from './read.js'
+import { withDoubt, readStore, usageInRecord, usageWithLogs, type IsPool, type RecordAndDoubt } from './read.js'
 import type { ReadLog } from './stock/log-reader.js'
 import { stockPodsAmong, toServerPod, type ServerPod } from './stock/pods.js'
 import { CONFIG_MAP_NAME, recordInConfigMap, type UsageStore } from './stores.js'
-import { isoTime } from './times.js'
 import type { Doubt, Usage } from './usage.js'
 
 export interface DumpedLog {
@@ -45,37 +45,38 @@ function logInDump(logs: DumpedLog[], { name }: ServerPod): ReadLog {
 }
 
 /** Stands in for a missing Pod object. A must-gather has a directory for every pod, so the logs name them all. */
-function podOfLog(name: string, { found }: RecordReading): ServerPod {
+function podOfLog(name: string, { found }: RecordAndDoubt): ServerPod {
   const stored = found?.value?.stock?.logs.findLast(({ pod }) => pod === name)
   return { name, uid: stored?.uid ?? name, node: stored?.node ?? name, restarts: 0, kind: 'stock' }
 }
 
-function serverPodsOf({ pods, logs }: DumpedUsage, reading: RecordReading): ServerPod[] {
+function serverPodsOf({ pods, logs }: DumpedUsage, recorded: RecordAndDoubt): ServerPod[] {
   const servers = pods.map(toServerPod).filter((pod) => pod !== undefined)
   const withoutObject = new Set(logs.map(({ pod }) => pod))
   for (const { name } of servers) withoutObject.delete(name)
-  return [...servers, ...[...withoutObject].map((name) => podOfLog(name, reading))]
+  return [...servers, ...[...withoutObject].map((name) => podOfLog(name, recorded))]
 }
 
-/** The time since the logs were saved is not quiet time. */
-async function doubtOfAge(logs: DumpedLog[], now: number): Promise<Doubt | undefined> {
+/** For a dump without a date. A copy resets the time of its files, so its record must be recent too. */
+async function doubtOfAge(logs: DumpedLog[], { found }: RecordAndDoubt): Promise<Doubt | undefined> {
   const files = await Promise.all(logs.map(({ file }) => stat(file).catch(() => undefined)))
-  const savedAt = isoTime(Math.max(0, ...files.map((file) => file?.mtimeMs ?? 0)))
-  if (!wasBrokenOff({ watchedUntil: savedAt }, isoTime(now))) return undefined
+  const savedAt = Math.max(0, ...files.map((file) => file?.mtimeMs ?? 0))
+  const takenAt = found?.ok ? Math.min(savedAt, Date.parse(found.value.watchedUntil)) : savedAt
+  if (!wasBrokenOff({ watchedUntil: isoTime(takenAt) }, isoTime(Date.now()))) return undefined
   return {
-    problem: `the stock server's logs were saved at ${savedAt}, and later requests are not in them`,
-    remedy: 'Check the cluster itself, or take the dump again.',
+    problem: `the dump seems to be from ${minuteOf(takenAt)}, and later requests are not in it`,
+    remedy: 'Check the cluster itself, or a whole must-gather with its timestamp file.',
   }
 }
 
 export async function readDumpedUsage(dump: DumpedUsage, isPool: IsPool): Promise<Usage> {
   const { configMap, logs, store, takenAt } = dump
-  const reading = store ? await readStore(store) : readingOf(CONFIG_MAP_NAME, recordInConfigMap(configMap))
-  const pods = serverPodsOf(dump, reading)
+  const recorded = store ? await readStore(store) : withDoubt(CONFIG_MAP_NAME, recordInConfigMap(configMap))
+  const pods = serverPodsOf(dump, recorded)
   if (stockPodsAmong(pods).length === 0) {
-    return store || configMap ? usageInRecord(reading, takenAt) : { entries: [], ...NOT_DUMPED }
+    return store || configMap ? usageInRecord(recorded, takenAt) : { entries: [], ...NOT_DUMPED }
   }
-  const usage = await usageWithLogs(reading, pods, (pod) => logInDump(logs, pod), isPool, takenAt)
-  if (usage.problem) return usage
-  return { ...usage, ...(await doubtOfAge(logs, takenAt ?? Date.now())) }
+  const usage = await usageWithLogs(recorded, pods, (pod) => logInDump(logs, pod), isPool, takenAt)
+  if (usage.problem || takenAt !== undefined) return usage
+  return { ...usage, ...(await doubtOfAge(logs, recorded)) }
 }

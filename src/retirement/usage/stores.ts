@@ -3,7 +3,7 @@ import { join } from 'node:path'
 import { configMap, OPERATOR_NAMESPACE } from '../../../schemas/kubernetes.js'
 import { USAGE_FORMAT, usageDetails, usageRecord, type UsageRecord } from '../../../schemas/usage.js'
 import { sha256 } from '../../core/digest.js'
-import { codeOf, UserError } from '../../core/errors.js'
+import { codeOf } from '../../core/errors.js'
 import { finding } from '../../core/finding.js'
 import { isObject } from '../../core/json.js'
 import { ok, type Failure, type Result } from '../../core/result.js'
@@ -24,6 +24,8 @@ export type FoundRecord = Result<UsageRecord, Unreadable>
 
 export interface Stored {
   found: FoundRecord
+  /** Set if this host's clock is wrong. The record can then be read, but no time must be added to it. */
+  clockFault?: string
   /** Replaces what was read, and keeps a damaged record aside. It fails with 409 if someone else wrote meanwhile. */
   replace: (record: UsageRecord) => Promise<void>
 }
@@ -39,6 +41,7 @@ export interface UsageStore {
 
 export const USAGE_CONFIG_MAP = 'machine-config-server-usage'
 export const CONFIG_MAP_NAME = `ConfigMap ${OPERATOR_NAMESPACE}/${USAGE_CONFIG_MAP}`
+const CLOCKS_DIFFER = "this host's clock and the API server's differ by more than 5 minutes"
 const RECORD = 'usage.json'
 /** Release 1.0 may share the ConfigMap. It drops fields of the record that it does not know, but keeps other keys. */
 const DETAILS = 'usage-details.json'
@@ -105,9 +108,7 @@ function configMapStore(api: Api): UsageStore {
   const path = `${collection}/${USAGE_CONFIG_MAP}`
   async function read(): Promise<Stored> {
     const object = await api.find(path)
-    if (Math.abs(api.clockLeadMs) > LARGEST_SKEW_MS) {
-      throw new UserError("this host's clock and the API server's differ by more than 5 minutes")
-    }
+    const clockFault = Math.abs(api.clockLeadMs) > LARGEST_SKEW_MS ? CLOCKS_DIFFER : undefined
     const found = recordInConfigMap(object)
     async function replace({ refused, stock, ...record }: UsageRecord): Promise<void> {
       const data = { ...(object && configMap.parse(object).data) }
@@ -117,7 +118,7 @@ function configMapStore(api: Api): UsageStore {
       if (object) await api.call('PUT', path, { body: { ...object, data } })
       else await api.call('POST', collection, { body: { metadata: { name: USAGE_CONFIG_MAP }, data } })
     }
-    return { found, replace }
+    return { found, clockFault, replace }
   }
   const remedy = 'Check that the API server answers, that the role may use this ConfigMap, and that the clock is right.'
   return { name: CONFIG_MAP_NAME, remedy, syncEveryMs: 3000, read }

@@ -1,7 +1,7 @@
 import type { Spec } from '../../../schemas/spec.js'
 import type { UsageEntry } from '../../../schemas/usage.js'
+import { isoTime } from '../../core/wording.js'
 import { keyOf, LONGEST_AGENT, MOST_CLIENTS, sumEntries } from './entries.js'
-import { isoTime } from './times.js'
 
 export interface CountedRequest {
   pool: string

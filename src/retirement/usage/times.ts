@@ -1,7 +1,5 @@
 // The record's times are ISO strings of one length, so they compare as text.
 
-export const isoTime = (milliseconds: number): string => new Date(milliseconds).toISOString()
-
 export const later = (a: string, b: string): string => (a > b ? a : b)
 
 export const earlier = (a: string, b: string): string => (a < b ? a : b)

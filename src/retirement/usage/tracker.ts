@@ -2,6 +2,7 @@ import { setTimeout as sleep } from 'node:timers/promises'
 import type { Logger } from 'pino'
 import type { Retired, UsageRecord } from '../../../schemas/usage.js'
 import { causeOf } from '../../core/errors.js'
+import { isoTime } from '../../core/wording.js'
 import { hasStatus } from '../../kubernetes/api.js'
 import { ClockWatch, LARGEST_SKEW_MS } from './clock.js'
 import { HEARTBEAT_MS, restartCoverage, unseenStock } from './coverage.js'
@@ -9,7 +10,7 @@ import { addToRecord, newRecord, withoutFuture, type News } from './record.js'
 import type { StockWatch } from './stock/watch.js'
 import { isDamaged, UNREADABLE, type FoundRecord, type UsageStore } from './stores.js'
 import { sumCounts, Tally, type CountedRequest } from './tally.js'
-import { isoTime, millisecondsBetween } from './times.js'
+import { millisecondsBetween } from './times.js'
 import { NO_STORE, usageOf, type Doubt, type Usage } from './usage.js'
 
 const FORBIDDEN_RETRY_MS = 30_000
@@ -126,15 +127,18 @@ export class UsageTracker {
   }
 
   async #exchange(store: UsageStore): Promise<void> {
-    const { found, replace } = await store.read()
+    const { found, clockFault, replace } = await store.read()
     if (!found.ok && found.cause === 'newer') throw new Error(UNREADABLE.newer)
+    // Its retired specs and blockers hold even while nothing can be written.
+    if (found.ok) this.#record = found.value
+    if (this.#record) this.stock?.logs.resumeFrom(this.#record)
+    if (clockFault) throw new Error(clockFault)
     const clock = this.#clock.check()
     if (clock === 'unsettled' && !this.#isClosing) return
 
     const now = isoTime(clock === 'unsettled' ? this.#clock.earliest : Date.now())
     const base = this.#baseOf(found, now)
     if (found.ok) this.#record = base
-    this.stock?.logs.resumeFrom(base)
     const news = this.#news()
     const next = addToRecord(base, news, now)
     const isSound = found.ok && this.#doubt === undefined && clock === 'steady'

@@ -1,8 +1,9 @@
 import type { LogMark, LogProgress } from '../../../../schemas/usage.js'
 import { isDiffAgent } from '../../../core/user-agent.js'
+import { isoTime } from '../../../core/wording.js'
 import type { LogLine } from '../../../kubernetes/pod-logs.js'
 import { Tally, type Counts } from '../tally.js'
-import { isoTime, latest } from '../times.js'
+import { latest } from '../times.js'
 import { readStockLine, type StockLine, type StockRequest } from './line.js'
 
 export interface LoggedRequest extends StockRequest {

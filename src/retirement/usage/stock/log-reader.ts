@@ -1,7 +1,7 @@
 import type { LogMark } from '../../../../schemas/usage.js'
+import { isoTime } from '../../../core/wording.js'
 import { hasStatus } from '../../../kubernetes/api.js'
 import { NotALogError, type LogLine, type LogQuery } from '../../../kubernetes/pod-logs.js'
-import { isoTime } from '../times.js'
 import { isSameMark, markAfter, timeOf, type LogCounter } from './counter.js'
 import type { ServerPod } from './pods.js'
 
@@ -33,7 +33,7 @@ export class LogReader {
   }
 
   /** Reads to the present end of the log. */
-  async catchUp(read: ReadLog, pod: ServerPod): Promise<undefined> {
+  async catchUp(read: ReadLog, pod: ServerPod): Promise<void> {
     if (await this.#readAfterMark(read, { container: 'current' })) return
     const { lines } = this.counter.progress
     const past = await this.#readPrevious(read, pod)
