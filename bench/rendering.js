@@ -10,6 +10,7 @@ import { bootstrap, SPEC_3, startGo, startOurs } from './servers.js'
 
 const WARM_UP = 5
 const ROUNDS = 11
+const TRANSLATIONS_IN_A_ROUND = 10
 const SPECS = { 'spec 2': OLD_NODE, 'spec 3': SPEC_3 }
 
 async function medianOf(measureOnce) {
@@ -67,21 +68,29 @@ export async function firstAnswer(report, { go }) {
   }
 }
 
+function millisecondsToTranslate(config, to) {
+  const start = performance.now()
+  for (let count = 0; count < TRANSLATIONS_IN_A_ROUND; count++) {
+    if (!translate(config, to).ok) throw new Error('the fixture was refused')
+  }
+  return (performance.now() - start) / TRANSLATIONS_IN_A_ROUND
+}
+
+/** The configs take turns, so that a busy moment of the machine hits all sizes alike. */
+function mediansToTranslate(configs, to) {
+  const rounds = Array.from({ length: WARM_UP + ROUNDS }, () =>
+    configs.map((config) => millisecondsToTranslate(config, to)),
+  )
+  return configs.map((_, index) => median(rounds.slice(WARM_UP).map((round) => round[index])))
+}
+
 export async function translation(report) {
-  const timeOf = (config, to) =>
-    medianOf(() =>
-      millisecondsOf(() => {
-        for (let count = 0; count < 10; count++)
-          if (!translate(config, to).ok) throw new Error('the fixture was refused')
-      }),
-    )
   for (const [direction, from, to] of [
     ['down', '3.5', '2.2'],
     ['up', '2.2', '3.5'],
   ]) {
-    const times = []
-    for (const size of [1, 2, 5, 10])
-      times.push((await timeOf(translate(scaled(size).spec.config, from).config, to)) / 10)
+    const configs = [1, 2, 5, 10].map((size) => translate(scaled(size).spec.config, from).config)
+    const times = mediansToTranslate(configs, to)
     report.figure(
       `${direction}, at 1, 2, 5 and 10 times the fixture`,
       `${times.map((time) => time.toFixed(1)).join(', ')} ms`,
