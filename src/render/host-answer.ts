@@ -7,6 +7,7 @@ import type { Model } from '../ignition/model.js'
 import { Answer } from './answer.js'
 import { Chunk, jsonChunks, longStringsIn, type SharedStrings } from './chunks.js'
 import type { Entangled } from './entangled.js'
+import { hostAlone, type HostSections } from './host-alone.js'
 import type { Host } from './hosts.js'
 import type { PoolConfig } from './pool-config.js'
 
@@ -22,6 +23,7 @@ export interface SharedByHosts {
   units: Chunk | undefined
   /** The pool's config without those. */
   rest: Model
+  restInSpec: Config
   /** The long contents in the rest. */
   strings: SharedStrings
   bytes: number
@@ -68,10 +70,10 @@ export function renderSharedPart(pool: PoolConfig, spec: Spec, entangled: Entang
   const units = withoutBrackets(systemd?.units)
   const strings = longStringsIn(restInSpec.value.config)
   const bytes = [files, units, ...strings.values()].reduce((sum, chunk) => sum + (chunk?.bytes.length ?? 0), 0)
-  return ok({ pool, spec, files, units, rest, strings, bytes })
+  return ok({ pool, spec, files, units, rest, restInSpec: restInSpec.value.config, strings, bytes })
 }
 
-function withSharedLists(config: Config, { files, units }: SharedByHosts): object {
+function withSharedLists(config: HostSections, { files, units }: SharedByHosts): object {
   const { storage, systemd } = config
   return {
     ...config,
@@ -82,10 +84,18 @@ function withSharedLists(config: Config, { files, units }: SharedByHosts): objec
 
 export const withHost = (model: Model, host: Host | undefined): Model => (host ? merge3(model, host.model) : model)
 
+/** The rest of the pool's config, with the host's. */
+function unsharedPart(host: Host, { pool, spec, rest, restInSpec }: SharedByHosts): Result<HostSections, Problem> {
+  const needsMerging = restInSpec.storage !== undefined || restInSpec.systemd !== undefined
+  const alone = needsMerging ? undefined : hostAlone(host.model, spec, pool.options)
+  if (alone) return ok({ ...restInSpec, ...alone })
+  const translation = pool.translateVariant(withHost(rest, host), spec, host.name)
+  return translation.ok ? ok(translation.value.config) : translation
+}
+
 export function hostAnswer(host: Host, shared: SharedByHosts): Result<Answer, Problem> {
-  const { pool, spec } = shared
-  const translation = pool.translateVariant(withHost(shared.rest, host), spec, host.name)
-  if (!translation.ok) return translation
-  const json = jsonChunks(withSharedLists(translation.value.config, shared), shared.strings)
-  return ok(new Answer({ spec, name: pool.name, host: host.name }, json))
+  const unshared = unsharedPart(host, shared)
+  if (!unshared.ok) return unshared
+  const json = jsonChunks(withSharedLists(unshared.value, shared), shared.strings)
+  return ok(new Answer({ spec: shared.spec, name: shared.pool.name, host: host.name }, json))
 }

@@ -85,9 +85,14 @@ export class Hosts {
   /** A name must be known, unless iPXE has left it empty. Of a machine's MAC addresses, one is enough. */
   #namesFor({ name, mac = '' }: HostQuery): string[] {
     if (name && !this.#byName.has(name)) return []
-    const manifests = splitMacList(mac).flatMap((entry) => this.#byMac.get(parseMacAddress(entry) ?? '') ?? [])
+    const manifests = splitMacList(mac).flatMap((entry) => this.#withMac(entry))
     const names = manifests.map(hostNameOf)
     return [...new Set(name ? [name, ...names] : names)]
+  }
+
+  /** iPXE spells an address as it is stored, which then needs no parsing. */
+  #withMac(text: string): HostManifest[] {
+    return this.#byMac.get(text) ?? this.#byMac.get(parseMacAddress(text) ?? '') ?? []
   }
 
   #unknown({ name, mac = '' }: HostQuery): Result<undefined, Problem> {

@@ -12,6 +12,7 @@ import type { Snapshot } from '../sources/snapshot.js'
 import { candidatesFor, firstThatFits } from './candidates.js'
 import type { Composer } from './composer.js'
 import { fileContents } from './file-contents.js'
+import { hostAlone, USUAL_SPECS } from './host-alone.js'
 import { withHost } from './host-answer.js'
 import { disksThatNeedSpec2 } from './host-config.js'
 import { conflictsOf } from './host-conflicts.js'
@@ -99,7 +100,7 @@ export class Rendering {
     return [...this.#findings]
   }
 
-  /** Works out all that a report asks for, in slices that leave time for requests. */
+  /** Works out all that a report or a storm of hosts asks for, in slices that leave time for requests. */
   prepare(): Promise<void> {
     this.#prepared ??= this.#prepareInSlices()
     return this.#prepared
@@ -111,6 +112,13 @@ export class Rendering {
     this.#findings ??= distinct(findings.flat())
     const questions = [...this.poolNames].flatMap((pool) => SPECS.map((spec) => ({ pool, spec })))
     await inSlices(questions, ({ pool, spec }) => this.refusal(pool, spec))
+    await inSlices(this.hosts.names, (name) => this.#translateAhead(name))
+  }
+
+  #translateAhead(name: string): void {
+    const host = this.hosts.named(name)
+    if (!host.ok) return
+    for (const spec of USUAL_SPECS) hostAlone(host.value.model, spec, this.options)
   }
 
   /** Each step takes one pool or one host. */

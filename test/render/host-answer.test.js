@@ -1,4 +1,5 @@
 // What a host gets.
+import { createHash } from 'node:crypto'
 import { isDeepStrictEqual } from 'node:util'
 import fc from 'fast-check'
 import { SPECS } from '../../dist/schemas/spec.js'
@@ -8,7 +9,7 @@ import { candidatesFor } from '../../dist/src/render/candidates.js'
 import { BOOTSTRAP, directory } from '../helpers/files.js'
 import { hostConfig } from '../helpers/hosts.js'
 import { ignition, LUKS, machineConfig, pool, textFile, withFiles, withFiles2 } from '../helpers/manifests.js'
-import { causesOf, fileAt, mergedWorker, renderedWorker, rendererOf } from '../helpers/rendering.js'
+import { causesOf, fileAt, gzipped, mergedWorker, renderedWorker, rendererOf } from '../helpers/rendering.js'
 import t from '../helpers/tap.js'
 
 const mounting = (path, device = '/dev/vdb') => ({ device, format: 'xfs', path, wipeFilesystem: true })
@@ -153,6 +154,35 @@ function inOrder({ storage, systemd, ...others }) {
   return { ...others, storage: { ...storage, files: sorted(storage.files) }, units: sorted(systemd?.units) }
 }
 
+const outcomeOf = (result) => (result.ok ? inOrder(result.value.config) : result.code)
+
+t.test('a host that is translated ahead gets the same in every spec as one that is not', async (t) => {
+  const packed = {
+    ...gzipped('text'),
+    verification: { hash: `sha256-${createHash('sha256').update('text').digest('hex')}` },
+  }
+  const configs = [
+    withFiles({ path: '/etc/packed', contents: packed }),
+    withFiles({ path: '/etc/remote', contents: { source: 'gs://bucket/a' } }),
+    ignition('3.6.0', { storage: { files: [textFile('/etc/setuid', 'x', { mode: 0o4755 })] } }),
+    ignition('3.2.0', { storage: { filesystems: [{ ...mounting('/var/home'), mountOptions: ['noatime'] }] } }),
+    ignition('3.2.0', { storage: { filesystems: [mounting('/var/home')] } }),
+    ignition('2.2.0', { storage: { disks: [{ device: '/dev/vdb', partitions: [{ number: 1 }] }] } }),
+    ...fc.sample(configsOf('host'), { seed: 2, numRuns: 10 }),
+  ]
+  const ofPool = ignition('3.2.0', { passwd: { users: [{ name: 'core', homeDir: '/var/home/core' }] } })
+  const hosts = configs.map((config, index) => hostConfig(`h${index}`, config))
+  const renderer = await rendererOf(directory(mergedWorker(ofPool, ...hosts)))
+  const rendering = await renderer.prepare()
+  for (const name of rendering.hosts.names) {
+    t.strictSame(
+      SPECS.map((spec) => outcomeOf(renderer.answer('worker', [spec], { name }))),
+      SPECS.map((spec) => outcomeOf(rendering.translation('worker', [spec], { name }))),
+      name,
+    )
+  }
+})
+
 t.test('an answer made from shared parts equals the translation of the whole', async (t) => {
   const generated = (owner) => fc.sample(configsOf(owner), { seed: 1, numRuns: 20 })
   const pools = generated('pool').flatMap((config, index) => [
@@ -165,7 +195,6 @@ t.test('an answer made from shared parts equals the translation of the whole', a
   const requests = [...current.poolNames].flatMap((name) =>
     current.hosts.names.flatMap((host) => ['2.2.0', '3.2.0'].map((spec) => [name, [spec], { name: host }])),
   )
-  const outcomeOf = (result) => (result.ok ? inOrder(result.value.config) : result.code)
   const outcomes = requests.map((request) => outcomeOf(renderer.answer(...request)))
   const differing = requests.filter(
     (request, index) => !isDeepStrictEqual(outcomes[index], outcomeOf(current.translation(...request))),
