@@ -43,8 +43,7 @@ function poolsToCompare(old: Side, next: Side, asked: string[] | undefined): str
     throw new UserError('a bare Ignition config is compared with one pool; name that pool with --pool')
   }
   if (known.length > 0) return known
-  if (old.files && next.files) throw new UserError('neither side has a pool; check the paths')
-  return BUILT_IN_POOL_NAMES
+  return old.files && next.files ? [] : BUILT_IN_POOL_NAMES
 }
 
 async function answersIn(
@@ -104,6 +103,7 @@ export async function compare(old: Side, next: Side, options: CompareOptions): P
     for (const pool of poolsToCompare(old, next, options.pools)) pools.push(await comparePool(old, next, pool, options))
   }
   const notCompared = old.files && next.files ? unusedChanges(old.files, next.files, options.host) : []
+  if (pools.length + notCompared.length === 0) throw new UserError('neither side has a pool; check the paths')
   const different = notCompared.length > 0 || pools.some(({ changes, onlyIn }) => changes.length > 0 || onlyIn)
   return { different, pools, notCompared }
 }

@@ -102,7 +102,8 @@ t.test('trouble exits 2, and names its cause', async (t) => {
   const luks = directory({ 'luks.yaml': machineConfig('60-luks', 'worker', LUKS) })
   for (const [args, cause] of [
     [[OLD, join(OLD, 'missing')], /missing: cannot be read: no such file/],
-    [[OLD, directory({ 'broken.yaml': 'a: [' }, OLD)], /pool worker cannot be compared: in NEW, .*broken\.yaml/],
+    [[OLD, directory({ 'broken.yaml': 'a: [' }, OLD)], /broken\.yaml:1: is not valid YAML/],
+    [[file('a.ign', withFiles()), file('b.ign', '// a comment\n{}')], /b\.ign:1: has a comment/],
     [[OLD, luks, '--spec=2.2'], /in NEW, .*storage\.luks/],
     [[OLD, NEW, '--pool=infra'], /neither side has pool infra/],
     [[OLD, NEW, '--host=a'], /neither side has host a/],

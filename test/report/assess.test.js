@@ -113,7 +113,7 @@ t.test('a spec 2 MachineConfig comes with the command that migrates it', async (
     [{ via: 'pipe' }, `Migrate the file that it came from: ${translate} --write FILE`],
     [
       { via: 'wrapper', place: { path: [], file: 'a.yaml' } },
-      `Migrate it (from a ConfigMap, copy it to a file of its own first): ${translate} --write a.yaml`,
+      `Migrate it (if it is text in a ConfigMap, first copy it to a file): ${translate} --write a.yaml`,
     ],
   ]) {
     const inputs = { ...IN_SPEC_2, authored: [{ ...authored, manifest: { ...authored.manifest, ...kept } }] }

@@ -2,7 +2,6 @@ import { stat } from 'node:fs/promises'
 import { Command } from 'commander'
 import type { Spec } from '../../../schemas/spec.js'
 import { UserError, valueOrThrow } from '../../core/errors.js'
-import { isError } from '../../core/finding.js'
 import { isObject } from '../../core/json.js'
 import { compare } from '../../diff/compare.js'
 import type { ServerAccess } from '../../diff/server.js'
@@ -41,9 +40,8 @@ async function serverAccess({ ca, tokenFile }: Flags): Promise<ServerAccess> {
 async function openManifests(from: InputFlags['from'], flags: Flags): Promise<Side> {
   const { renderer, api } = await loadInputs({ ...flags, from }, COMPARING)
   api?.close()
-  // An error here stops the pools that it may belong to.
-  const warnings = renderer.snapshot?.findings.filter((found) => !isError(found))
-  showFindingsOrStop(warnings ?? [])
+  // A file that cannot be read may hold a difference.
+  showFindingsOrStop(renderer.snapshot?.findings ?? [])
   return { ...manifestSide(renderer, flags.host), files: from && renderer.current }
 }
 

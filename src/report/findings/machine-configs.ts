@@ -26,7 +26,7 @@ function migrationOf({ manifest }: AuthoredMachineConfig): { lead: string; comma
   if (via === 'pipe' || place.file === undefined) {
     return { lead: 'Migrate the file that it came from', command: `${TRANSLATE} --write FILE` }
   }
-  const lead = via === 'wrapper' ? 'Migrate it (from a ConfigMap, copy it to a file of its own first)' : 'Migrate it'
+  const lead = via === 'wrapper' ? 'Migrate it (if it is text in a ConfigMap, first copy it to a file)' : 'Migrate it'
   return { lead, command: `${TRANSLATE} --write ${shellWord(place.file)}` }
 }
 
