@@ -6,6 +6,7 @@ import { readDocument } from '../files/yaml.js'
 import { toYaml } from '../files/yaml-dialect.js'
 import { isConfig2 } from '../ignition/config.js'
 import { parse } from '../ignition/index.js'
+import { KERNEL_ARGUMENTS_SINCE } from '../render/kernel-arguments.js'
 import { KUBECONFIG_PATH } from '../sources/file-source.js'
 import { withoutEmptyFields } from './fields.js'
 import type { Item } from './items.js'
@@ -45,7 +46,7 @@ const EMPTY_DROP_INS: Allowance = {
 function repeatedKernelArguments({ machine }: PoolSide, spec: Spec): Allowance {
   const { config } = parse(machine?.rendered?.spec?.config)
   const moved = (config && !isConfig2(config) && config.kernelArguments?.shouldExist) || []
-  const belongOnce = isOlder(spec, '3.3.0')
+  const belongOnce = isOlder(spec, KERNEL_ARGUMENTS_SINCE)
   const isExpected = (argument: string, index: number, all: string[]): boolean =>
     !moved.includes(argument) || (belongOnce && all.indexOf(argument) === index)
   return {
