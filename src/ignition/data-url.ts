@@ -25,7 +25,7 @@ export function dataUrlProblem(url: string): string | undefined {
     return 'the data is not padded base64 on one line, without spaces'
   }
   if (!isBase64 && NOT_PERCENT_ENCODED.test(payload)) {
-    return 'the data has a character that must be percent-encoded, such as a space, a line break or a lone %'
+    return 'the data has a character that must be percent-encoded, such as a space, a line break, # or a lone %'
   }
   return undefined
 }

@@ -128,3 +128,13 @@ t.test('a warning about the syntax of a file is shown, and --strict then leaves 
   t.strictSame([code, contentsOf(root)], [1, { 'a.json': withComma }])
   t.match(stderr, /^error: a\.json:\d+: has a comma after the last item/)
 })
+
+t.test('a bare Ignition config that is named is not passed over in silence', async (t) => {
+  t.strictSame(await migrate(directory({ 'c.ign': ignition('2.2.0') }), 'c.ign'), {
+    code: 0,
+    stdout: 'Read 1 file, and migrated 0 MachineConfigs.\n',
+    stderr:
+      'warning: c.ign: is a bare Ignition config, and --write migrates only MachineConfigs\n' +
+      '  Run translate --to 3.2.0 without --write, and save the output under another name.\n',
+  })
+})

@@ -9,7 +9,7 @@ import { cannotRead, readContents } from '../../files/read-file.js'
 import { decodeText } from '../../files/text.js'
 import { replaceFile } from '../../files/write-file.js'
 import { editFile } from '../../files/yaml-edit.js'
-import { readDocuments } from '../../files/yaml.js'
+import { readDocument, readDocuments } from '../../files/yaml.js'
 import { isBlank } from '../../ignition/config.js'
 import { declaredSpec } from '../../ignition/read.js'
 import { isAuthored, toMachineConfig } from '../../machineconfig/objects.js'
@@ -106,6 +106,16 @@ async function migrateFile(file: string, target: Target, { strict }: InPlaceFlag
   return written.ok ? ok({ done, findings }) : failed(...findings, ...written.findings)
 }
 
+/** Whoever names a bare Ignition config expects it to be migrated, so it is not passed over in silence. */
+async function bareConfigWarnings(file: string, { to }: Target): Promise<Finding[]> {
+  const { value: bytes } = await readContents(file)
+  const spec = declaredSpec(bytes && readDocument(bytes, file).value?.value)
+  if (!spec || !isSpec2(spec)) return []
+  const message = 'is a bare Ignition config, and --write migrates only MachineConfigs'
+  const remedy = `Run translate --to ${to} without --write, and save the output under another name.`
+  return [finding('warning', 'ignored-object', message, { file, path: [] }, remedy)]
+}
+
 /** A file that is named twice, or reached through a link, must not be counted twice. */
 async function withoutRepeats(files: string[]): Promise<string[]> {
   const byRealPath = new Map<string, string>()
@@ -129,6 +139,7 @@ export async function migrateInPlace(paths: string[], target: Target, flags: InP
   let migrated = 0
   let failures = unlisted.length
   for (const file of files) {
+    if (paths.includes(file)) show(await bareConfigWarnings(file, target))
     const result = await migrateFile(file, target, flags)
     show(result.ok ? result.value.findings : result.findings)
     for (const line of result.value?.done ?? []) print(line)
