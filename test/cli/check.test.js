@@ -81,6 +81,17 @@ t.test('inputs that give no pool do not pass in silence', async (t) => {
   t.strictSame(linesOf(warnings, path), ['warning ignored-object: a.json:1: MachineConfig stray: no pool selects it'])
 })
 
+t.test('--strict leaves a warning about a release beyond --to a warning', async (t) => {
+  const severitiesFor = async (to) => {
+    const flags = { ...UPGRADE, payloadVersion: '4.19.0', strict: true, to }
+    const { findings } = await check(repository(SPEC_2), flags)
+    return findings.filter(({ code }) => code === 'retiring-in-use').map(({ severity }) => severity)
+  }
+  t.strictSame(await severitiesFor('4.20'), ['warning'])
+  t.strictSame(await severitiesFor('4.21'), ['error'])
+  t.strictSame(await severitiesFor(undefined), ['error'])
+})
+
 t.test('a repository is never clear to upgrade', async (t) => {
   const path = repository(withFiles())
   const report = await check(path, UPGRADE)

@@ -1,5 +1,5 @@
 import { SPECS, type Spec } from '../../../schemas/spec.js'
-import { distinct, type Finding } from '../../core/finding.js'
+import { describe, distinct, type Finding } from '../../core/finding.js'
 import type { Release } from '../../core/release.js'
 import { plural } from '../../core/wording.js'
 import { withOperatorSeverity } from '../../machineconfig/operator.js'
@@ -76,6 +76,14 @@ const redactedContents = (count: number): NotChecked[] =>
 const withoutAskingForSecrets = (found: Finding): Finding =>
   found.code === 'machineset-unknown' ? { ...found, severity: 'note' } : found
 
+const UPGRADE_CODES: Finding['code'][] = ['retiring-in-use', 'requirement-unmet', 'kubelet-skew']
+
+/** An early warning about a release after the one of `--to`. It must not fail the gate of an earlier upgrade. */
+function isBeyondTarget(found: Finding, { upgrade }: Report): boolean {
+  if (!upgrade || !UPGRADE_CODES.includes(found.code)) return false
+  return upgrade.every(({ blockers }) => blockers.every((blocker) => describe(blocker) !== describe(found)))
+}
+
 export async function checkedReport(
   { rendering, cluster, redacted }: CheckInputs,
   flags: CheckFlags,
@@ -107,7 +115,7 @@ export async function checkedReport(
     ...report,
     generatedAt: new Date().toISOString(),
     takenAt: takenAt === undefined ? undefined : report.generatedAt,
-    findings: findings.map(strictly(flags.strict)),
+    findings: findings.map((found) => (isBeyondTarget(found, report) ? found : strictly(flags.strict)(found))),
     notChecked: [...report.notChecked, ...redactedContents(redacted)],
     policySource: chosen.source,
     assumedPools: pools.filter(isBuiltIn).map(({ name }) => name),
