@@ -15,7 +15,7 @@ import { refusalsInPool } from '../render/kernel-arguments.js'
 import type { Renderer } from '../render/renderer.js'
 import type { Rendering } from '../render/rendering.js'
 import { hostFindings, hostsItWouldStop, mergeRefusals, poolsSelecting } from './admission-context.js'
-import { TRANSLATE } from './findings/machine-configs.js'
+import { migrationTarget, setVersionTo, translateTo } from './findings/machine-configs.js'
 import type { Report } from './report.js'
 
 export interface Verdict {
@@ -24,7 +24,6 @@ export interface Verdict {
 }
 
 const ALLOWED: Verdict = { denials: [], warnings: [] }
-const MIGRATE = `Migrate it with: ${TRANSLATE} --write FILE`
 
 const worded = (found: Finding): string => `${describe(found)}. ${found.remedy}`
 
@@ -61,10 +60,12 @@ function warningsForNodes(manifest: Manifest<MachineConfig>, rendering: Renderin
 function verdictOnSpec({ value }: Manifest<MachineConfig>, report: Report): Verdict {
   const spec = declaredSpec(value?.spec?.config)
   if (!spec) return ALLOWED
+  const target = migrationTarget((later) => report.retiredMachineConfigSpecs.includes(later))
+  const remedy = isSpec2(spec) ? `Migrate it with: ${translateTo(target)} --write FILE` : setVersionTo(target)
   if (report.retiredMachineConfigSpecs.includes(spec)) {
-    return { ...ALLOWED, denials: [`Ignition spec ${spec} is retired for MachineConfigs. ${MIGRATE}`] }
+    return { ...ALLOWED, denials: [`Ignition spec ${spec} is retired for MachineConfigs. ${remedy}`] }
   }
-  return isSpec2(spec) ? { ...ALLOWED, warnings: [`Ignition spec 2 (${spec}) is deprecated. ${MIGRATE}`] } : ALLOWED
+  return isSpec2(spec) ? { ...ALLOWED, warnings: [`Ignition spec 2 (${spec}) is deprecated. ${remedy}`] } : ALLOWED
 }
 
 /** For a MachineConfig that is no host config. */

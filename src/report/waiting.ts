@@ -1,6 +1,8 @@
+import { LABEL_VALUE } from '../../schemas/kubernetes.js'
 import { CODES } from '../core/codes/index.js'
 import { finding, type Finding } from '../core/finding.js'
 import { isoTime } from '../core/wording.js'
+import { parseMacAddress, splitMacList } from '../render/mac-address.js'
 import { recentRefusals, WAITING_MS } from '../retirement/use.js'
 import type { Boot } from './boots.js'
 import { whyRefused } from './findings/clients.js'
@@ -16,6 +18,11 @@ function unknownHosts({ boots, knowsHost, now }: Situation): Boot[] {
   const recent = (boots?.ofUnknownHosts ?? []).filter(({ time }) => now - time < WAITING_MS)
   return recent.filter(({ host = '' }) => !knowsHost(host))
 }
+
+const couldBeAHost = (asked: string): boolean => LABEL_VALUE.test(asked) || splitMacList(asked).some(parseMacAddress)
+
+const whyNoHost = ({ host = '' }: Boot): string =>
+  couldBeAHost(host) ? `there is no host config for ${host}` : 'its URL has no valid host name or MAC address'
 
 function whyWaiting({ pool, spec, code, time }: Boot, situation: Situation): string | undefined {
   const { pools, now } = situation
@@ -55,7 +62,7 @@ const refusedInRecord = (situation: Situation): WaitingClient[] =>
 
 /** The most recently seen first. */
 export function waitingClients(situation: Situation): WaitingClient[] {
-  const ofHosts = unknownHosts(situation).map((boot) => asWaiting(boot, `there is no host config for ${boot.host}`))
+  const ofHosts = unknownHosts(situation).map((boot) => asWaiting(boot, whyNoHost(boot)))
   const ofBoots = (situation.boots?.recent ?? []).flatMap((boot) => {
     const why = boot.outcome === 'waiting' && whyWaiting(boot, situation)
     return why ? [asWaiting(boot, why)] : []
@@ -67,7 +74,14 @@ export function waitingClients(situation: Situation): WaitingClient[] {
   return [...seenHere, ...elsewhere].sort((a, b) => b.lastSeen.localeCompare(a.lastSeen))
 }
 
-export const unknownHostFindings = (situation: Situation): Finding[] =>
-  unknownHosts(situation).map(({ host, address }) =>
-    finding('warning', 'unknown-host', `${address} asked for host ${host}, which has no host config`),
-  )
+function unknownHostFinding({ host = '', address }: Boot): Finding {
+  if (couldBeAHost(host)) {
+    return finding('warning', 'unknown-host', `${address} asked for host ${host}, which has no host config`)
+  }
+  const message = `${address} asked for host "${host}", which is neither a host name nor a MAC address`
+  const remedy =
+    'Correct the URL, and check that its variables are expanded. It should end like ?mac=52:54:00:ab:cd:ef.'
+  return finding('warning', 'unknown-host', message, undefined, remedy)
+}
+
+export const unknownHostFindings = (situation: Situation): Finding[] => unknownHosts(situation).map(unknownHostFinding)

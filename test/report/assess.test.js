@@ -13,6 +13,7 @@ import {
   OLD_SET,
   report,
   requiring,
+  seen,
   serving,
 } from './situations.js'
 
@@ -144,4 +145,25 @@ t.test('what the running release refuses is an error', async (t) => {
   const refusalsIn = (release) =>
     findingsWith(report({ inputs, release }), 'operator-rejects').map(({ severity }) => severity)
   t.strictSame(['4.18', '4.19', ''].map(refusalsIn), [['error'], [], []])
+})
+
+t.test('the remedy names a spec that the policy keeps', async (t) => {
+  const remedyFor = (inputs, machineConfigs, release) => {
+    const made = report({ inputs, policy: { retire: [{ machineConfigs, in: release }] } })
+    return (made.blockers[0] ?? findingsWith(made, 'retired-machineconfig')[0]).remedy
+  }
+  for (const release of ['4.20', '4.21']) {
+    t.match(
+      remedyFor(IN_SPEC_2, '<3.4', release),
+      /^Migrate it: machine-config-server translate --to 3\.4 --write \S+$/,
+    )
+    t.equal(remedyFor(NEEDS_3_2, '<3.4', release), 'Set spec.config.ignition.version to 3.4.0.')
+  }
+})
+
+t.test('a refused client needs another boot image only if its spec is the cause', async (t) => {
+  const remedyFor = (inputs) =>
+    findingsWith(report({ inputs, refused: [seen('3.1.0', 0)] }), 'client-refused')[0].remedy
+  t.equal(remedyFor(BROKEN), 'Fix the input that is named. A node retries by itself.')
+  t.match(remedyFor(NEEDS_3_2), /^Update the boot image /)
 })

@@ -194,3 +194,13 @@ t.test('an old node that a guard denied prevents a yes, but blocks no upgrade', 
   t.equal(reportOn([{ ...denied, spec: '3.4.0' }]).spec2.answer, 'yes')
   t.equal(reportOn([denied], { policy: { quietFor: '30s' } }).spec2.answer, 'yes')
 })
+
+t.test('a host that no host config could match is a mistake in the URL', async (t) => {
+  for (const host of ['', '${net0/mac}']) {
+    const made = reportOn([toldToWait('10.0.0.1', 1, 'unknown-host', { host })])
+    const [{ message, remedy }] = findingsWith(made, 'unknown-host')
+    t.equal(message, `10.0.0.1 asked for host "${host}", which is neither a host name nor a MAC address`)
+    t.match(remedy, /^Correct the URL, /)
+    t.equal(made.waiting[0].why, 'its URL has no valid host name or MAC address')
+  }
+})

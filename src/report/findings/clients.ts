@@ -30,12 +30,20 @@ export const unservableInUse = (situation: Situation): Finding[] =>
     return [about(entry, finding('error', 'unservable-in-use', message))]
   })
 
+/** Another boot image helps only where the spec is the cause. */
+function remedyForRefused({ pool, spec }: UsageEntry, situation: Situation): string | undefined {
+  const isSpecTheCause =
+    isOff(spec, situation.capabilities) || refusalOf(pool, spec, situation)?.code === 'untranslatable'
+  return isSpecTheCause ? undefined : 'Fix the input that is named. A node retries by itself.'
+}
+
 /** A client that would be served at its next retry is no longer waiting. */
 export const refusedClients = (situation: Situation): Finding[] =>
   recentRefusals(situation).flatMap((entry) => {
     const cause = whyRefused(entry.pool, entry.spec, situation)
     if (cause === undefined) return []
-    return [about(entry, finding('warning', 'client-refused', `in the last hour, ${whoWasRefused(entry)}: ${cause}`))]
+    const message = `in the last hour, ${whoWasRefused(entry)}: ${cause}`
+    return [about(entry, finding('warning', 'client-refused', message, undefined, remedyForRefused(entry, situation)))]
   })
 
 export function usesRetiringAt(step: Step, situation: Situation): Finding[] {

@@ -22,8 +22,7 @@ function unknownUse(situation: Situation): Finding[] {
   const { policy, usage } = situation
   const why = whySilenceIsUnknown(situation, policy)
   if (!why || !policy.retire.some((rule) => rule.serving && rule.in)) return []
-  const consequence = 'so they are neither retired by release nor block an upgrade'
-  const message = `the use of specs that were not seen is Unknown, ${consequence}: ${why}`
+  const message = `some requests may have been missed, so no spec turns off in its release: ${why}`
   const until = watchedEnoughAt(situation, policy)
   const remedy = until === undefined ? usage.remedy : `Keep the server running until ${minuteOf(until)}.`
   return [finding('note', 'usage-unknown', message, undefined, remedy)]
