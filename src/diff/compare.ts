@@ -9,10 +9,10 @@ import type { TranslationOptions } from '../ignition/context.js'
 import { DAEMON_SPEC } from '../machineconfig/operator.js'
 import type { Disclosure } from './changes.js'
 import { machineOf } from './machine.js'
+import { otherChanges } from './other-inputs.js'
 import { diffPool, type PoolDiff } from './pool.js'
 import type { PoolSide } from './pool-side.js'
 import type { Answered, Side } from './side.js'
-import { unusedChanges } from './unused.js'
 
 export interface CompareOptions extends Disclosure {
   pools?: string[]
@@ -24,7 +24,7 @@ export interface CompareOptions extends Disclosure {
 export interface Comparison {
   different: boolean
   pools: PoolDiff[]
-  /** MachineConfigs that differ but are in none of the configs that were compared. */
+  /** Inputs that differ in a way that the compared configs do not show. */
   notCompared: string[]
 }
 
@@ -102,7 +102,7 @@ export async function compare(old: Side, next: Side, options: CompareOptions): P
   } else {
     for (const pool of poolsToCompare(old, next, options.pools)) pools.push(await comparePool(old, next, pool, options))
   }
-  const notCompared = old.files && next.files ? unusedChanges(old.files, next.files, options.host) : []
+  const notCompared = old.files && next.files ? otherChanges(old.files, next.files, options.host) : []
   if (pools.length + notCompared.length === 0) throw new UserError('neither side has a pool; check the paths')
   const different = notCompared.length > 0 || pools.some(({ changes, onlyIn }) => changes.length > 0 || onlyIn)
   return { different, pools, notCompared }

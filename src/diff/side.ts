@@ -13,7 +13,7 @@ import { candidatesFor } from '../render/candidates.js'
 import { poolInUrl } from '../render/config-url.js'
 import type { Host, HostQuery } from '../render/hosts.js'
 import type { Renderer } from '../render/renderer.js'
-import type { Rendering } from '../render/rendering.js'
+import type { FileInputs } from './other-inputs.js'
 import type { SideKind } from './pool-side.js'
 import { fetchConfig, type ConfigRequest, type ServerAccess, type ServerAnswer } from './server.js'
 
@@ -35,7 +35,7 @@ export interface Side {
   /** Set for a bare Ignition config, which stands for any pool and spec. */
   bareConfig?: Config
   /** Set for manifests that were read from files. */
-  files?: Rendering
+  files?: FileInputs
 
   answer: (pool: string, spec: Spec) => Promise<Result<Answered, Problem>>
 }

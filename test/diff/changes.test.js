@@ -185,6 +185,11 @@ t.test('a change to a secret is reported, and shown only on request', async (t) 
     'a password for curl': (secret) => text('/etc/a', `curl -u admin:${secret} example.test`),
     'an iSCSI password': (secret) => spec3({ kernelArguments: { shouldExist: [`netroot=iscsi:a:${secret}@host`] } }),
     'a file in a home directory': (secret) => text('/root/a', secret),
+    'IPsec secrets': (secret) => text('/etc/ipsec.d/a.secrets', `: PSK "${secret}"`),
+    'a short name for a password': (secret) => text('/etc/environment', `DB_PASS=${secret}`),
+    'a proxy without a scheme': (secret) => text('/etc/environment', `https_proxy=a:${secret}@proxy:3128`),
+    'a registry login': (secret) => text('/etc/a', `podman login -u a -p ${secret} registry`),
+    'an activation key': (secret) => text('/etc/a', `register --activationkey=${secret}`),
     'a LUKS key': (secret) =>
       spec3({ storage: { luks: [{ name: 'a', device: '/dev/vdb', keyFile: { source: `data:,${secret}` } }] } }),
     'an inline config': (secret) => ({

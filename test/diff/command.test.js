@@ -12,6 +12,7 @@ import {
   jsonOf,
   LUKS,
   machineConfig,
+  pool,
   renderedPool,
   textFile,
   withFiles,
@@ -71,6 +72,36 @@ t.test('a changed MachineConfig that no pool uses is not "the same"', async (t) 
   const { code, stdout } = await diff([withInfra('a'), withInfra('b')])
   t.equal(code, 1)
   t.match(stdout, /^Not compared: MachineConfig 60-infra, which differs but is in no pool's config/m)
+})
+
+t.test('other inputs that reach nodes are named when they differ', async (t) => {
+  const inputs = (maxPods, paused, macs) => {
+    const metadata = {
+      name: 'host-a',
+      labels: { 'machine-config-server/host': 'a' },
+      annotations: { 'machine-config-server/macs': macs },
+    }
+    return directory(
+      {
+        'kubelet.yaml': { kind: 'KubeletConfig', metadata: { name: 'pods' }, spec: { kubeletConfig: { maxPods } } },
+        'pool.yaml': pool('worker', { paused }),
+        'host.yaml': { ...motd(''), metadata, spec: { config: withFiles() } },
+      },
+      OLD,
+    )
+  }
+  const old = inputs(250, false, '52:54:00:00:00:01')
+  const { code, stdout } = await diff([old, inputs(500, true, '52:54:00:00:00:02'), '--json'])
+  t.strictSame(
+    [code, ...JSON.parse(stdout).notCompared],
+    [
+      1,
+      'the MAC addresses of host config host-a, which differ',
+      'the nodeSelector, paused and maxUnavailable of pool worker, of which one differs',
+      'KubeletConfig pods, which differs; only a cluster can tell its effect on nodes',
+    ],
+  )
+  t.equal((await diff([old, old])).code, 0)
 })
 
 t.test('a migration with translate --write is no difference, and updates no node', async (t) => {

@@ -4,6 +4,7 @@ import type { Spec } from '../../../schemas/spec.js'
 import { UserError, valueOrThrow } from '../../core/errors.js'
 import { isObject } from '../../core/json.js'
 import { compare } from '../../diff/compare.js'
+import { reachesNodes } from '../../diff/other-inputs.js'
 import type { ServerAccess } from '../../diff/server.js'
 import { ignitionFileSide, manifestSide, parseIgnition, serverSide, type Side } from '../../diff/side.js'
 import { readContents, readOrThrow } from '../../files/read-file.js'
@@ -38,11 +39,12 @@ async function serverAccess({ ca, tokenFile }: Flags): Promise<ServerAccess> {
 }
 
 async function openManifests(from: InputFlags['from'], flags: Flags): Promise<Side> {
-  const { renderer, api } = await loadInputs({ ...flags, from }, COMPARING)
+  const { renderer, api, files } = await loadInputs({ ...flags, from }, { ...COMPARING, keeps: reachesNodes })
   api?.close()
   // A file that cannot be read may hold a difference.
   showFindingsOrStop(renderer.snapshot?.findings ?? [])
-  return { ...manifestSide(renderer, flags.host), files: from && renderer.current }
+  const others = files?.others.map(({ object }) => object)
+  return { ...manifestSide(renderer, flags.host), files: others && { rendering: renderer.current, others } }
 }
 
 async function openFile(path: string, flags: Flags): Promise<Side> {
