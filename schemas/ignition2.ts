@@ -1,6 +1,7 @@
 import * as z from 'zod'
 import {
   account,
+  entry,
   fetchSettings,
   flag,
   group,
@@ -8,7 +9,6 @@ import {
   key,
   link,
   list,
-  entry,
   partition,
   raid,
   reference,

@@ -1,5 +1,6 @@
 import * as z from 'zod'
 import {
+  entry,
   fetchSettings,
   flag,
   group,
@@ -7,7 +8,6 @@ import {
   key,
   link,
   list,
-  entry,
   partition,
   raid,
   resource,

@@ -15,10 +15,10 @@ import { canFindCluster, clusterOptions, connectToCluster, type ClusterFlags } f
 import {
   apiServerUrlOption,
   excludeOption,
-  repeated,
-  rerenderOption,
   nodeKubeconfigOption,
   registryCertificatesOption,
+  repeated,
+  rerenderOption,
   tokenDirectoryOption,
   withOptions,
   type ExtraFlags,

@@ -2,7 +2,7 @@
 import type { Spec } from '../../schemas/spec.js'
 import { canonical } from '../core/json.js'
 import { isOlder, isSpec2 } from '../core/specs.js'
-import { readDocument } from '../files/yaml.js'
+import { readDocument } from '../files/documents.js'
 import { toYaml } from '../files/yaml-dialect.js'
 import { isConfig2 } from '../ignition/config.js'
 import { parse } from '../ignition/index.js'

@@ -8,7 +8,7 @@ import {
   template,
   unclosedQuote,
   type Flaw,
-} from './document.js'
+} from './parsed-document.js'
 
 /** The text is not JSON, but YAML has a meaning for such a text that its writer may have intended. */
 export class MaybeYaml extends Refusal {}

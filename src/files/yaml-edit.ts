@@ -4,9 +4,9 @@ import { finding, type Finding, type Path } from '../core/finding.js'
 import { isObject, type JsonObject } from '../core/json.js'
 import { remember } from '../core/remember.js'
 import { failed, ok, type Result } from '../core/result.js'
+import { readDocuments, type InputDocument } from './documents.js'
 import { spliceText, type Splice } from './text.js'
 import { DIALECT, toYaml, WRITING } from './yaml-dialect.js'
-import { readDocuments, type YamlDocument } from './yaml.js'
 
 // Changes values in a YAML or JSON file, and leaves the rest as the admin wrote it.
 
@@ -16,7 +16,7 @@ export interface Edit {
 }
 
 export interface EditedDocument {
-  document: YamlDocument
+  document: InputDocument
   edits: Edit[]
 }
 
@@ -113,7 +113,7 @@ const scalarText = (value: unknown): string =>
   `${typeof value === 'string' && BASE64.test(value) ? value : JSON.stringify(value)}\n`
 
 /** Replaces only the edited value. There is no splice for one that is reached through an alias. */
-function spliceOfValue({ syntax, text }: YamlDocument, { path, value }: Edit): Splice[] {
+function spliceOfValue({ syntax, text }: InputDocument, { path, value }: Edit): Splice[] {
   const node = syntax.getIn(path, true)
   if (!(isMap(node) || isScalar(node)) || !node.range) return []
   const [start, end] = node.range

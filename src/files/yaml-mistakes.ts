@@ -9,7 +9,7 @@ import {
   template,
   unclosedQuote,
   type Flaw,
-} from './document.js'
+} from './parsed-document.js'
 
 // The parser's own messages quote the text, which may be secret.
 const CAUSES: Partial<Record<ErrorCode, string>> = {

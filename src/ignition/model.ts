@@ -1,6 +1,6 @@
 import type { Config2, Storage2 } from '../../schemas/ignition2.js'
 import type { Config3, Directory3, File3, Storage3 } from '../../schemas/ignition3.js'
-import type { ModelDisk } from './disks/index.js'
+import type { ModelDisk } from './disks/model.js'
 
 // The forms that the translator works on. Neither has a version: whatever a minor spec leaves unsaid or reads in its
 // own way is spelled out in a field when the config is read, so configs of different minors can be merged.

@@ -1,7 +1,7 @@
 import type { Config2 } from '../../schemas/ignition2.js'
 import type { Config3 } from '../../schemas/ignition3.js'
 import { specOf } from './config.js'
-import { readDisks } from './disks/index.js'
+import { readDisks } from './disks/model.js'
 import type { Model, Steps } from './model.js'
 import { withModeRules } from './modes.js'
 import { mapSections } from './sections.js'

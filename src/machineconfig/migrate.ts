@@ -15,10 +15,9 @@ import { modelOf, stepsOf } from '../ignition/normalize.js'
 import { originOf } from '../ignition/origin.js'
 import { stepsToModel, translateConfig, writeModel } from '../ignition/translate.js'
 import type { Manifest } from '../kubernetes/manifest.js'
-import { partsLostInConversion, partsReadDifferently } from './conversion-limits.js'
 import { convertAsTheOperator } from './conversion.js'
+import { partsLostInConversion, partsReadDifferently } from './conversion-limits.js'
 import { isHostConfig } from './objects.js'
-import { operatorCanRender, rendersAlike } from './operator-view.js'
 import {
   refusalsAsAPool,
   refusalsOfConversion,
@@ -26,6 +25,7 @@ import {
   refusalsOfSpec,
   withOperatorSeverity,
 } from './operator.js'
+import { operatorCanRender, rendersAlike } from './operator-view.js'
 import { readOwnConfig, settleRepeats } from './read.js'
 import { releaseRefusals } from './releases.js'
 

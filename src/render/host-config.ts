@@ -13,7 +13,7 @@ import type { Manifest } from '../kubernetes/manifest.js'
 import { selects } from '../kubernetes/selector.js'
 import { mergeModels } from '../machineconfig/merge.js'
 import { refusalsOf } from '../machineconfig/translate.js'
-import { splitMacList, parseMacAddress } from './mac-address.js'
+import { parseMacAddress, splitMacList } from './mac-address.js'
 
 // The rules for one host config: a MachineConfig that belongs to one machine and to no pool.
 

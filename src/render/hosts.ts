@@ -17,7 +17,7 @@ import {
   MACS_FIELD,
   NAME_FIELD,
 } from './host-config.js'
-import { splitMacList, parseMacAddress } from './mac-address.js'
+import { parseMacAddress, splitMacList } from './mac-address.js'
 
 /** What a client says about itself, as it wrote it. */
 export interface HostQuery {

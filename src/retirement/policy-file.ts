@@ -2,8 +2,8 @@ import { policy, type Policy } from '../../schemas/policy.js'
 import { checkSchema } from '../core/check-schema.js'
 import { finding, type Finding } from '../core/finding.js'
 import { failed, type Result } from '../core/result.js'
+import { readDocuments } from '../files/documents.js'
 import type { Contents } from '../files/read-file.js'
-import { readDocuments } from '../files/yaml.js'
 
 export interface PolicyFile {
   path: string

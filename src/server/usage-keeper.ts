@@ -1,8 +1,8 @@
 import type { Logger } from 'pino'
+import type { Renderer } from '../render/renderer.js'
 import type { LoggedRequest } from '../retirement/usage/stock/counter.js'
 import { StockWatch } from '../retirement/usage/stock/watch.js'
 import { UsageTracker } from '../retirement/usage/tracker.js'
-import type { Renderer } from '../render/renderer.js'
 import { servesConfigs, type ServerOptions } from './options.js'
 
 /** Keeps the usage record, and in a cluster adds the stock server's logs to it. */

@@ -5,9 +5,9 @@ import { builtInPoolsFor } from './built-in-pools.js'
 import { settleDuplicates } from './duplicates.js'
 import { leftOutFindings } from './left-out.js'
 import type { ManifestFile } from './manifest-file.js'
+import { rerenderedSnapshot, unmanagedNodeFindings } from './merged-pools.js'
 import { withOneKustomizationHint } from './other-kinds.js'
 import { configForNewNodes, findPool, mergedRecipe, renderedRecipe } from './recipe.js'
-import { rerenderedSnapshot, unmanagedNodeFindings } from './merged-pools.js'
 import { snapshotOf, withFindings, type Inputs, type NodeFiles, type Recipe, type Snapshot } from './snapshot.js'
 
 export interface PoolOptions {

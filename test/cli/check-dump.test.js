@@ -1,6 +1,5 @@
 // `check` on a dump or a must-gather, and on the cluster that they were taken from.
 import { readFileSync } from 'node:fs'
-import t from '../helpers/tap.js'
 import { checked, codesOf, subjectsOf, verdictsOf } from '../helpers/check.js'
 import { directory, file } from '../helpers/files.js'
 import { GATHER, mustGather, yamlOf } from '../helpers/inputs.js'
@@ -26,6 +25,7 @@ import {
 } from '../helpers/manifests.js'
 import { cli } from '../helpers/processes.js'
 import { ContainerLogs, DAY, requestLine } from '../helpers/stock-log.js'
+import t from '../helpers/tap.js'
 
 const NODES = `${GATHER}/cluster-scoped-resources/core/nodes`
 const POLICY_SOURCE = `ConfigMap ${NAMESPACE}/machine-config-server-policy`

@@ -1,6 +1,5 @@
 // `check` on a repository.
 import { join } from 'node:path'
-import t from '../helpers/tap.js'
 import { SPECS } from '../../dist/schemas/spec.js'
 import { checked, codesOf, subjectsOf, verdictsOf } from '../helpers/check.js'
 import { BOOTSTRAP, directory, EXAMPLES, file } from '../helpers/files.js'
@@ -9,6 +8,7 @@ import { machineSet } from '../helpers/kubernetes-objects.js'
 import { ignition, LUKS, machineConfig, textFile, withFiles, withFiles2 } from '../helpers/manifests.js'
 import { cli, launch, MAIN } from '../helpers/processes.js'
 import { ROOT } from '../helpers/programs.js'
+import t from '../helpers/tap.js'
 
 t.jobs = 2
 

@@ -1,5 +1,5 @@
 import { basename } from 'node:path'
-import { readDocument } from '../../dist/src/files/yaml.js'
+import { readDocument } from '../../dist/src/files/documents.js'
 import { toYaml } from '../../dist/src/files/yaml-dialect.js'
 import { CONTENT, machineConfig, pool, textOf } from '../helpers/manifests.js'
 import { served } from '../helpers/rendering.js'

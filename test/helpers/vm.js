@@ -5,8 +5,8 @@ import fs from 'node:fs'
 import { tmpdir } from 'node:os'
 import { join } from 'node:path'
 import { createInterface } from 'node:readline'
-import { readSurvey } from './vm-survey.js'
 import { needs, program, ROOT } from './programs.js'
+import { readSurvey } from './vm-survey.js'
 
 export const VM_DIRECTORY = process.env.VM_DIRECTORY ?? join(ROOT, '.tools/vm')
 export const GUEST_DIRECTORY = join(ROOT, 'test/vm/guest')

@@ -1,7 +1,7 @@
-import t from '../helpers/tap.js'
 import { directory, file } from '../helpers/files.js'
 import { cli } from '../helpers/processes.js'
 import { mergedWorker } from '../helpers/rendering.js'
+import t from '../helpers/tap.js'
 import { CASES } from '../vm/cases.js'
 
 const { input } = CASES.find(({ name }) => name === 'up-sizemib-larger-wipe-entry')

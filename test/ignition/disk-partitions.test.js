@@ -1,8 +1,8 @@
 // Tries every way to describe one partition against every kind of partition that can already be on the disk.
 // What Ignition then does is modelled here, apart from the translator, as the VM's cases measured it.
-import t from '../helpers/tap.js'
-import { parse, translate } from '../../dist/src/ignition/index.js'
 import { mayBePartition } from '../../dist/src/ignition/disks/device-names.js'
+import { parse, translate } from '../../dist/src/ignition/index.js'
+import t from '../helpers/tap.js'
 
 const SPECS = ['2.2.0', '2.4.0', '3.2.0']
 

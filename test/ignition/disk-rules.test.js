@@ -1,7 +1,7 @@
 // The wording of disk findings, and the rules that need no boot. disk-cases.test.js has those that were booted.
-import t from '../helpers/tap.js'
-import { translate } from '../../dist/src/ignition/index.js'
 import { directoryOnRhcos, pathOnRhcos } from '../../dist/src/ignition/disks/rhcos.js'
+import { translate } from '../../dist/src/ignition/index.js'
+import t from '../helpers/tap.js'
 import { CASES, translateCase } from '../vm/cases.js'
 
 const caseNamed = (name) => CASES.find((given) => given.name === name)

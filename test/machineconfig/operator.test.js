@@ -1,6 +1,6 @@
 import { createHash } from 'node:crypto'
-import { NO_OPTIONS } from '../../dist/src/ignition/context.js'
 import { parseRelease } from '../../dist/src/core/release.js'
+import { NO_OPTIONS } from '../../dist/src/ignition/context.js'
 import { mergePool } from '../../dist/src/machineconfig/merge.js'
 import { toMachineConfig } from '../../dist/src/machineconfig/objects.js'
 import { readMachineConfig } from '../../dist/src/machineconfig/read.js'

@@ -1,6 +1,6 @@
 import { utimesSync } from 'node:fs'
-import { newRecord } from '../../dist/src/retirement/usage/record.js'
 import { readDumpedUsage } from '../../dist/src/retirement/usage/dumped.js'
+import { newRecord } from '../../dist/src/retirement/usage/record.js'
 import { file } from '../helpers/files.js'
 import { ContainerLogs, DAY, requestLine } from '../helpers/stock-log.js'
 import t from '../helpers/tap.js'

@@ -1,6 +1,6 @@
 import fc from 'fast-check'
-import { negotiate } from '../../dist/src/render/negotiate.js'
 import { SPECS } from '../../dist/schemas/spec.js'
+import { negotiate } from '../../dist/src/render/negotiate.js'
 import { OLD_NODE, TYPE as T } from '../helpers/server.js'
 import t from '../helpers/tap.js'
 

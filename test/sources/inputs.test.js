@@ -1,11 +1,11 @@
 // Directories, files and must-gathers, as the commands that read them once take them.
 import { join } from 'node:path'
-import t from '../helpers/tap.js'
 import { Renderer } from '../../dist/src/render/renderer.js'
 import { CHECKING, COMPARING } from '../../dist/src/sources/reading.js'
 import { directory, file } from '../helpers/files.js'
 import { GATHER, linesOf, mustGather, namesOf, partsOf, read, snapshotOf, stored, yamlOf } from '../helpers/inputs.js'
 import { controllerConfig, machineConfig, pool, renderedPool, textFile, withFiles } from '../helpers/manifests.js'
+import t from '../helpers/tap.js'
 
 const saying = (name, role, text = name) => machineConfig(name, role, withFiles(textFile(`/etc/${name}`, text)))
 

@@ -1,7 +1,7 @@
-import t from '../helpers/tap.js'
 import { CHECKING } from '../../dist/src/sources/reading.js'
 import { linesOf, partsOf, snapshotOf } from '../helpers/inputs.js'
 import { ignition, machineConfig, renderedPool, textFile, withFiles } from '../helpers/manifests.js'
+import t from '../helpers/tap.js'
 
 const base = machineConfig('00-base', 'worker', withFiles(textFile('/etc/a', 'old'), textFile('/etc/b', 'b')))
 const override = machineConfig('10-override', 'worker', withFiles(textFile('/etc/a', 'new')))

@@ -1,11 +1,11 @@
 // MachineConfigs inside a Template, an ACM policy or a HyperShift ConfigMap.
 import { join } from 'node:path'
-import t from '../helpers/tap.js'
 import { CHECKING } from '../../dist/src/sources/reading.js'
 import { file } from '../helpers/files.js'
 import { linesOf, namesOf, partsOf, snapshotOf, yamlOf } from '../helpers/inputs.js'
 import { machineConfig, pool, textFile, withFiles } from '../helpers/manifests.js'
 import { ROOT } from '../helpers/programs.js'
+import t from '../helpers/tap.js'
 
 const MISTAKES = join(ROOT, 'test/fixtures/mistakes')
 const VERSION = ['spec', 'config', 'ignition', 'version']

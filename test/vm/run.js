@@ -1,9 +1,9 @@
 // Boots each disk case's input and output with real Ignition in a VM, and compares the machines.
 // Usage: npm run test:disks -- [--only PATTERN] [--record] [--fresh]     docs/disks.md describes it.
-import '../helpers/fresh-build.js'
 import fs from 'node:fs'
 import { join } from 'node:path'
 import { parseArgs } from 'node:util'
+import '../helpers/fresh-build.js'
 import { bootAll, GUEST_DIRECTORY, IGNITIONS, ignitionsThatRead, needsVm, VM_DIRECTORY } from '../helpers/vm.js'
 import {
   CASES,

@@ -3,8 +3,8 @@ import type { Spec } from '../../../schemas/spec.js'
 import { finding, type Finding, type Path } from '../../core/finding.js'
 import { isObject } from '../../core/json.js'
 import type { Release } from '../../core/release.js'
+import type { InputDocument } from '../../files/documents.js'
 import type { Edit } from '../../files/yaml-edit.js'
-import type { YamlDocument } from '../../files/yaml.js'
 import type { TranslationOptions } from '../../ignition/context.js'
 import { migrateMachineConfig } from '../../machineconfig/migrate.js'
 import { toMachineConfig } from '../../machineconfig/objects.js'
@@ -42,7 +42,7 @@ export function machineConfigsIn(located: Located): { found: Located[]; findings
   return { found: inner.map((one) => ({ ...one, within: [...located.within, ...one.within] })), findings }
 }
 
-export function migrateObject({ object, place, within }: Located, document: YamlDocument, target: Target): Outcome {
+export function migrateObject({ object, place, within }: Located, document: InputDocument, target: Target): Outcome {
   const manifest = toMachineConfig(object, place)
   if (!manifest.ok) return { edits: [], findings: manifest.findings }
   const path = [...within, ...CONFIG_PATH]

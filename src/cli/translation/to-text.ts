@@ -1,7 +1,7 @@
 import { finding, isError, type Finding } from '../../core/finding.js'
 import { isObject, prettyJson } from '../../core/json.js'
+import type { InputDocument } from '../../files/documents.js'
 import { editedValue, editFile, type EditedDocument } from '../../files/yaml-edit.js'
-import type { YamlDocument } from '../../files/yaml.js'
 import { TranslationContext } from '../../ignition/context.js'
 import { otherFormatOf } from '../../ignition/other-formats.js'
 import { readConfig } from '../../ignition/read.js'
@@ -19,12 +19,12 @@ export interface TranslatedText {
   findings: Finding[]
 }
 
-function isBareConfig({ value }: YamlDocument): boolean {
+function isBareConfig({ value }: InputDocument): boolean {
   if (!isObject(value)) return false
   return (!('kind' in value) && !('apiVersion' in value)) || (value.kind === 'Kustomization' && !!otherFormatOf(value))
 }
 
-function translateBare({ value, place }: YamlDocument, { to, options }: Target): TranslatedText {
+function translateBare({ value, place }: InputDocument, { to, options }: Target): TranslatedText {
   const context = new TranslationContext(options)
   const config = readConfig(value, place, context)
   return { text: prettyJson(config && translateConfig(config, to, context)), findings: context.allFindings() }
@@ -42,7 +42,7 @@ function translateSecret({ object, place, within }: Located, { to, options }: Ta
 /** One outcome for each MachineConfig or user-data Secret, and findings about the rest. */
 function translateObject(
   located: Located,
-  document: YamlDocument,
+  document: InputDocument,
   target: Target,
 ): { outcomes: Outcome[]; findings: Finding[] } {
   if (isUserDataSecret(located.object)) return { outcomes: [translateSecret(located, target)], findings: [] }
@@ -51,7 +51,7 @@ function translateObject(
   return { outcomes: found.map((one) => migrateObject(one, document, target)), findings }
 }
 
-function nothingToTranslate(file: string, documents: YamlDocument[]): Finding {
+function nothingToTranslate(file: string, documents: InputDocument[]): Finding {
   const message = documents.length === 0 ? 'is empty' : 'holds neither one Ignition config nor a MachineConfig'
   const remedy = 'Give an Ignition config, MachineConfig YAML or a user-data Secret.'
   return finding('error', 'unreadable', message, { file, path: [] }, remedy)
@@ -68,7 +68,7 @@ function textOf(file: string, edited: EditedDocument[]): TranslatedText {
   return { text: text.endsWith('\n') ? text : `${text}\n`, findings: result.value.warnings }
 }
 
-function translateManifests(file: string, documents: YamlDocument[], target: Target): TranslatedText {
+function translateManifests(file: string, documents: InputDocument[], target: Target): TranslatedText {
   const findings: Finding[] = []
   let translatable = 0
   const edited = documents.map((document) => {
@@ -86,7 +86,7 @@ function translateManifests(file: string, documents: YamlDocument[], target: Tar
   return { text: written.text, findings: [...findings, ...written.findings] }
 }
 
-export function translateToText(file: string, documents: YamlDocument[], target: Target): TranslatedText {
+export function translateToText(file: string, documents: InputDocument[], target: Target): TranslatedText {
   const [first, second] = documents
   const isBare = first && !second && isBareConfig(first)
   const { text, findings } = isBare ? translateBare(first, target) : translateManifests(file, documents, target)

@@ -7,8 +7,16 @@ import type { Place } from '../../core/finding.js'
 import type { TranslationContext } from '../context.js'
 import { originOf } from '../origin.js'
 import { mayBePartition } from './device-names.js'
-import { DIMENSIONS, IN_MIB } from './model.js'
-import type { Dimension, Disk, ModelDisk, ModelPartition, Partition, Rules } from './model.js'
+import {
+  DIMENSIONS,
+  IN_MIB,
+  type Dimension,
+  type Disk,
+  type ModelDisk,
+  type ModelPartition,
+  type Partition,
+  type Rules,
+} from './model.js'
 
 /** The disks, and what else a config does to block devices. */
 export interface Devices {

@@ -4,8 +4,15 @@ import type { TranslationContext } from '../context.js'
 import { originOf } from '../origin.js'
 import { cleanPath } from '../paths.js'
 import { comparedFields, reportDifferences, type Devices } from './comparison.js'
-import { DIMENSIONS, IN_MIB } from './model.js'
-import type { Disk, ModelDisk, ModelPartition, Partition, Rules } from './model.js'
+import {
+  DIMENSIONS,
+  IN_MIB,
+  type Disk,
+  type ModelDisk,
+  type ModelPartition,
+  type Partition,
+  type Rules,
+} from './model.js'
 
 /** Only a numbered partition on a disk that keeps its table can meet one that is already there. */
 const mayExist = (partition: Partition, disk: Disk): boolean =>

@@ -3,7 +3,7 @@ import type { Directory2, File2, Link2, Storage2 } from '../../../schemas/igniti
 import type { Directory3, File3, Link3, Storage3 } from '../../../schemas/ignition3.js'
 import { DIRECTORY_MODE, FILE_MODE } from '../config.js'
 import type { TranslationContext } from '../context.js'
-import type { MountsGoingDown } from '../disks/index.js'
+import type { MountsGoingDown } from '../disks/mounts-down.js'
 import { orEmpty } from '../inline.js'
 import { originOf } from '../origin.js'
 import { ancestors, cleanPath } from '../paths.js'

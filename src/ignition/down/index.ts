@@ -1,7 +1,7 @@
 import type { Config2 } from '../../../schemas/ignition2.js'
 import type { Config3 } from '../../../schemas/ignition3.js'
 import type { TranslationContext } from '../context.js'
-import { mountsGoingDown } from '../disks/index.js'
+import { mountsGoingDown } from '../disks/mounts-down.js'
 import { originOf } from '../origin.js'
 import { downEntries } from './entries.js'
 import { downUnits, emptyDropinsAsFiles } from './units.js'

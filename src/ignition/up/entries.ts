@@ -3,7 +3,7 @@ import type { Directory2, Entry2, File2, Link2 } from '../../../schemas/ignition
 import type { Directory3 } from '../../../schemas/ignition3.js'
 import { DIRECTORY_MODE } from '../config.js'
 import type { TranslationContext } from '../context.js'
-import type { MountsGoingUp } from '../disks/index.js'
+import type { MountsGoingUp } from '../disks/mounts-up.js'
 import { orEmpty } from '../inline.js'
 import type { Steps } from '../model.js'
 import { originOf } from '../origin.js'

@@ -1,7 +1,7 @@
 import { FILE_MODE } from '../config.js'
 import type { TranslationContext } from '../context.js'
 import { encodeDataUrl } from '../data-url.js'
-import { mountsGoingUp } from '../disks/index.js'
+import { mountsGoingUp } from '../disks/mounts-up.js'
 import type { Model, Steps } from '../model.js'
 import { withModeRules } from '../modes.js'
 import { originOf, withOrigin } from '../origin.js'

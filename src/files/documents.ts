@@ -1,14 +1,14 @@
 import { LineCounter, type Document } from 'yaml'
 import { finding, type Finding, type Place, type Severity } from '../core/finding.js'
 import { failed, ok, type Result } from '../core/result.js'
-import { Refusal, type Flaw, type ParsedDocument } from './document.js'
 import { MaybeYaml } from './json-mistakes.js'
 import { readJson } from './json-reader.js'
+import { Refusal, type Flaw, type ParsedDocument } from './parsed-document.js'
 import { decodeText, NOT_TEXT } from './text.js'
 import { readYaml } from './yaml-reader.js'
 
 /** A YAML or JSON document of a file. */
-export interface YamlDocument extends Pick<ParsedDocument, 'value' | 'format' | 'range'> {
+export interface InputDocument extends Pick<ParsedDocument, 'value' | 'format' | 'range'> {
   place: Place
   /** For JSON it is built on each use. */
   readonly syntax: Document
@@ -65,7 +65,7 @@ function lineFinder(text: string): (offset: number | undefined) => number | unde
 }
 
 /** Reads the YAML or JSON documents of one file. Empty documents are left out. */
-export function readDocuments(bytes: Buffer, file: string): Result<YamlDocument[]> {
+export function readDocuments(bytes: Buffer, file: string): Result<InputDocument[]> {
   const text = decodeText(bytes)
   if (text === undefined) {
     return failed(finding('error', 'unreadable', NOT_TEXT, { file, path: [] }, 'Save it as UTF-8.'))
@@ -74,7 +74,7 @@ export function readDocuments(bytes: Buffer, file: string): Result<YamlDocument[
   const lineAt = lineFinder(text)
   const toFinding = (severity: Severity, { code = 'unreadable', message, offset, remedy }: Flaw): Finding =>
     finding(severity, code, message, { file, path: [], lineOf: () => lineAt(offset) }, remedy)
-  const located = ({ value, format, range, offsetOf, syntax, warnings }: ParsedDocument): YamlDocument => ({
+  const located = ({ value, format, range, offsetOf, syntax, warnings }: ParsedDocument): InputDocument => ({
     value,
     format,
     range,
@@ -94,7 +94,7 @@ export function readDocuments(bytes: Buffer, file: string): Result<YamlDocument[
 }
 
 /** Reads a file that must hold exactly one document. */
-export function readDocument(bytes: Buffer, file: string): Result<YamlDocument> {
+export function readDocument(bytes: Buffer, file: string): Result<InputDocument> {
   const documents = readDocuments(bytes, file)
   if (!documents.ok) return documents
   const [only, second] = documents.value
