@@ -10,14 +10,16 @@ import { accepting, startServer } from '../helpers/server.js'
 import t from '../helpers/tap.js'
 import { alertNames, commandsAndFlags, fieldsOf, libraryExports, runningInCluster, runningServer } from './surface.js'
 
-const RELEASE = join(ROOT, 'test/fixtures/release-1.0')
+const RELEASES = ['1.0', '1.1'].map((version) => ({ version, folder: join(ROOT, `test/fixtures/release-${version}`) }))
 const readJson = (...path) => JSON.parse(readFileSync(join(...path), 'utf8'))
-const RELEASED = readJson(RELEASE, 'names.json')
 
 function assertNoneLost(t, current) {
-  for (const [kind, names] of Object.entries(current)) {
-    const lost = RELEASED[kind].filter((name) => !names.includes(name))
-    t.strictSame(lost, [], kind)
+  for (const { version, folder } of RELEASES) {
+    const released = readJson(folder, 'names.json')
+    for (const [kind, names] of Object.entries(current)) {
+      const lost = released[kind].filter((name) => !names.includes(name))
+      t.strictSame(lost, [], `${kind} of ${version}`)
+    }
   }
 }
 
@@ -43,39 +45,44 @@ testWithCluster(t, 'the metrics and fields of nodes, holds and upgrades', async 
   assertNoneLost(t, await runningInCluster(t, cluster))
 })
 
-t.test('its usage record opens whole, and the spec that it retired stays off', async (t) => {
-  const stored = readJson(RELEASE, 'usage.json')
-  const stateDir = directory({ 'usage.json': readFileSync(join(RELEASE, 'usage.json')) })
-  const flags = [`--state-dir=${stateDir}`, `--policy=${join(RELEASE, 'policy.yaml')}`, '--payload-version=4.20.3']
-  const server = await startServer(t, ['serve', EXAMPLES, ...flags])
-  const storedFieldsOf = ({ pool, spec, named, first, last, count, clients }) => ({
-    pool,
-    spec,
-    named,
-    first,
-    last,
-    count,
-    clients,
+for (const { version, folder } of RELEASES) {
+  t.test(`the usage record of ${version} opens whole, and the spec that it retired stays off`, async (t) => {
+    const stored = readJson(folder, 'usage.json')
+    const stateDir = directory({ 'usage.json': readFileSync(join(folder, 'usage.json')) })
+    const flags = [`--state-dir=${stateDir}`, `--policy=${join(folder, 'policy.yaml')}`, '--payload-version=4.20.3']
+    const server = await startServer(t, ['serve', EXAMPLES, ...flags])
+    const storedFieldsOf = ({ pool, spec, named, first, last, count, clients }) => ({
+      pool,
+      spec,
+      named,
+      first,
+      last,
+      count,
+      clients,
+    })
+
+    t.strictSame((await server.status()).usage.entries.map(storedFieldsOf), stored.entries)
+    t.equal((await server.get('/config/worker', accepting('3.0.0'))).json.code, 'spec-retired')
+    await server.stop()
+    const rewritten = readJson(stateDir, 'usage.json')
+    t.strictSame(rewritten.entries.map(storedFieldsOf), stored.entries)
+    t.strictSame(rewritten.retired.specs, ['3.0.0'])
+    const refusedBefore = (rewritten.refused ?? []).filter(({ spec }) => spec !== '3.0.0')
+    t.strictSame(refusedBefore, stored.refused ?? [])
   })
 
-  t.strictSame((await server.status()).usage.entries.map(storedFieldsOf), stored.entries)
-  t.equal((await server.get('/config/worker', accepting('3.0.0'))).json.code, 'spec-retired')
-  await server.stop()
-  const rewritten = readJson(stateDir, 'usage.json')
-  t.strictSame(rewritten.entries.map(storedFieldsOf), stored.entries)
-  t.strictSame(rewritten.retired.specs, ['3.0.0'])
-})
-
-t.test('its export index opens, so that a new export replaces its files', async (t) => {
-  const earlier = readJson(RELEASE, 'export/index.json')
-  const out = directory({}, join(RELEASE, 'export'))
-  const stillThere = () => earlier.files.filter(({ path }) => existsSync(join(out, path))).length
-  t.equal(stillThere(), 3)
-  t.equal((await cli(['export', '--from', EXAMPLES, '--specs', '3.4', '--out', out])).code, 0)
-  t.equal(stillThere(), 0)
-  const fields = fieldsOf(readJson(out, 'index.json'))
-  t.strictSame(
-    fieldsOf(earlier).filter((field) => !fields.includes(field)),
-    [],
-  )
-})
+  t.test(`the export index of ${version} opens, so that a new export replaces its files`, async (t) => {
+    const earlier = readJson(folder, 'export/index.json')
+    const out = directory({}, join(folder, 'export'))
+    const stillThere = () => earlier.files.filter(({ path }) => existsSync(join(out, path))).length
+    const hostFlags = earlier.files[0].host ? ['--host', earlier.files[0].host] : []
+    t.equal(stillThere(), 3)
+    t.equal((await cli(['export', '--from', EXAMPLES, '--specs', '3.4', '--out', out, ...hostFlags])).code, 0)
+    t.equal(stillThere(), 0)
+    const fields = fieldsOf(readJson(out, 'index.json'))
+    t.strictSame(
+      fieldsOf(earlier).filter((field) => !fields.includes(field)),
+      [],
+    )
+  })
+}

@@ -1,4 +1,4 @@
-// What a program written against a release can see. These functions took the lists in test/fixtures/release-1.0.
+// What a program written against a release can see. These functions took the lists in test/fixtures/release-*.
 import { readFileSync } from 'node:fs'
 import { join } from 'node:path'
 import { parse } from 'yaml'
