@@ -13,12 +13,25 @@ const PLAIN_SLICE_BYTES = 512 * 1024
 const OVERLOADED = problem('overloaded', 'the server is sending as many configs as it can')
 const STOPPING = problem('not-ready', 'the server is stopping')
 
-function slicesOf(chunks: readonly Buffer[], sliceBytes: number): readonly Buffer[] {
-  if (chunks.every(({ length }) => length <= sliceBytes)) return chunks
-  const slices: Buffer[] = []
+/** What is written in one go. A host's answer has several chunks, so a slice may have pieces of more than one. */
+type Slice = readonly Buffer[]
+
+const lengthOf = (pieces: readonly Buffer[]): number => pieces.reduce((sum, { length }) => sum + length, 0)
+
+function slicesOf(chunks: readonly Buffer[], sliceBytes: number): Slice[] {
+  if (lengthOf(chunks) <= sliceBytes) return [chunks]
+  const slices: Buffer[][] = []
+  let room = 0
   for (const chunk of chunks) {
-    for (let start = 0; start < chunk.length; start += sliceBytes) {
-      slices.push(chunk.subarray(start, start + sliceBytes))
+    for (let start = 0; start < chunk.length;) {
+      if (room === 0) {
+        slices.push([])
+        room = sliceBytes
+      }
+      const piece = chunk.subarray(start, start + room)
+      slices.at(-1)?.push(piece)
+      start += piece.length
+      room -= piece.length
     }
   }
   return slices
@@ -28,21 +41,24 @@ function slicesOf(chunks: readonly Buffer[], sliceBytes: number): readonly Buffe
 function writeSlices(
   response: ServerResponse,
   socket: Socket,
-  slices: readonly Buffer[],
+  slices: readonly Slice[],
   delivery: Delivery,
   index = 0,
 ): void {
-  const slice = slices[index] ?? Buffer.alloc(0)
+  const slice = slices[index] ?? []
   const isLast = index >= slices.length - 1
   const onWritten = (error?: Error | null): void => {
     // Node also calls back, without an error, for bytes that were dropped with their connection.
     if (error || socket.destroyed || socket.errored) return
-    delivery.bytes += slice.length
+    delivery.bytes += lengthOf(slice)
     if (isLast) delivery.complete = true
     else writeSlices(response, socket, slices, delivery, index + 1)
   }
-  if (isLast) response.end(slice, onWritten)
-  else response.write(slice, onWritten)
+  // Node joins the writes of one tick into one system call.
+  for (const piece of slice.slice(0, -1)) response.write(piece)
+  const lastPiece = slice.at(-1) ?? Buffer.alloc(0)
+  if (isLast) response.end(lastPiece, onWritten)
+  else response.write(lastPiece, onWritten)
 }
 
 /**
