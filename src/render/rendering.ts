@@ -34,6 +34,8 @@ export class Rendering {
   readonly poolNames: ReadonlySet<string>
   readonly hosts: Hosts
   readonly #configs = new Map<string, Result<PoolConfig, Problem>>()
+  /** Hosts that were compared with every pool for the findings, and need not be again for a request. */
+  readonly #fitEveryPool = new Set<string>()
   #findings: Finding[] | undefined
   #prepared: Promise<void> | undefined
 
@@ -63,7 +65,8 @@ export class Rendering {
     if (!config.ok) return config
     const host = this.hosts.find(query)
     if (!host.ok) return host
-    const conflicts = host.value ? conflictsOf(host.value, [config.value]) : []
+    const conflicts =
+      host.value && !this.#fitEveryPool.has(host.value.name) ? conflictsOf(host.value, [config.value]) : []
     if (conflicts.length > 0) return problemOf('invalid-input', conflicts)
     return ok({ pool: config.value, host: host.value })
   }
@@ -138,6 +141,8 @@ export class Rendering {
     const host = this.hosts.named(name)
     if (!host.ok) return host.findings
     const { findings, model } = host.value
-    return [...findings, ...conflictsOf(host.value, pools), ...disksThatNeedSpec2(model, this.options)]
+    const conflicts = conflictsOf(host.value, pools)
+    if (conflicts.length === 0) this.#fitEveryPool.add(name)
+    return [...findings, ...conflicts, ...disksThatNeedSpec2(model, this.options)]
   }
 }
