@@ -55,7 +55,7 @@ spec:
           # Measured at rest. See docs/performance.md.
           resources:
             requests:
-              cpu: 30m
+              cpu: 40m
               memory: 128Mi
           securityContext:
             runAsNonRoot: true
