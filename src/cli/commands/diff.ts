@@ -1,7 +1,7 @@
 import { stat } from 'node:fs/promises'
 import { Command } from 'commander'
 import type { Spec } from '../../../schemas/spec.js'
-import { UserError, valueOrThrow } from '../../core/errors.js'
+import { codeOf, UserError, valueOrThrow } from '../../core/errors.js'
 import { isObject } from '../../core/json.js'
 import { compare } from '../../diff/compare.js'
 import { reachesNodes } from '../../diff/other-inputs.js'
@@ -79,6 +79,10 @@ async function diff(oldArgument: string, newArgument: string, flags: Flags): Pro
     showSecrets,
     host,
     translation: translationOptionsOf(flags),
+  })
+  // The output may fail only after this function has returned.
+  process.stdout.prependOnceListener('error', (error) => {
+    if (codeOf(error) !== 'EPIPE') process.exitCode = EXIT_CODES.trouble
   })
   if (flags.json) printJson(comparison)
   else process.stdout.write(diffText(comparison))
