@@ -24,3 +24,11 @@ export function parseObject(json: Buffer | string | undefined): JsonObject | und
     return undefined
   }
 }
+
+/** The value at a path of keys and indexes, or undefined if there is none. */
+export function valueAt(whole: unknown, path: readonly (string | number)[]): unknown {
+  return path.reduce(
+    (value, key) => (isObject(value) || Array.isArray(value) ? Reflect.get(value, key) : undefined),
+    whole,
+  )
+}

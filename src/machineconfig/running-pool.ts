@@ -2,7 +2,7 @@
 import { isDeepStrictEqual } from 'node:util'
 import type { MachineConfigSpec } from '../../schemas/kubernetes.js'
 import { finding, type Finding } from '../core/finding.js'
-import { canonical, isObject } from '../core/json.js'
+import { canonical, valueAt } from '../core/json.js'
 import { parse, type Config } from '../ignition/index.js'
 import { DAEMON_SPEC } from './operator.js'
 import { configAsTheOperatorReads } from './operator-view.js'
@@ -39,12 +39,7 @@ function configOf(spec: MachineConfigSpec | undefined): Config {
   return configAsTheOperatorReads(spec?.config) ?? parse(spec?.config).config ?? NO_CONFIG
 }
 
-function sectionOf(config: Config, field: string): unknown {
-  const section = field
-    .split('.')
-    .reduce<unknown>((parent, key) => (isObject(parent) ? parent[key] : undefined), config)
-  return canonical(section)
-}
+const sectionOf = (config: Config, field: string): unknown => canonical(valueAt(config, field.split('.')))
 
 function refusedUsers({ passwd }: Config): Refusal[] {
   return (passwd?.users ?? []).flatMap((user): Refusal[] => {

@@ -1,6 +1,7 @@
 import { realpath, stat } from 'node:fs/promises'
 import { UserError } from '../../core/errors.js'
 import { distinct, finding, isError, type Finding } from '../../core/finding.js'
+import { valueAt } from '../../core/json.js'
 import { failed, failedWith, failuresOf, ok, type Result } from '../../core/result.js'
 import { isSpec2 } from '../../core/specs.js'
 import { plural } from '../../core/wording.js'
@@ -18,7 +19,7 @@ import { objectsIn, type Located } from '../../sources/located.js'
 import { isButaneFile } from '../../sources/manifest-file.js'
 import { checkOtherKind } from '../../sources/other-kinds.js'
 import { print, strictly, warn, worded } from '../output.js'
-import { CONFIG_PATH, machineConfigsIn, migrateObject, valueAt, type Target } from './manifests.js'
+import { CONFIG_PATH, machineConfigsIn, migrateObject, type Target } from './manifests.js'
 
 // `translate --write`: migrates the spec 2 MachineConfigs of many files, each file wholly or not at all.
 

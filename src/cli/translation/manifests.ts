@@ -1,7 +1,7 @@
 import { isDeepStrictEqual } from 'node:util'
 import type { Spec } from '../../../schemas/spec.js'
-import { finding, type Finding, type Path } from '../../core/finding.js'
-import { isObject } from '../../core/json.js'
+import { finding, type Finding } from '../../core/finding.js'
+import { valueAt } from '../../core/json.js'
 import type { Release } from '../../core/release.js'
 import type { InputDocument } from '../../files/documents.js'
 import type { Edit } from '../../files/yaml-edit.js'
@@ -23,13 +23,6 @@ export interface Target {
 export interface Outcome {
   edits: Edit[]
   findings: Finding[]
-}
-
-export function valueAt(whole: unknown, path: Path): unknown {
-  return path.reduce(
-    (value, key) => (isObject(value) || Array.isArray(value) ? Reflect.get(value, key) : undefined),
-    whole,
-  )
 }
 
 export const CONFIG_PATH = ['spec', 'config']
