@@ -16,6 +16,16 @@ export const HTTP_CODES = {
     title: 'A token is required',
     remedy: 'Send it as a bearer token or as the Basic password. `stub --token-file` adds it to a pointer config.',
   },
+  'credentials-missing': {
+    status: 401,
+    title: 'Cluster credentials are required',
+    remedy: 'Send the token of `oc whoami -t` as a bearer token, or as the password in a browser.',
+  },
+  'credentials-denied': {
+    status: 403,
+    title: 'This user may not read this path',
+    remedy: 'Bind the user to a ClusterRole that may get this path.',
+  },
   'address-denied': {
     status: 403,
     title: 'This address may not fetch configs',
@@ -76,6 +86,11 @@ export const HTTP_CODES = {
     status: 503,
     title: 'An input of this pool does not exist yet',
     remedy: 'Wait for it, or create it. Nodes retry by themselves.',
+  },
+  'bad-parameter': {
+    status: 503,
+    title: 'The URL has a parameter that is not understood',
+    remedy: 'Name a host as ?host=NAME or ?mac=ADDRESS, once. Correct the pointer config, and boot the machine again.',
   },
   'bootstrap-pool': {
     status: 503,
