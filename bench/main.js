@@ -3,6 +3,7 @@ import { cpus } from 'node:os'
 import { parseArgs } from 'node:util'
 import { cluster } from './cluster.js'
 import { largeValue, manyFiles } from './files.js'
+import { limits } from './limits.js'
 import { checkMustGather } from './must-gather.js'
 import { observe } from './observe.js'
 import { pools } from './pools.js'
@@ -23,6 +24,7 @@ const PARTS = {
   'many-files': manyFiles,
   'large-value': largeValue,
   'must-gather': checkMustGather,
+  limits,
   start,
   cluster,
   observe,

@@ -1,4 +1,4 @@
-import { launch } from '../test/helpers/processes.js'
+import { launch, MAIN } from '../test/helpers/processes.js'
 import { program } from '../test/helpers/programs.js'
 import { SPEC_3 } from './servers.js'
 
@@ -8,6 +8,16 @@ export async function millisecondsOf(action) {
   const start = performance.now()
   await action()
   return performance.now() - start
+}
+
+const PRINT_PEAK = 'data:text/javascript,process.on("exit",()=>console.error(process.resourceUsage().maxRSS))'
+
+/** The time, the peak memory and the output of one command. */
+export async function costOfCommand(args, expectedCode) {
+  const start = performance.now()
+  const { code, stdout, stderr } = await launch(process.execPath, ['--import', PRINT_PEAK, MAIN, ...args]).ended
+  if (code !== (expectedCode ?? code)) throw new Error(`${args[0]} ended with ${code}: ${stderr}`)
+  return { ms: performance.now() - start, mebibytes: Number(stderr.trim().split('\n').at(-1)) / 1024, stdout }
 }
 
 async function rateOf({ url }, seconds) {

@@ -4,7 +4,7 @@ import type { Spec } from '../schemas/spec.js'
 import type { Problem } from '../src/core/problem.js'
 import { remember } from '../src/core/remember.js'
 import { isSpec2 } from '../src/core/specs.js'
-import type { Answer } from '../src/render/answer.js'
+import type { Answer, Form } from '../src/render/answer.js'
 import type { HostQuery } from '../src/render/hosts.js'
 import { negotiate } from '../src/render/negotiate.js'
 import type { Renderer } from '../src/render/renderer.js'
@@ -21,10 +21,12 @@ export interface ConfigRouteOptions {
   observer: RequestObserver
 }
 
+const PARAMETERS = ['spec', 'pretty', 'host', 'mac', 'file'] as const
+
 interface Route {
   Params: { pool: string }
   /** A parameter that is repeated comes as a list, and is read as its values joined by commas. */
-  Querystring: Partial<Record<'spec' | 'pretty' | 'host' | 'mac' | 'file', string | string[]>>
+  Querystring: Partial<Record<(typeof PARAMETERS)[number], string | string[]>>
 }
 
 type ConfigRequest = FastifyRequest<Route>
@@ -50,15 +52,18 @@ const takesGzip = remember(
     negotiateEncoding(acceptEncoding?.toLowerCase() ?? '', ['gzip', 'identity']) === 'gzip',
 )
 
-function configResponse({ headers: asked, query }: ConfigRequest, answer: Answer): PreparedResponse {
-  const pretty = !NOT_PRETTY.includes(query.pretty?.toString())
-  const gzip = takesGzip(asked['accept-encoding'])
-  const { chunks, length, etag } = answer.body({ pretty, gzip })
+const formOf = ({ headers, query }: ConfigRequest): Form => ({
+  pretty: !NOT_PRETTY.includes(query.pretty?.toString()),
+  gzip: takesGzip(headers['accept-encoding']),
+})
+
+function configResponse({ headers: asked }: ConfigRequest, answer: Answer, form: Form): PreparedResponse {
+  const { chunks, length, etag } = answer.body(form)
   const headers = ['ETag', etag, 'Vary', VARY, 'Cache-Control', 'private, no-cache']
   if (isSpec2(answer.spec)) headers.push('Warning', SPEC_2_WARNING)
   if (matches(asked['if-none-match'], etag)) return { status: 304, headers, chunks: [], etag }
   headers.push('Content-Type', 'application/json', 'Content-Length', String(length))
-  if (gzip) headers.push('Content-Encoding', 'gzip')
+  if (form.gzip) headers.push('Content-Encoding', 'gzip')
   return { status: 200, headers, chunks, etag }
 }
 
@@ -80,9 +85,11 @@ function problemResponse(problem: Problem, agent: string): PreparedResponse {
   return { status, headers: Object.entries(headers).flat(), chunks: [body] }
 }
 
-function hostQueryOf({ query: { host, mac } }: ConfigRequest): HostQuery | undefined {
-  if (host === undefined && mac === undefined) return undefined
-  return { name: host?.toString(), mac: mac?.toString() }
+function hostQueryOf({ query }: ConfigRequest): HostQuery | undefined {
+  const { host, mac } = query
+  const strayParameter = Object.keys(query).find((name) => !PARAMETERS.some((known) => known === name))
+  if (host === undefined && mac === undefined && strayParameter === undefined) return undefined
+  return { name: host?.toString(), mac: mac?.toString(), strayParameter }
 }
 
 export const configRoute: FastifyPluginCallback<ConfigRouteOptions> = (app, options, done) => {
@@ -95,7 +102,7 @@ export const configRoute: FastifyPluginCallback<ConfigRouteOptions> = (app, opti
   )
 
   function hostOf(query: HostQuery | undefined): string | undefined {
-    if (!query) return undefined
+    if (query?.name === undefined && query?.mac === undefined) return undefined
     return renderer.current.hosts.nameOf(query) ?? clipped(query.name || query.mac || '')
   }
 
@@ -115,8 +122,12 @@ export const configRoute: FastifyPluginCallback<ConfigRouteOptions> = (app, opti
     const hostQuery = hostQueryOf(request)
     const choice = choose(headers.accept, client.agent, query.spec?.toString(), enabledSpecs())
     const { candidates } = choice
-    const answer = candidates.ok ? (outbox.refusal ?? renderer.answer(pool, candidates.value, hostQuery)) : candidates
-    const response = answer.ok ? configResponse(request, answer.value) : problemResponse(answer, client.agent)
+    const form = formOf(request)
+    const isCopy = form.pretty || form.gzip
+    const refusal = isCopy ? outbox.refusalOfCopy : outbox.refusal
+    const answer = candidates.ok ? (refusal ?? renderer.answer(pool, candidates.value, hostQuery)) : candidates
+    const response = answer.ok ? configResponse(request, answer.value, form) : problemResponse(answer, client.agent)
+    if (isCopy) outbox.countCopy(reply.raw, response.chunks)
     const exchange: Exchange = {
       client,
       method,
@@ -128,6 +139,7 @@ export const configRoute: FastifyPluginCallback<ConfigRouteOptions> = (app, opti
       isSpec2: choice.isSpec2,
       status: response.status,
       code: answer.ok ? undefined : answer.code,
+      cause: answer.ok ? undefined : answer.detail,
       config: answer.value?.name,
       etag: response.etag,
     }
@@ -140,8 +152,9 @@ export const configRoute: FastifyPluginCallback<ConfigRouteOptions> = (app, opti
     const { client } = request
     const { pool } = request.params
     const hostQuery = hostQueryOf(request)
-    const contents = outbox.refusal ?? renderer.current.file(pool, file, hostQuery)
+    const contents = outbox.refusalOfCopy ?? renderer.current.file(pool, file, hostQuery)
     const response = contents.ok ? fileResponse(contents.value) : problemResponse(contents, client.agent)
+    outbox.countCopy(reply.raw, response.chunks)
     const exchange: FileExchange = {
       client,
       pool,

@@ -8,7 +8,7 @@ export const BUILT_IN_POOL_NAMES = ['master', 'worker']
 export const MACHINE_API_NAMESPACE = 'openshift-machine-api'
 export const CONTROLLER_CONFIG_NAME = 'machine-config-controller'
 
-/** Labels and annotations of the Machine Config Operator, and the two of a host config. */
+/** Labels and annotations of the Machine Config Operator, and our own. */
 export const KEYS = {
   role: `${GROUP}/role`,
   generated: `${GROUP}/generated-by-controller-version`,
@@ -24,6 +24,7 @@ export const KEYS = {
   hold: `${GROUP}/hold`,
   host: 'machine-config-server/host',
   macs: 'machine-config-server/macs',
+  ignore: 'machine-config-server/ignore',
 } as const
 
 /** A DNS subdomain, which is what most kinds take as a name. */

@@ -1,10 +1,12 @@
 import { EventEmitter, once } from 'node:events'
 import type { ServerResponse } from 'node:http'
 import type { Socket } from 'node:net'
+import { MIB } from '../../src/core/limits.js'
 import { problem, type Problem } from '../../src/core/problem.js'
 import type { Delivery } from '../../src/telemetry/requests.js'
 
 const MOST_ANSWERS = 4096
+const MOST_COPIED_BYTES = 128 * MIB
 /** TLS keeps an encrypted copy of all that it is given, so it is given this much at a time. */
 const TLS_SLICE_BYTES = 16 * 1024
 /** A plain socket copies nothing. Slices only serve to tell how far a cut answer got. */
@@ -68,6 +70,8 @@ function writeSlices(
 export class Outbox {
   size = 0
   draining = false
+  /** The bodies that were made for their requests, such as a decoded file, by the responses that hold them. */
+  readonly #copies = new Map<ServerResponse, readonly Buffer[]>()
   readonly #events = new EventEmitter()
   readonly #dueWrites: (() => void)[] = []
 
@@ -77,6 +81,17 @@ export class Outbox {
   get refusal(): Problem | undefined {
     if (this.draining) return STOPPING
     return this.size >= this.capacity ? OVERLOADED : undefined
+  }
+
+  /** The same for an answer that may need a copy of its own. Nodes never ask for one. */
+  get refusalOfCopy(): Problem | undefined {
+    const copies = new Set([...this.#copies.values()].flat())
+    return this.refusal ?? (lengthOf([...copies]) >= MOST_COPIED_BYTES ? OVERLOADED : undefined)
+  }
+
+  countCopy(response: ServerResponse, chunks: readonly Buffer[]): void {
+    this.#copies.set(response, chunks)
+    response.once('close', () => this.#copies.delete(response))
   }
 
   /** Sends a body whose head has been set, and calls back when it has been sent or cut short. */

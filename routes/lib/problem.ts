@@ -9,7 +9,7 @@ const STATUSES_TO_RETRY = [503, 511]
 const MOST_FINDINGS = 50
 
 /** An admin can fix these, so a node is told to wait: Ignition retries a 5xx, and ends the boot on a 4xx. */
-const NODES_WAIT_FOR: HttpCode[] = ['unknown-pool', 'unknown-host', 'unknown-file', 'spec-retired']
+const NODES_WAIT_FOR: HttpCode[] = ['unknown-pool', 'unknown-host', 'unknown-file', 'bad-parameter', 'spec-retired']
 
 export const statusOf = (code: HttpCode, agent = ''): number =>
   NODES_WAIT_FOR.includes(code) && isIgnitionAgent(agent) ? 503 : CODES[code].status

@@ -15,8 +15,8 @@ interface Line {
 }
 
 const STYLE_OF_PREFIX: Record<string, Style> = { '-': 'red', '+': 'green', '@': 'cyan' }
-const WHY_OMITTED: Record<NonNullable<ContentsChange['omitted']>, string> = {
-  'secret': 'The contents differ. They may hold a secret, so only --show-secrets shows them.',
+const WHY_OMITTED: Record<Exclude<ContentsChange['omitted'], 'secret' | undefined>, string> = {
+  'too-large': 'The contents differ, and are too large to show. Compare them with render --file.',
   'binary': 'The contents differ, and are not text.',
   'too-different': 'The contents differ in too many lines to show. Compare them with render --file.',
 }
@@ -36,13 +36,19 @@ function fieldLines({ field, old, new: next }: FieldChange): Line[] {
   ]
 }
 
+function whyHidden({ shownWith, addedLines, removedLines }: ContentsChange): string {
+  const counts = addedLines === undefined ? '' : `: ${plural(addedLines, 'line')} added, ${removedLines} removed`
+  return `The contents differ${counts}. They may hold a secret, so only --show-${shownWith} shows them.`
+}
+
 function changeLines({ kind, name, change, fields, contents }: Change): Line[] {
   const lines: Line[] = [
     { text: '' },
     { text: `${kind} ${name}: ${change}`, style: 'bold' },
     ...fields.flatMap(fieldLines),
   ]
-  if (contents?.omitted) lines.push({ text: WHY_OMITTED[contents.omitted] })
+  if (contents?.omitted === 'secret') lines.push({ text: whyHidden(contents) })
+  else if (contents?.omitted) lines.push({ text: WHY_OMITTED[contents.omitted] })
   if (!contents?.lines) return lines
   const header = [`--- ${change === 'added' ? '/dev/null' : name}`, `+++ ${change === 'removed' ? '/dev/null' : name}`]
   return [...lines, ...header.map((text): Line => ({ text, style: 'bold' })), ...contents.lines.map(diffLine)]

@@ -1,8 +1,10 @@
 import { resolve } from 'node:path'
 import { setTimeout as sleep } from 'node:timers/promises'
 import { Option, type Command } from 'commander'
+import { CODES } from '../core/codes/index.js'
 import { UserError } from '../core/errors.js'
 import type { Api } from '../kubernetes/api.js'
+import type { SeverityOptions } from '../machineconfig/severity.js'
 import { Renderer } from '../render/renderer.js'
 import { openCluster } from '../sources/cluster/source.js'
 import { extrasOf, type Extras } from '../sources/file-source.js'
@@ -15,6 +17,7 @@ import { canFindCluster, clusterOptions, connectToCluster, type ClusterFlags } f
 import {
   apiServerUrlOption,
   excludeOption,
+  invalid,
   nodeKubeconfigOption,
   registryCertificatesOption,
   repeated,
@@ -27,7 +30,7 @@ import { translationFlags, translationOptionsOf, type TranslationFlags } from '.
 
 // The inputs of commands that read them once.
 
-export interface InputFlags extends ClusterFlags, ExtraFlags, TranslationFlags {
+export interface InputFlags extends ClusterFlags, ExtraFlags, TranslationFlags, SeverityOptions {
   from?: Input[]
   exclude?: string[]
   rerender?: boolean
@@ -45,10 +48,19 @@ const NO_INPUT = 'give --from DIR or --kubeconfig FILE, or set KUBECONFIG, or lo
 
 export const SILENT = createLog('silent')
 
+const asCode = (text: string): string =>
+  Object.hasOwn(CODES, text) ? text : invalid('Give the code of a finding, such as operator-rejects.')
+
+export const ignoreOption = (): Option =>
+  new Option('--ignore <code>', 'silence the findings of this code (repeatable)').argParser(
+    (text, previous: string[] = []) => [...previous, ...text.split(',').map(asCode)],
+  )
+
 /** How inputs are read, wherever they come from. */
 export const inputOptions = (): Option[] => [
   excludeOption(),
   rerenderOption(),
+  ignoreOption(),
   nodeKubeconfigOption(),
   registryCertificatesOption(),
   ...clusterOptions(),
@@ -110,7 +122,7 @@ async function readCluster(api: Api, { apiserverUrl, bootstrapTokenDir, rerender
 /** Loads the inputs of `--from`, or else those of the cluster. */
 export async function loadInputs(flags: InputFlags, reading: InputRules = RENDERING): Promise<LoadedInputs> {
   const rendererOf = (snapshot: Snapshot): Renderer =>
-    new Renderer({ snapshot: () => snapshot }, translationOptionsOf(flags))
+    new Renderer({ snapshot: () => snapshot }, { ...flags, ...translationOptionsOf(flags) })
   const { from, exclude, rerender } = flags
   if (from) {
     const extras = extrasFrom(await baseDirectoryOf(from), flags)

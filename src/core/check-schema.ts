@@ -1,5 +1,5 @@
 import type { z } from 'zod'
-import { below, finding, type Place } from './finding.js'
+import { below, finding, firstOfEachFile, type Place } from './finding.js'
 import { failedWith, ok, type Result } from './result.js'
 
 const TYPE_NAMES: Record<string, string> = {
@@ -31,5 +31,5 @@ export function checkSchema<Schema extends z.ZodType>(
       ? issue.keys.map((key) => finding('error', 'invalid-field', 'is not a known field', below(at, key)))
       : [finding('error', 'invalid-field', issue.message, at)]
   })
-  return failedWith(findings)
+  return failedWith(firstOfEachFile(findings))
 }

@@ -1,5 +1,6 @@
 import type { ReadableSpec } from '../../schemas/spec.js'
 import { CODES, type Code } from './codes/index.js'
+import { LIMITS } from './limits.js'
 
 /** A `note` is a translation that depends on the disk. A `change` is an exact rewrite. */
 export type Severity = 'error' | 'warning' | 'note' | 'change'
@@ -22,6 +23,8 @@ export interface Finding {
   needs?: ReadableSpec
   pool?: string
   spec?: string
+  /** Set on a finding that stands for this many others of its file, code and severity. */
+  count?: number
 }
 
 export type Path = readonly (string | number)[]
@@ -32,14 +35,17 @@ export interface Place {
   file?: string
   object?: string
   lineOf?: (path: Path) => number | undefined
+  /** How a number is written in YAML, such as 0644. */
+  spellingOf?: (path: Path) => string | undefined
 }
 
 /** This runs for nearly every field that is read, and a literal is several times quicker than a spread. */
-export const below = ({ path, file, object, lineOf }: Place, ...keys: Path): Place => ({
+export const below = ({ path, file, object, lineOf, spellingOf }: Place, ...keys: Path): Place => ({
   path: path.concat(keys),
   file,
   object,
   lineOf,
+  spellingOf,
 })
 
 // In a mangled file any text can end up as a key, so only keys that look like field names are shown.
@@ -68,6 +74,25 @@ export const needsAttention = ({ severity }: Finding): boolean => severity === '
 export const distinct = (findings: Finding[]): Finding[] => [
   ...new Map(findings.map((found) => [JSON.stringify(found), found])).values(),
 ]
+
+/** Keeps the first findings of each file, code and severity, and counts the rest. */
+export function firstOfEachFile(findings: Finding[]): Finding[] {
+  const kept: Finding[] = []
+  const groups = new Map<string, { shown: number; rest?: Finding }>()
+  for (const found of findings) {
+    const { severity, code, file, object, remedy } = found
+    const key = `${severity} ${code} ${file ?? object}`
+    const group = groups.get(key) ?? { shown: 0 }
+    groups.set(key, group)
+    if (severity === 'change' || (found.count === undefined && group.shown++ < LIMITS.findingsOfAKind)) {
+      kept.push(found)
+      continue
+    }
+    const count = (group.rest?.count ?? 0) + (found.count ?? 1)
+    group.rest = { severity, code, file, object, remedy, count, message: `has ${count} more findings like these` }
+  }
+  return [...kept, ...[...groups.values()].flatMap(({ rest }) => rest ?? [])]
+}
 
 /** One line for people: `file:line: object: path: message`. */
 export function describe({ file, line, object, path, message }: Finding): string {

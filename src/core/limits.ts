@@ -7,10 +7,14 @@ export const LIMITS = {
   yamlTokens: 2_000_000,
   jsonValues: 1_000_000,
   yamlAliases: 1000,
+  /** What the parameters of Templates add to one file. */
+  templateBytes: 2 * MIB,
   /** All the gzip that one translation unpacks. */
   unpackedBytes: 32 * MIB,
   /** Inline configs within inline configs. */
   childDepth: 10,
   /** Each one that is joined copies the lists of its parent. */
   inlineChildren: 1000,
+  /** Of one code in one file. */
+  findingsOfAKind: 50,
 } as const

@@ -9,7 +9,7 @@ import { parse } from '../ignition/index.js'
 import { KERNEL_ARGUMENTS_SINCE } from '../render/kernel-arguments.js'
 import { KUBECONFIG_PATH } from '../sources/file-source.js'
 import { withoutEmptyFields } from './fields.js'
-import type { Item } from './items.js'
+import { contentsOf, piecesOf, type Item } from './items.js'
 import type { PoolSide } from './pool-side.js'
 
 export interface Allowance {
@@ -31,15 +31,15 @@ const KUBECONFIG: Allowance = {
 const KUBECONFIG_LAYOUT: Allowance = {
   reason: "the indentation and empty fields of the node's kubeconfig",
   adjust(item) {
-    const document = isKubeconfig(item) && item.contents ? readDocument(item.contents, item.name).value : undefined
+    const document = isKubeconfig(item) ? readDocument(contentsOf(item), item.name).value : undefined
     if (!document) return [item]
-    return [{ ...item, contents: Buffer.from(toYaml(withoutEmptyFields(canonical(document.value)))) }]
+    return [{ ...item, pieces: piecesOf(toYaml(withoutEmptyFields(canonical(document.value)))) }]
   },
 }
 
 const EMPTY_DROP_INS: Allowance = {
   reason: 'empty drop-ins, which the Go server sends in a form that spec 2 Ignition skips',
-  adjust: (item) => (item.kind === 'drop-in' && item.contents?.length === 0 ? [] : [item]),
+  adjust: (item) => (item.kind === 'drop-in' && contentsOf(item).length === 0 ? [] : [item]),
 }
 
 /** Each request below spec 3.3 adds Ignition's kernel arguments to the Go server's cached MachineConfig for good. */

@@ -7,14 +7,15 @@ import { isSpec2 } from '../core/specs.js'
 import { isConfig2, type Config } from '../ignition/config.js'
 import type { TranslationOptions } from '../ignition/context.js'
 import { DAEMON_SPEC } from '../machineconfig/operator.js'
-import type { Disclosure } from './changes.js'
+import type { Disclosure } from './secrets.js'
 import { machineOf } from './machine.js'
 import { otherChanges } from './other-inputs.js'
 import { diffPool, type PoolDiff } from './pool.js'
 import type { PoolSide } from './pool-side.js'
 import type { Answered, Side } from './side.js'
 
-export interface CompareOptions extends Disclosure {
+export interface CompareOptions {
+  disclosure: Disclosure
   pools?: string[]
   spec?: Spec
   host?: string
@@ -77,7 +78,7 @@ function diffAnswers(
     const machine = config && valueOrThrow(machineOf(config, options.translation))
     return { kind, machine, renderedSpec: operatorSpec ?? machine?.rendered?.spec }
   }
-  const diff = diffPool(scope, sideOf(before), sideOf(after), options)
+  const diff = diffPool(scope, sideOf(before), sideOf(after), options.disclosure)
   return hasDisksInBothMajors(before.config, after.config)
     ? { ...diff, notCompared: [...diff.notCompared, EXISTING_DISKS] }
     : diff

@@ -1,10 +1,12 @@
 // A config as the things that it puts on a machine, so that two ways to write one machine compare as equal.
-import { posix } from 'node:path'
 import { isDeepStrictEqual } from 'node:util'
 import type { Resource } from '../../schemas/ignition-shared.js'
 import type { Config3, File3, Unit3 } from '../../schemas/ignition3.js'
+import { valueOrThrow } from '../core/errors.js'
 import { DIRECTORY_MODE, FILE_MODE, octal } from '../ignition/config.js'
-import { isDataUrl } from '../ignition/data-url.js'
+import { encodeDataUrl, isDataUrl } from '../ignition/data-url.js'
+import { ancestors } from '../ignition/paths.js'
+import { decodedBytes } from '../machineconfig/translate.js'
 import { fieldsOf, type Fields } from './fields.js'
 
 /** One file, unit, user, disk or group of settings. Its kind and name identify it. */
@@ -12,12 +14,12 @@ export interface Item {
   kind: string
   name: string
   fields: Fields
-  contents?: Buffer
+  /** Its inline contents. They are decoded only to be compared, since gzip can make them a thousand times as large. */
+  pieces?: Resource[]
   /** Only the owner can read it, by its own mode or that of a directory above it. */
   isPrivate?: boolean
 }
 
-type ReadInline = (resource: Resource) => Buffer
 type Storage = NonNullable<Config3['storage']>
 type Owner = File3['user']
 
@@ -54,55 +56,53 @@ function attributesOf(entry: { user?: Owner; group?: Owner; mode?: number }, def
   }
 }
 
-function isBelowPrivateDirectory(path: string, { directories = [] }: Storage): boolean {
-  const isClosed = (mode = DIRECTORY_MODE): boolean => (mode & SEARCHABLE_BY_OTHERS) === 0
-  return directories.some((directory) => isClosed(directory.mode) && path.startsWith(posix.join(directory.path, '/')))
+export const contentsOf = (item: Item | undefined): Buffer => valueOrThrow(decodedBytes(item?.pieces ?? []))
+
+export const piecesOf = (text: string): Resource[] => [{ source: encodeDataUrl(text) }]
+
+/** A remote piece is described, with the number of inline bytes that come before it. */
+function remotePieces(pieces: Resource[]): object[] {
+  const isInline = ({ source }: Resource): boolean => isDataUrl(source)
+  return pieces.flatMap((piece, index) => {
+    if (isInline(piece)) return []
+    const before = valueOrThrow(decodedBytes(pieces.slice(0, index).filter(isInline)))
+    return [{ ...piece, afterBytes: before.length || undefined }]
+  })
 }
 
-/** Inline pieces are joined. A remote one is described, with the number of inline bytes that come before it. */
-function joinPieces(pieces: Resource[], read: ReadInline): { contents: Buffer; remote: object[] } {
-  const inline: Buffer[] = []
-  const remote: object[] = []
-  let length = 0
-  for (const piece of pieces) {
-    if (isDataUrl(piece.source)) {
-      const bytes = read(piece)
-      inline.push(bytes)
-      length += bytes.length
-    } else {
-      remote.push({ ...piece, afterBytes: length || undefined })
-    }
-  }
-  return { contents: Buffer.concat(inline), remote }
-}
-
-function fileItem(file: File3, storage: Storage, read: ReadInline): Item {
+function fileItem(file: File3, privateDirectories: ReadonlySet<string>): Item {
   const { path, contents: first, append = [], ...settings } = file
   const hasSource = first?.source !== undefined
-  const { contents, remote } = joinPieces(hasSource ? [first, ...append] : append, read)
+  const pieces = hasSource ? [first, ...append] : append
   const attributes = attributesOf(file, hasSource ? NEW_FILE : KEPT)
+  const isOwnersOnly = ((file.mode ?? FILE_MODE) & READABLE_BY_OTHERS) === 0
   return {
-    ...item('file', path, { ...settings, ...attributes, keepsExistingContents: !hasSource, remote }),
-    contents,
-    isPrivate: ((file.mode ?? FILE_MODE) & READABLE_BY_OTHERS) === 0 || isBelowPrivateDirectory(path, storage),
+    ...item('file', path, {
+      ...settings,
+      ...attributes,
+      keepsExistingContents: !hasSource,
+      remote: remotePieces(pieces),
+    }),
+    pieces: pieces.filter(({ source }) => isDataUrl(source)),
+    isPrivate: isOwnersOnly || ancestors(path).some((directory) => privateDirectories.has(directory)),
   }
 }
 
 const dropInItem = (name: string, contents: string): Item => ({
   ...item('drop-in', name, {}),
-  contents: Buffer.from(contents),
+  pieces: piecesOf(contents),
 })
 
 /** Spec 2 skips an empty drop-in, so translation writes one as a file. */
 function asDropInIfEmpty(file: Item): Item {
   const name = DROP_IN_PATH.exec(file.name)?.[1]
   const isPlain = isDeepStrictEqual(file.fields, fieldsOf({ ...NEW_FILE, overwrite: true }))
-  return name && isPlain && file.contents?.length === 0 ? dropInItem(name, '') : file
+  return name && isPlain && contentsOf(file).length === 0 ? dropInItem(name, '') : file
 }
 
 function unitItems({ name, contents, dropins = [], ...settings }: Unit3): Item[] {
-  const unit = { ...item('unit', name, settings), contents: contents ? Buffer.from(contents) : undefined }
-  const changesNothing = unit.fields.size === 0 && !unit.contents
+  const unit = { ...item('unit', name, settings), pieces: contents ? piecesOf(contents) : undefined }
+  const changesNothing = unit.fields.size === 0 && !unit.pieces
   const dropIns = dropins.flatMap((dropIn) =>
     dropIn.contents === undefined ? [] : [dropInItem(`${name}.d/${dropIn.name}`, dropIn.contents)],
   )
@@ -120,8 +120,10 @@ export function diskItems(disks: NonNullable<Storage['disks']>): Item[] {
   ])
 }
 
-function storageItems(storage: Storage, read: ReadInline): Item[] {
+function storageItems(storage: Storage): Item[] {
   const { files = [], directories = [], links = [], raid = [], luks = [], filesystems = [] } = storage
+  const closed = directories.filter(({ mode = DIRECTORY_MODE }) => (mode & SEARCHABLE_BY_OTHERS) === 0)
+  const privateDirectories = new Set(closed.map(({ path }) => path))
   return [
     ...raid.map(({ name, ...settings }) => item('RAID array', name, settings)),
     ...luks.map(({ name, ...settings }) => item('LUKS volume', name, settings)),
@@ -129,22 +131,22 @@ function storageItems(storage: Storage, read: ReadInline): Item[] {
     ...directories.map(({ path, ...settings }) =>
       item('directory', path, { ...settings, ...attributesOf(settings, settings.overwrite ? NEW_DIRECTORY : KEPT) }),
     ),
-    ...files.map((file) => asDropInIfEmpty(fileItem(file, storage, read))),
+    ...files.map((file) => asDropInIfEmpty(fileItem(file, privateDirectories))),
     ...links.map(({ path, ...settings }) => item('link', path, { ...settings, ...attributesOf(settings, NEW_LINK) })),
   ]
 }
 
-/** Everything but the disks. `read` gives the decoded bytes of a `data:` resource. */
-export function itemsOf(config: Config3, read: ReadInline): Item[] {
+/** Everything but the disks. */
+export function itemsOf(config: Config3): Item[] {
   // Whatever section is not named here is compared as it is, so that none can be overlooked.
   const { ignition, storage = {}, systemd, passwd, ...otherSections } = config
   const certificateAuthorities = ignition.security?.tls?.certificateAuthorities?.map((authority) =>
-    isDataUrl(authority.source) ? { source: `data:;base64,${read(authority).toString('base64')}` } : authority,
+    isDataUrl(authority.source) ? { source: encodeDataUrl(valueOrThrow(decodedBytes([authority]))) } : authority,
   )
   const security = { ...ignition.security, tls: { certificateAuthorities } }
   return [
     item('settings', 'of Ignition', { ...ignition, version: undefined, security, ...otherSections }),
-    ...storageItems(storage, read),
+    ...storageItems(storage),
     ...(systemd?.units ?? []).flatMap(unitItems),
     ...(passwd?.users ?? []).map(({ name, ...settings }) => item('user', name, settings)),
     ...(passwd?.groups ?? []).map(({ name, ...settings }) => item('group', name, settings)),

@@ -1,19 +1,17 @@
 // A served config as a machine: Ignition's part, and what the files that the server adds tell the first-boot daemon.
-import type { Resource } from '../../schemas/ignition-shared.js'
 import type { Config3 } from '../../schemas/ignition3.js'
 import { KEYS, machineConfig, type MachineConfig } from '../../schemas/kubernetes.js'
 import { SPECS } from '../../schemas/spec.js'
 import { digestOf } from '../core/digest.js'
-import { isError, type Finding } from '../core/finding.js'
+import { isError } from '../core/finding.js'
 import { canonical, isObject, parseObject, type JsonObject } from '../core/json.js'
 import { failedWith, ok, type Result } from '../core/result.js'
 import { isConfig2, type Config } from '../ignition/config.js'
 import type { TranslationOptions } from '../ignition/context.js'
 import { translate } from '../ignition/index.js'
-import { decodedBytes } from '../machineconfig/translate.js'
 import { ANNOTATIONS_PATH, CONTENT_PATH, ENCAPSULATED_PATH } from '../render/added-files.js'
 import { fieldsOf } from './fields.js'
-import { diskItems, itemsOf, type Item } from './items.js'
+import { contentsOf, diskItems, itemsOf, type Item } from './items.js'
 
 export interface Machine {
   items: Item[]
@@ -77,14 +75,14 @@ function withServerFilesOpened(items: Item[]): Machine {
   const content = fileAt(CONTENT_PATH)
   const encapsulated = fileAt(ENCAPSULATED_PATH)
   const annotationsFile = fileAt(ANNOTATIONS_PATH)
-  const annotations = parseObject(annotationsFile?.contents)
-  const embedded = parseObject(encapsulated?.contents) ?? parseObject(content?.contents)
-  const rendered = machineConfig.safeParse(canonical(parseObject(content?.contents))).data
+  const annotations = parseObject(contentsOf(annotationsFile))
+  const embedded = parseObject(contentsOf(encapsulated)) ?? parseObject(contentsOf(content))
+  const rendered = machineConfig.safeParse(canonical(parseObject(contentsOf(content)))).data
   const opened = [content, encapsulated, annotations && annotationsFile]
   return {
     items: [
       ...items.filter((item) => !opened.includes(item)),
-      currentConfigItem(annotations ?? {}, rendered, parseObject(encapsulated?.contents)),
+      currentConfigItem(annotations ?? {}, rendered, parseObject(contentsOf(encapsulated))),
       ...(annotations ? [annotationsItem(annotations)] : []),
       ...(embedded ? [settingsItem(embedded)] : []),
     ],
@@ -98,12 +96,5 @@ export function machineOf(config: Config, options: TranslationOptions): Result<M
   const withoutDisks = { ...config, storage: { ...config.storage, disks: undefined } } as Config
   const newest = inNewestSpec(withoutDisks, options)
   if (!newest.ok) return newest
-  const undecodable: Finding[] = []
-  const read = (resource: Resource): Buffer => {
-    const bytes = decodedBytes(resource)
-    if (!bytes.ok) undecodable.push(...bytes.findings)
-    return bytes.value ?? Buffer.alloc(0)
-  }
-  const items = [...disks, ...itemsOf(newest.value, read)]
-  return undecodable.length > 0 ? failedWith(undecodable) : ok(withServerFilesOpened(items))
+  return ok(withServerFilesOpened([...disks, ...itemsOf(newest.value)]))
 }

@@ -1,10 +1,43 @@
 // What a difference may show. It often ends up in a pull request or a CI log.
+import { sshKeyOf } from '../ignition/ssh-keys.js'
 import type { FieldValue } from './fields.js'
 import type { Item } from './items.js'
 
+/** `harmless` shows only what is known to hold no secret, and `text` all but what is known to be one. */
+export type Disclosure = 'harmless' | 'text' | 'secrets'
+
 const HIDDEN = '(hidden)'
 
-const SECRET_FIELD = /(^|\.)(passwordHash|sshAuthorizedKeys|httpHeaders|keyFile|verification|custom\.config)(\.|$)/
+const HARMLESS_PATHS = [
+  /^\/etc\/(motd|issue|hostname|hosts|timezone)$/,
+  /^\/etc\/(motd|issue)\.d\/[^/]+$/,
+  /^\/etc\/(chrony|sysctl|resolv|locale|vconsole|multipath)\.conf$/,
+  /^\/etc\/(chrony|sysctl|modules-load|modprobe|security\/limits)\.d\/[^/]+\.(conf|sources)$/,
+  /^\/etc\/containers\/(registries\.conf|storage\.conf|policy\.json)$/,
+  /^\/etc\/containers\/registries(\.conf)?\.d\/[^/]+\.(conf|yaml)$/,
+  /^\/etc\/systemd\/journald\.conf(\.d\/[^/]+\.conf)?$/,
+  /^\/etc\/audit\/rules\.d\/[^/]+\.rules$/,
+]
+
+/** By the last part of a field's name. Numbers and flags are always shown. */
+const HARMLESS_FIELDS = new Set([
+  ...['mode', 'user', 'group', 'path', 'target', 'compression'],
+  ...['device', 'devices', 'format', 'label', 'level', 'uuid', 'guid', 'typeGuid', 'pin', 'thumbprint'],
+  ...['homeDir', 'shell', 'groups', 'primaryGroup'],
+  ...['extensions', 'kernelType', 'osImageURL', 'baseOSExtensionsContainerImage', 'configDigest'],
+])
+const OPERATOR_ANNOTATION = /^machineconfiguration\.openshift\.io\//
+
+const KERNEL_ARGUMENT_FIELD = /^kernelArguments(\.|$)/
+const HARMLESS_KERNEL_ARGUMENTS = new Set([
+  ...['console', 'crashkernel', 'loglevel', 'mitigations', 'nosmt', 'vsyscall', 'slub_debug', 'audit_backlog_limit'],
+  ...['default_hugepagesz', 'hugepagesz', 'hugepages', 'transparent_hugepage', 'cgroup_no_v1'],
+  ...['isolcpus', 'nohz_full', 'rcu_nocbs', 'irqaffinity', 'systemd.cpu_affinity', 'intel_pstate', 'idle', 'tsc'],
+  ...['iommu', 'intel_iommu', 'amd_iommu', 'pci', 'modprobe.blacklist', 'rd.driver.blacklist', 'rd.multipath', 'root'],
+])
+const SWITCH = /^(0|1|on|off)$/
+
+const SECRET_FIELD = /(^|\.)(passwordHash|httpHeaders|keyFile|verification|custom\.config)(\.|$)/
 
 const SECRET_PATHS = [
   /^\/var\/lib\/kubelet\/config\.json$/,
@@ -42,15 +75,45 @@ export function withoutCredentials(text: string): string {
   return patterns.reduce((shown, pattern) => shown.replace(pattern, `$1${HIDDEN}`), withoutUsers)
 }
 
-export function hasSecretContents({ kind, name, contents, isPrivate }: Item): boolean {
+function isKnownSecret({ kind, name, isPrivate }: Item, contents: Buffer): boolean {
   if (isPrivate || (kind === 'file' && SECRET_PATHS.some((pattern) => pattern.test(name)))) return true
-  const text = contents?.toString('latin1') ?? ''
+  const text = contents.toString('latin1')
   return Object.values(SECRET_CONTENTS).some((pattern) => pattern.test(text))
 }
 
-export function withoutSecrets(field: string, value: FieldValue): FieldValue {
-  const hide = (text: string): string =>
-    SECRET_FIELD.test(field) || text.toLowerCase().startsWith('data:') ? HIDDEN : withoutCredentials(text)
-  if (Array.isArray(value)) return value.map(hide)
-  return typeof value === 'string' ? hide(value) : value
+/** The least disclosure that shows these contents of an item. */
+export function disclosureFor(item: Item, contents: Buffer): Disclosure {
+  if (isKnownSecret(item, contents)) return 'secrets'
+  return item.kind === 'file' && HARMLESS_PATHS.some((pattern) => pattern.test(item.name)) ? 'harmless' : 'text'
+}
+
+function sshKeyText(line: string): string {
+  const key = sshKeyOf(line)
+  if (!key) return HIDDEN
+  return [key.hasOptions && '(options hidden)', key.type, key.fingerprint, key.comment].filter(Boolean).join(' ')
+}
+
+function harmlessKernelArgument(argument: string): string {
+  const [name = '', ...value] = argument.split('=')
+  const isHarmless = value.length === 0 || HARMLESS_KERNEL_ARGUMENTS.has(name) || SWITCH.test(value.join('='))
+  return isHarmless ? argument : `${name}=${HIDDEN}`
+}
+
+function harmlessPartOf(field: string, text: string): string {
+  if (KERNEL_ARGUMENT_FIELD.test(field)) return harmlessKernelArgument(text)
+  if (HARMLESS_FIELDS.has(field.split('.').at(-1) ?? '') || OPERATOR_ANNOTATION.test(field)) return text
+  // The path of a URL may be a token.
+  const url = URL.parse(text)
+  return url?.host ? `${url.protocol}//${url.host}/${HIDDEN}` : HIDDEN
+}
+
+export function shownValue(field: string, value: FieldValue, disclosure: Disclosure): FieldValue {
+  function shown(text: string): string {
+    if (disclosure === 'secrets') return text
+    if (field === 'sshAuthorizedKeys') return sshKeyText(text)
+    if (SECRET_FIELD.test(field) || text.toLowerCase().startsWith('data:')) return HIDDEN
+    return withoutCredentials(disclosure === 'text' ? text : harmlessPartOf(field, text))
+  }
+  if (Array.isArray(value)) return value.map(shown)
+  return typeof value === 'string' ? shown(value) : value
 }

@@ -1,6 +1,14 @@
 import type { ReadableSpec, Spec } from '../../schemas/spec.js'
 import type { Code } from '../core/codes/index.js'
-import { distinct, finding, isError, type Finding, type Place, type Severity } from '../core/finding.js'
+import {
+  distinct,
+  finding,
+  firstOfEachFile,
+  isError,
+  type Finding,
+  type Place,
+  type Severity,
+} from '../core/finding.js'
 import { LIMITS } from '../core/limits.js'
 import { foldNotes, type Note } from './notes.js'
 
@@ -58,11 +66,15 @@ export class TranslationContext {
   }
 
   allFindings(): Finding[] {
-    return distinct([...this.findings, ...foldNotes(this.#notes)])
+    return distinct(firstOfEachFile([...this.findings, ...foldNotes(this.#notes)]))
   }
 
   add(severity: Severity, code: Code, place: Place, message: string, remedy?: string): void {
     this.findings.push(finding(severity, code, message, place, remedy))
+  }
+
+  addAll(findings: Finding[]): void {
+    for (const found of findings) this.findings.push(found)
   }
 
   invalid(place: Place, message: string, remedy?: string): void {

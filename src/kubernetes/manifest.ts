@@ -2,7 +2,7 @@ import type { z } from 'zod'
 import { metadata, type Metadata } from '../../schemas/kubernetes.js'
 import { checkSchema } from '../core/check-schema.js'
 import { digestOf } from '../core/digest.js'
-import { below, isError, type Finding, type Place } from '../core/finding.js'
+import { below, firstOfEachFile, isError, type Finding, type Place } from '../core/finding.js'
 import { canonical, isObject, type JsonObject } from '../core/json.js'
 import { remember } from '../core/remember.js'
 import { failuresOf, ok, type Result } from '../core/result.js'
@@ -65,7 +65,7 @@ export function toManifest<Schema extends z.ZodType>(
   const { name } = identity.value
   const place = { ...at, object: `${kind} ${name}` }
   const checked = checkSchema(schema, object, place)
-  const findings = [...failuresOf([checked]), ...moreFindings(object, place)]
+  const findings = firstOfEachFile([...failuresOf([checked]), ...moreFindings(object, place)])
   const value = findings.some(isError) ? undefined : checked.value
   return ok({
     name,

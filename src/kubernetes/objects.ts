@@ -8,7 +8,7 @@ import type { Manifest } from './manifest.js'
 type Reader<T> = (object: JsonObject, at: Place) => Result<Manifest<T>>
 
 /** The API server stores objects that are nested deeply enough to overflow our stack. */
-function isTooDeep(value: unknown, levelsLeft: number = LIMITS.nesting): boolean {
+export function isTooDeep(value: unknown, levelsLeft: number = LIMITS.nesting): boolean {
   if (typeof value !== 'object' || value === null) return false
   return levelsLeft === 0 || Object.values(value).some((field) => isTooDeep(field, levelsLeft - 1))
 }

@@ -73,15 +73,27 @@ function asBrokenHostConfig(raw: JsonObject, at: Place, failure: Failure): Resul
   return ok({ name: meta.name, metadata: meta, place, findings, digest: remember(() => digestOf(raw)) })
 }
 
+const LIKE_A_HOST_KEY = /^machine-config-server\/(host|mac)/i
+
+/** A host config whose label is null, misspelt or misplaced gets an empty one, so that its machine waits. */
+function withHostLabel(metadata: unknown): unknown {
+  const labels = fieldsOf(fieldsOf(metadata).labels)
+  const annotations = fieldsOf(fieldsOf(metadata).annotations)
+  const hasLikeKey = Object.keys({ ...labels, ...annotations }).some((key) => LIKE_A_HOST_KEY.test(key))
+  const isForAHost = KEYS.host in labels || (hasLikeKey && !labels[KEYS.role])
+  return isForAHost ? { ...fieldsOf(metadata), labels: { ...labels, [KEYS.host]: labels[KEYS.host] ?? '' } } : metadata
+}
+
 export function toMachineConfig(raw: JsonObject, at: Place): Result<Manifest<MachineConfig>> {
-  const typed = { ...raw, apiVersion: raw.apiVersion ?? API_VERSION, kind: 'MachineConfig' }
+  const metadata = withHostLabel(raw.metadata)
+  const typed = { ...raw, metadata, apiVersion: raw.apiVersion ?? API_VERSION, kind: 'MachineConfig' }
   const manifest = toManifest('MachineConfig', wholeMachineConfig, typed, at, (object, place) => [
     ...failuresOf([checkSchema(machineConfig, object, place)]),
     ...unknownFields(object, OBJECT_FIELDS, place),
     ...unknownFields(object.spec, SPEC_FIELDS, below(place, 'spec')),
     ...refuseRedactions(object, place),
   ])
-  return manifest.ok ? manifest : asBrokenHostConfig(raw, at, manifest)
+  return manifest.ok ? manifest : asBrokenHostConfig(typed, at, manifest)
 }
 
 export const toPool = (raw: JsonObject, at: Place): Result<Manifest<Pool>> =>

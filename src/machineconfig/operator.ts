@@ -44,7 +44,8 @@ function* refusalsOfFile(file: File): Generator<Finding> {
   if (mode > 0o777) {
     const wasMeantAsOctal = THREE_OCTAL_DIGITS.test(String(mode))
     const remedy = wasMeantAsOctal ? `${mode} is decimal: write mode: 0${mode}.` : 'Set special bits from a unit.'
-    const message = `the operator rejects a file mode above 0777, and ${path} has ${octal(mode)}`
+    const intent = wasMeantAsOctal ? `; 0${mode} was probably meant` : ''
+    const message = `the operator rejects a file mode above 0777, and ${path} has ${octal(mode)}${intent}`
     yield rejected(originOf(file, 'mode'), message, remedy)
   }
   if (append && !isBlank(append)) {
@@ -112,7 +113,7 @@ export function* refusalsOfObject(manifest: Manifest<MachineConfig>): Generator<
     const message = 'a cluster has no MachineConfigs of this version'
     yield rejected(below(place, 'apiVersion'), message, `Write ${API_VERSION}.`)
   }
-  if (!OBJECT_NAME.test(name)) {
+  if (value && !OBJECT_NAME.test(name)) {
     const remedy = 'Use lower-case letters and digits, with dashes and dots between them.'
     yield rejected(below(place, 'metadata', 'name'), 'a cluster rejects this name', remedy)
   }

@@ -10,11 +10,15 @@ import { readConfig } from '../ignition/read.js'
 import { stepsToModel } from '../ignition/translate.js'
 import type { Manifest } from '../kubernetes/manifest.js'
 import { refusalsOfConversion, refusalsOfFiles, refusalsOfObject, refusalsOfSpec } from './operator.js'
+import { isHostConfig } from './objects.js'
+import { withFinalSeverity, type SeverityOptions } from './severity.js'
 
 // On a running node the daemon applies a MachineConfig, not Ignition, and the two read it differently.
 
+export type ConfigOptions = TranslationOptions & SeverityOptions
+
 export interface ParsedMachineConfig {
-  /** Undefined when there are errors. */
+  /** Undefined unless it is valid Ignition. A mistake that stops its pools is an error among the findings. */
   model: Model | undefined
   findings: Finding[]
 }
@@ -75,20 +79,32 @@ export function readOwnConfig(manifest: Manifest<MachineConfig>, context: Transl
 function daemonModelOf(written: Config, context: TranslationContext): Model {
   context.findings.push(...refusalsOfSpec(specOf(written), originOf(written.ignition, 'version')))
   if (!isConfig2(written)) {
-    context.findings.push(...refusalsOfFiles(written))
+    context.addAll(refusalsOfFiles(written))
     return modelOf(written)
   }
   const settled = settleRepeats(written, context)
-  context.findings.push(...refusalsOfFiles(settled), ...refusalsOfConversion(written))
+  context.addAll([...refusalsOfFiles(settled), ...refusalsOfConversion(written)])
   return stepsToModel(stepsOf(settled), { unsetFileMode: undefined }, context)
 }
 
-export function readMachineConfig(manifest: Manifest<MachineConfig>, options: TranslationOptions): ParsedMachineConfig {
+/** The operator never reads the spec of a host config, so its limits do not apply there. */
+const appliesToHost = ({ code, path }: Finding): boolean => code !== 'operator-rejects' || !path?.startsWith('spec.')
+
+/** The operator's refusal of a decimal mode already says what was meant. */
+function withEachModeOnce(findings: Finding[]): Finding[] {
+  const rejected = new Set(findings.filter(({ code }) => code === 'operator-rejects').map(({ path }) => path))
+  return findings.filter(({ code, path }) => code !== 'decimal-mode' || !rejected.has(path))
+}
+
+export function readMachineConfig(manifest: Manifest<MachineConfig>, options: ConfigOptions): ParsedMachineConfig {
   const context = new TranslationContext(options, 'rhcos')
   const config = readOwnConfig(manifest, context)
   const model = config ? daemonModelOf(config, context) : EMPTY_MODEL
-  context.findings.push(...refusalsOfObject(manifest))
-  return { model: context.errorCount === 0 ? model : undefined, findings: context.allFindings() }
+  context.addAll([...refusalsOfObject(manifest)])
+  const all = context.allFindings()
+  const applying = isHostConfig(manifest.metadata) ? all.filter(appliesToHost) : all
+  const findings = withEachModeOnce(withFinalSeverity(applying, [manifest], options))
+  return { model: context.errorCount === 0 ? model : undefined, findings }
 }
 
 /** The daemon marks a node Degraded unless a file without a mode is 0644. */

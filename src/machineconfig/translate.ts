@@ -2,7 +2,7 @@ import type { Resource } from '../../schemas/ignition-shared.js'
 import type { Spec } from '../../schemas/spec.js'
 import { isError, type Finding } from '../core/finding.js'
 import { LIMITS } from '../core/limits.js'
-import { failedWith, ok, type Result } from '../core/result.js'
+import { failedWith, failuresOf, ok, valuesOf, type Result } from '../core/result.js'
 import type { Config } from '../ignition/config.js'
 import { TranslationContext, type TranslationOptions } from '../ignition/context.js'
 import { decodeInline } from '../ignition/inline.js'
@@ -39,6 +39,11 @@ export function refusalsOf(model: Model, options: TranslationOptions): (spec: Sp
   }
 }
 
-/** The bytes of a resource with a `data:` source, as Ignition writes them: unpacked, and checked against the hash. */
-export const decodedBytes = (resource: Resource): Result<Buffer> =>
-  decodeInline(resource, { bytes: LIMITS.unpackedBytes })
+/** The bytes of resources with a `data:` source, as Ignition writes them: unpacked, checked and joined. */
+export function decodedBytes(pieces: Resource[]): Result<Buffer> {
+  const budget = { bytes: LIMITS.unpackedBytes }
+  const decoded = pieces.map((piece) => decodeInline(piece, budget))
+  const errors = failuresOf(decoded)
+  if (errors.length > 0) return failedWith(errors)
+  return decoded.length === 1 && decoded[0] ? decoded[0] : ok(Buffer.concat(valuesOf(decoded)))
+}

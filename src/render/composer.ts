@@ -1,12 +1,9 @@
 import type { MachineConfig, Pool } from '../../schemas/kubernetes.js'
 import type { Problem } from '../core/problem.js'
 import { ok, type Result } from '../core/result.js'
-import type { TranslationOptions } from '../ignition/context.js'
 import type { Manifest } from '../kubernetes/manifest.js'
-import { isHostConfig } from '../machineconfig/objects.js'
-import { readMachineConfig, type ParsedMachineConfig } from '../machineconfig/read.js'
+import { readMachineConfig, type ConfigOptions, type ParsedMachineConfig } from '../machineconfig/read.js'
 import type { Recipe, Snapshot } from '../sources/snapshot.js'
-import { appliesToHostConfig } from './host-config.js'
 import { composePool, type PoolConfig } from './pool-config.js'
 
 /** Equal keys give equal bytes, but findings also name files and lines, so the parts must be the very same. */
@@ -21,10 +18,10 @@ export class Composer {
   readonly #parsed = new WeakMap<Manifest<MachineConfig>, ParsedMachineConfig>()
   readonly #composed = new WeakMap<Manifest<Pool>, PoolConfig>()
 
-  constructor(readonly options: TranslationOptions) {}
+  constructor(readonly options: ConfigOptions) {}
 
   read(manifest: Manifest<MachineConfig>): ParsedMachineConfig {
-    const parsed = this.#parsed.get(manifest) ?? this.#parse(manifest)
+    const parsed = this.#parsed.get(manifest) ?? readMachineConfig(manifest, this.options)
     this.#parsed.set(manifest, parsed)
     return parsed
   }
@@ -40,11 +37,5 @@ export class Composer {
     const config = composePool(recipe.value, parts, this.options)
     if (pool && config.ok) this.#composed.set(pool, config.value)
     return config
-  }
-
-  #parse(manifest: Manifest<MachineConfig>): ParsedMachineConfig {
-    const parsed = readMachineConfig(manifest, this.options)
-    if (!isHostConfig(manifest.metadata)) return parsed
-    return { ...parsed, findings: parsed.findings.filter(appliesToHostConfig) }
   }
 }

@@ -1,5 +1,5 @@
 import { problem, problemOf, type Problem } from '../core/problem.js'
-import { failuresOf, ok, valuesOf, type Result } from '../core/result.js'
+import { ok, type Result } from '../core/result.js'
 import { isDataUrl } from '../ignition/data-url.js'
 import { pathOnRhcos } from '../ignition/disks/rhcos.js'
 import type { Model, ModelFile } from '../ignition/model.js'
@@ -11,16 +11,23 @@ const SEE_EXPLAIN = 'Run `render POOL --explain` to see where it comes from.'
 
 const hasNoContents = (detail: string, remedy = SEE_EXPLAIN): Problem => problem('unknown-file', detail, remedy)
 
+/** Clients that read one file at the same time share its bytes. */
+const inUse = new WeakMap<ModelFile, WeakRef<Buffer>>()
+
 /** The contents, and after them whatever the config appends. */
-function contentsOfFile({ path, contents, append = [] }: ModelFile): Result<Buffer, Problem> {
+function contentsOfFile(file: ModelFile): Result<Buffer, Problem> {
+  const { path, contents, append = [] } = file
+  const shared = inUse.get(file)?.deref()
+  if (shared) return ok(shared)
   const resources = [contents ?? {}, ...append].filter(({ source }) => source)
   // The URL stays out of the message, since it may hold credentials.
   if (!resources.every(({ source }) => isDataUrl(source))) {
     return hasNoContents(`the node downloads ${path} from a URL, so the config does not hold its contents`)
   }
-  const decoded = resources.map(decodedBytes)
-  const errors = failuresOf(decoded)
-  return errors.length > 0 ? problemOf('invalid-input', errors) : ok(Buffer.concat(valuesOf(decoded)))
+  const decoded = decodedBytes(resources)
+  if (!decoded.ok) return problemOf('invalid-input', decoded.findings)
+  inUse.set(file, new WeakRef(decoded.value))
+  return decoded
 }
 
 function contentsOf(entry: Entry): Result<Buffer, Problem> {

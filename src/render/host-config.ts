@@ -38,7 +38,10 @@ export const hostError = (manifest: Manifest<MachineConfig>, field: Path, messag
 function nameErrors(manifest: Manifest<MachineConfig>): Finding[] {
   if (LABEL_VALUE.test(hostNameOf(manifest))) return []
   const remedy = 'Use at most 63 letters, digits, dashes, underscores and dots, with a letter or digit at each end.'
-  return [hostError(manifest, NAME_FIELD, 'is not a valid host name', remedy)]
+  const message = hostNameOf(manifest)
+    ? 'is not a valid host name'
+    : 'is missing or empty, so no request finds this host'
+  return [hostError(manifest, NAME_FIELD, message, remedy)]
 }
 
 function macErrors(manifest: Manifest<MachineConfig>): Finding[] {
@@ -123,7 +126,3 @@ export function disksThatNeedSpec2({ storage }: Model, options: TranslationOptio
     message: `this host cannot be served in spec 3: ${found.message}`,
   }))
 }
-
-/** The operator never reads the spec of a host config, so its limits do not apply there. */
-export const appliesToHostConfig = ({ code, path }: Finding): boolean =>
-  code !== 'operator-rejects' || !path?.startsWith('spec.')

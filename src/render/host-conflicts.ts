@@ -1,4 +1,4 @@
-import { finding, isError, type Finding } from '../core/finding.js'
+import { finding, firstOfEachFile, isError, type Finding } from '../core/finding.js'
 import { some } from '../core/wording.js'
 import { isBlank } from '../ignition/config.js'
 import { TranslationContext } from '../ignition/context.js'
@@ -111,5 +111,6 @@ function conflictsOfDevices(host: Host, pools: PoolOutline[]): Finding[] {
 /** An error for each part of the host's config that cannot be added to one of these pools. */
 export function conflictsOf(host: Host, pools: PoolOutline[]): Finding[] {
   const entries = [...namedEntriesOf(host.model).filter(setsSomething), ...mountPointsOf(host.model)]
-  return [...entries.flatMap((entry) => conflictsOfEntry(host, entry, pools)), ...conflictsOfDevices(host, pools)]
+  const ofEntries = entries.flatMap((entry) => conflictsOfEntry(host, entry, pools))
+  return firstOfEachFile([...ofEntries, ...conflictsOfDevices(host, pools)])
 }

@@ -1,7 +1,7 @@
 import type { MachineConfig } from '../../schemas/kubernetes.js'
-import { isError, type Finding } from '../core/finding.js'
+import { firstOfEachFile, isError, type Finding } from '../core/finding.js'
 import { problem, problemOf, type Problem } from '../core/problem.js'
-import { failedWith, ok, type Result } from '../core/result.js'
+import { failedWith, failuresOf, ok, type Result } from '../core/result.js'
 import { addTo } from '../ignition/config.js'
 import type { Model } from '../ignition/model.js'
 import type { Manifest } from '../kubernetes/manifest.js'
@@ -24,6 +24,8 @@ export interface HostQuery {
   name?: string
   /** One MAC address, or several separated by commas. */
   mac?: string
+  /** A parameter of its URL that the server does not know, and that may be meant to name a host. */
+  strayParameter?: string
 }
 
 export interface Host {
@@ -31,6 +33,14 @@ export interface Host {
   model: Model
   /** Warnings and notes about its config. */
   findings: Finding[]
+}
+
+/** Anything else may be a token that was put in the URL. */
+const PLAIN_NAME = /^[a-z][a-z_;-]{0,23}$/i
+
+function notUnderstood(parameter: string): Problem {
+  const named = PLAIN_NAME.test(parameter) ? `the parameter ${parameter}` : 'a parameter'
+  return problem('bad-parameter', `its URL has ${named}, which is not understood and may be meant to name a host`)
 }
 
 type HostManifest = Manifest<MachineConfig>
@@ -55,6 +65,10 @@ export class Hosts {
     return [...this.#byName.keys()].toSorted()
   }
 
+  get #mayHaveHosts(): boolean {
+    return this.#byName.size > 0 || this.snapshot.findings.some(isError)
+  }
+
   /** The name of the one host that a query means, even if its config is broken. */
   nameOf(query: HostQuery): string | undefined {
     const names = this.#namesFor(query)
@@ -63,6 +77,7 @@ export class Hosts {
 
   /** The host that a query means. There is none when the query is empty, or while no host config exists. */
   find(query: HostQuery = {}): Result<Host | undefined, Problem> {
+    if (query.strayParameter !== undefined && this.#mayHaveHosts) return notUnderstood(query.strayParameter)
     if (query.name === undefined && query.mac === undefined) return ok(undefined)
     const names = this.#namesFor(query)
     if (names.length === 0) return this.#unknown(query)
@@ -97,7 +112,8 @@ export class Hosts {
 
   #unknown({ name, mac = '' }: HostQuery): Result<undefined, Problem> {
     // A file that cannot be read may hold this host's config, and may be the first to hold any.
-    const unreadable = this.snapshot.findings.filter(isError)
+    // So may a host config that has no name.
+    const unreadable = [...this.snapshot.findings, ...failuresOf([this.named('')])].filter(isError)
     if (unreadable.length > 0) return problemOf('invalid-input', unreadable)
     if (this.#byName.size === 0) return ok(undefined)
     if (name) return problem('unknown-host', 'no host config has this name')
@@ -108,11 +124,12 @@ export class Hosts {
 
   #load(name: string): Result<Host> {
     const manifests = this.#byName.get(name) ?? []
-    const findings = manifests.flatMap((manifest) => [
+    const all = manifests.flatMap((manifest) => [
       ...hostConfigErrors(manifest, this.snapshot.pools),
       ...this.#clashes(manifest),
       ...this.read(manifest).findings,
     ])
+    const findings = firstOfEachFile(all)
     const read = manifests[0] && this.read(manifests[0]).model
     if (!read) return failedWith(findings)
     const model = hostModelOf(read)

@@ -7,7 +7,8 @@ import type { Config } from '../ignition/config.js'
 import type { TranslationOptions } from '../ignition/context.js'
 import type { Model } from '../ignition/model.js'
 import { mergePool, type MergedPool } from '../machineconfig/merge.js'
-import { withDaemonModes, type ParsedMachineConfig } from '../machineconfig/read.js'
+import { withDaemonModes, type ConfigOptions, type ParsedMachineConfig } from '../machineconfig/read.js'
+import { withFinalSeverity } from '../machineconfig/severity.js'
 import { translateModel } from '../machineconfig/translate.js'
 import type { Recipe } from '../sources/snapshot.js'
 import { addedFiles, emptyAddedFiles, withCurrentCertificates, withFiles, withoutPaths } from './added-files.js'
@@ -113,14 +114,17 @@ function merge(recipe: Recipe, models: Model[], options: TranslationOptions): Re
 export function composePool(
   recipe: Recipe,
   parts: ParsedMachineConfig[],
-  options: TranslationOptions,
+  options: ConfigOptions,
 ): Result<PoolConfig, Problem> {
   const findingsOfParts = parts.flatMap(({ findings }) => findings)
   const models = parts.flatMap(({ model }) => model ?? [])
-  if (models.length < parts.length) return problemOf('invalid-input', findingsOfParts)
+  if (findingsOfParts.some(isError)) return problemOf('invalid-input', findingsOfParts)
 
   const merged = merge(recipe, models, options)
   if (!merged.ok) return problemOf('invalid-input', merged.findings)
-  const findings = [...findingsOfParts, ...merged.value.findings]
+  // The merged config has each mode of its parts, and those have been judged.
+  const ofMerge = merged.value.findings.filter(({ code }) => code !== 'decimal-mode')
+  const findings = [...findingsOfParts, ...withFinalSeverity(ofMerge, recipe.parts, options)]
+  if (findings.some(isError)) return problemOf('invalid-input', findings)
   return ok(new PoolConfig(recipe, { ...merged.value, findings }, options))
 }

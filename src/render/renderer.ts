@@ -4,7 +4,8 @@ import { MIB } from '../core/limits.js'
 import type { Problem } from '../core/problem.js'
 import { remember } from '../core/remember.js'
 import { ok, type Result } from '../core/result.js'
-import { NO_OPTIONS, type TranslationOptions } from '../ignition/context.js'
+import { NO_OPTIONS } from '../ignition/context.js'
+import type { ConfigOptions } from '../machineconfig/read.js'
 import type { Snapshot, Source } from '../sources/snapshot.js'
 import { Answer } from './answer.js'
 import { firstThatFits } from './candidates.js'
@@ -34,7 +35,7 @@ export class Renderer {
 
   constructor(
     private readonly source: Pick<Source, 'snapshot'>,
-    readonly options: TranslationOptions = NO_OPTIONS,
+    readonly options: ConfigOptions = NO_OPTIONS,
     private readonly onRender?: (pool: string, spec: Spec, seconds: number) => void,
   ) {
     const composer = new Composer(options)

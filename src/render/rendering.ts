@@ -1,6 +1,6 @@
 import type { MachineConfig } from '../../schemas/kubernetes.js'
 import { SPECS, type Spec } from '../../schemas/spec.js'
-import { distinct, needsAttention, type Finding } from '../core/finding.js'
+import { distinct, firstOfEachFile, needsAttention, type Finding } from '../core/finding.js'
 import { problem, problemOf, type Problem } from '../core/problem.js'
 import { ok, type Result } from '../core/result.js'
 import { inSlices } from '../core/slices.js'
@@ -99,7 +99,7 @@ export class Rendering {
 
   /** Errors and warnings in what the pools and hosts are made from, whatever the spec. */
   inputFindings(): Finding[] {
-    this.#findings ??= distinct([...this.#findingsInSteps()].flat())
+    this.#findings ??= firstOfEachFile(distinct([...this.#findingsInSteps()].flat()))
     return [...this.#findings]
   }
 
@@ -112,7 +112,7 @@ export class Rendering {
   async #prepareInSlices(): Promise<void> {
     const findings: Finding[][] = []
     await inSlices(this.#findingsInSteps(), (some) => findings.push(some))
-    this.#findings ??= distinct(findings.flat())
+    this.#findings ??= firstOfEachFile(distinct(findings.flat()))
     const questions = [...this.poolNames].flatMap((pool) => SPECS.map((spec) => ({ pool, spec })))
     await inSlices(questions, ({ pool, spec }) => this.refusal(pool, spec))
     await inSlices(this.hosts.names, (name) => this.#translateAhead(name))

@@ -21,6 +21,8 @@ export interface Fetch {
   config?: string
   outcome: Outcome
   code?: HttpCode
+  /** The cause that the answer gave. */
+  cause?: string
 }
 
 /** A machine's latest fetch, with its retries folded in. */

@@ -72,6 +72,7 @@ export interface BootReport {
   config?: string
   outcome: Outcome
   code?: HttpCode
+  cause?: string
   node?: string
   /** Left out while it is too early to tell, and where the address cannot identify a machine. */
   joined?: boolean

@@ -1,5 +1,4 @@
 import { LABEL_VALUE } from '../../schemas/kubernetes.js'
-import { CODES } from '../core/codes/index.js'
 import { finding, type Finding } from '../core/finding.js'
 import { isoTime } from '../core/wording.js'
 import { parseMacAddress, splitMacList } from '../render/mac-address.js'
@@ -24,7 +23,7 @@ const couldBeAHost = (asked: string): boolean => LABEL_VALUE.test(asked) || spli
 const whyNoHost = ({ host = '' }: Boot): string =>
   couldBeAHost(host) ? `there is no host config for ${host}` : 'its URL has no valid host name or MAC address'
 
-function whyWaiting({ pool, spec, code, time }: Boot, situation: Situation): string | undefined {
+function whyWaiting({ pool, spec, code, time, cause: answered }: Boot, situation: Situation): string | undefined {
   const { pools, now } = situation
   if (now - time > WAITING_MS) return undefined
   switch (code) {
@@ -38,7 +37,7 @@ function whyWaiting({ pool, spec, code, time }: Boot, situation: Situation): str
       return spec && whyRefused(pool, spec, situation)
     default: {
       const cause = spec && whyRefused(pool, spec, situation)
-      return cause ?? (now - time < STILL_RETRYING_MS ? CODES[code].title : undefined)
+      return cause ?? (now - time < STILL_RETRYING_MS ? answered : undefined)
     }
   }
 }

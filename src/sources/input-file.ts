@@ -5,7 +5,7 @@ import { objectsOfFile, type Located } from './located.js'
 import { fileWith, isButaneFile, loadManifestFile, manifestFileOf, type ManifestFile } from './manifest-file.js'
 import { KINDS } from './other-kinds.js'
 import type { InputRules } from './reading.js'
-import { unwrap } from './wrapped.js'
+import { templateBudget, unwrap } from './wrapped.js'
 
 export interface InputFile extends ManifestFile {
   others: Located[]
@@ -23,8 +23,9 @@ export function readInputFile(contents: Contents, path: string, reading: InputRu
   if (!read.ok) return { ...fileWith(read.findings), ...NOTHING_MORE }
 
   const findings = [...read.value.warnings]
+  const budget = templateBudget()
   const objects = read.value.objects.flatMap((located): Located[] => {
-    const inner = reading.unwraps ? unwrap(located) : { objects: [], findings: [] }
+    const inner = reading.unwraps ? unwrap(located, budget) : { objects: [], findings: [] }
     findings.push(...inner.findings)
     const isWrapper = inner.objects.length + inner.findings.length > 0
     return isWrapper ? inner.objects.map((object) => ({ ...object, via: 'wrapper' })) : [{ ...located, via }]

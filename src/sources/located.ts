@@ -27,7 +27,8 @@ export function objectsIn(value: unknown, place: Place, within: Path = [], type:
     return objectsIn(value.items, place, [...within, 'items'], itemType)
   }
   const lineOf = (path: Path): number | undefined => place.lineOf?.([...within, ...path])
-  return [{ object: { ...type, ...value }, within, place: { ...place, lineOf } }]
+  const spellingOf = (path: Path): string | undefined => place.spellingOf?.([...within, ...path])
+  return [{ object: { ...type, ...value }, within, place: { ...place, lineOf, spellingOf } }]
 }
 
 export function objectsOfFile(contents: Contents, file: string): Result<{ objects: Located[]; warnings: Finding[] }> {

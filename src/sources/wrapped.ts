@@ -1,7 +1,9 @@
 import { below, finding, type Finding, type Path, type Place } from '../core/finding.js'
 import { isObject, type JsonObject } from '../core/json.js'
+import { LIMITS, MIB } from '../core/limits.js'
 import { ok, type Result } from '../core/result.js'
-import { fieldsOf, itemsOf } from '../kubernetes/objects.js'
+import type { Budget } from '../ignition/context.js'
+import { fieldsOf, isTooDeep, itemsOf } from '../kubernetes/objects.js'
 import { objectsIn, objectsOfFile, type Located } from './located.js'
 
 // MachineConfigs that reach a cluster inside another object: a Template, an ACM policy or a HyperShift ConfigMap.
@@ -39,6 +41,10 @@ function textsIn(value: unknown): string[] {
 const isWanted = ({ kind, spec }: JsonObject): boolean =>
   kind === 'MachineConfig' || (kind === 'MachineConfigPool' && 'machineConfigSelector' in fieldsOf(spec))
 
+/** Its kind may be a parameter too. */
+const mayHoldWanted = (object: JsonObject): boolean =>
+  isWanted(object) || WRAPPERS.has(object.kind) || (typeof object.kind === 'string' && object.kind.includes('${'))
+
 /** The objects of a YAML text that is the value at `place`. */
 function objectsInText(text: string, place: Place): Result<Located[]> {
   const start = place.lineOf?.(place.path)
@@ -70,16 +76,13 @@ function fromConfigMap({ object, place }: Located): Unwrapped {
 }
 
 /** `${NAME}` is replaced within a text, and `${{NAME}}` by the JSON value that its text stands for. */
-function withParameters(value: unknown, values: ReadonlyMap<string, string>): unknown {
+function withParameters(value: unknown, values: ReadonlyMap<unknown, string>): unknown {
   if (Array.isArray(value)) return value.map((item) => withParameters(item, values))
   if (isObject(value)) {
     return Object.fromEntries(Object.entries(value).map(([key, field]) => [key, withParameters(field, values)]))
   }
   if (typeof value !== 'string') return value
-  const text = value.replace(
-    PARAMETER,
-    (whole, typed?: string, plain?: string) => values.get(typed ?? plain ?? '') ?? whole,
-  )
+  const text = value.replace(PARAMETER, (whole, typed?: string, plain?: string) => values.get(typed ?? plain) ?? whole)
   if (!WHOLE_PARAMETER.test(value)) return text
   try {
     return JSON.parse(text)
@@ -91,20 +94,31 @@ function withParameters(value: unknown, values: ReadonlyMap<string, string>): un
 const parametersIn = (object: JsonObject): string[] =>
   textsIn(object).flatMap((text) => [...text.matchAll(PARAMETER)].map(([, typed, plain]) => typed ?? plain ?? ''))
 
-function fromTemplate({ object, place }: Located): Unwrapped {
+function expandsTooFar(place: Place): Unwrapped {
+  const limits = `${LIMITS.templateBytes / MIB} MiB or ${LIMITS.nesting} levels`
+  const message = `the parameters of this Template expand past the limit of ${limits}`
+  return { objects: [], findings: [finding('error', 'too-large', message, place)] }
+}
+
+function fromTemplate({ object, place }: Located, budget: Budget): Unwrapped {
   const parameters = itemsOf(object.parameters)
   const isOpen = ({ value, required, generate }: JsonObject): boolean => !value && Boolean(required || generate)
-  const open = parameters.filter(isOpen).map(({ name }) => name)
+  const open = new Set(parameters.filter(isOpen).map(({ name }) => name))
   const defaults = new Map(
-    parameters.map(({ name, value = '' }) => [String(name), typeof value === 'string' ? value : JSON.stringify(value)]),
+    parameters.map(({ name, value = '' }) => [name, typeof value === 'string' ? value : JSON.stringify(value)]),
   )
-  const parts = objectsIn(object.objects, place, ['objects']).map((inner): Unwrapped => {
-    const lacking = parametersIn(inner.object).find((name) => open.includes(name))
+  const candidates = objectsIn(object.objects, place, ['objects']).filter((inner) => mayHoldWanted(inner.object))
+  const parts = candidates.map((inner): Unwrapped => {
+    const used = parametersIn(inner.object)
+    const lacking = used.find((name) => open.has(name))
     if (lacking !== undefined && isWanted(inner.object)) {
       const message = `the ${String(inner.object.kind)} in this Template needs a value for the parameter ${lacking}`
       return notChecked(inner.place, message, 'Run: oc process --local -o yaml -f FILE -p NAME=VALUE, and check that.')
     }
-    return unwrapInner({ ...inner, object: fieldsOf(withParameters(inner.object, defaults)) })
+    budget.bytes -= used.reduce((sum, name) => sum + (defaults.get(name)?.length ?? 0), 0)
+    if (budget.bytes < 0) return expandsTooFar(inner.place)
+    const filled = fieldsOf(withParameters(inner.object, defaults))
+    return isTooDeep(filled) ? expandsTooFar(inner.place) : unwrapInner({ ...inner, object: filled }, budget)
   })
   return joined(parts)
 }
@@ -125,7 +139,7 @@ const templatedPolicy = (place: Place): Unwrapped =>
     'Check a cluster that the policy is applied to, or a dump of one.',
   )
 
-function fromRawTemplates(text: unknown, place: Place): Unwrapped {
+function fromRawTemplates(text: unknown, place: Place, budget: Budget): Unwrapped {
   if (typeof text !== 'string' || !MACHINE_CONFIG_IN_TEXT.test(text)) return NOTHING
   if (GO_TEMPLATE.test(text)) return templatedPolicy(place)
   const entries = objectsInText(text, place)
@@ -134,41 +148,46 @@ function fromRawTemplates(text: unknown, place: Place): Unwrapped {
     const inEntry = { ...entry.place, lineOf: (path: Path) => entry.place.lineOf?.(path.slice(1)) }
     return definitionsIn([entry.object], inEntry, [])
   })
-  return joined(definitions.map(unwrapInner))
+  return joined(definitions.map((inner) => unwrapInner(inner, budget)))
 }
 
-function fromConfigurationPolicy({ object, place }: Located): Unwrapped {
+function fromConfigurationPolicy({ object, place }: Located, budget: Budget): Unwrapped {
   const spec = fieldsOf(object.spec)
   const fillsTemplates = fieldsOf(fieldsOf(object.metadata).annotations)[TEMPLATES_DISABLED] !== 'true'
   const parts = definitionsIn(spec['object-templates'], place, ['spec', 'object-templates']).map((inner) => {
     const isTemplated = fillsTemplates && textsIn(inner.object).some((text) => GO_TEMPLATE.test(text))
-    return isTemplated && isWanted(inner.object) ? templatedPolicy(inner.place) : unwrapInner(inner)
+    return isTemplated && isWanted(inner.object) ? templatedPolicy(inner.place) : unwrapInner(inner, budget)
   })
   return joined([
     ...parts,
-    fromRawTemplates(spec['object-templates-raw'], below(place, 'spec', 'object-templates-raw')),
+    fromRawTemplates(spec['object-templates-raw'], below(place, 'spec', 'object-templates-raw'), budget),
   ])
 }
 
-function fromPolicy({ object, place }: Located): Unwrapped {
+function fromPolicy({ object, place }: Located, budget: Budget): Unwrapped {
   const definitions = definitionsIn(fieldsOf(object.spec)['policy-templates'], place, ['spec', 'policy-templates'])
-  return joined(definitions.map(unwrapInner))
+  return joined(definitions.map((inner) => unwrapInner(inner, budget)))
 }
 
-const WRAPPERS = new Map<unknown, (wrapper: Located) => Unwrapped>([
+const WRAPPERS = new Map<unknown, (wrapper: Located, budget: Budget) => Unwrapped>([
   ['Template', fromTemplate],
   ['Policy', fromPolicy],
   ['ConfigurationPolicy', fromConfigurationPolicy],
   ['ConfigMap', fromConfigMap],
 ])
 
-/** The MachineConfigs and pools inside an object. */
-export const unwrap = (wrapper: Located): Unwrapped => WRAPPERS.get(wrapper.object.kind)?.(wrapper) ?? NOTHING
+/** What parameters may add to one file. */
+export const templateBudget = (): Budget => ({ bytes: LIMITS.templateBytes })
 
-const unwrapInner = (inner: Located): Unwrapped =>
-  isWanted(inner.object) ? { objects: [inner], findings: [] } : unwrap(inner)
+/** The MachineConfigs and pools inside an object. */
+export const unwrap = (wrapper: Located, budget = templateBudget()): Unwrapped =>
+  WRAPPERS.get(wrapper.object.kind)?.(wrapper, budget) ?? NOTHING
+
+const unwrapInner = (inner: Located, budget: Budget): Unwrapped =>
+  isWanted(inner.object) ? { objects: [inner], findings: [] } : unwrap(inner, budget)
 
 export function wrapsMachineConfigs(wrapper: Located): boolean {
-  const { objects, findings } = unwrap(wrapper)
+  // Whether there is one does not depend on the parameters, so none is expanded.
+  const { objects, findings } = unwrap(wrapper, { bytes: 0 })
   return findings.length > 0 || objects.some(({ object }) => object.kind === 'MachineConfig')
 }

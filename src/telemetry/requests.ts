@@ -28,6 +28,8 @@ export interface Exchange extends Answered {
   spec: Spec | undefined
   negotiation: Negotiation
   isSpec2: boolean
+  /** Why it got no config. */
+  cause?: string
   /** The name of the rendered config. */
   config?: string
   etag?: string
@@ -136,14 +138,14 @@ export function observeRequests({ log, metrics, usage, boots, alerts }: RequestL
     },
 
     ended(exchange, ending) {
-      const { pool, host, spec, config, code } = exchange
+      const { pool, host, spec, config, code, cause } = exchange
       const { address, agent } = exchange.client
       logExchange(exchange, ending)
       if (isDiffAgent(agent)) return
       metrics.duration.observe(labelsOf(exchange), ending.durationMs / 1000)
       if (exchange.method !== 'GET') return
       const outcome = outcomeOf(exchange, ending)
-      boots.add({ time: Date.now(), address, agent, pool, host, spec, config, outcome, code })
+      boots.add({ time: Date.now(), address, agent, pool, host, spec, config, outcome, code, cause })
       if (outcome !== 'cut') return
       metrics.cut.inc({ pool })
       metrics.lastCut.note([pool])

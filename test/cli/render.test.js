@@ -58,7 +58,7 @@ t.test('render explains and redacts', async (t) => {
     }),
     hostConfig('one', withFiles(textFile('/c', 'host-secret'))),
   )
-  const explained = (await render(from, '--host', 'one', '--explain')).stdout
+  const explained = (await render(from, '--host', 'one', '--explain', '--ignore=operator-rejects')).stdout
   t.match(explained, /^Pool worker is rendered-worker-[\da-f]{32} with host one, in spec 2\.2\.0\.\n/)
   t.match(explained, /^file +\/a +1-part \(\S+all\.json:\d+\), over 0-part$/m)
   t.match(explained, /^file +\/c +host-one \(\S+all\.json:\d+\)$/m)
@@ -69,7 +69,8 @@ t.test('render explains and redacts', async (t) => {
     /dropins\.0: wrote the empty drop-in as the file \/etc\/systemd\/system\/a\.service\.d\/off\.conf$/m,
   )
 
-  const redacted = (await render(from, '--host', 'one', '--spec', '3.2', '--redact')).stdout
+  const redacted = (await render(from, '--host', 'one', '--spec', '3.2', '--redact', '--ignore=operator-rejects'))
+    .stdout
   t.strictSame(JSON.parse(redacted).storage.files.slice(0, 2), [
     { path: '/a', mode: 0o600, overwrite: true, contents: { source: 'data:,REDACTED' } },
     { path: '/b', mode: 0o644, overwrite: true, contents: { source: 'https://REDACTED' } },

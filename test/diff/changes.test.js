@@ -5,7 +5,7 @@ import { NO_OPTIONS } from '../../dist/src/ignition/context.js'
 import { translate } from '../../dist/src/ignition/index.js'
 import { directory } from '../helpers/files.js'
 import { base64, ignition, machineConfig, pool, textFile, withFiles } from '../helpers/manifests.js'
-import { rendererOf } from '../helpers/rendering.js'
+import { BEYOND_THE_OPERATOR, gzipped, rendererOf } from '../helpers/rendering.js'
 import t from '../helpers/tap.js'
 
 const asJson = (value) => JSON.parse(JSON.stringify(value))
@@ -17,6 +17,7 @@ const withPartitions = (...partitions) => spec3({ storage: { disks: [{ device: '
 async function changesOf(old, next, options) {
   const { pools } = await compare(ignitionFileSide(old), ignitionFileSide(next), {
     translation: NO_OPTIONS,
+    disclosure: 'text',
     ...options,
   })
   return asJson(pools[0].changes)
@@ -26,9 +27,13 @@ async function changesOf(old, next, options) {
 async function poolDiff(old, next, options) {
   const sideOf = async ({ config, ...settings }) => {
     const files = { 'pool.yaml': pool('worker'), 'a.yaml': machineConfig('50-a', 'worker', config, settings) }
-    return manifestSide(await rendererOf(directory(files)))
+    return manifestSide(await rendererOf(directory(files), BEYOND_THE_OPERATOR))
   }
-  const { pools } = await compare(await sideOf(old), await sideOf(next), { translation: NO_OPTIONS, ...options })
+  const { pools } = await compare(await sideOf(old), await sideOf(next), {
+    translation: NO_OPTIONS,
+    disclosure: 'text',
+    ...options,
+  })
   return asJson(pools[0])
 }
 
@@ -204,12 +209,58 @@ t.test('a change to a secret is reported, and shown only on request', async (t) 
   for (const [name, configWith] of Object.entries(configsWith)) {
     const sides = [configWith('SECRET1'), configWith('SECRET2')]
     const hidden = await changesOf(...sides)
-    const shown = await changesOf(...sides, { showSecrets: true })
+    const shown = await changesOf(...sides, { disclosure: 'secrets' })
     const outcome = [hidden.length, /SECRET\d/.test(JSON.stringify(hidden)), JSON.stringify(shown).includes('SECRET2')]
     t.strictSame(outcome, [1, false, true], name)
   }
   const opened = await changesOf(text('/etc/a', 'SECRET', { mode: 0o600 }), text('/etc/a', 'public'))
-  t.strictSame(opened[0].contents, { omitted: 'secret' }, 'a file that is private on one side only')
+  t.strictSame(
+    opened[0].contents,
+    { omitted: 'secret', shownWith: 'secrets', addedLines: 1, removedLines: 1 },
+    'a file that is private on one side only',
+  )
+})
+
+t.test('away from a terminal, only what is known to be harmless is shown', async (t) => {
+  const script = (line) => withFiles(textFile('/usr/local/bin/a', `${line}\n`))
+  for (const configWith of [
+    (secret) => script(`agent --api-token ${secret}`),
+    (secret) => script(`auth_pass ${secret}`),
+    (secret) => script(`CUSTOMER_ID=${secret}`),
+    (secret) => script(`echo core:${secret} | chpasswd`),
+    (secret) => script(`password: |\n  ${secret}`),
+    (secret) => withUnit({ contents: `[Service]\nExecStart=/bin/a ${secret}\n` }),
+    (secret) => withUnit({ dropins: [{ name: 'a.conf', contents: `[Service]\nEnvironment=A=${secret}\n` }] }),
+    (secret) => spec3({ kernelArguments: { shouldExist: [`customer=${secret}`] } }),
+    (secret) => withFiles({ path: '/etc/motd', contents: { source: `https://example.test/${secret}/a` } }),
+    (secret) => withFiles(textFile('/etc/motd', secret, { mode: 0o600 })),
+    (secret) => spec3({ storage: { filesystems: [{ device: '/dev/vdb', format: 'xfs', options: [secret] }] } }),
+  ]) {
+    const changes = await changesOf(configWith('HUSH1'), configWith('HUSH2'), { disclosure: 'harmless' })
+    t.strictSame([changes.length, /HUSH/.test(JSON.stringify(changes))], [1, false], configWith.toString())
+  }
+  const harmless = (old, next) => changesOf(old, next, { disclosure: 'harmless' })
+  const [hidden] = await harmless(script('a'), script('b\nc'))
+  t.strictSame(hidden.contents, { omitted: 'secret', shownWith: 'text', addedLines: 2, removedLines: 1 })
+  const [shown] = await harmless(withFiles(), withFiles(textFile('/etc/sysctl.d/a.conf', 'vm.swappiness=1\n')))
+  t.strictSame(shown.contents.lines, ['@@ -0,0 +1,1 @@', '+vm.swappiness=1'])
+  const [{ fields }] = await harmless(
+    spec3(),
+    spec3({ kernelArguments: { shouldExist: ['a=1', 'hugepages=4', 'quiet'] } }),
+  )
+  t.strictSame(fields[0].new, ['a=1', 'hugepages=4', 'quiet'])
+})
+
+t.test('a public SSH key is shown by its fingerprint and comment', async (t) => {
+  const key = 'ssh-ed25519 AAAAC3NzaC1lZDI1NTE5AAAAIGjhWiARODW6u4D16Mbz6hxYaxLdOKmimAoBaWSOoFRd admin@example.test'
+  const [{ fields }] = await changesOf(withUser({}), withUser({ sshAuthorizedKeys: [key, `command="a b" ${key}`] }))
+  const shown = 'ssh-ed25519 SHA256:qa8n28vb7Qo7yFpT+CgXB1GAoT9xBgEUgKn6aGXJqmk admin@example.test'
+  t.strictSame(fields[0].new, [`(options hidden) ${shown}`, shown])
+})
+
+t.test('large contents are compared, and not shown', async (t) => {
+  const large = (text) => withFiles({ path: '/etc/motd', contents: gzipped(text.repeat(3 * 1024 * 1024)) })
+  t.strictSame((await changesOf(large('a'), large('b')))[0].contents, { omitted: 'too-large' })
 })
 
 t.test('the embedded MachineConfigs are shown as settings, never as files', async (t) => {
@@ -219,7 +270,7 @@ t.test('the embedded MachineConfigs are shown as settings, never as files', asyn
     kernelArguments: ['nosmt', 'quiet'],
     kernelType: 'realtime',
   }
-  const { changes } = await poolDiff(old, next, { showSecrets: true })
+  const { changes } = await poolDiff(old, next, { disclosure: 'secrets' })
   t.strictSame(
     changes.map(({ name }) => name),
     ['/etc/a', 'of the MachineConfig'],

@@ -1,8 +1,8 @@
 import { basename } from 'node:path'
 import { readDocument } from '../../dist/src/files/documents.js'
 import { toYaml } from '../../dist/src/files/yaml-dialect.js'
-import { CONTENT, machineConfig, pool, textOf } from '../helpers/manifests.js'
-import { served } from '../helpers/rendering.js'
+import { CONTENT, machineConfig, pool, textFile, textOf, withFiles } from '../helpers/manifests.js'
+import { annotated, mergedWorker, renderedWorker, served } from '../helpers/rendering.js'
 import t from '../helpers/tap.js'
 
 const POOL = toYaml(pool('worker'))
@@ -126,7 +126,6 @@ t.test('a mistake is named by file, line and field', async (t) => {
 
 t.test('what is odd but valid is served as written, with a warning', async (t) => {
   const rows = [
-    ['mode: 420', 'mode: 644', { message: /\/etc\/motd gets mode 01204; 0644/ }],
     [
       '    storage:',
       '    filesystems: [{device: /dev/vdb}]\n    storage:',
@@ -139,17 +138,47 @@ t.test('what is odd but valid is served as written, with a warning', async (t) =
       { path: 'spec.config.passwd.users.0.name' },
     ],
     ['spec:\n', 'spec:\n  kernelArgs: [nosmt]\n', { path: 'spec.kernelArgs' }],
-    ['data:,hello', 'https://files.example.test/motd', { code: 'operator-rejects' }],
   ]
   for (const [from, to, expected] of rows) {
     const [first] = (await edited(from, to)).findings
     matchExactly(t, first, { severity: 'warning', ...expected }, to)
   }
-  t.equal((await edited('mode: 420', 'mode: 755')).config.storage.files[0].mode, 0o1363)
-  t.equal((await edited('data:,hello', '""')).config.storage.files[0].contents.source, '')
   t.match((await withConfig(CLEAN, { 'b.yaml': 'variant: openshift\nversion: 4.14.0' })).findings, [
     { code: 'ignored-object', remedy: /butane/ },
   ])
+})
+
+t.test('what check calls an error is not served', async (t) => {
+  for (const [from, to, code, message] of [
+    ['mode: 420', 'mode: 644', 'operator-rejects', /\/etc\/motd has 01204; 0644 was probably meant/],
+    ['mode: 420', 'mode: 400', 'decimal-mode', /\/etc\/motd gets mode 0620; 0400 was probably meant/],
+    ['mode: 420', 'mode: 0420', 'decimal-mode', /\/etc\/motd gets mode 0420; 0644 was probably meant/],
+    ['data:,hello', 'https://files.example.test/motd', 'operator-rejects', /a source other than data:/],
+    ['data:,hello', '""', 'operator-rejects', /an empty source/],
+  ]) {
+    const refusal = await edited(from, to)
+    t.strictSame([refusal.code, ...refusal.findings.map((found) => found.code)], ['invalid-input', code], to)
+    t.match(refusal.detail, message)
+  }
+})
+
+t.test('an unusual mode that is written in octal is meant', async (t) => {
+  const { config, findings } = await edited('mode: 420', 'mode: 0620')
+  t.strictSame([config.storage.files[0].mode, findings], [0o620, []])
+})
+
+t.test('a mistake is served only if it is silenced, or the operator has rendered it', async (t) => {
+  const config = withFiles(textFile('/a', 'x', { mode: 644 }))
+  const silencing = (codes) =>
+    annotated(machineConfig('50-a', 'worker', config), { 'machine-config-server/ignore': codes })
+  t.match((await served(mergedWorker(silencing('operator-rejects')))).findings, [{ code: 'decimal-mode' }])
+  t.strictSame(
+    (await served(mergedWorker(silencing('operator-rejects, decimal-mode')))).config.storage.files[0].mode,
+    644,
+  )
+  const rendered = await served(renderedWorker(config))
+  t.equal(rendered.config.storage.files[0].mode, 644)
+  t.match(rendered.findings, [{ severity: 'warning', code: 'operator-rejects' }])
 })
 
 t.test('__proto__ is plain data', async (t) => {

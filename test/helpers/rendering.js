@@ -6,6 +6,9 @@ import { openDirectory } from '../../dist/src/sources/directory.js'
 import { directory } from './files.js'
 import { base64, machineConfig, pool, renderedPool } from './manifests.js'
 
+/** For configs that are valid Ignition, and that the operator would refuse. */
+export const BEYOND_THE_OPERATOR = { ignore: ['operator-rejects'] }
+
 export async function snapshotOf(path, extras) {
   const source = await openDirectory(path, extras)
   source.close()

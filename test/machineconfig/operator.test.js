@@ -15,7 +15,7 @@ const brief = (findings) =>
     .filter(({ severity }) => severity !== 'change' && severity !== 'note')
     .map(({ severity, code, path }) => `${severity} ${code} ${path}`)
 const read = (config, spec, name) => brief(readMachineConfig(manifestOf(config, spec, name), NO_OPTIONS).findings)
-const rejected = (path) => `warning operator-rejects ${path}`
+const rejected = (path) => `error operator-rejects ${path}`
 
 function merged(...parts) {
   const models = parts.map((part) => readMachineConfig(part, NO_OPTIONS).model)

@@ -2,7 +2,7 @@ import { gzipSync } from 'node:zlib'
 import { directory } from '../helpers/files.js'
 import { hostConfig } from '../helpers/hosts.js'
 import { base64, ENCAPSULATED, ignition, LUKS, textFile } from '../helpers/manifests.js'
-import { mergedWorker, rendererOf } from '../helpers/rendering.js'
+import { BEYOND_THE_OPERATOR, mergedWorker, rendererOf } from '../helpers/rendering.js'
 import t from '../helpers/tap.js'
 
 const BINARY = Buffer.from([0, 255, 254, 10])
@@ -34,7 +34,7 @@ const CONFIG = ignition('3.4.0', {
   },
 })
 // With LUKS, which shows that a file can be read even where a spec cannot express the pool.
-const { current } = await rendererOf(directory(mergedWorker(CONFIG, LUKS, hostConfig('one'))))
+const { current } = await rendererOf(directory(mergedWorker(CONFIG, LUKS, hostConfig('one'))), BEYOND_THE_OPERATOR)
 
 t.test('gives decoded files, units and drop-ins', async (t) => {
   const rows = [
@@ -78,4 +78,8 @@ t.test('says why there are no contents', async (t) => {
   t.equal(current.file('worker', 'b.service').remedy, 'Ask for one of its drop-ins: b.service.d/10-b.conf.')
   t.equal(current.file('nope', '/etc/text').code, 'unknown-pool')
   t.equal(current.file('worker', '/etc/text', { name: 'two' }).code, 'unknown-host')
+})
+
+t.test('clients that read one file share its bytes', async (t) => {
+  t.equal(current.file('worker', '/etc/packed').value, current.file('worker', '/etc//packed', { name: 'one' }).value)
 })

@@ -25,6 +25,7 @@ import {
   gzipped,
   causesOf,
   fileAt,
+  BEYOND_THE_OPERATOR,
   mergedWorker,
   rendererOf,
   servedFromRendered,
@@ -128,15 +129,15 @@ t.test('merging a pool', async (t) => {
       'MachineConfig 1-part: spec.config.storage.files.0.user',
     ])
     const remote = withFiles(textFile('/first', ''), { path: '/a', contents: { source: 'gs://bucket/a' } })
-    t.strictSame(causesOf(await merged([remote, withFiles({ path: '/a', mode: 0o600 })], '3.1.0')), [
-      'untranslatable',
-      'MachineConfig 0-part: spec.config.storage.files.1.contents.source',
-    ])
+    t.strictSame(
+      causesOf(await merged([remote, withFiles({ path: '/a', mode: 0o600 })], '3.1.0', BEYOND_THE_OPERATOR)),
+      ['untranslatable', 'MachineConfig 0-part: spec.config.storage.files.1.contents.source'],
+    )
   })
 
   await t.test('keeps special bits only where they were meant', async (t) => {
     const tool = (version) => ignition(version, { storage: { files: [textFile(`/${version}`, '', { mode: 0o4755 })] } })
-    const { config, findings } = await merged([tool('3.2.0'), tool('3.6.0')], '3.6.0')
+    const { config, findings } = await merged([tool('3.2.0'), tool('3.6.0')], '3.6.0', { keepsMistakes: true })
     t.strictSame([fileAt(config, '/3.2.0').mode, fileAt(config, '/3.6.0').mode], [0o755, 0o4755])
     const rejected = findings.filter(({ code }) => code === 'operator-rejects')
     t.strictSame(rejected.map(({ object, path }) => `${object}: ${path}`).toSorted(), [
@@ -144,7 +145,7 @@ t.test('merging a pool', async (t) => {
       'MachineConfig 1-part: spec.config.ignition.version',
       'MachineConfig 1-part: spec.config.storage.files.0.mode',
     ])
-    t.equal((await merged([tool('3.6.0')], '3.5.0')).code, 'untranslatable')
+    t.equal((await merged([tool('3.6.0')], '3.5.0', BEYOND_THE_OPERATOR)).code, 'untranslatable')
   })
 
   await t.test('needs --fs-map for a named filesystem', async (t) => {
@@ -154,11 +155,11 @@ t.test('merging a pool', async (t) => {
         files: [{ filesystem: 'data', ...textFile('/a', 'x') }],
       },
     })
-    t.strictSame(causesOf(await merged([config])), [
+    t.strictSame(causesOf(await merged([config], '3.5.0', BEYOND_THE_OPERATOR)), [
       'invalid-input',
       'MachineConfig 0-part: spec.config.storage.files.0.filesystem',
     ])
-    const mapped = await merged([config], '3.2.0', { fsMap: new Map([['data', '/var/data']]) })
+    const mapped = await merged([config], '3.2.0', { ...BEYOND_THE_OPERATOR, fsMap: new Map([['data', '/var/data']]) })
     t.equal(textOf(mapped.config, '/var/data/a'), 'x')
   })
 
@@ -166,8 +167,8 @@ t.test('merging a pool', async (t) => {
     const config = ignition('2.2.0', {
       storage: { disks: [{ device: '/dev/vdb', partitions: [{ number: 1, size: 4096 }] }] },
     })
-    t.equal((await merged([config], '2.2.0')).config.storage.disks[0].partitions[0].size, 4096)
-    t.strictSame(causesOf(await merged([config], '3.2.0')), [
+    t.equal((await merged([config], '2.2.0', BEYOND_THE_OPERATOR)).config.storage.disks[0].partitions[0].size, 4096)
+    t.strictSame(causesOf(await merged([config], '3.2.0', BEYOND_THE_OPERATOR)), [
       'untranslatable',
       'MachineConfig 0-part: spec.config.storage.disks.0.partitions.0.size',
     ])

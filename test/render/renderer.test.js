@@ -55,18 +55,18 @@ t.test('a change renders only the pools that it touches, and leaves earlier rend
 })
 
 t.test('refusals and warnings name the current file and line', async (t) => {
-  const config = { ...LUKS, storage: { ...LUKS.storage, files: [textFile('/a', 'x', { mode: 440 })] } }
+  const config = { ...LUKS, storage: { ...LUKS.storage, files: [textFile('/a', 'x', { moed: 420 })] } }
   const text = stringify(machineConfig('50-luks', 'worker', config))
   const lineOf = (word) => text.split('\n').findIndex((line) => line.includes(word)) + 1
   const { renderer, renders, change } = await following(t, { 'pool.json': pool('worker'), 'a.yaml': text })
   function places() {
     const { current } = renderer
-    const warning = current.inputFindings().find(({ code }) => code === 'suspect-field')
+    const warning = current.inputFindings().find(({ code }) => code === 'ignored-field')
     const refusals = [renderer.answer('worker', ['3.1.0']), current.refusal('worker', '3.0.0')]
     t.ok(renderer.answer('worker', ['3.2.0']).ok)
     return [warning, ...refusals.flatMap(({ findings }) => findings)].map(({ file, line }) => [basename(file), line])
   }
-  const expected = (file, shift) => ['mode:', 'luks:', 'luks:'].map((word) => [file, lineOf(word) + shift])
+  const expected = (file, shift) => ['moed:', 'luks:', 'luks:'].map((word) => [file, lineOf(word) + shift])
 
   t.strictSame(places(), expected('a.yaml', 0))
   await change((base) => write(join(base, 'a.yaml'), `# One.\n# Two.\n${text}`))

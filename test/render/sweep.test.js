@@ -5,7 +5,7 @@ import { parse } from '../../dist/src/ignition/index.js'
 import { candidatesFor } from '../../dist/src/render/candidates.js'
 import { directory } from '../helpers/files.js'
 import { CONTENT, ignition, jsonOf, LUKS, textFile } from '../helpers/manifests.js'
-import { fileAt, mergedWorker, renderedWorker, rendererOf } from '../helpers/rendering.js'
+import { BEYOND_THE_OPERATOR, fileAt, mergedWorker, renderedWorker, rendererOf } from '../helpers/rendering.js'
 import t from '../helpers/tap.js'
 
 const KINDS_OF_POOL = { merged: mergedWorker, rendered: renderedWorker }
@@ -40,7 +40,7 @@ for (const [kind, filesOf] of Object.entries(KINDS_OF_POOL)) {
   t.test(`a ${kind} pool gives the same machine whatever the two specs`, async (t) => {
     for (const written of READABLE_SPECS) {
       const config = ordinaryConfig(written)
-      const renderer = await rendererOf(directory(filesOf(config)))
+      const renderer = await rendererOf(directory(filesOf(config)), BEYOND_THE_OPERATOR)
       const answers = SPECS.map((spec) => renderer.answer('worker', [spec]))
       t.strictSame(
         answers.map((answer) => (answer.ok ? essenceOf(answer.value.config) : answer.detail)),
@@ -67,7 +67,10 @@ for (const [kind, filesOf] of Object.entries(KINDS_OF_POOL)) {
     for (const [name, config, expected] of rows) {
       const base = directory(filesOf(config))
       // Two renderers, so that neither learns from the other.
-      const [{ current }, renderer] = [await rendererOf(base), await rendererOf(base)]
+      const [{ current }, renderer] = [
+        await rendererOf(base, BEYOND_THE_OPERATOR),
+        await rendererOf(base, BEYOND_THE_OPERATOR),
+      ]
       const predicted = SPECS.map((spec) => current.refusal('worker', spec))
       const answers = SPECS.map((spec) => renderer.answer('worker', candidatesFor(spec)))
       t.strictSame(

@@ -154,7 +154,7 @@ t.test('a machine is waiting for as long as it would be refused again', async (t
   ]) {
     t.strictSame(whyOf(fetch, given), expected, name)
   }
-  t.equal(whyOf({ ...broken, time: NOW }).length, 1, 'any other cause, while the node retries')
+  t.equal(whyOf({ ...broken, time: NOW, cause: 'it is broken' }).length, 1, 'any other cause, while the node retries')
 })
 
 t.test('a machine that another replica refused is waiting too, and is listed once', async (t) => {

@@ -2,6 +2,7 @@
 import { gunzipSync, gzipSync } from 'node:zlib'
 import { directory, file } from '../helpers/files.js'
 import { base64, ignition, machineConfig, pool, textFile, textOf, withFiles } from '../helpers/manifests.js'
+import { rendererOf } from '../helpers/rendering.js'
 import { NEW_NODE, OLD_NODE, startServer } from '../helpers/server.js'
 import t from '../helpers/tap.js'
 import { until } from '../helpers/wait.js'
@@ -123,4 +124,44 @@ t.test('without host configs', async (t) => {
     t.equal((await get('mac=52:54:00:ab:cd:01', NEW_NODE)).text, (await get('', NEW_NODE)).text)
     t.equal((await until(() => server.logged('config requested')[0])).host, '52:54:00:ab:cd:01')
   })
+})
+
+t.test('once host configs exist, a parameter that is not understood makes Ignition wait', async (t) => {
+  const server = await startServer(t, ['serve', directory({ 'worker.json': WORKER, 'hosts.json': HOSTS[0] })])
+  for (const query of ['hostname=alpha', 'MAC=52:54:00:ab:cd:01', 'alpha', 'host=alpha&amp;mac=1', 'TOKEN123']) {
+    const { status, json } = await server.get(`/config/worker?${query}`, NEW_NODE)
+    t.strictSame([status, json.code, json.detail.includes('TOKEN123')], [503, 'bad-parameter', false], query)
+  }
+  t.equal((await server.get('/config/worker?hostname=alpha', NEW_NODE)).status, 503)
+  t.match((await server.status()).waiting, [{ why: /the parameter hostname, which is not understood/ }])
+  t.equal((await server.get('/config/worker?hostname=alpha&file=/etc/empty')).status, 400)
+
+  const withoutHosts = await startServer(t, ['serve', directory({ 'worker.json': WORKER })])
+  t.equal((await withoutHosts.get('/config/worker?hostname=alpha', NEW_NODE)).status, 200, 'as in the Go server')
+})
+
+t.test('a host config whose label is empty, misspelt or misplaced makes its machine wait', async (t) => {
+  const [HOST, MACS] = ['machine-config-server/host', 'machine-config-server/macs']
+  for (const metadata of [
+    { labels: { [HOST]: '' } },
+    { labels: { [HOST]: null } },
+    { labels: { 'machine-config-server/hostname': 'alpha' } },
+    { annotations: { [HOST]: 'alpha' } },
+    { annotations: { [MACS]: '52:54:00:ab:cd:01' } },
+  ]) {
+    const host = { ...HOSTS[0], metadata: { name: 'host-alpha', ...metadata } }
+    const { current } = await rendererOf(directory({ 'worker.json': WORKER, 'host.json': host }))
+    for (const query of [{ name: 'alpha' }, { name: '' }, { mac: '52:54:00:ab:cd:01' }]) {
+      t.match(current.machine('worker', query), { code: 'invalid-input', detail: /is missing or empty/ })
+    }
+    t.ok(current.machine('worker').ok)
+  }
+})
+
+t.test('of many mistakes in one file, the first are reported, with a count', async (t) => {
+  const files = Array.from({ length: 1000 }, (_, index) => ({ path: `relative-${index}` }))
+  const inputs = { 'worker.json': WORKER, 'host.json': hostConfig('many', undefined, withFiles(...files)) }
+  const findings = (await rendererOf(directory(inputs))).current.inputFindings()
+  t.equal(findings.length, 51)
+  t.match(findings.at(-1), { severity: 'error', count: 950, message: 'has 950 more findings like these' })
 })

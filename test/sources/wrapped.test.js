@@ -91,3 +91,14 @@ t.test('ConfigMap', async (t) => {
   t.strictSame(await unwrapped(configMap({ config: broken })), { ...NONE, findings: ['unreadable'] })
   t.strictSame(await unwrapped(configMap({ script: `cat <<EOF\n${broken}` })), NOT_CHECKED)
 })
+
+t.test('a Template cannot expand past the limit, or end the process', async (t) => {
+  const using = (text) => inner('inner', 'worker', { path: '/a', contents: { source: text } })
+  const large = template([{ name: 'A', value: 'a'.repeat(100_000) }], using('${A}'.repeat(6000)))
+  const deep = template([{ name: 'A', value: '['.repeat(9000) + ']'.repeat(9000) }], using('${{A}}'))
+  for (const wrapper of [large, deep, template([], large)]) {
+    t.strictSame(await unwrapped(wrapper), { ...NONE, findings: ['too-large'] })
+    t.match((await snapshotOf([[wrapper]])).findings, [{ code: 'ignored-object' }], 'and a server only warns')
+  }
+  t.strictSame(await unwrapped(template([{ name: { toString: 1 }, value: 'a' }], inner())), ONE)
+})

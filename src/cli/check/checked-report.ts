@@ -2,7 +2,6 @@ import { SPECS, type Spec } from '../../../schemas/spec.js'
 import { describe, distinct, type Finding } from '../../core/finding.js'
 import type { Release } from '../../core/release.js'
 import { plural } from '../../core/wording.js'
-import { withOperatorSeverity } from '../../machineconfig/operator.js'
 import type { Rendering } from '../../render/rendering.js'
 import { assess } from '../../report/assess.js'
 import { releaseFacts } from '../../report/facts.js'
@@ -95,7 +94,7 @@ export async function checkedReport(
   const report = assess(
     {
       ...inputs,
-      findings: distinct([...inputs.findings, ...beyondServing, ...chosen.findings]).map(withOperatorSeverity),
+      findings: distinct([...inputs.findings, ...beyondServing, ...chosen.findings]),
       now: takenAt ?? Date.now(),
       ...releaseFacts(running),
       fleet,

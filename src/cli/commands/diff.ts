@@ -5,6 +5,7 @@ import { codeOf, UserError, valueOrThrow } from '../../core/errors.js'
 import { isObject } from '../../core/json.js'
 import { compare } from '../../diff/compare.js'
 import { reachesNodes } from '../../diff/other-inputs.js'
+import type { Disclosure } from '../../diff/secrets.js'
 import type { ServerAccess } from '../../diff/server.js'
 import { ignitionFileSide, manifestSide, parseIgnition, serverSide, type Side } from '../../diff/side.js'
 import { readDocument } from '../../files/documents.js'
@@ -25,6 +26,7 @@ interface Flags extends Omit<InputFlags, 'from'> {
   host?: string
   ca?: string
   tokenFile?: string
+  showText?: boolean
   showSecrets?: boolean
   json?: boolean
 }
@@ -39,7 +41,10 @@ async function serverAccess({ ca, tokenFile }: Flags): Promise<ServerAccess> {
 }
 
 async function openManifests(from: InputFlags['from'], flags: Flags): Promise<Side> {
-  const { renderer, api, files } = await loadInputs({ ...flags, from }, { ...COMPARING, keeps: reachesNodes })
+  const { renderer, api, files } = await loadInputs(
+    { ...flags, from, keepsMistakes: true },
+    { ...COMPARING, keeps: reachesNodes },
+  )
   api?.close()
   // A file that cannot be read may hold a difference.
   showFindingsOrStop(renderer.snapshot?.findings ?? [])
@@ -66,17 +71,23 @@ async function openSide(argument: string, flags: Flags): Promise<Side> {
   return isDirectory ? openManifests([argument], flags) : openFile(argument, flags)
 }
 
+/** Output that no terminal gets is likely to be kept, as in a CI log. Some CI systems give their jobs a terminal. */
+function disclosureOf({ showText, showSecrets }: Flags): Disclosure {
+  if (showSecrets) return 'secrets'
+  return showText || (process.stdout.isTTY && !process.env.CI) ? 'text' : 'harmless'
+}
+
 async function diff(oldArgument: string, newArgument: string, flags: Flags): Promise<void> {
   // Whatever ends the command early is trouble.
   process.exitCode = EXIT_CODES.trouble
   if (oldArgument === '-' && newArgument === '-') throw new UserError('only one side can be standard input')
   const old = await openSide(oldArgument, flags)
   const next = await openSide(newArgument, flags)
-  const { pool: pools, spec, host, showSecrets } = flags
+  const { pool: pools, spec, host } = flags
   const comparison = await compare(old, next, {
     pools,
     spec,
-    showSecrets,
+    disclosure: disclosureOf(flags),
     host,
     translation: translationOptionsOf(flags),
   })
@@ -98,6 +109,7 @@ export const diffCommand = (): Command =>
     .option('--spec <version>', 'compare what a client of this spec gets (default: 3.5)', asSpec)
     .option('--ca <file>', "the CA of a server's certificate, in PEM")
     .option('--token-file <file>', 'send the last token of this file to a server')
+    .option('--show-text', 'show the text of every file that is not known to be secret, as on a terminal')
     .option('--show-secrets', 'show keys, passwords and private files too')
     .option('--json', 'print the differences as JSON')
     .action(diff)

@@ -6,6 +6,11 @@ export const HTTP_CODES = {
     title: 'The spec version cannot be read',
     remedy: 'Name a version such as 3.4.0, in Accept or as ?spec=3.4.',
   },
+  'bad-parameter': {
+    status: 400,
+    title: 'The URL has a parameter that is not understood',
+    remedy: 'Name a host as ?host=NAME or ?mac=ADDRESS. Correct the URL, and boot the machine again.',
+  },
   'unsupported-spec': {
     status: 400,
     title: 'No spec that was asked for is served',
@@ -86,11 +91,6 @@ export const HTTP_CODES = {
     status: 503,
     title: 'An input of this pool does not exist yet',
     remedy: 'Wait for it, or create it. Nodes retry by themselves.',
-  },
-  'bad-parameter': {
-    status: 503,
-    title: 'The URL has a parameter that is not understood',
-    remedy: 'Name a host as ?host=NAME or ?mac=ADDRESS, once. Correct the pointer config, and boot the machine again.',
   },
   'bootstrap-pool': {
     status: 503,

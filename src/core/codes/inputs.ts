@@ -10,6 +10,10 @@ export const INPUT_CODES = {
     remedy: 'Check its kind and labels, or remove it.',
   },
   'suspect-field': { title: 'A field is valid but probably not what was meant', remedy: 'Check the field.' },
+  'decimal-mode': {
+    title: 'A mode is in decimal where octal was meant, or the reverse',
+    remedy: 'Write the mode in octal with a leading zero in YAML, such as 0644, and in decimal in JSON, such as 420.',
+  },
   'invalid-host': { title: 'A host config cannot be used', remedy: 'Correct the host config.' },
   'redacted': {
     title: 'A sanitizer has removed contents',

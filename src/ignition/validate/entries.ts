@@ -9,21 +9,27 @@ import { checkResource2, checkResource3 } from './resources.js'
 import { checkAbsolutePath, checkCleanPath, checkLength, LONGEST_PATH } from './values.js'
 
 // Below 512 most such numbers are ordinary modes in decimal: 420 is 0644.
-const LOOKS_OCTAL = /^(400|440|444|500|5[45][045]|[67][0-7][0-7]|1777)$/
+const LOOKS_OCTAL = /^(400|440|444|500|5[45][045]|[12]?[67][0-7][0-7])$/
+/** Usual modes in decimal whose digits are octal too, and as octal make no sense. */
+const LOOKS_DECIMAL = /^0(256|320|360|365|416|420|432|436)$/
+const WRITTEN_IN_OCTAL = /^0/
 
 type Entry = Directory3 & Link3
 
 function checkMode(entry: Entry, context: TranslationContext): void {
   const { mode, path } = entry
   if (mode === undefined) return
+  const place = originOf(entry, 'mode')
+  function mistaken(what: string, meant: number): void {
+    const message = `${what}, so ${path} gets mode ${octal(mode ?? 0)}; ${octal(meant)} was probably meant`
+    context.add('warning', 'decimal-mode', place, message, `Write mode: ${octal(meant)} in YAML, or ${meant} in JSON.`)
+  }
   if (mode < 0 || mode > 0o7777) {
-    context.invalid(originOf(entry, 'mode'), 'must be between 0 and 07777')
-  } else if (LOOKS_OCTAL.test(String(mode))) {
-    context.suspect(
-      originOf(entry, 'mode'),
-      `${mode} is decimal, so ${path} gets mode ${octal(mode)}; 0${mode} was probably meant`,
-      `If 0${mode} was meant, write mode: 0${mode} in YAML or ${Number.parseInt(String(mode), 8)} in JSON.`,
-    )
+    context.invalid(place, 'must be between 0 and 07777')
+  } else if (LOOKS_OCTAL.test(String(mode)) && !WRITTEN_IN_OCTAL.test(place.spellingOf?.(place.path) ?? '')) {
+    mistaken(`${mode} is decimal`, Number.parseInt(String(mode), 8))
+  } else if (LOOKS_DECIMAL.test(octal(mode))) {
+    mistaken(`${octal(mode)} is octal`, Number(octal(mode)))
   }
 }
 
