@@ -12,9 +12,7 @@ function treeOf(folder) {
 }
 
 function isStale() {
-  const compiledAt = changedAt(join(ROOT, 'dist/src/cli/main.js'))
-  // A build for coverage has no bundle.
-  const builtAt = Math.min(compiledAt, changedAt(join(ROOT, 'dist/src/cli/quick-commands.js')) || Infinity)
+  const builtAt = changedAt(join(ROOT, 'dist/src/cli/main.js'))
   const sources = [join(ROOT, 'tsconfig.json'), ...['schemas', 'routes', 'src'].flatMap(treeOf)]
   return sources.some((path) => changedAt(path) > builtAt)
 }
