@@ -8,7 +8,7 @@ import { finding } from '../core/finding.js'
 import { prettyJson } from '../core/json.js'
 import { failed, ok, type Result } from '../core/result.js'
 import { isMissing } from '../files/listing.js'
-import { decodeText } from '../files/text.js'
+import { decodeText } from '../documents/text.js'
 import { writeTogether } from '../files/write-together.js'
 
 export interface ExportedConfig {

@@ -2,7 +2,7 @@ import { X509Certificate } from 'node:crypto'
 import { finding } from '../core/finding.js'
 import { failed, ok, type Failure, type Result } from '../core/result.js'
 import type { Contents } from './read-file.js'
-import { decodeText } from './text.js'
+import { decodeText } from '../documents/text.js'
 
 const PEM_CERTIFICATE = /-----BEGIN CERTIFICATE-----[^-]+-----END CERTIFICATE-----/g
 /** A certificate that was copied out of YAML is indented. */

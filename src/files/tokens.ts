@@ -1,7 +1,7 @@
 import { finding } from '../core/finding.js'
 import { failed, ok, type Failure, type Result } from '../core/result.js'
 import { readContents, type Contents } from './read-file.js'
-import { decodeText, NOT_TEXT } from './text.js'
+import { decodeText, NOT_TEXT } from '../documents/text.js'
 
 const NOT_PRINTABLE_ASCII = /[^!-~]/
 const REMEDY = 'Write one token a line, such as the output of: openssl rand -hex 32'

@@ -2,7 +2,7 @@ import { policy, type Policy } from '../../schemas/policy.js'
 import { checkSchema } from '../core/check-schema.js'
 import { finding, type Finding } from '../core/finding.js'
 import { failed, type Result } from '../core/result.js'
-import { readDocuments } from '../files/documents.js'
+import { readDocuments } from '../documents/read.js'
 import type { Contents } from '../files/read-file.js'
 
 export interface PolicyFile {

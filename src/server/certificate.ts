@@ -4,7 +4,7 @@ import type { Logger } from 'pino'
 import { UserError, valueOrThrow } from '../core/errors.js'
 import { FileSet } from '../files/file-set.js'
 import type { Contents } from '../files/read-file.js'
-import { decodeText } from '../files/text.js'
+import { decodeText } from '../documents/text.js'
 import type { TlsSettings } from './tls-settings.js'
 
 /** A serving certificate that follows its files. */

@@ -1,7 +1,7 @@
 import type { Finding, Path, Place } from '../core/finding.js'
 import { isObject, type JsonObject } from '../core/json.js'
 import { ok, type Result } from '../core/result.js'
-import { readDocuments } from '../files/documents.js'
+import { readDocuments } from '../documents/read.js'
 import type { Contents } from '../files/read-file.js'
 import type { Via } from '../kubernetes/manifest.js'
 

@@ -6,7 +6,7 @@ import type { JsonObject } from '../core/json.js'
 import { failuresOf, ok, type Result } from '../core/result.js'
 import { listFolders } from '../files/directory-scan.js'
 import { readContents, type Contents } from '../files/read-file.js'
-import { decodeText } from '../files/text.js'
+import { decodeText } from '../documents/text.js'
 import { objectsIn, objectsOfFile } from './located.js'
 
 // The objects of a must-gather that describe the cluster and hold no config, such as its Nodes.

@@ -1,6 +1,6 @@
 import { basename } from 'node:path'
-import { readDocument } from '../../dist/src/files/documents.js'
-import { toYaml } from '../../dist/src/files/yaml-dialect.js'
+import { readDocument } from '../../dist/src/documents/read.js'
+import { toYaml } from '../../dist/src/documents/yaml-dialect.js'
 import { CONTENT, machineConfig, pool, textFile, textOf, withFiles } from '../helpers/manifests.js'
 import { annotated, mergedWorker, renderedWorker, served } from '../helpers/rendering.js'
 import t from '../helpers/tap.js'

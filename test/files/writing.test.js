@@ -1,6 +1,6 @@
 import { chmodSync, lstatSync, readdirSync, readFileSync, statSync, symlinkSync } from 'node:fs'
 import { join } from 'node:path'
-import { decodeText, spliceText } from '../../dist/src/files/text.js'
+import { decodeText, spliceText } from '../../dist/src/documents/text.js'
 import { replaceFile } from '../../dist/src/files/write-file.js'
 import { writeTogether } from '../../dist/src/files/write-together.js'
 import { directory } from '../helpers/files.js'

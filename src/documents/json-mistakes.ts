@@ -8,7 +8,7 @@ import {
   template,
   unclosedQuote,
   type Flaw,
-} from './parsed-document.js'
+} from './flaws.js'
 
 /** The text is not JSON, but YAML has a meaning for such a text that its writer may have intended. */
 export class MaybeYaml extends Refusal {}

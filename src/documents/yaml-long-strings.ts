@@ -1,5 +1,5 @@
 import { CST, Scalar } from 'yaml'
-import { isEscaped, Refusal } from './parsed-document.js'
+import { isEscaped, Refusal } from './flaws.js'
 
 // The library builds a double-quoted string one character at a time, which takes about 30 bytes for each. A long one
 // is therefore passed to it as a plain scalar, which it leaves in one piece, and is decoded here afterwards.

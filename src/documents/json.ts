@@ -2,7 +2,7 @@ import { parseDocument } from 'yaml'
 import type { Path } from '../core/finding.js'
 import { LIMITS } from '../core/limits.js'
 import { badString, TRAILING_COMMA, unexpected } from './json-mistakes.js'
-import { duplicateKey, isEscaped, Refusal, tooDeep, type Flaw, type ParsedDocument } from './parsed-document.js'
+import { duplicateKey, isEscaped, Refusal, tooDeep, type Flaw, type ParsedDocument } from './flaws.js'
 import { DIALECT } from './yaml-dialect.js'
 
 // JSON.parse alone will not do: it takes a repeated key in silence, knows no lines, and quotes the text in its errors.

@@ -2,10 +2,10 @@ import { LineCounter, type Document } from 'yaml'
 import { finding, type Finding, type Place, type Severity } from '../core/finding.js'
 import { failed, ok, type Result } from '../core/result.js'
 import { MaybeYaml } from './json-mistakes.js'
-import { readJson } from './json-reader.js'
-import { Refusal, type Flaw, type ParsedDocument } from './parsed-document.js'
+import { readJson } from './json.js'
+import { Refusal, type Flaw, type ParsedDocument } from './flaws.js'
 import { decodeText, NOT_TEXT } from './text.js'
-import { readYaml } from './yaml-reader.js'
+import { readYaml } from './yaml.js'
 
 /** A YAML or JSON document of a file. */
 export interface InputDocument extends Pick<ParsedDocument, 'value' | 'format' | 'range'> {

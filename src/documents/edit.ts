@@ -4,7 +4,7 @@ import { finding, type Finding, type Path } from '../core/finding.js'
 import { isObject, type JsonObject } from '../core/json.js'
 import { remember } from '../core/remember.js'
 import { failed, ok, type Result } from '../core/result.js'
-import { readDocuments, type InputDocument } from './documents.js'
+import { readDocuments, type InputDocument } from './read.js'
 import { spliceText, type Splice } from './text.js'
 import { DIALECT, toYaml, WRITING } from './yaml-dialect.js'
 

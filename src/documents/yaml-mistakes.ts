@@ -9,7 +9,7 @@ import {
   template,
   unclosedQuote,
   type Flaw,
-} from './parsed-document.js'
+} from './flaws.js'
 
 // The parser's own messages quote the text, which may be secret.
 const CAUSES: Partial<Record<ErrorCode, string>> = {
