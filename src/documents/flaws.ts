@@ -28,6 +28,8 @@ export interface ParsedDocument {
   range: [start: number, end: number]
   /** The start of the deepest part of a path that the document has. */
   offsetOf: (path: Path) => number | undefined
+  /** The text of the scalar at a path. JSON has only one way to write a number. */
+  spellingOf?: (path: Path) => string | undefined
   syntax: () => Document
   warnings: Flaw[]
 }

@@ -74,12 +74,20 @@ export function readDocuments(bytes: Buffer, file: string): Result<InputDocument
   const lineAt = lineFinder(text)
   const toFinding = (severity: Severity, { code = 'unreadable', message, offset, remedy }: Flaw): Finding =>
     finding(severity, code, message, { file, path: [], lineOf: () => lineAt(offset) }, remedy)
-  const located = ({ value, format, range, offsetOf, syntax, warnings }: ParsedDocument): InputDocument => ({
+  const located = ({
+    value,
+    format,
+    range,
+    offsetOf,
+    spellingOf,
+    syntax,
+    warnings,
+  }: ParsedDocument): InputDocument => ({
     value,
     format,
     range,
     text,
-    place: { file, path: [], lineOf: (path) => lineAt(offsetOf(path)) },
+    place: { file, path: [], lineOf: (path) => lineAt(offsetOf(path)), spellingOf },
     warnings: warnings.map((flaw) => toFinding('warning', flaw)),
     get syntax() {
       return syntax()

@@ -1,5 +1,5 @@
 import { Composer, isAlias, isMap, isNode, isScalar, isSeq, Lexer, Parser } from 'yaml'
-import type { CST, Document } from 'yaml'
+import type { CST, Document, Pair, YAMLMap } from 'yaml'
 import type { Path } from '../core/finding.js'
 import { isObject } from '../core/json.js'
 import { LIMITS, MIB } from '../core/limits.js'
@@ -16,6 +16,7 @@ interface Budget {
 
 /** The parser's stack also holds the document and the current scalar. */
 const DEEPEST_STACK = LIMITS.nesting + 2
+const MERGE_KEY = Symbol('<<')
 
 const pastLimit = (message: string, offset?: number): Refusal => new Refusal({ code: 'too-large', message, offset })
 
@@ -94,17 +95,43 @@ function valueOf(syntax: Document): unknown {
   }
 }
 
+const pairsOfMaps = new WeakMap<YAMLMap, Map<string, Pair>>()
+
+/** Ignition ignores the case of keys. The index keeps many findings in a large mapping from taking quadratic time. */
+function pairOf(map: YAMLMap, name: string): Pair | undefined {
+  let pairs = pairsOfMaps.get(map)
+  if (!pairs) {
+    pairs = new Map(map.items.map((pair) => [String(pair.key).toLowerCase(), pair]))
+    pairsOfMaps.set(map, pairs)
+  }
+  return pairs.get(name.toLowerCase())
+}
+
 function offsetIn(syntax: Document, path: Path): number | undefined {
   let node: unknown = syntax.contents
   let start = node
   for (const step of path) {
-    const name = String(step).toLowerCase()
-    const pairs = isMap(node) ? node.items : []
-    const pair = pairs.find(({ key }) => isScalar(key) && String(key.value).toLowerCase() === name)
+    const pair = isMap(node) ? pairOf(node, String(step)) : undefined
     node = isSeq(node) ? node.items[Number(step)] : pair?.value
     start = pair?.key ?? node ?? start
   }
   return isNode(start) ? start.range?.[0] : undefined
+}
+
+/** The value that a mapping has for a key, of its own or from a << merge. */
+function fieldOf(node: unknown, name: string, syntax: Document): unknown {
+  if (isAlias(node)) return fieldOf(node.resolve(syntax), name, syntax)
+  if (isSeq(node)) return node.items[Number(name)]
+  if (!isMap(node)) return undefined
+  const merged = pairOf(node, String(MERGE_KEY))?.value
+  const sources = isSeq(merged) ? merged.items : [merged]
+  return pairOf(node, name)?.value ?? sources.map((source) => fieldOf(source, name, syntax)).find(Boolean)
+}
+
+function spellingIn(syntax: Document, path: Path): string | undefined {
+  const node = path.reduce<unknown>((parent, step) => fieldOf(parent, String(step), syntax), syntax.contents)
+  const scalar = isAlias(node) ? node.resolve(syntax) : node
+  return isScalar(scalar) ? scalar.source : undefined
 }
 
 function toDocument(syntax: Document, text: string, budget: Budget): ParsedDocument {
@@ -118,6 +145,7 @@ function toDocument(syntax: Document, text: string, budget: Budget): ParsedDocum
     format: 'yaml',
     range: [start, end],
     offsetOf: (path) => offsetIn(syntax, path),
+    spellingOf: (path) => spellingIn(syntax, path),
     syntax: () => syntax,
     warnings,
   }

@@ -178,3 +178,13 @@ t.test('input past a limit is refused', async (t) => {
   t.equal((await readContents('stdin', endless)).findings[0].message, 'is larger than the limit of 16 MiB')
   t.equal(valuesOf(`a: &a 1\nb: [${Array(500).fill('*a').join()}]`)[0].b.length, 500, 'ordinary aliases work')
 })
+
+t.test('the spelling of a number is found through aliases and merges', async (t) => {
+  const text = 'a: &a { Mode: 0644 }\nb: *a\nc: { <<: [*a] }\nd: [&m 0o600, *m, 420]\n'
+  const { place } = readDocument(Buffer.from(text), 'a.yaml').value
+  const paths = ['a.mode', 'b.mode', 'c.mode', 'd.1', 'd.2', 'd.3', 'a']
+  t.strictSame(
+    paths.map((path) => place.spellingOf(path.split('.'))),
+    ['0644', '0644', '0644', '0o600', '420', undefined, undefined],
+  )
+})
