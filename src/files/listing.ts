@@ -1,7 +1,11 @@
-import { stat } from 'node:fs'
+import { stat, type Dirent } from 'node:fs'
+import { readdir, realpath } from 'node:fs/promises'
+import { dirname, join, posix } from 'node:path'
 import { promisify } from 'node:util'
-import { codeOf } from '../core/errors.js'
-import type { Failure } from '../core/result.js'
+import { Minimatch } from 'minimatch'
+import { causeOf, codeOf } from '../core/errors.js'
+import { finding } from '../core/finding.js'
+import { failed, type Failure } from '../core/result.js'
 
 /** A path that could not be examined or read. */
 export interface FileFailure extends Failure {
@@ -22,26 +26,139 @@ export interface Listing {
 
 export const listingOf = (files: string[]): Listing => ({ files, failures: new Map(), directories: [] })
 
-/** Errors that describe the state of the machine, and tell nothing about the file. */
-const MACHINE_FAULTS = new Set([
-  'EMFILE',
-  'ENFILE',
-  'ENOMEM',
-  'ENOBUFS',
-  'EAGAIN',
-  'EINTR',
-  'EBUSY',
-  'EIO',
-  'ESTALE',
-  'ETIMEDOUT',
-  'ENOTCONN',
-  'EHOSTDOWN',
-  'EHOSTUNREACH',
-])
-
-export const isMachineFault = ({ errno }: FileFailure): boolean => MACHINE_FAULTS.has(errno ?? '')
-
 export const isMissing = (error: unknown): boolean => codeOf(error) === 'ENOENT'
 
 /** The `stat` of node:fs/promises takes more than twice the processor time, which counts with thousands of files. */
 export const statOf = promisify(stat)
+
+export function cannotRead(file: string, error: unknown): FileFailure {
+  const code = isMissing(error) ? 'missing-input' : 'unreadable'
+  const message = `cannot be read: ${causeOf(error)}`
+  const found = finding('error', code, message, { file, path: [] }, 'Check the path and its permissions.')
+  return { ...failed(found), errno: codeOf(error) }
+}
+
+/** Both tests get a path that is relative to the root, such as `pools/worker.yaml`. */
+export interface Selection {
+  wants: (file: string) => boolean
+  /** A file, directory or link that it accepts is not examined at all. */
+  skips?: (path: string) => boolean
+}
+
+interface Location {
+  /** As the user would write it. */
+  path: string
+  relative: string
+  /** With every link resolved. */
+  real: string
+}
+
+/** A broken link can stand for a directory, unless its name is that of a document or a log. */
+const PLAINLY_NO_DIRECTORY = /\.(md|adoc|txt|log)$/i
+
+/** Hidden names are version control, editors' locks, and the inner folders of a mounted ConfigMap. */
+const isHidden = ({ name }: Dirent): boolean => name.startsWith('.')
+
+function brokenLink(file: string, error: unknown): FileFailure {
+  const code = isMissing(error) ? 'missing-input' : 'unreadable'
+  const message = `is a link whose target cannot be read: ${causeOf(error)}`
+  const remedy = 'Restore the target and its permissions, remove the link, or skip it with --exclude.'
+  return { ...failed(finding('error', code, message, { file, path: [] }, remedy)), errno: codeOf(error) }
+}
+
+/** Joins paths once for a directory, since doing so for each of thousands of entries slows a scan down. */
+function locatorIn(directory: Location): (name: string) => Location {
+  const prefixOf = (path: string): string => join(path, '_').slice(0, -1)
+  const path = prefixOf(directory.path)
+  const relative = prefixOf(directory.relative)
+  const real = prefixOf(directory.real)
+  return (name) => ({ path: path + name, relative: relative + name, real: real + name })
+}
+
+class Walk {
+  readonly #files: string[] = []
+  readonly #failures = new Map<string, FileFailure>()
+  readonly #directories = new Set<string>()
+  readonly #visited = new Set<string>()
+
+  constructor(private readonly selection: Selection) {}
+
+  async from(root: string): Promise<Listing> {
+    try {
+      await this.#enter({ path: root, relative: '', real: await realpath(root) })
+    } catch (error) {
+      this.#failures.set(root, cannotRead(root, error))
+    }
+    return { files: this.#files, failures: this.#failures, directories: [...this.#directories], root }
+  }
+
+  #isFirstVisit({ real }: Location): boolean {
+    if (this.#visited.has(real)) return false
+    this.#visited.add(real)
+    return true
+  }
+
+  async #enter(directory: Location): Promise<void> {
+    if (!this.#isFirstVisit(directory)) return
+    const entries = await readdir(directory.path, { withFileTypes: true }).catch((error: unknown) => {
+      this.#failures.set(directory.path, cannotRead(directory.path, error))
+      return []
+    })
+    this.#directories.add(directory.real)
+    const locate = locatorIn(directory)
+    for (const entry of entries) {
+      const location = locate(entry.name)
+      if (isHidden(entry) || this.selection.skips?.(location.relative)) continue
+      if (entry.isSymbolicLink()) await this.#follow(location)
+      else if (entry.isDirectory()) await this.#enter(location)
+      else this.#add(location)
+    }
+  }
+
+  async #follow(link: Location): Promise<void> {
+    try {
+      const target = { ...link, real: await realpath(link.path) }
+      if ((await statOf(link.path)).isDirectory()) return await this.#enter(target)
+      if (this.#add(target)) this.#directories.add(dirname(target.real))
+    } catch (error) {
+      if (!PLAINLY_NO_DIRECTORY.test(link.path)) this.#failures.set(link.path, brokenLink(link.path, error))
+    }
+  }
+
+  #add(file: Location): boolean {
+    const isListed = this.selection.wants(file.relative) && this.#isFirstVisit(file)
+    if (isListed) this.#files.push(file.path)
+    return isListed
+  }
+}
+
+/** The wanted files at any depth. It follows links, and lists a file once however many paths lead to it. */
+export const listDirectory = (root: string, selection: Selection): Promise<Listing> => new Walk(selection).from(root)
+
+/** The wanted names directly in these folders. A folder that does not exist is empty. */
+export async function listFolders(folders: string[], wants: (name: string) => boolean): Promise<Listing> {
+  const listing = listingOf([])
+  for (const folder of folders) {
+    try {
+      const entries = await readdir(folder, { withFileTypes: true })
+      const wanted = entries.filter((entry) => !isHidden(entry) && wants(entry.name))
+      listing.files.push(...wanted.map(({ name }) => join(folder, name)))
+      listing.directories.push(await realpath(folder))
+    } catch (error) {
+      if (!isMissing(error)) listing.failures.set(folder, cannotRead(folder, error))
+    }
+  }
+  return listing
+}
+
+const TRAILING_SLASHES = /\/+$/
+/** `charts/**` is meant to cover `charts` itself, which may be a broken link or an unreadable directory. */
+const ALL_BELOW = /(?<=.)\/\*\*$/
+
+const tidy = (glob: string): string => posix.normalize(glob).replace(TRAILING_SLASHES, '').replace(ALL_BELOW, '')
+
+/** Tests a relative path against globs such as `charts`, `./old/*.yaml` and `{a,b}/**`. */
+export function matchesAny(globs: readonly string[]): (path: string) => boolean {
+  const patterns = globs.map((glob) => new Minimatch(tidy(glob), { dot: true, nocomment: true, nonegate: true }))
+  return (path) => patterns.some((pattern) => pattern.match(path))
+}

@@ -3,7 +3,7 @@ import { checkSchema } from '../core/check-schema.js'
 import { finding, type Finding } from '../core/finding.js'
 import { failed, type Result } from '../core/result.js'
 import { readDocuments } from '../documents/read.js'
-import type { Contents } from '../files/read-file.js'
+import type { Contents } from '../files/read.js'
 
 export interface PolicyFile {
   path: string

@@ -3,9 +3,9 @@ import type { Logger } from 'pino'
 import type { Guard } from '../../routes/lib/guard.js'
 import { describe, type Finding } from '../core/finding.js'
 import { problem } from '../core/problem.js'
-import { FileSet } from '../files/file-set.js'
-import type { Contents } from '../files/read-file.js'
-import { parseTokens } from '../files/tokens.js'
+import { FileSet } from '../files/watch.js'
+import type { Contents } from '../files/read.js'
+import { parseTokens } from '../files/credentials.js'
 import { addressMatcher, type Subnet } from './subnets.js'
 
 export interface Access {

@@ -1,7 +1,6 @@
 import { readdir } from 'node:fs/promises'
 import { causeOf, UserError } from '../core/errors.js'
-import { listDirectory, type Selection } from '../files/directory-scan.js'
-import { matchesAny } from '../files/globs.js'
+import { listDirectory, matchesAny, type Selection } from '../files/listing.js'
 import { snapshotOfFiles } from './arrange.js'
 import { openFiles, type Extras } from './file-source.js'
 import type { ManifestFiles } from './manifest-file.js'

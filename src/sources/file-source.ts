@@ -1,9 +1,8 @@
 import { earliestOutage } from '../core/outage.js'
 import { remember } from '../core/remember.js'
 import { failuresOf } from '../core/result.js'
-import { FileSet } from '../files/file-set.js'
-import type { Contents } from '../files/read-file.js'
-import type { List } from '../files/scan.js'
+import { FileSet } from '../files/watch.js'
+import type { Contents, List } from '../files/read.js'
 import { loadManifestFile, type ManifestFiles } from './manifest-file.js'
 import type { NodeFiles, Snapshot, Source } from './snapshot.js'
 

@@ -1,4 +1,4 @@
-import type { Contents } from '../files/read-file.js'
+import type { Contents } from '../files/read.js'
 import type { Via } from '../kubernetes/manifest.js'
 import { withoutRedactions } from '../machineconfig/redactions.js'
 import { objectsOfFile, type Located } from './located.js'

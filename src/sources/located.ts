@@ -2,7 +2,7 @@ import type { Finding, Path, Place } from '../core/finding.js'
 import { isObject, type JsonObject } from '../core/json.js'
 import { ok, type Result } from '../core/result.js'
 import { readDocuments } from '../documents/read.js'
-import type { Contents } from '../files/read-file.js'
+import type { Contents } from '../files/read.js'
 import type { Via } from '../kubernetes/manifest.js'
 
 /** An object of a file, and where it stands. */

@@ -7,7 +7,7 @@ import {
 import { finding, type Finding } from '../core/finding.js'
 import { isObject } from '../core/json.js'
 import type { Result } from '../core/result.js'
-import type { Contents } from '../files/read-file.js'
+import type { Contents } from '../files/read.js'
 import type { Manifest } from '../kubernetes/manifest.js'
 import { toControllerConfig, toMachineConfig, toPool } from '../machineconfig/objects.js'
 import { objectsOfFile, type Located } from './located.js'

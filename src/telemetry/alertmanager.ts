@@ -1,7 +1,7 @@
 import { unescape } from 'node:querystring'
 import type { Logger } from 'pino'
 import { causeOf, valueOrThrow } from '../core/errors.js'
-import { readLastToken } from '../files/tokens.js'
+import { readLastToken } from '../files/credentials.js'
 import type { Negotiation } from '../render/negotiate.js'
 
 export const FIRES_FOR_MS = 3_600_000

@@ -1,6 +1,9 @@
+import { spawn } from 'node:child_process'
 import { createHash } from 'node:crypto'
-import { existsSync, readdirSync, readFileSync, statSync } from 'node:fs'
-import { join } from 'node:path'
+import { once } from 'node:events'
+import { appendFileSync, chmodSync, existsSync, readdirSync, readFileSync, statSync, symlinkSync, watch } from 'node:fs'
+import { join, relative } from 'node:path'
+import { planExport } from '../../dist/src/files/export-directory.js'
 import { directory, EXAMPLES, file } from '../helpers/files.js'
 import { LUKS, machineConfig, pool, renderedPool, textFile, textOf, withFiles } from '../helpers/manifests.js'
 import { cli, launch, MAIN } from '../helpers/processes.js'
@@ -52,9 +55,56 @@ t.test('a second export removes what the first wrote, and nothing else', async (
     'worker/mine.ign',
   ])
   t.notMatch(readFileSync(join(out, 'SHA256SUMS'), 'utf8'), /mine|notes/)
+})
 
-  const damaged = directory({ 'index.json': '{"files": [' })
-  t.match(await exportTo(damaged, '3.2'), { code: 0, stderr: /^warning: .*index\.json: cannot be read as the index/m })
+t.test('a file that export did not write is never overwritten or removed', async (t) => {
+  const config = (spec) => ({ pool: 'worker', spec, version: spec, bytes: Buffer.from(`{"é": "${spec}"}`) })
+  const exportOf = (out, spec) => planExport(out, [config(spec)])
+  const refusedIn = async (out) => (await exportOf(out, '3.4.0')).findings.map(({ file }) => relative(out, file))
+  for (const [name, text] of [
+    ['index.json', '{"files": ['],
+    ['index.json', '{"version": 1, "files": []}'],
+    ['SHA256SUMS', 'abc  rhcos.iso\n'],
+    ['SHA256SUMS', ''],
+    ['worker/3.4.0.ign', '{}'],
+  ]) {
+    t.strictSame(await refusedIn(directory({ [name]: text })), [name], text)
+  }
+
+  const out = directory({ 'worker/.3.4.0.ign.new': 'mine' })
+  const modes = () => [out, join(out, 'worker')].map((path) => statSync(path).mode)
+  chmodSync(join(out, 'worker'), 0o755)
+  const before = modes()
+  await (await exportOf(out, '3.2.0')).write()
+  t.strictSame([await refusedIn(out), modes()], [[], before], 'and existing directories keep their modes')
+  appendFileSync(join(out, 'SHA256SUMS'), 'abc  rhcos.iso\n')
+  appendFileSync(join(out, 'worker/3.2.0.ign'), ' ')
+  symlinkSync('nowhere', join(out, 'worker/3.4.0.ign'))
+  t.strictSame(await refusedIn(out), ['worker/3.4.0.ign', 'SHA256SUMS', 'worker/3.2.0.ign'])
+
+  const names = () => readdirSync(out, { recursive: true })
+  const untouched = names()
+  t.match(await exportTo(out, '3.4'), { code: 1, stdout: /^$/, stderr: /3\.4\.0\.ign: was not written by export/ })
+  t.strictSame(names(), untouched)
+})
+
+t.test('an export that is interrupted leaves nothing behind', async (t) => {
+  const names = Array.from({ length: 20 }, (_, index) => `pool-${index}`)
+  const objects = names.flatMap((name) => [pool(name), machineConfig(`50-${name}`, name, withFiles())])
+  const from = directory({ 'all.json': { kind: 'List', items: objects } })
+  for (const signal of ['SIGINT', 'SIGTERM']) {
+    const out = directory()
+    const child = spawn(process.execPath, [MAIN, 'export', '--from', from, '--specs', '*', '--out', out], {
+      stdio: 'ignore',
+    })
+    const watcher = watch(out).once('change', () => child.kill(signal))
+    const [, endedBy] = await once(child, 'exit')
+    watcher.close()
+    // On a busy machine the signal may come too late, and then the export is whole.
+    const left = readdirSync(out).toSorted()
+    const whole = ['SHA256SUMS', 'index.json', ...names].toSorted()
+    t.strictSame(left, endedBy === signal && left.length === 0 ? [] : whole, `${signal}, ${left.length} left`)
+  }
 })
 
 t.test('a failed export writes nothing', async (t) => {

@@ -1,8 +1,8 @@
-// Run by file-set.test.js with a low limit of descriptors. It prints what two sets hold while none is left, and after.
+// Run by watch.test.js with a low limit of descriptors. It prints what two sets hold while none is left, and after.
 import { closeSync, openSync, writeSync } from 'node:fs'
 import { join } from 'node:path'
-import { listDirectory } from '../../dist/src/files/directory-scan.js'
-import { FileSet } from '../../dist/src/files/file-set.js'
+import { listDirectory } from '../../dist/src/files/listing.js'
+import { FileSet } from '../../dist/src/files/watch.js'
 import { until } from '../helpers/wait.js'
 
 const root = process.argv[2]

@@ -1,10 +1,12 @@
-import { chmodSync, lstatSync, readdirSync, readFileSync, statSync, symlinkSync } from 'node:fs'
+import { chmodSync, chownSync, lstatSync, readdirSync, readFileSync, statSync, symlinkSync } from 'node:fs'
 import { join } from 'node:path'
 import { decodeText, spliceText } from '../../dist/src/documents/text.js'
-import { replaceFile } from '../../dist/src/files/write-file.js'
-import { writeTogether } from '../../dist/src/files/write-together.js'
+import { replaceFile, writeTogether } from '../../dist/src/files/write.js'
 import { directory } from '../helpers/files.js'
+import { needs } from '../helpers/programs.js'
 import t from '../helpers/tap.js'
+
+const NOBODY = 65_534
 
 const namesIn = (root) => readdirSync(root, { recursive: true }).toSorted((a, b) => a.localeCompare(b))
 
@@ -33,27 +35,42 @@ t.test('a file that is replaced keeps its mode and its links', async (t) => {
   const [file, link] = [join(root, 'a.yaml'), join(root, 'link.yaml')]
   chmodSync(file, 0o640)
   symlinkSync('a.yaml', link)
-  t.equal((await replaceFile(link, 'new')).ok, true)
+  t.strictSame(await replaceFile(link, 'new'), [])
   t.strictSame([readFileSync(file, 'utf8'), statSync(file).mode & 0o777], ['new', 0o640])
   t.ok(lstatSync(link).isSymbolicLink())
-
-  const { findings } = await replaceFile(join(root, 'folder'), 'new')
-  t.equal(findings[0].message, 'cannot be written, and is unchanged: it is a directory')
   t.strictSame(namesIn(root), ['a.yaml', 'folder', 'folder/b', 'link.yaml'], 'nothing is left over')
 })
 
+t.test('a file keeps its owner, or stays as it is', needs('root'), async (t) => {
+  const root = directory({ 'a.yaml': 'old', 'b.yaml': 'old' })
+  const [file, ofOtherGroup] = [join(root, 'a.yaml'), join(root, 'b.yaml')]
+  chownSync(file, 1234, 5678)
+  chownSync(ofOtherGroup, NOBODY, 5678)
+  chmodSync(file, 0o666)
+  chmodSync(root, 0o777)
+  await replaceFile(file, 'new')
+  t.match(statSync(file), { uid: 1234, gid: 5678 })
+
+  process.seteuid(NOBODY)
+  const refusals = [...(await replaceFile(file, 'newer')), ...(await replaceFile(ofOtherGroup, 'new'))]
+  process.seteuid(0)
+  t.strictSame(
+    refusals.map(({ message }) => message),
+    ['belongs to another user, and is unchanged', 'cannot be written (permission denied), and is unchanged'],
+  )
+  t.strictSame([readFileSync(file, 'utf8'), readFileSync(ofOtherGroup, 'utf8')], ['new', 'old'])
+  t.strictSame(namesIn(root), ['a.yaml', 'b.yaml'])
+})
+
+const newFiles = (...paths) => paths.map((path) => ({ path, contents: 'new' }))
+
 t.test('files that are written together are all written, or none is', async (t) => {
-  const root = directory({ 'a': 'old', '.a.new': 'left by a killed run', 'obsolete': '', 'folder/b': '' })
-  const write = (...names) =>
-    writeTogether(
-      names.map((name) => ({ path: join(root, name), contents: 'new' })),
-      [join(root, 'obsolete')],
-    )
-  await t.rejects(write('a', 'deep/down/c', 'folder'), /folder is a directory$/)
-  t.strictSame(namesIn(root), ['a', 'folder', 'folder/b', 'obsolete'])
+  const root = directory({ 'a': 'old', '.machine-config-server-staging/9': 'left by a killed run', 'obsolete': '' })
+  await t.rejects(writeTogether(root, newFiles('a', 'deep/down/c', 'a/below'), ['obsolete']), { code: 'EEXIST' })
+  t.strictSame(namesIn(root), ['a', 'obsolete'])
   t.equal(readFileSync(join(root, 'a'), 'utf8'), 'old')
 
-  await write('a', 'deep/c')
-  t.strictSame(namesIn(root), ['a', 'deep', 'deep/c', 'folder', 'folder/b'])
+  await writeTogether(root, newFiles('a', 'deep/c'), ['obsolete'])
+  t.strictSame(namesIn(root), ['a', 'deep', 'deep/c'])
   t.equal(readFileSync(join(root, 'a'), 'utf8'), 'new')
 })

@@ -2,12 +2,11 @@ import { Command } from 'commander'
 import type { Spec } from '../../../schemas/spec.js'
 import { causeOf, UserError } from '../../core/errors.js'
 import { finding, isError, needsAttention, type Finding } from '../../core/finding.js'
-import { failuresOf } from '../../core/result.js'
+import { planExport, type ExportedConfig } from '../../files/export-directory.js'
 import { candidatesFor } from '../../render/candidates.js'
 import type { HostQuery } from '../../render/hosts.js'
 import type { Renderer } from '../../render/renderer.js'
 import type { Rendering } from '../../render/rendering.js'
-import { readExportIndex, writeExport, type ExportedConfig, type IndexEntry } from '../export-directory.js'
 import { asSpecRange, strictOption } from '../flags.js'
 import { hostOption, requireHost } from '../host-flag.js'
 import { loadInputs, withInputOptions, type InputFlags } from '../inputs.js'
@@ -56,23 +55,14 @@ function collect(renderer: Renderer, specs: Spec[], host: HostQuery | undefined)
   return { configs, findings }
 }
 
-/** The files have the same names for every host, so machines that boot from them would change their identity. */
-function otherHostWarnings(out: string, [earlier]: IndexEntry[], [next]: ExportedConfig[]): Finding[] {
-  if (!earlier || !next || earlier.host === next.host) return []
-  const whom = (host: string | undefined): string => (host === undefined ? 'any machine' : `host ${host}`)
-  const message = `the export for ${whom(earlier.host)} is replaced by one for ${whom(next.host)}`
-  return [finding('warning', 'suspect-field', message, { file: out, path: [] }, 'Give each host its own --out.')]
-}
-
 async function exportPools(flags: Flags): Promise<void> {
   const { out } = flags
   const { renderer } = await loadInputs(flags)
   const { configs, findings } = collect(renderer, flags.specs, requireHost(renderer, flags.host))
-  const index = await readExportIndex(out)
-  const earlier = index.value ?? []
-  showFindingsOrStop([...findings, ...failuresOf([index]), ...otherHostWarnings(out, earlier, configs)], flags.strict)
+  const plan = await planExport(out, configs)
+  showFindingsOrStop([...findings, ...plan.findings], flags.strict)
 
-  const written = await writeExport(out, configs, earlier).catch((error: unknown) => {
+  const written = await plan.write().catch((error: unknown) => {
     throw new UserError(`cannot write to ${out}: ${causeOf(error)}`)
   })
   for (const path of written) print(path)

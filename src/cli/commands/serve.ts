@@ -1,6 +1,6 @@
 import { join } from 'node:path'
 import { Command } from 'commander'
-import { readOrThrow } from '../../files/read-file.js'
+import { readOrThrow } from '../../files/read.js'
 import type { Server } from '../../server/server.js'
 import { openBootstrap, readTlsProfile } from '../../sources/bootstrap.js'
 import { openCluster } from '../../sources/cluster/source.js'

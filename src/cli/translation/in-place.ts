@@ -5,11 +5,11 @@ import { valueAt } from '../../core/json.js'
 import { failed, failedWith, failuresOf, ok, type Result } from '../../core/result.js'
 import { isSpec2 } from '../../core/specs.js'
 import { plural } from '../../core/wording.js'
-import { listDirectory } from '../../files/directory-scan.js'
+import { cannotRead, listDirectory } from '../../files/listing.js'
 import { readDocument, readDocuments } from '../../documents/read.js'
-import { cannotRead, readContents } from '../../files/read-file.js'
+import { readContents } from '../../files/read.js'
 import { decodeText } from '../../documents/text.js'
-import { replaceFile } from '../../files/write-file.js'
+import { replaceFile } from '../../files/write.js'
 import { editFile } from '../../documents/edit.js'
 import { isBlank } from '../../ignition/config.js'
 import { declaredSpec } from '../../ignition/read.js'
@@ -103,8 +103,8 @@ async function migrateFile(file: string, target: Target, { strict }: InPlaceFlag
   }
   const findings = distinct(found).map(strictly(strict))
   if (findings.some(isError)) return failedWith(findings)
-  const written = result?.ok ? await replaceFile(file, result.value.bytes) : ok(undefined)
-  return written.ok ? ok({ done, findings }) : failed(...findings, ...written.findings)
+  const written = result?.ok ? await replaceFile(file, result.value.bytes) : []
+  return written.length === 0 ? ok({ done, findings }) : failed(...findings, ...written)
 }
 
 /** Whoever names a bare Ignition config expects it to be migrated, so it is not passed over in silence. */

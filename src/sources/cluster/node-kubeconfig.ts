@@ -1,7 +1,7 @@
 import { join } from 'node:path'
 import { finding } from '../../core/finding.js'
 import { failed, failuresOf, ok } from '../../core/result.js'
-import type { Contents } from '../../files/read-file.js'
+import type { Contents } from '../../files/read.js'
 import { decodeText } from '../../documents/text.js'
 import { toYaml } from '../../documents/yaml-dialect.js'
 import { KUBECONFIG_PATH } from '../file-source.js'

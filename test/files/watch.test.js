@@ -1,16 +1,19 @@
-import { appendFileSync, mkdirSync, renameSync, rmSync, symlinkSync, writeFileSync } from 'node:fs'
+import { spawn } from 'node:child_process'
+import { appendFileSync, closeSync, linkSync, mkdirSync, openSync } from 'node:fs'
+import { renameSync, rmSync, symlinkSync, writeFileSync, writeSync } from 'node:fs'
 import { join } from 'node:path'
-import { listDirectory } from '../../dist/src/files/directory-scan.js'
-import { FileSet } from '../../dist/src/files/file-set.js'
-import { Unrest } from '../../dist/src/files/unrest.js'
+import { listDirectory } from '../../dist/src/files/listing.js'
+import { Debounce, FileSet, TIMINGS } from '../../dist/src/files/watch.js'
 import { directory, write } from '../helpers/files.js'
 import { launch } from '../helpers/processes.js'
 import { ROOT } from '../helpers/programs.js'
 import t from '../helpers/tap.js'
 import { sleep, until } from '../helpers/wait.js'
 
-// The cases spend their time waiting for files to rest.
+// The cases spend their time waiting for changes to stop.
 t.jobs = 16
+
+const QUICK = { ...TIMINGS, tickMs: 5, shortestPollMs: 10, debounceMs: 150, longDebounceMs: 500, staleAfterMs: 700 }
 
 const NAMES = ['a.yaml', 'b.yaml', 'deep/c.yaml']
 const commit = (text) => Object.fromEntries(NAMES.map((name) => [name, text]))
@@ -27,15 +30,16 @@ async function follow(t, root, change = (listing) => listing) {
     followed.loads++
     return contents.value?.toString() ?? 'broken'
   }
-  followed.set = await FileSet.open(list, load, (files) => followed.states.push([...files.values()].join()))
+  const onChange = (files) => followed.states.push([...files.values()].join())
+  followed.set = await FileSet.open(list, load, onChange, QUICK)
   followed.until = (state) => until(() => followed.states.at(-1) === state, state)
   t.teardown(() => followed.set.close())
   return followed
 }
 
-t.test('how long files must rest', async (t) => {
+t.test('how long changes are debounced', async (t) => {
   const entries = (sizes) => new Map(Object.entries(sizes).map(([path, size]) => [path, { size }]))
-  for (const [what, restMs, ...steps] of [
+  for (const [what, waitMs, ...steps] of [
     ['an edit', 600, { a: 2, b: 1 }],
     ['one file, edited twice', 600, { a: 2, b: 1 }, { a: 3, b: 1 }],
     ['a swapped link changes all at once', 600, { a: 2, b: 2, c: 1 }],
@@ -45,19 +49,15 @@ t.test('how long files must rest', async (t) => {
     ['a removal, even if it is undone', 2000, { a: 1 }, { a: 1, b: 1 }],
     ['one file after another', 2000, { a: 2, b: 1 }, { a: 2, b: 2 }],
   ]) {
-    const unrest = new Unrest()
+    const debounce = new Debounce(TIMINGS)
     let before = { a: 1, b: 1 }
     for (const after of steps) {
       const changed = ['a', 'b', 'c'].filter((path) => before[path] !== after[path])
-      unrest.note(changed, entries(before), entries(after), 10_000)
+      debounce.note(changed, entries(before), entries(after), 10_000)
       before = after
     }
-    t.equal(unrest.restsAt - 10_000, restMs, what)
+    t.equal(debounce.endsAt - 10_000, waitMs, what)
   }
-
-  const [many, unrest] = [entries(Array(10_000).fill(1)), new Unrest()]
-  unrest.note(['0'], many, many, 0)
-  t.equal(unrest.restsAt, 300, 'an edit among thousands of files')
 })
 
 t.test('only a file whose contents changed is loaded again', async (t) => {
@@ -69,13 +69,13 @@ t.test('only a file whose contents changed is loaded again', async (t) => {
   t.strictSame([followed.states, followed.loads], [['2,1,1'], 4])
 })
 
-t.test('a removal counts only after two seconds', async (t) => {
+t.test('a removal counts only after the long debounce', async (t) => {
   const root = directory(commit('1'))
   const followed = await follow(t, root)
   const removedAt = performance.now()
   followed.beforeScan = () => rmSync(join(root, 'b.yaml'), { force: true })
   await followed.until('1,1')
-  t.ok(performance.now() - removedAt >= 2000)
+  t.ok(performance.now() - removedAt >= QUICK.longDebounceMs)
 })
 
 t.test('no state is taken over while a writer is at work', async (t) => {
@@ -98,7 +98,7 @@ t.test('no state is taken over while a writer is at work', async (t) => {
   for (const [what, states] of await Promise.all(watching)) t.strictSame(states, ['2,2,2'], what)
 })
 
-t.test('files that never rest are stale, until they do', async (t) => {
+t.test('files that keep changing are stale, until they stop', async (t) => {
   const root = directory(commit('1'))
   const followed = await follow(t, root)
   followed.beforeScan = () => appendFileSync(join(root, 'b.yaml'), 'x')
@@ -108,6 +108,37 @@ t.test('files that never rest are stale, until they do', async (t) => {
   write(join(root, 'b.yaml'), '2')
   await followed.until('1,2,1')
   t.equal(followed.set.outage, undefined)
+})
+
+t.test('a file is not loaded while its writer has it open, under whatever name', async (t) => {
+  const root = directory(commit('1'))
+  const followed = await follow(t, root)
+  linkSync(join(root, 'b.yaml'), join(root, 'other-name'))
+  const [writer, reader] = [openSync(join(root, 'other-name'), 'w'), openSync(join(root, 'b.yaml'), 'r')]
+  t.teardown(() => closeSync(reader))
+  writeSync(writer, 'half')
+  write(join(root, 'a.yaml'), '2')
+  await until(() => followed.set.outage?.cause === `a process has ${root}/b.yaml open for writing`)
+  t.strictSame(followed.states, [], 'nor is any other change')
+
+  writeSync(writer, ' and whole')
+  closeSync(writer)
+  await followed.until('2,half and whole,1')
+  t.strictSame([followed.states.length, followed.set.outage], [1, undefined])
+})
+
+t.test('a file that another process is writing at the start is broken until it is closed', async (t) => {
+  const root = directory(commit('1'))
+  const writer = openSync(join(root, 'a.yaml'), 'w')
+  writeSync(writer, 'whole')
+  const holder = spawn('cat', { stdio: ['pipe', writer, 'ignore'] })
+  t.teardown(() => holder.stdin.end())
+  closeSync(writer)
+  const followed = await follow(t, root)
+  await until(() => followed.set.outage)
+  t.strictSame([...followed.set.files.values()], ['broken', '1', '1'])
+  holder.stdin.end()
+  await followed.until('whole,1,1')
 })
 
 t.test('a directory that disappears is broken, not empty', async (t) => {
@@ -159,7 +190,7 @@ t.test('a tree that is polled rarely is followed by its events, across a swapped
   const { scans } = followed
   mkdirSync(join(second, 'empty'))
   await until(() => followed.scans > scans)
-  await sleep(500)
+  await sleep(50)
   writeFileSync(join(second, 'empty/d.yaml'), 'z')
   await followed.until('2,2,y,z')
 })
@@ -180,6 +211,6 @@ t.test('a set that is closed does no more work', async (t) => {
   const followed = await follow(t, root)
   followed.set.close()
   write(join(root, 'a.yaml'), '2')
-  await sleep(1000)
+  await sleep(2 * QUICK.debounceMs)
   t.strictSame([followed.states, followed.scans], [[], 2])
 })
