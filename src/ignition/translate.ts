@@ -6,6 +6,7 @@ import { isSpec2 } from '../core/specs.js'
 import { joinInlineChildren, mapInlineChildren, noteRemoteChildren } from './children.js'
 import { isConfig2, plain, type Config } from './config.js'
 import { TranslationContext } from './context.js'
+import { ANY_LOSS, lossesOf } from './disks/losses.js'
 import { writeDisks } from './disks/partitions.js'
 import { down } from './down/index.js'
 import { SPEC_2, SPEC_3 } from './majors.js'
@@ -77,13 +78,14 @@ function joinChildren3(model: Model, context: TranslationContext): Model {
 function fitModel(given: Model, to: Spec, context: TranslationContext): Config3 {
   const withChildren = mapInlineChildren(given, SPEC_3, context, (child) => writeModel(child, to, context))
   const model = writeModes(withChildren, to, context)
-  const storage = { ...model.storage, disks: writeDisks(model.storage ?? {}, to, context) }
+  const losses = lossesOf(model.storage ?? {}, context.image)
+  const storage = { ...model.storage, disks: writeDisks(model.storage?.disks, losses, to, context) }
   return narrow<Config3>({ ...model, ignition: { version: to, ...model.ignition }, storage }, to, context)
 }
 
 function fitSteps(given: Steps, to: Spec, context: TranslationContext): Config2 {
   const steps = mapInlineChildren(given, SPEC_2, context, (child) => writeSteps(child, to, context))
-  const storage = { ...steps.storage, disks: writeDisks(steps.storage ?? {}, to, context) }
+  const storage = { ...steps.storage, disks: writeDisks(steps.storage?.disks, [ANY_LOSS], to, context) }
   return narrow<Config2>({ ...steps, ignition: { version: to, ...steps.ignition }, storage }, to, context)
 }
 

@@ -28,3 +28,21 @@ for (const given of CASES) {
     if (given.machine === 'differs') t.not(given.findings.length, 0, 'a difference is reported')
   })
 }
+
+t.test('spec 2 Ignition put the keys where sshd finds them, on the filesystem at /var', async (t) => {
+  const rows = [
+    ['down-ssh-keys-below-var', 'vdb', 'line '],
+    ['pool-down-keys-on-reused-var', 'vdb', 'line precious'],
+    ['pool-down-keys-on-new-var', 'vda5', 'line '],
+  ]
+  for (const [name, device, firstLine] of rows) {
+    const machine = recordings[name].outputMachines['spec 2']
+    const paths = ['/home', '/home/core', '/home/core/.ssh', '/home/core/.ssh/authorized_keys']
+    const keys = `-rw------- 1000:1000; ${firstLine}; line ssh-ed25519 AAAA`
+    t.strictSame(
+      paths.map((path) => machine[`${device}:${path}`]),
+      ['drwxr-xr-x 0:0', 'drwx------ 1000:1000', 'drwx------ 1000:1000', keys],
+      name,
+    )
+  }
+})

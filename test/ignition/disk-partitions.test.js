@@ -1,6 +1,5 @@
 // Tries every way to describe one partition against every kind of partition that can already be on the disk.
 // What Ignition then does is modelled here, apart from the translator, as the VM's cases measured it.
-import { mayBePartition } from '../../dist/src/ignition/disks/device-names.js'
 import { parse, translate } from '../../dist/src/ignition/index.js'
 import t from '../helpers/tap.js'
 
@@ -92,37 +91,38 @@ for (const { from, to } of combinations({ from: SPECS, to: SPECS })) {
   })
 }
 
-t.test('a device counts as the partition unless its name shows otherwise', async (t) => {
-  const partition = { number: 5, label: 'var', guid: '8A7A6E26-5E8F-4CCA-A654-46215D4696AC' }
-  const bare = { number: 5 }
+t.test('where spec 3 can stop and spec 2 cannot, whatever spec 2 would then destroy is refused', async (t) => {
+  const sized = { number: 1, label: 'data', sizeMiB: 100 }
+  const disk = (...others) => ({ device: '/dev/vdb', partitions: [sized, ...others] })
+  const deleted = { number: 2, shouldExist: false, wipePartitionEntry: true }
+  const wipedDisk = { device: '/dev/vda', wipeTable: true, partitions: [{ number: 1, label: 'fresh' }] }
+  const wiped = (device) => [{ device, format: 'xfs', wipeFilesystem: true }]
+  const array = (device) => [{ name: 'a', level: 'raid1', devices: [device] }]
+  const reused = (device) => [{ device, format: 'xfs', path: '/var' }]
+  const file = (path, overwrite) => [{ path, overwrite, contents: { source: 'data:,a' } }]
+  const FRESH = '/dev/disk/by-partlabel/fresh'
   const rows = [
-    ['/dev/vda', partition, '/dev/vda5', true],
-    ['/dev/vda', partition, '/dev//vda5', true],
-    ['/dev/vda', partition, '/dev/vda', true],
-    ['/dev/vda', partition, '/dev/vda4', false],
-    ['/dev/vda', partition, '/dev/vdb5', false],
-    ['/dev/vda', partition, '/dev/vdb', false],
-    ['/dev/nvme0n1', partition, '/dev/nvme0n1p5', true],
-    ['/dev/nvme0n1', partition, '/dev/nvme0n15', false],
-    ['/dev/disk/by-id/coreos-boot-disk', partition, '/dev/sdb5', true],
-    ['/dev/disk/by-id/coreos-boot-disk', partition, '/dev/sdb', false],
-    ['/dev/vda', partition, '/dev/disk/by-path/pci-0000:01:00.0-part5', true],
-    ['/dev/vda', partition, '/dev/disk/by-id/wwn-0x5-part4', false],
-    ['/dev/vda', partition, '/dev/disk/by-id/wwn-0x5', false],
-    ['/dev/vda', partition, '/dev/disk/by-id/dm-name-mpatha5', true],
-    ['/dev/vda', partition, '/dev/disk/by-partlabel/var', true],
-    ['/dev/vda', partition, '/dev/disk/by-partlabel/log', false],
-    ['/dev/vda', bare, '/dev/disk/by-partlabel/log', true],
-    ['/dev/vda', bare, '/dev/disk/by-partlabel/neighbour', false],
-    ['/dev/vda', partition, '/dev/disk/by-partuuid/8a7a6e26-5e8f-4cca-a654-46215d4696ac', true],
-    ['/dev/vda', partition, '/dev/disk/by-partuuid/00000000-5e8f-4cca-a654-46215d4696ac', false],
-    ['/dev/vda', bare, '/dev/disk/by-partuuid/00000000-5e8f-4cca-a654-46215d4696ac', true],
-    ['/dev/vda', partition, '/dev/disk/by-label/anything', true],
-    ['/dev/vda', partition, '/dev/mapper/mpatha5', true],
-    ['/dev/vda', partition, '/dev/md/data', false],
+    [{ disks: [disk(deleted)] }, 'deletes partition 2 of /dev/vdb'],
+    [{ disks: [disk({ number: 2, label: 'b', wipePartitionEntry: true })] }, 'can replace partition 2 of /dev/vdb'],
+    [{ disks: [disk(), { device: '/dev/vdc', partitions: [deleted] }] }, 'deletes partition 2 of /dev/vdc'],
+    [{ disks: [disk(), wipedDisk] }, 'wipes the partition table of /dev/vda'],
+    [{ raid: array('/dev/vdc') }, 'adds /dev/vdc to an array'],
+    [{ filesystems: wiped('/dev/vdc') }, 'formats /dev/vdc'],
+    [{ filesystems: wiped('/dev/md/other') }, 'formats /dev/md/other'],
+    [{ filesystems: wiped('/dev/disk/by-partlabel/data') }, 'formats /dev/disk/by-partlabel/data'],
+    [{ filesystems: reused('/dev/vdb1'), files: file('/var/a', true) }, 'overwrites /var/a on a reused filesystem'],
+
+    [{ disks: [disk({ number: 2, shouldExist: false })] }],
+    [{ disks: [wipedDisk, disk()], filesystems: [...wiped(FRESH), ...wiped('/dev/vda2')] }],
+    [{ disks: [disk({ label: 'fresh' })], raid: array(FRESH), filesystems: wiped('/dev/md/a') }],
+    [{ disks: [disk({ label: 'fresh' })], filesystems: reused(FRESH), files: file('/var/a', true) }],
+    [{ filesystems: reused('/dev/vdb1'), files: [...file('/var/a', false), ...file('/etc/a', true)] }],
   ]
-  for (const [device, given, name, expected] of rows) {
-    const disk = { device, partitions: [given, { number: 6, label: 'neighbour' }] }
-    t.equal(mayBePartition(name, disk, given), expected, `${name} and partition 5 of ${device}`)
+  for (const [storage, action] of rows) {
+    const input = { ignition: { version: '3.2.0' }, storage: { disks: [disk()], ...storage } }
+    const errors = translate(input, '2.3').findings.filter(({ severity }) => severity === 'error')
+    const actions = errors.map(({ message }) => message.split('spec 2 goes on and ').at(-1))
+    t.strictSame(actions, action ? [action] : [], JSON.stringify(storage))
+    t.ok(translate(input, '2.3', { assumeBlankDisks: true }).ok)
   }
 })

@@ -62,7 +62,7 @@ t.test('each remedy for a partition gives a config that translates', async (t) =
   t.equal(translates('3.2.0', '2.4', { partitions: [{ label: 'data', sizeMiB: 200 }] }, wiped), true)
   t.equal(translates('3.2.0', '2.4', { partitions: [partition], wipeTable: true }, wiped), true)
   t.equal(translates('3.2.0', '2.4', { partitions: [partition] }, reused), true)
-  t.equal(translates('3.2.0', '2.4', { partitions: [partition] }, { ...wiped, device: '/dev/vdb1' }), true)
+  t.equal(translates('3.2.0', '2.4', { partitions: [{ number: 1, label: 'data' }] }, wiped), true)
 })
 
 t.test('within one spec, partitions stay as they are written', async (t) => {
@@ -157,6 +157,41 @@ t.test('a home that a mount hides is noted, also behind a link', async (t) => {
   t.strictSame(notedWithMountAt('/var'), ['user core', 'user root', 'user a'])
   t.strictSame(notedWithMountAt('/var/home'), ['user core'])
   t.equal(notedWithMountAt('/var/log'), undefined)
+})
+
+t.test('going down, SSH keys reach the filesystem that is mounted over them', async (t) => {
+  const down = (path, user, links) => {
+    const storage = { filesystems: [{ device: '/dev/vdb', format: 'xfs', path }], links }
+    const passwd = { users: [{ sshAuthorizedKeys: ['a', 'b'], ...user }] }
+    return translate(withStorage('3.2.0', storage, { passwd }), '2.2')
+  }
+  const rows = [
+    ['/var', { name: 'core' }, '/home/core/.ssh/authorized_keys', { name: 'core' }],
+    ['/var', { name: 'root' }, '/roothome/.ssh/authorized_keys', { name: 'root' }],
+    ['/var', { name: 'a', homeDir: '/srv/a', primaryGroup: '10' }, '/srv/a/.ssh/authorized_keys', { id: 10 }],
+    ['/home', { name: 'a', primaryGroup: 'wheel' }, '/a/.ssh/authorized_keys', { name: 'wheel' }],
+    ['/var/home/a', { name: 'a', noUserGroup: true }, '/.ssh/authorized_keys'],
+    ['/var/home/core/.ssh', { name: 'core' }, '/authorized_keys', { name: 'core' }],
+  ]
+  for (const [filesystem, user, path, group] of rows) {
+    const owners = { user: { name: user.name }, ...(group && { group }) }
+    const file = { filesystem, path, mode: 0o600, ...owners, append: true, contents: { source: 'data:,%0Aa%0Ab%0A' } }
+    t.strictSame(down(filesystem, user).config.storage.files, [file])
+  }
+  t.equal(down('/var/log', { name: 'core' }).config.storage.files, undefined)
+  t.equal(down('/var', { name: 'core', sshAuthorizedKeys: [] }).config.storage.files, undefined)
+  const linked = down('/var', { name: 'core' }, [{ path: '/home/core/.ssh', target: 'keys' }])
+  t.strictSame(pathsOf('error', linked), ['passwd.users.0.sshAuthorizedKeys'])
+})
+
+t.test('going down, no reused filesystem is overwritten after a link of RHCOS has stopped spec 3', async (t) => {
+  const data = { device: '/dev/vdb', format: 'xfs', path: '/data' }
+  const file = (path) => ({ path, overwrite: true, contents: { source: 'data:,a' } })
+  const refused = (storage) => pathsOf('error', translate(withStorage('3.2.0', storage), '2.2'))
+  const filesystems = [data, { device: '/dev/vdc', format: 'xfs', path: '/opt/a' }]
+  t.strictSame(refused({ filesystems, files: [file('/data/a')] }), ['storage.filesystems.1.path'])
+  const files = ['/var/opt/a', '/opt/a', '/data/a'].map(file)
+  t.strictSame(refused({ filesystems: [data], files }), ['storage.files.1'])
 })
 
 t.test('units and accounts that spec 3 writes below a mount are refused', async (t) => {

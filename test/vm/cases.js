@@ -39,9 +39,11 @@ export const digestOf = (value) => createHash('sha256').update(JSON.stringify(va
 export const inputDigest = ({ input, setup }) => digestOf([input, setup])
 
 function translateMachineConfig(input, to, { fsMap = {}, assumeBlankDisks }) {
-  const options = { fsMap: new Map(Object.entries(fsMap)), assumeBlankDisks }
+  // The operator rejects disks in spec 2, but these cases are about what Ignition does with them.
+  const options = { fsMap: new Map(Object.entries(fsMap)), assumeBlankDisks, keepsMistakes: true }
   const value = machineConfig('50-disks', 'worker', input)
-  const read = readMachineConfig({ name: '50-disks', value, place: { path: [] }, findings: [] }, options)
+  const manifest = { name: '50-disks', metadata: value.metadata, value, place: { path: [] }, findings: [] }
+  const read = readMachineConfig(manifest, options)
   if (!read.model) return { findings: read.findings }
   const translated = translateModel(read.model, `${to}.0`, options)
   const { config, findings } = translated.ok ? translated.value : translated

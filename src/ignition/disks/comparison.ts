@@ -1,29 +1,19 @@
 // Ignition compares a numbered partition with the one on the disk. If they differ it fails, or with wipePartitionEntry
 // creates the partition again. So a translation that compares more can lose the partition, and one that compares less
 // can go on to format a partition at which the input would have stopped.
-import type { Filesystem2 } from '../../../schemas/ignition2.js'
-import type { Filesystem3 } from '../../../schemas/ignition3.js'
 import type { Place } from '../../core/finding.js'
 import type { TranslationContext } from '../context.js'
 import { originOf } from '../origin.js'
-import { mayBePartition } from './device-names.js'
+import type { Loss } from './losses.js'
 import {
   DIMENSIONS,
   IN_MIB,
   type Dimension,
   type Disk,
-  type ModelDisk,
   type ModelPartition,
   type Partition,
   type Rules,
 } from './model.js'
-
-/** The disks, and what else a config does to block devices. */
-export interface Devices {
-  disks?: ModelDisk[]
-  raid?: { devices?: string[] }[]
-  filesystems?: (Filesystem2 | Filesystem3)[]
-}
 
 /** A partition that may already exist, before and after translation. */
 interface PartitionChange {
@@ -61,20 +51,6 @@ function placeOf({ given }: PartitionChange, fields: Field[]): Place {
   return originOf(given, field === 'label' || inSectors ? field : IN_MIB[field])
 }
 
-function wipedDevicesOf(filesystem: Filesystem2 | Filesystem3): string[] {
-  const volume: Filesystem2['mount'] = 'device' in filesystem ? filesystem : filesystem.mount
-  return volume?.wipeFilesystem || volume?.create?.force ? [volume.device] : []
-}
-
-/** A failed comparison stops Ignition before it touches the disk, so it protects the other partitions too. */
-function erasesAPartition({ disk }: PartitionChange, { raid = [], filesystems = [] }: Devices): boolean {
-  const arrayMembers = raid.flatMap((array) => array.devices ?? [])
-  const wiped = filesystems.flatMap(wipedDevicesOf)
-  const erased = [...arrayMembers, ...wiped]
-  const numbered = (disk.partitions ?? []).filter(({ number, shouldExist }) => number && shouldExist !== false)
-  return numbered.some((partition) => erased.some((device) => mayBePartition(device, disk, partition)))
-}
-
 function reportAdded(change: PartitionChange, fields: Field[], context: TranslationContext): void {
   const { given, written, rules } = change
   if (written.wipePartitionEntry && rules !== 'spec 2.2') {
@@ -93,19 +69,23 @@ function reportAdded(change: PartitionChange, fields: Field[], context: Translat
   context.dependsOnImage(placeOf(change, fields), `${message}; exact when the partition is new`, nameOf(change))
 }
 
-function reportLost(change: PartitionChange, fields: Field[], devices: Devices, context: TranslationContext): void {
+function reportLost(
+  change: PartitionChange,
+  fields: Field[],
+  loss: Loss | undefined,
+  context: TranslationContext,
+): void {
   const place = placeOf(change, fields)
   const name = nameOf(change)
   if (change.given.wipePartitionEntry) {
     const message = 'spec 3 can move or resize an existing partition that spec 2 keeps; exact when the partition is new'
     context.dependsOnImage(place, message, name)
-  } else if (erasesAPartition(change, devices)) {
+  } else if (loss) {
     context.risksData(
       place,
-      'the input fails on an existing partition that does not match this field, ' +
-        'but the output goes on and erases a partition of this disk',
+      `the input fails on an existing partition that does not match this field, but spec 2 goes on and ${loss.action}`,
       'Give the partition a label and no number, so that it is always a new one, or set wipeTable on the disk. ' +
-        'To reuse a filesystem, leave out wipeFilesystem.',
+        'To keep an existing partition, leave out its start and size.',
       name,
     )
   } else {
@@ -116,13 +96,16 @@ function reportLost(change: PartitionChange, fields: Field[], devices: Devices, 
   }
 }
 
-/** Refuses or notes what the output would do differently to a partition that is already on the disk. */
-export function reportDifferences(change: PartitionChange, devices: Devices, context: TranslationContext): void {
+/**
+ * Refuses or notes what the output would do differently to a partition that is already on the disk. `loss` is
+ * what the config would go on to destroy, if this partition did not stop it.
+ */
+export function reportDifferences(change: PartitionChange, loss: Loss | undefined, context: TranslationContext): void {
   const { given, written, rules } = change
   const before = comparedFields(given, given.rules)
   const after = comparedFields(written, rules)
   const added = possiblyComparedFields(written, rules).filter((field) => !before.includes(field))
   const lost = possiblyComparedFields(given, given.rules).filter((field) => !after.includes(field))
   if (added.length > 0) reportAdded(change, added, context)
-  if (lost.length > 0) reportLost(change, lost, devices, context)
+  if (lost.length > 0) reportLost(change, lost, loss, context)
 }

@@ -5,9 +5,10 @@ import type { TranslationContext } from '../context.js'
 import { originOf, withOrigin } from '../origin.js'
 import { cleanPath } from '../paths.js'
 import { downFilesystem, filesystemName } from './filesystems.js'
+import { overwrittenPath } from './losses.js'
 import { DIRECTORIES_OF_EVERY_IMAGE, MountTable, noteSameFileOnRhcos } from './mount-table.js'
 import { directoryOnRhcos, pathOnRhcos } from './rhcos.js'
-import { checkUnitsAndAccounts } from './units-and-accounts.js'
+import { checkUnitsAndAccounts, keysBelowMounts, type KeyEntries } from './units-and-accounts.js'
 
 /** Where spec 2 finds an entry: the name of a filesystem, and a path from that filesystem's root. */
 interface Location {
@@ -19,6 +20,7 @@ export interface MountsGoingDown {
   filesystems: Filesystem2[]
   /** The directories that spec 3 creates to mount the filesystems on. */
   mountPoints: Directory2[]
+  keys: KeyEntries
   /** `path` is the entry's own, or the target of a hard link. */
   place: (entry: object, path: string) => Location
 }
@@ -51,14 +53,11 @@ function mountPointOf(
 }
 
 /** Spec 3 fails on a mount path that leads through a link. Spec 2 has no mount path, so it goes on. */
-function checkMountPath(path: string, entries: Entry[], mounts: MountTable, context: TranslationContext): void {
-  const filesystem = mounts.filesystems.get(path)
+function checkMountPath(path: string, filesystem: Filesystem3, risksFiles: boolean, context: TranslationContext): void {
   const resolved = directoryOnRhcos(path)
-  if (!filesystem || resolved === path) return
-
+  if (resolved === path) return
   const place = originOf(filesystem, 'path')
-  const overwrites = entries.some((entry) => entry.overwrite && mounts.mountOf(entry.path) === path)
-  if (overwrites && mounts.mayHoldData(path)) {
+  if (risksFiles) {
     context.risksData(
       place,
       'on RHCOS spec 3 fails at this mount path, which leads through a link, but spec 2 goes on and overwrites files',
@@ -69,6 +68,16 @@ function checkMountPath(path: string, entries: Entry[], mounts: MountTable, cont
     const message = 'spec 3 fails on a mount path that leads through a link, and spec 2 goes on; exact except on RHCOS'
     context.dependsOnImage(place, message, path)
   }
+}
+
+function reportSameFile(entry: Entry, risksFiles: boolean, context: TranslationContext): void {
+  if (!risksFiles) return noteSameFileOnRhcos(entry, entry.path, context)
+  context.risksData(
+    originOf(entry),
+    'on RHCOS a link makes this the path of another entry, where spec 3 fails, but spec 2 goes on and overwrites files',
+    'Remove one of the two entries.',
+    entry.path,
+  )
 }
 
 function placeEntry(entry: object, path: string, mounts: MountTable, context: TranslationContext): Location {
@@ -97,16 +106,18 @@ export function mountsGoingDown(config: Config3, context: TranslationContext): M
   const mounted = [...mounts.filesystems].filter(([path]) => path !== '/')
 
   checkUnitsAndAccounts(config, mounts, context)
-  for (const [path] of mounted) checkMountPath(path, entries, mounts, context)
+  const risksFiles = overwrittenPath(config.storage ?? {}, context.image) !== undefined
+  for (const [path, filesystem] of mounted) checkMountPath(path, filesystem, risksFiles, context)
   const paths = new Set(entries.map(({ path }) => path))
   for (const entry of entries) {
     if (entry.overwrite) mounts.refuseIfAboveMount(entry, entry.path)
     const resolved = pathOnRhcos(entry.path)
-    if (resolved !== entry.path && paths.has(resolved)) noteSameFileOnRhcos(entry, entry.path, context)
+    if (resolved !== entry.path && paths.has(resolved)) reportSameFile(entry, risksFiles, context)
   }
   return {
     filesystems: filesystems.flatMap((filesystem) => downFilesystem(filesystem, context)),
     mountPoints: mounted.map(([path, filesystem]) => mountPointOf(path, filesystem, mounts, context)),
+    keys: keysBelowMounts(config, mounts, context),
     place: (entry, path) => placeEntry(entry, path, mounts, context),
   }
 }

@@ -3,7 +3,8 @@ import { isOlder, isSpec2 } from '../../core/specs.js'
 import type { TranslationContext } from '../context.js'
 import { originOf } from '../origin.js'
 import { cleanPath } from '../paths.js'
-import { comparedFields, reportDifferences, type Devices } from './comparison.js'
+import { comparedFields, reportDifferences } from './comparison.js'
+import type { Loss } from './losses.js'
 import {
   DIMENSIONS,
   IN_MIB,
@@ -83,14 +84,14 @@ function noteFloatingPartitions(disk: ModelDisk, rules: Rules, context: Translat
   }
 }
 
-function writeDisk(disk: ModelDisk, devices: Devices, to: Spec, context: TranslationContext): Disk {
+function writeDisk(disk: ModelDisk, loss: Loss | undefined, to: Spec, context: TranslationContext): Disk {
   const rules = rulesFor(disk, to)
   const partitions = disk.partitions?.map((given) => {
     const withZeros = withZerosFor(rules, given, disk)
     const goesUp = rules === 'spec 3' && given.rules !== 'spec 3'
     const written = goesUp ? withoutIdleFields(withZeros, given, disk, context) : withZeros
     if (mayExist(given, disk) && given.rules !== rules) {
-      reportDifferences({ disk, given, written, rules }, devices, context)
+      reportDifferences({ disk, given, written, rules }, loss, context)
     }
     return written
   })
@@ -99,5 +100,9 @@ function writeDisk(disk: ModelDisk, devices: Devices, to: Spec, context: Transla
 }
 
 /** The disks as spec `to` needs them. Fields that it lacks stay, for the caller to refuse. */
-export const writeDisks = (devices: Devices, to: Spec, context: TranslationContext): Disk[] =>
-  (devices.disks ?? []).map((disk) => writeDisk(disk, devices, to, context))
+export function writeDisks(disks: ModelDisk[] = [], losses: Loss[], to: Spec, context: TranslationContext): Disk[] {
+  return disks.map((disk, index) => {
+    const loss = losses.find(({ diskIndex }) => diskIndex >= index)
+    return writeDisk(disk, loss, to, context)
+  })
+}

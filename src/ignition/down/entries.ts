@@ -116,9 +116,12 @@ export function downEntries(
   return {
     directories: [
       ...mounts.mountPoints,
+      ...mounts.keys.directories.flatMap((directory) => downDirectory(directory, mounts, context)),
       ...directories.flatMap((directory) => downDirectory(withModeIfNew(directory, DIRECTORY_MODE), mounts, context)),
     ],
-    files: files.flatMap((file) => downFile(withModeIfNew(file, FILE_MODE), mounts, context)),
+    files: [...files, ...mounts.keys.files].flatMap((file) =>
+      downFile(withModeIfNew(file, FILE_MODE), mounts, context),
+    ),
     links: orderedLinks.map((link) => downLink(withTargetOwner(link, listed, context), mounts, context)),
   }
 }
