@@ -1,8 +1,8 @@
 import { describe, type Finding } from '../core/finding.js'
 import { originOf, type Origin } from '../ignition/origin.js'
+import type { Machine } from '../render/catalog.js'
 import { namedEntriesOf } from '../render/entries.js'
 import type { Translation } from '../render/pool-config.js'
-import type { Machine } from '../render/rendering.js'
 import { table } from './output.js'
 
 const withoutKind = (object: string): string => object.replace('MachineConfig ', '')

@@ -1,7 +1,7 @@
 import { Option } from 'commander'
 import { UserError } from '../core/errors.js'
 import { some } from '../core/wording.js'
-import type { HostQuery } from '../render/hosts.js'
+import type { HostQuery } from '../render/hosts/hosts.js'
 import type { Renderer } from '../render/renderer.js'
 
 export const hostOption = (): Option =>

@@ -4,10 +4,10 @@ import { KEYS, type MachineConfig, type Pool } from '../../schemas/kubernetes.js
 import { canonical, isObject, type JsonObject } from '../core/json.js'
 import type { Manifest } from '../kubernetes/manifest.js'
 import { isAuthored, isHostConfig } from '../machineconfig/objects.js'
-import { Rendering } from '../render/rendering.js'
+import { Catalog } from '../render/catalog.js'
 
 export interface FileInputs {
-  rendering: Rendering
+  catalog: Catalog
   /** The objects for which `reachesNodes` holds. */
   others: JsonObject[]
 }
@@ -30,7 +30,7 @@ const KINDS_THAT_REACH_NODES = [
 
 export const reachesNodes = ({ kind }: JsonObject): boolean => KINDS_THAT_REACH_NODES.some((known) => known === kind)
 
-function usedNames({ snapshot, poolNames }: Rendering): string[] {
+function usedNames({ snapshot, poolNames }: Catalog): string[] {
   const recipes = [...poolNames].flatMap((pool) => snapshot?.recipeFor(pool).value ?? [])
   return recipes.flatMap(({ parts }) => parts.map(({ name }) => name))
 }
@@ -67,11 +67,11 @@ function watchUnused(manifest: Manifest<MachineConfig>): Watched {
 
 /** One sentence for each input that differs in a way that the compared configs do not show. */
 export function otherChanges(old: FileInputs, next: FileInputs, host: string | undefined): string[] {
-  const renderings = [old.rendering, next.rendering]
+  const renderings = [old.catalog, next.catalog]
   const used = new Set(renderings.flatMap(usedNames))
   const isOnBothSides = (pool: string): boolean => renderings.every(({ poolNames }) => poolNames.has(pool))
 
-  function watchedIn({ rendering: { snapshot }, others }: FileInputs): Map<string, unknown> {
+  function watchedIn({ catalog: { snapshot }, others }: FileInputs): Map<string, unknown> {
     const authored = (snapshot?.machineConfigs ?? []).filter(({ metadata }) => isAuthored(metadata))
     // With --host, the admin has narrowed the comparison to that host.
     const unused = authored.filter(({ name, metadata }) => !used.has(name) && !(host && isHostConfig(metadata)))

@@ -1,12 +1,12 @@
 // Fetches a config from a running server, ours or the Go server.
 import { once } from 'node:events'
-import http, { type IncomingMessage } from 'node:http'
-import https from 'node:https'
 import type { Spec } from '../../schemas/spec.js'
 import { causeOf, codeOf, UserError } from '../core/errors.js'
 import { MIB } from '../core/limits.js'
 import { DIFF_AGENT } from '../core/user-agent.js'
-import { configUrl } from '../render/config-url.js'
+import { configUrl } from '../pointer/write.js'
+import http, { type IncomingMessage } from 'node:http'
+import https from 'node:https'
 
 export interface ServerAccess {
   ca?: string

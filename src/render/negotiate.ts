@@ -2,9 +2,8 @@ import { parse } from 'content-type'
 import { SPECS, type Spec } from '../../schemas/spec.js'
 import { problem, type Problem } from '../core/problem.js'
 import { ok, type Result } from '../core/result.js'
-import { isSpec2, minorOf } from '../core/specs.js'
+import { isOlder, isSpec2, minorOf } from '../core/specs.js'
 import { readsOnlySpec3 } from '../core/user-agent.js'
-import { candidatesFor } from './candidates.js'
 
 const IGNITION_TYPE = 'application/vnd.coreos.ignition+json'
 const MAJOR_ONLY = /^\d+$/
@@ -119,4 +118,20 @@ export function negotiate(request: SpecRequest, defaultSpec: Spec, enabled: read
   const best = choices.find(({ candidates }) => candidates.ok) ?? choices[0]
   const named = versions.filter((version) => version !== undefined)
   return best ?? unsupported(named, 'accept', enabled)
+}
+
+const NO_CANDIDATE = problem('unsupported-spec', 'no spec was asked for')
+
+/** What a client that names `spec` may be sent, best first. Most spec 2 clients read only 2.2, so that comes first. */
+export const candidatesFor = (spec: Spec): Spec[] =>
+  isSpec2(spec) ? SPECS.filter((older) => !isOlder(spec, older)) : [spec]
+
+/** The result for the first of `candidates` that succeeds, or why the last one fails. */
+export function firstThatFits<T>(candidates: Spec[], attempt: (spec: Spec) => Result<T, Problem>): Result<T, Problem> {
+  let result: Result<T, Problem> = NO_CANDIDATE
+  for (const spec of candidates) {
+    result = attempt(spec)
+    if (result.ok) break
+  }
+  return result
 }

@@ -1,25 +1,67 @@
 import type { MachineConfig } from '../../schemas/kubernetes.js'
 import type { Spec } from '../../schemas/spec.js'
-import { distinct, isError, type Finding } from '../core/finding.js'
+import { distinct, finding, isError, type Finding } from '../core/finding.js'
 import { problemOf, type Problem } from '../core/problem.js'
 import { ok, type Result } from '../core/result.js'
+import { isOlder, isSpec2 } from '../core/specs.js'
 import type { Config } from '../ignition/config.js'
 import type { TranslationOptions } from '../ignition/context.js'
 import type { Model } from '../ignition/model.js'
+import { originOf } from '../ignition/origin.js'
 import { mergePool, type MergedPool } from '../machineconfig/merge.js'
 import { withDaemonModes, type ConfigOptions, type ParsedMachineConfig } from '../machineconfig/read.js'
 import { withFinalSeverity } from '../machineconfig/severity.js'
-import { translateModel } from '../machineconfig/translate.js'
+import { refusalsOf, translateModel } from '../machineconfig/translate.js'
 import type { Recipe } from '../sources/snapshot.js'
 import { addedFiles, emptyAddedFiles, withCurrentCertificates, withFiles, withoutPaths } from './added-files.js'
-import { untranslatable } from './candidates.js'
-import {
-  kernelArgumentFindings,
-  movesKernelArguments,
-  refusalsInPool,
-  withKernelArgumentsOf,
-  withoutKernelArguments,
-} from './kernel-arguments.js'
+
+// Below spec 3.3 the first-boot daemon sets kernel arguments in Ignition's place. It can add them but not remove them.
+
+export const KERNEL_ARGUMENTS_SINCE: Spec = '3.3.0'
+
+const movesKernelArguments = (model: Model, spec: Spec): boolean =>
+  model.kernelArguments !== undefined && isOlder(spec, KERNEL_ARGUMENTS_SINCE)
+
+function withoutKernelArguments({ kernelArguments: _moved, ...model }: Model): Model {
+  return model
+}
+
+/** The MachineConfig to embed, with the model's kernel arguments after its own. */
+function withKernelArgumentsOf(model: Model, machineConfig: MachineConfig): MachineConfig {
+  const moved = model.kernelArguments?.shouldExist ?? []
+  if (moved.length === 0) return machineConfig
+  const kernelArguments = [...(machineConfig.spec?.kernelArguments ?? []), ...moved]
+  return { ...machineConfig, spec: { ...machineConfig.spec, kernelArguments } }
+}
+
+/** What was moved for this spec, and an error for what cannot be. */
+function kernelArgumentFindings(model: Model, spec: Spec): Finding[] {
+  const { kernelArguments } = model
+  if (!kernelArguments || !movesKernelArguments(model, spec)) return []
+  const findings: Finding[] = []
+  if (kernelArguments.shouldNotExist?.length) {
+    const message = `spec ${spec} cannot remove a kernel argument; it needs spec ${KERNEL_ARGUMENTS_SINCE}`
+    const refused = finding('error', 'untranslatable', message, originOf(kernelArguments, 'shouldNotExist'))
+    findings.push({ ...refused, needs: KERNEL_ARGUMENTS_SINCE })
+  }
+  if (kernelArguments.shouldExist?.length) {
+    const message = 'moved to the kernelArguments of the embedded MachineConfig'
+    findings.push(finding('change', 'rewritten', message, originOf(kernelArguments, 'shouldExist')))
+  }
+  return findings
+}
+
+/** Tells for any spec why a pool with this model could not be served in it. The list is empty if it could. */
+export function refusalsInPool(model: Model, options: TranslationOptions): (spec: Spec) => Finding[] {
+  const whole = refusalsOf(model, options)
+  const afterMove = refusalsOf(withoutKernelArguments(model), options)
+  return (spec) => {
+    const findings = movesKernelArguments(model, spec)
+      ? [...kernelArgumentFindings(model, spec), ...afterMove(spec)]
+      : whole(spec)
+    return findings.filter(isError)
+  }
+}
 
 export interface Translation {
   spec: Spec
@@ -127,4 +169,18 @@ export function composePool(
   const findings = [...findingsOfParts, ...withFinalSeverity(ofMerge, recipe.parts, options)]
   if (findings.some(isError)) return problemOf('invalid-input', findings)
   return ok(new PoolConfig(recipe, { ...merged.value, findings }, options))
+}
+
+/** The answer for a config that a spec cannot express. Its remedy names a spec that has every refused field, if any. */
+function untranslatable(findings: Finding[], pool: string, host?: string): Problem {
+  const errors = findings.filter(isError)
+  const needed = errors.flatMap(({ needs }) => needs ?? [])
+  const majors = new Set(needed.map(isSpec2))
+  if (needed.length < errors.length || majors.size !== 1) return problemOf('untranslatable', findings)
+  const newest = needed.reduce((a, b) => (isOlder(a, b) ? b : a))
+  const query = host ? `host=${host}&spec=${newest}` : `spec=${newest}`
+  const remedy =
+    `Ask for spec ${newest}, as /config/${pool}?${query} or with ` +
+    `"Accept: application/vnd.coreos.ignition+json; version=${newest}". A node needs a boot image that reads it.`
+  return problemOf('untranslatable', findings, remedy)
 }

@@ -2,20 +2,16 @@ import { LRUCache } from 'lru-cache'
 import type { Spec } from '../../schemas/spec.js'
 import { MIB } from '../core/limits.js'
 import type { Problem } from '../core/problem.js'
-import { remember } from '../core/remember.js'
 import { ok, type Result } from '../core/result.js'
 import { NO_OPTIONS } from '../ignition/context.js'
 import type { ConfigOptions } from '../machineconfig/read.js'
 import type { Snapshot, Source } from '../sources/snapshot.js'
-import { Answer } from './answer.js'
-import { firstThatFits } from './candidates.js'
-import { Chunk } from './chunks.js'
-import { Composer } from './composer.js'
-import { entangledBy } from './entangled.js'
-import { hostAnswer, renderSharedPart, type SharedByHosts } from './host-answer.js'
-import type { Host, HostQuery } from './hosts.js'
+import { Answer, Chunk } from './answer.js'
+import { Catalog, ConfigCache } from './catalog.js'
+import type { Host, HostQuery } from './hosts/hosts.js'
+import { entangledBy, hostAnswer, renderSharedPart, type SharedByHosts } from './hosts/shared-bytes.js'
+import { firstThatFits } from './negotiate.js'
 import type { PoolConfig } from './pool-config.js'
-import { Rendering } from './rendering.js'
 
 /** Room for about eighty real answers. The one that was asked for longest ago is made again when it is needed. */
 const CACHE_BYTES = 32 * MIB
@@ -29,7 +25,8 @@ function boundedCache<T extends object>(bytesOf: (value: T) => number): LRUCache
 
 /** Turns a source's snapshots into answers, and keeps each answer for as long as its bytes stay the same. */
 export class Renderer {
-  readonly #renderingOf: (snapshot: Snapshot | undefined) => Rendering
+  readonly #configs: ConfigCache
+  #current: Catalog | undefined
   readonly #answers = boundedCache<{ key: string; answer: Answer }>(({ answer }) => answer.body().length)
   readonly #shared = boundedCache<SharedByHosts>(({ bytes }) => bytes)
 
@@ -38,24 +35,25 @@ export class Renderer {
     readonly options: ConfigOptions = NO_OPTIONS,
     private readonly onRender?: (pool: string, spec: Spec, seconds: number) => void,
   ) {
-    const composer = new Composer(options)
-    this.#renderingOf = remember((snapshot: Snapshot | undefined) => new Rendering(snapshot, composer))
+    this.#configs = new ConfigCache(options)
   }
 
   get snapshot(): Snapshot | undefined {
     return this.source.snapshot()
   }
 
-  get current(): Rendering {
-    return this.#renderingOf(this.snapshot)
+  get current(): Catalog {
+    const { snapshot } = this
+    if (!this.#current || this.#current.snapshot !== snapshot) this.#current = new Catalog(snapshot, this.#configs)
+    return this.#current
   }
 
   get poolNames(): ReadonlySet<string> {
     return this.current.poolNames
   }
 
-  /** The current rendering, once every read from it is cheap. The source may have moved on by then. */
-  async prepare(): Promise<Rendering> {
+  /** The current catalog, once every read from it is cheap. The source may have moved on by then. */
+  async prepare(): Promise<Catalog> {
     const { current } = this
     await current.prepare()
     return current

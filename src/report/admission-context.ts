@@ -4,20 +4,20 @@ import { valuesOf } from '../core/result.js'
 import { inSlices } from '../core/slices.js'
 import type { Manifest } from '../kubernetes/manifest.js'
 import { mergePool } from '../machineconfig/merge.js'
-import { hostNameOf } from '../render/host-config.js'
-import { conflictsOf } from '../render/host-conflicts.js'
-import { Hosts } from '../render/hosts.js'
-import type { Rendering } from '../render/rendering.js'
+import type { Catalog } from '../render/catalog.js'
+import { conflictsOf } from '../render/hosts/conflicts.js'
+import { hostNameOf } from '../render/hosts/host-config.js'
+import { Hosts } from '../render/hosts/hosts.js'
 import { selectedBy } from '../sources/recipe.js'
 
 // What would be wrong with a MachineConfig once it stood among the cluster's others.
 
 type Candidate = Manifest<MachineConfig>
 
-const othersThan = ({ name }: Candidate, { snapshot }: Rendering): Candidate[] =>
+const othersThan = ({ name }: Candidate, { snapshot }: Catalog): Candidate[] =>
   (snapshot?.machineConfigs ?? []).filter((other) => other.name !== name)
 
-export function hostFindings(candidate: Candidate, rendering: Rendering): Finding[] {
+export function hostFindings(candidate: Candidate, rendering: Catalog): Finding[] {
   const inputs = {
     pools: rendering.snapshot?.pools ?? [],
     machineConfigs: [candidate, ...othersThan(candidate, rendering)],
@@ -29,12 +29,12 @@ export function hostFindings(candidate: Candidate, rendering: Rendering): Findin
   return [...host.value.findings, ...conflictsOf(host.value, pools)]
 }
 
-export function poolsSelecting(candidate: Candidate, { snapshot }: Rendering): Pool[] {
+export function poolsSelecting(candidate: Candidate, { snapshot }: Catalog): Pool[] {
   const pools = (snapshot?.pools ?? []).flatMap(({ value }) => value ?? [])
   return pools.filter((pool) => selectedBy(pool, [candidate]).length > 0)
 }
 
-function refusalsOfMerge(pool: Pool, machineConfigs: Candidate[], rendering: Rendering): Finding[] {
+function refusalsOfMerge(pool: Pool, machineConfigs: Candidate[], rendering: Catalog): Finding[] {
   const parts = selectedBy(pool, machineConfigs).filter((part) => rendering.read(part).model)
   const models = parts.flatMap((part) => rendering.read(part).model ?? [])
   const merged = mergePool({ pool: pool.metadata.name, parts, controller: undefined }, models, rendering.options)
@@ -42,7 +42,7 @@ function refusalsOfMerge(pool: Pool, machineConfigs: Candidate[], rendering: Ren
 }
 
 /** What the operator would refuse in a merged pool. One that it already refuses is left alone, so it can be fixed. */
-export async function mergeRefusals(candidate: Candidate, rendering: Rendering): Promise<Finding[]> {
+export async function mergeRefusals(candidate: Candidate, rendering: Catalog): Promise<Finding[]> {
   const before = rendering.snapshot?.machineConfigs ?? []
   const after = [candidate, ...othersThan(candidate, rendering)]
   const refusals: Finding[] = []
@@ -56,7 +56,7 @@ export async function mergeRefusals(candidate: Candidate, rendering: Rendering):
 }
 
 /** Warnings, since a pool must be able to take over a file before its hosts give it up. */
-export async function hostsItWouldStop(candidate: Candidate, rendering: Rendering): Promise<Finding[]> {
+export async function hostsItWouldStop(candidate: Candidate, rendering: Catalog): Promise<Finding[]> {
   const { model } = rendering.read(candidate)
   const [pool] = poolsSelecting(candidate, rendering)
   if (!model || !pool) return []

@@ -11,9 +11,9 @@ import { isHostConfig, toMachineConfig } from '../machineconfig/objects.js'
 import { withOperatorSeverity } from '../machineconfig/operator.js'
 import { releaseRefusals } from '../machineconfig/releases.js'
 import { changesTheOperatorRefuses } from '../machineconfig/running-pool.js'
-import { refusalsInPool } from '../render/kernel-arguments.js'
+import type { Catalog } from '../render/catalog.js'
+import { refusalsInPool } from '../render/pool-config.js'
 import type { Renderer } from '../render/renderer.js'
-import type { Rendering } from '../render/rendering.js'
 import { hostFindings, hostsItWouldStop, mergeRefusals, poolsSelecting } from './admission-context.js'
 import { migrationTarget, setVersionTo, translateTo } from './findings/machine-configs.js'
 import type { Report } from './report.js'
@@ -41,7 +41,7 @@ function verdictOn(findings: Finding[]): Verdict {
 }
 
 /** Fields that the nodes which boot into this MachineConfig's pools could not take. */
-function warningsForNodes(manifest: Manifest<MachineConfig>, rendering: Rendering, report: Report): string[] {
+function warningsForNodes(manifest: Manifest<MachineConfig>, rendering: Catalog, report: Report): string[] {
   const { model } = rendering.read(manifest)
   if (!model) return []
   const selecting = poolsSelecting(manifest, rendering).map(({ metadata }) => metadata.name)
@@ -72,7 +72,7 @@ function verdictOnSpec({ value }: Manifest<MachineConfig>, report: Report): Verd
 async function poolFindings(
   manifest: Manifest<MachineConfig>,
   oldObject: unknown,
-  rendering: Rendering,
+  rendering: Catalog,
   report: Report,
 ): Promise<Finding[]> {
   const own = [...rendering.read(manifest).findings, ...releaseRefusals(manifest, parseRelease(report.release))]

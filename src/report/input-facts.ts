@@ -10,7 +10,7 @@ import { fieldsOf } from '../kubernetes/objects.js'
 import { selects } from '../kubernetes/selector.js'
 import { migrateMachineConfig } from '../machineconfig/migrate.js'
 import { isAuthored, isHostConfig } from '../machineconfig/objects.js'
-import type { Rendering } from '../render/rendering.js'
+import type { Catalog } from '../render/catalog.js'
 import type { ServablePool } from '../retirement/capabilities.js'
 import type { Snapshot } from '../sources/snapshot.js'
 
@@ -79,7 +79,7 @@ function configOf({ value, asWritten }: Manifest<MachineConfig>): unknown {
 /** Manifests outlive snapshots, so a change to one file migrates no other again. */
 const knownObstacles = new WeakMap<Manifest<MachineConfig>, Finding[]>()
 
-function obstaclesTo(manifest: Manifest<MachineConfig>, { options }: Rendering): Finding[] {
+function obstaclesTo(manifest: Manifest<MachineConfig>, { options }: Catalog): Finding[] {
   if (!manifest.value) return manifest.findings.filter(isError)
   const known = knownObstacles.get(manifest)
   if (known) return known
@@ -88,12 +88,12 @@ function obstaclesTo(manifest: Manifest<MachineConfig>, { options }: Rendering):
   return obstacles
 }
 
-function authoredFacts(manifest: Manifest<MachineConfig>, rendering: Rendering): AuthoredMachineConfig[] {
+function authoredFacts(manifest: Manifest<MachineConfig>, rendering: Catalog): AuthoredMachineConfig[] {
   const spec = declaredSpec(configOf(manifest))
   return spec ? [{ manifest, spec, obstacles: () => obstaclesTo(manifest, rendering) }] : []
 }
 
-function poolFacts({ name, place, value }: Manifest<Pool>, rendering: Rendering): PoolFacts {
+function poolFacts({ name, place, value }: Manifest<Pool>, rendering: Catalog): PoolFacts {
   return {
     name,
     file: place.file,
@@ -104,7 +104,7 @@ function poolFacts({ name, place, value }: Manifest<Pool>, rendering: Rendering)
 }
 
 /** The facts of a rendering that has been prepared. The work is done in slices that leave time for requests. */
-export async function factsOf(rendering: Rendering): Promise<InputFacts> {
+export async function factsOf(rendering: Catalog): Promise<InputFacts> {
   const { snapshot, hosts } = rendering
   if (!snapshot) return NO_INPUTS
 

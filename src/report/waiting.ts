@@ -1,7 +1,7 @@
 import { LABEL_VALUE } from '../../schemas/kubernetes.js'
 import { finding, type Finding } from '../core/finding.js'
+import { parseMacAddress, splitMacList } from '../core/mac-address.js'
 import { isoTime } from '../core/wording.js'
-import { parseMacAddress, splitMacList } from '../render/mac-address.js'
 import { recentRefusals, WAITING_MS } from '../retirement/use.js'
 import type { Boot } from './boots.js'
 import { whyRefused } from './findings/clients.js'

@@ -1,6 +1,6 @@
 import { gzipSync } from 'node:zlib'
 import { NO_OPTIONS } from '../../dist/src/ignition/context.js'
-import { candidatesFor } from '../../dist/src/render/candidates.js'
+import { candidatesFor } from '../../dist/src/render/negotiate.js'
 import { Renderer } from '../../dist/src/render/renderer.js'
 import { openDirectory } from '../../dist/src/sources/directory.js'
 import { directory } from './files.js'

@@ -1,5 +1,5 @@
 // Which host a request means, and which host configs are refused.
-import { parseMacAddress } from '../../dist/src/render/mac-address.js'
+import { parseMacAddress } from '../../dist/src/core/mac-address.js'
 import { directory } from '../helpers/files.js'
 import { HOST, hostConfig, MACS, withHostname } from '../helpers/hosts.js'
 import {

@@ -35,7 +35,7 @@ t.test('nothing is served before the inputs are loaded', async (t) => {
   t.strictSame((await renderer.prepare()).inputFindings(), [])
 })
 
-t.test('a change renders only the pools that it touches, and leaves earlier renderings as they were', async (t) => {
+t.test('a change renders only the pools that it touches, and leaves earlier catalogs as they were', async (t) => {
   const { renderer, renders, change } = await following(t, {
     'pools.json': [pool('master'), pool('worker')],
     'master.json': motd('master', 'same'),

@@ -2,7 +2,7 @@
 import { READABLE_SPECS, SPECS } from '../../dist/schemas/spec.js'
 import { isOlder, isSpec2 } from '../../dist/src/core/specs.js'
 import { parse } from '../../dist/src/ignition/index.js'
-import { candidatesFor } from '../../dist/src/render/candidates.js'
+import { candidatesFor } from '../../dist/src/render/negotiate.js'
 import { directory } from '../helpers/files.js'
 import { CONTENT, ignition, jsonOf, LUKS, textFile } from '../helpers/manifests.js'
 import { BEYOND_THE_OPERATOR, fileAt, mergedWorker, renderedWorker, rendererOf } from '../helpers/rendering.js'

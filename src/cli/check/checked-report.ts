@@ -2,7 +2,7 @@ import { SPECS, type Spec } from '../../../schemas/spec.js'
 import { describe, distinct, type Finding } from '../../core/finding.js'
 import type { Release } from '../../core/release.js'
 import { plural } from '../../core/wording.js'
-import type { Rendering } from '../../render/rendering.js'
+import type { Catalog } from '../../render/catalog.js'
 import { assess } from '../../report/assess.js'
 import { releaseFacts } from '../../report/facts.js'
 import { factsOf, NO_INPUTS } from '../../report/input-facts.js'
@@ -38,7 +38,7 @@ export interface CheckReport extends Report {
 
 export interface CheckInputs {
   /** Undefined when only a policy or a usage record is checked. */
-  rendering: Rendering | undefined
+  rendering: Catalog | undefined
   cluster: ClusterFacts
   /** How many objects have redacted contents. */
   redacted: number
@@ -64,7 +64,7 @@ export async function lookAtInputs(flags: CheckFlags): Promise<CheckInputs> {
   }
 }
 
-const missingInputs = (rendering: Rendering | undefined): NotChecked[] =>
+const missingInputs = (rendering: Catalog | undefined): NotChecked[] =>
   rendering?.snapshot?.machineConfigs.length === 0 ? [{ subject: 'inputs', why: 'there is no MachineConfig' }] : []
 
 /** No blocker depends on what a file or a unit contains, so this leaves no upgrade step unknown. */

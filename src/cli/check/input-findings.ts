@@ -4,15 +4,15 @@ import { finding, isError, type Finding } from '../../core/finding.js'
 import { isSpec2 } from '../../core/specs.js'
 import type { Manifest } from '../../kubernetes/manifest.js'
 import { isAuthored } from '../../machineconfig/objects.js'
-import { candidatesFor } from '../../render/candidates.js'
-import type { Rendering } from '../../render/rendering.js'
+import type { Catalog } from '../../render/catalog.js'
+import { candidatesFor } from '../../render/negotiate.js'
 import type { Snapshot } from '../../sources/snapshot.js'
 
 /** A dump has the operator's old output too. Nobody can change that, and no node gets it. */
 const isAdminsOwn = ({ isStored, metadata }: Manifest<MachineConfig>): boolean => !isStored || isAuthored(metadata)
 
 /** The notes of what the newest client of each major is sent. In spec 2 that is 2.2, if 2.2 can express the pool. */
-function translationNotes(rendering: Rendering, specs: readonly Spec[]): Finding[] {
+function translationNotes(rendering: Catalog, specs: readonly Spec[]): Finding[] {
   const newest = [specs.findLast(isSpec2), specs.findLast((spec) => !isSpec2(spec))].filter(
     (spec) => spec !== undefined,
   )
@@ -35,7 +35,7 @@ function noPoolFindings({ pools, machineConfigs, findings }: Snapshot): Finding[
 }
 
 /** What a server does not look at: the MachineConfigs that no pool uses, and the notes of files and translations. */
-export function findingsBeyondServing(rendering: Rendering, specs: readonly Spec[]): Finding[] {
+export function findingsBeyondServing(rendering: Catalog, specs: readonly Spec[]): Finding[] {
   const { snapshot } = rendering
   if (!snapshot) return []
   const findings = [

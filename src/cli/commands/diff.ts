@@ -49,7 +49,7 @@ async function openManifests(from: InputFlags['from'], flags: Flags): Promise<Si
   // A file that cannot be read may hold a difference.
   showFindingsOrStop(renderer.snapshot?.findings ?? [])
   const others = files?.others.map(({ object }) => object)
-  return { ...manifestSide(renderer, flags.host), files: others && { rendering: renderer.current, others } }
+  return { ...manifestSide(renderer, flags.host), files: others && { catalog: renderer.current, others } }
 }
 
 async function openFile(path: string, flags: Flags): Promise<Side> {

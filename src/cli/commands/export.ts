@@ -3,10 +3,10 @@ import type { Spec } from '../../../schemas/spec.js'
 import { causeOf, UserError } from '../../core/errors.js'
 import { finding, isError, needsAttention, type Finding } from '../../core/finding.js'
 import { planExport, type ExportedConfig } from '../../files/export-directory.js'
-import { candidatesFor } from '../../render/candidates.js'
-import type { HostQuery } from '../../render/hosts.js'
+import type { Catalog } from '../../render/catalog.js'
+import type { HostQuery } from '../../render/hosts/hosts.js'
+import { candidatesFor } from '../../render/negotiate.js'
 import type { Renderer } from '../../render/renderer.js'
-import type { Rendering } from '../../render/rendering.js'
 import { asSpecRange, strictOption } from '../flags.js'
 import { hostOption, requireHost } from '../host-flag.js'
 import { loadInputs, withInputOptions, type InputFlags } from '../inputs.js'
@@ -25,7 +25,7 @@ interface Collected {
 }
 
 /** Other hosts are not exported, so their mistakes do not count. */
-function inputFindings(rendering: Rendering, host: HostQuery | undefined): Finding[] {
+function inputFindings(rendering: Catalog, host: HostQuery | undefined): Finding[] {
   const ofPools = [...rendering.poolNames].flatMap((pool) => {
     const machine = rendering.machine(pool, host)
     return machine.ok ? [...machine.value.pool.findings, ...(machine.value.host?.findings ?? [])] : machine.findings

@@ -1,13 +1,14 @@
-import type { MachineConfig } from '../../schemas/kubernetes.js'
-import { firstOfEachFile, isError, type Finding } from '../core/finding.js'
-import { problem, problemOf, type Problem } from '../core/problem.js'
-import { failedWith, failuresOf, ok, type Result } from '../core/result.js'
-import { addTo } from '../ignition/config.js'
-import type { Model } from '../ignition/model.js'
-import type { Manifest } from '../kubernetes/manifest.js'
-import { isHostConfig } from '../machineconfig/objects.js'
-import type { ParsedMachineConfig } from '../machineconfig/read.js'
-import type { Snapshot } from '../sources/snapshot.js'
+import type { MachineConfig } from '../../../schemas/kubernetes.js'
+import { firstOfEachFile, isError, type Finding } from '../../core/finding.js'
+import { parseMacAddress, splitMacList } from '../../core/mac-address.js'
+import { problem, problemOf, type Problem } from '../../core/problem.js'
+import { failedWith, failuresOf, ok, type Result } from '../../core/result.js'
+import { addTo } from '../../ignition/config.js'
+import type { Model } from '../../ignition/model.js'
+import type { Manifest } from '../../kubernetes/manifest.js'
+import { isHostConfig } from '../../machineconfig/objects.js'
+import type { ParsedMachineConfig } from '../../machineconfig/read.js'
+import type { Snapshot } from '../../sources/snapshot.js'
 import {
   hostConfigErrors,
   hostError,
@@ -17,7 +18,6 @@ import {
   MACS_FIELD,
   NAME_FIELD,
 } from './host-config.js'
-import { parseMacAddress, splitMacList } from './mac-address.js'
 
 /** What a client says about itself, as it wrote it. */
 export interface HostQuery {
@@ -100,14 +100,9 @@ export class Hosts {
   /** A name must be known, unless iPXE has left it empty. Of a machine's MAC addresses, one is enough. */
   #namesFor({ name, mac = '' }: HostQuery): string[] {
     if (name && !this.#byName.has(name)) return []
-    const manifests = splitMacList(mac).flatMap((entry) => this.#withMac(entry))
+    const manifests = splitMacList(mac).flatMap((entry) => this.#byMac.get(parseMacAddress(entry) ?? '') ?? [])
     const names = manifests.map(hostNameOf)
     return [...new Set(name ? [name, ...names] : names)]
-  }
-
-  /** iPXE spells an address as it is stored, which then needs no parsing. */
-  #withMac(text: string): HostManifest[] {
-    return this.#byMac.get(text) ?? this.#byMac.get(parseMacAddress(text) ?? '') ?? []
   }
 
   #unknown({ name, mac = '' }: HostQuery): Result<undefined, Problem> {

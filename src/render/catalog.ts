@@ -1,4 +1,4 @@
-import type { MachineConfig } from '../../schemas/kubernetes.js'
+import type { MachineConfig, Pool } from '../../schemas/kubernetes.js'
 import { SPECS, type Spec } from '../../schemas/spec.js'
 import { distinct, firstOfEachFile, needsAttention, type Finding } from '../core/finding.js'
 import { problem, problemOf, type Problem } from '../core/problem.js'
@@ -7,17 +7,50 @@ import { inSlices } from '../core/slices.js'
 import type { TranslationOptions } from '../ignition/context.js'
 import type { Manifest } from '../kubernetes/manifest.js'
 import { DAEMON_SPEC } from '../machineconfig/operator.js'
-import type { ParsedMachineConfig } from '../machineconfig/read.js'
-import type { Snapshot } from '../sources/snapshot.js'
-import { candidatesFor, firstThatFits } from './candidates.js'
-import type { Composer } from './composer.js'
-import { fileContents } from './file-contents.js'
-import { hostAlone, USUAL_SPECS } from './host-alone.js'
-import { withHost } from './host-answer.js'
-import { disksThatNeedSpec2 } from './host-config.js'
-import { conflictsOf } from './host-conflicts.js'
-import { Hosts, type Host, type HostQuery } from './hosts.js'
-import type { PoolConfig, Translation } from './pool-config.js'
+import { readMachineConfig, type ConfigOptions, type ParsedMachineConfig } from '../machineconfig/read.js'
+import type { Recipe, Snapshot } from '../sources/snapshot.js'
+import { fileContents } from './entries.js'
+import { conflictsOf } from './hosts/conflicts.js'
+import { disksThatNeedSpec2 } from './hosts/host-config.js'
+import { Hosts, type Host, type HostQuery } from './hosts/hosts.js'
+import { withHost } from './hosts/shared-bytes.js'
+import { candidatesFor, firstThatFits } from './negotiate.js'
+import { composePool, type PoolConfig, type Translation } from './pool-config.js'
+
+/** Equal keys give equal bytes, but findings also name files and lines, so the parts must be the very same. */
+const isSameRecipe = (a: Recipe, b: Recipe): boolean =>
+  a.key === b.key && a.parts.every((part, index) => part === b.parts[index])
+
+/**
+ * The MachineConfigs that have been read, and the pools that have been composed of them.
+ * A source hands out the same manifest for as long as an object is unchanged, so the work is kept with the manifest:
+ * it carries over to the next snapshot, and is forgotten with the object.
+ */
+export class ConfigCache {
+  readonly #parsed = new WeakMap<Manifest<MachineConfig>, ParsedMachineConfig>()
+  readonly #composed = new WeakMap<Manifest<Pool>, PoolConfig>()
+
+  constructor(readonly options: ConfigOptions) {}
+
+  read(manifest: Manifest<MachineConfig>): ParsedMachineConfig {
+    const parsed = this.#parsed.get(manifest) ?? readMachineConfig(manifest, this.options)
+    this.#parsed.set(manifest, parsed)
+    return parsed
+  }
+
+  compose(snapshot: Snapshot, name: string): Result<PoolConfig, Problem> {
+    const recipe = snapshot.recipeFor(name)
+    if (!recipe.ok) return recipe
+    const pool = snapshot.pools.find((candidate) => candidate.name === name)
+    const earlier = pool && this.#composed.get(pool)
+    if (earlier && isSameRecipe(earlier.recipe, recipe.value)) return ok(earlier)
+
+    const parts = recipe.value.parts.map((part) => this.read(part))
+    const config = composePool(recipe.value, parts, this.options)
+    if (pool && config.ok) this.#composed.set(pool, config.value)
+    return config
+  }
+}
 
 /** A pool's config, and the host whose config is added to it. */
 export interface Machine {
@@ -28,8 +61,8 @@ export interface Machine {
 const NOT_READY = problem('not-ready', 'the inputs are not loaded yet')
 const NO_INPUTS = { pools: [], machineConfigs: [], findings: [] }
 
-/** What one snapshot gives nodes. Each part is worked out when it is first needed, and never changes. */
-export class Rendering {
+/** The pools and hosts of one snapshot, with their findings. Each part is worked out when it is first needed, and never changes. */
+export class Catalog {
   readonly options: TranslationOptions
   readonly poolNames: ReadonlySet<string>
   readonly hosts: Hosts
@@ -41,20 +74,20 @@ export class Rendering {
 
   constructor(
     readonly snapshot: Snapshot | undefined,
-    private readonly composer: Composer,
+    private readonly cache: ConfigCache,
   ) {
-    this.options = composer.options
+    this.options = cache.options
     this.poolNames = new Set(snapshot?.pools.map(({ name }) => name).toSorted())
     this.hosts = new Hosts(snapshot ?? NO_INPUTS, (manifest) => this.read(manifest))
   }
 
   read(machineConfig: Manifest<MachineConfig>): ParsedMachineConfig {
-    return this.composer.read(machineConfig)
+    return this.cache.read(machineConfig)
   }
 
   config(pool: string): Result<PoolConfig, Problem> {
     if (!this.snapshot) return NOT_READY
-    const config = this.#configs.get(pool) ?? this.composer.compose(this.snapshot, pool)
+    const config = this.#configs.get(pool) ?? this.cache.compose(this.snapshot, pool)
     // Clients choose the name, so only pools that exist are remembered.
     if (this.poolNames.has(pool)) this.#configs.set(pool, config)
     return config
@@ -115,13 +148,6 @@ export class Rendering {
     this.#findings ??= firstOfEachFile(distinct(findings.flat()))
     const questions = [...this.poolNames].flatMap((pool) => SPECS.map((spec) => ({ pool, spec })))
     await inSlices(questions, ({ pool, spec }) => this.refusal(pool, spec))
-    await inSlices(this.hosts.names, (name) => this.#translateAhead(name))
-  }
-
-  #translateAhead(name: string): void {
-    const host = this.hosts.named(name)
-    if (!host.ok) return
-    for (const spec of USUAL_SPECS) hostAlone(host.value.model, spec, this.options)
   }
 
   /** Each step takes one pool or one host. */

@@ -1,9 +1,23 @@
 import { GROUP, MACHINE_API_NAMESPACE } from '../../schemas/kubernetes.js'
 import type { Spec } from '../../schemas/spec.js'
+import { parseMacAddress } from '../core/mac-address.js'
 import { failedWith, ok, type Result } from '../core/result.js'
 import { lackedBy } from '../ignition/features.js'
 import { translate, type Config } from '../ignition/index.js'
-import { configUrl } from './config-url.js'
+
+/** The admin may paste the URL of a config in place of the server's. */
+const CONFIG_PATH_OR_SLASHES = /(?:\/config(?:\/([^/]*))?)?\/*$/
+
+/** The pool in a URL such as `https://api-int.example.com:22623/config/worker`. */
+export const poolInUrl = (url: URL): string | undefined => CONFIG_PATH_OR_SLASHES.exec(url.pathname)?.[1] || undefined
+
+/** `host` is a host's name, or one of its MAC addresses. */
+export function configUrl(server: URL, pool: string, host: string | undefined): URL {
+  const url = new URL(server)
+  url.pathname = `${server.pathname.replace(CONFIG_PATH_OR_SLASHES, '')}/config/${pool}`
+  if (host !== undefined) url.searchParams.set(parseMacAddress(host) ? 'mac' : 'host', host)
+  return url
+}
 
 /** Where a node is to fetch its config, and how. */
 export interface Pointer {

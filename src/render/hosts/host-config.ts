@@ -1,19 +1,19 @@
-import { KEYS, LABEL_VALUE, type MachineConfig, type Pool } from '../../schemas/kubernetes.js'
-import { SPECS } from '../../schemas/spec.js'
-import { below, finding, isError, type Finding, type Path } from '../core/finding.js'
-import { failedWith, ok, type Result } from '../core/result.js'
-import { joinInlineChildren } from '../ignition/children.js'
-import { isBlank } from '../ignition/config.js'
-import { TranslationContext, type TranslationOptions } from '../ignition/context.js'
-import { isDataUrl } from '../ignition/data-url.js'
-import { SPEC_3 } from '../ignition/majors.js'
-import type { Model } from '../ignition/model.js'
-import { originOf } from '../ignition/origin.js'
-import type { Manifest } from '../kubernetes/manifest.js'
-import { selects } from '../kubernetes/selector.js'
-import { mergeModels } from '../machineconfig/merge.js'
-import { refusalsOf } from '../machineconfig/translate.js'
-import { parseMacAddress, splitMacList } from './mac-address.js'
+import { KEYS, LABEL_VALUE, type MachineConfig, type Pool } from '../../../schemas/kubernetes.js'
+import { SPECS } from '../../../schemas/spec.js'
+import { below, finding, isError, type Finding, type Path } from '../../core/finding.js'
+import { parseMacAddress, splitMacList } from '../../core/mac-address.js'
+import { failedWith, ok, type Result } from '../../core/result.js'
+import { joinInlineChildren } from '../../ignition/children.js'
+import { isBlank } from '../../ignition/config.js'
+import { TranslationContext, type TranslationOptions } from '../../ignition/context.js'
+import { isDataUrl } from '../../ignition/data-url.js'
+import { SPEC_3 } from '../../ignition/majors.js'
+import type { Model } from '../../ignition/model.js'
+import { originOf } from '../../ignition/origin.js'
+import type { Manifest } from '../../kubernetes/manifest.js'
+import { selects } from '../../kubernetes/selector.js'
+import { mergeModels } from '../../machineconfig/merge.js'
+import { refusalsOf } from '../../machineconfig/translate.js'
 
 // The rules for one host config: a MachineConfig that belongs to one machine and to no pool.
 
@@ -88,7 +88,7 @@ export const hostConfigErrors = (manifest: Manifest<MachineConfig>, pools: Manif
 ]
 
 /** What a host config adds to a pool. Its inline configs are joined into it, so that their files are checked too. */
-function modelToAdd(read: Model): Result<Model> {
+export function hostModelOf(read: Model): Result<Model> {
   const { replace, merge = [] } = read.ignition.config ?? {}
   const refuse = (reference: object, message: string, remedy: string): Result<Model> =>
     failedWith([finding('error', 'invalid-host', message, originOf(reference), remedy)])
@@ -104,15 +104,6 @@ function modelToAdd(read: Model): Result<Model> {
     return refuse(unjoined, message, 'List it before the remote config.')
   }
   return context.findings.some(isError) ? failedWith(context.findings) : ok(model)
-}
-
-const hostModels = new WeakMap<Model, Result<Model>>()
-
-/** The same object for as long as the host config is unchanged, so that its translations outlive a snapshot. */
-export function hostModelOf(read: Model): Result<Model> {
-  const model = hostModels.get(read) ?? modelToAdd(read)
-  hostModels.set(read, model)
-  return model
 }
 
 /** Warnings for disks that only spec 2 can express. No request shows them until a boot image is updated. */
