@@ -1,7 +1,7 @@
 // What a difference may show. It often ends up in a pull request or a CI log.
-import { sshKeyOf } from '../ignition/ssh-keys.js'
 import type { FieldValue } from './fields.js'
 import type { Item } from './items.js'
+import { sshKeyOf } from './ssh-keys.js'
 
 /** `harmless` shows only what is known to hold no secret, and `text` all but what is known to be one. */
 export type Disclosure = 'harmless' | 'text' | 'secrets'

@@ -1,8 +1,8 @@
-import { account } from '../../schemas/ignition-shared.js'
+import { account, type Resource } from '../../schemas/ignition-shared.js'
 import { SPECS, type ReadableSpec } from '../../schemas/spec.js'
 import { isObject } from '../core/json.js'
 import { isOlder, sameMajor } from '../core/specs.js'
-import { addTo, isBlank } from './config.js'
+import { addTo, isBlank, visitSections } from './config.js'
 
 /** A field, or one kind of value in a field, that only some specs have. */
 export interface Feature {
@@ -143,4 +143,13 @@ export function nearestWith({ since }: Feature, spec: ReadableSpec): ReadableSpe
   const [oldestWritten] = SPECS
   const inOtherMajor = isOlder(first, oldestWritten) ? oldestWritten : first
   return since.find((candidate) => sameMajor(candidate, spec)) ?? inOtherMajor
+}
+
+/** Everything in a config that has a `source`: file contents, key files, child configs and certificate authorities. */
+export function resourcesOf(config: object): Resource[] {
+  const resources: Resource[] = []
+  visitSections(config, (section, field) => {
+    if (RESOURCES.includes(field)) resources.push(section)
+  })
+  return resources
 }

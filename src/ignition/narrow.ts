@@ -2,13 +2,12 @@ import type { Resource } from '../../schemas/ignition-shared.js'
 import type { Spec } from '../../schemas/spec.js'
 import type { JsonObject } from '../core/json.js'
 import { isSpec2 } from '../core/specs.js'
-import { fieldOf, type Config } from './config.js'
+import { fieldOf, isBlank, mapSections, visitSections, type Config } from './config.js'
 import type { TranslationContext } from './context.js'
-import { isDataUrl } from './data-url.js'
-import { isIdle, lackedBy, nearestWith, RESOURCES } from './features.js'
-import { inlineBytes, sha512, unpacksTooFar, withBytes } from './inline.js'
+import { featuresOf, isIdle, lackedBy, nearestWith, RESOURCES, specHas, type Feature } from './features.js'
+import { inlineBytes, isDataUrl, sha512, unpacksTooFar, withBytes } from './inline.js'
+import { hasSpecialBits, specAppliesSpecialBits, type Model } from './model.js'
 import { originOf } from './origin.js'
-import { mapSections } from './sections.js'
 
 /** Pools share the resources of the MachineConfigs that they share, so each is unpacked and held only once. */
 const unpackedResources = new WeakMap<Resource, { unpacked: Resource; bytes: number }>()
@@ -87,4 +86,34 @@ export function narrow<C extends Config>(config: C, to: Spec, context: Translati
     refuseHeadersWithoutValues(section, to, context)
     return withoutLackedFields(fitInlineData(section, field, to, context), field, to, context)
   })
+}
+
+function featuresUsedBy(model: Model): Feature[] {
+  const used = new Set<Feature>()
+  visitSections(model, (section, parent) => {
+    for (const key of Object.keys(section)) {
+      if (section[key] === undefined) continue
+      for (const feature of featuresOf(fieldOf(parent, key), section[key])) used.add(feature)
+    }
+  })
+  return [...used]
+}
+
+/** Disks and child configs have rules of their own for single specs, beyond the table of features. */
+const dependsOnExactSpec = ({ ignition, storage = {} }: Model): boolean =>
+  ![ignition.config, storage.disks, storage.raid, storage.luks, storage.filesystems].every((part) => isBlank(part))
+
+/**
+ * Names a group for each spec, such that either all specs of a group can express the model or none can. They are of one
+ * major and have the same of the features that the model uses. An ordinary pool has one group in each major.
+ */
+export function specGroupsFor(model: Model): (spec: Spec) => string {
+  if (dependsOnExactSpec(model)) return (spec) => spec
+  const features = featuresUsedBy(model)
+  const { directories = [], files = [] } = model.storage ?? {}
+  const usesSpecialBits = [...directories, ...files].some(hasSpecialBits)
+  return (spec) => {
+    const hasFeatures = features.map((feature) => specHas(spec, feature))
+    return [isSpec2(spec), usesSpecialBits && specAppliesSpecialBits(spec), ...hasFeatures].join()
+  }
 }

@@ -26,3 +26,53 @@ export const mountOf = (path: string, mounts: { has: (path: string) => boolean }
 
 export const unitPath = (directory: string, unit: string, dropin?: string): string =>
   dropin === undefined ? cleanPath(directory, unit) : cleanPath(directory, `${unit}.d`, dropin)
+
+interface Named {
+  name: string
+  contents?: string
+}
+
+export interface UnitFile {
+  path: string
+  contents: string
+  /** The unit or drop-in. */
+  holder: Named
+}
+
+/** The files of units and drop-ins that have contents, in the order that Ignition writes them. */
+export function unitFilesOf(directory: string, units: (Named & { dropins?: Named[] })[] = []): UnitFile[] {
+  const files: UnitFile[] = []
+  const add = (path: string, holder: Named): void => {
+    if (holder.contents) files.push({ path, contents: holder.contents, holder })
+  }
+  for (const unit of units) {
+    for (const dropin of unit.dropins ?? []) add(unitPath(directory, unit.name, dropin.name), dropin)
+    add(unitPath(directory, unit.name), unit)
+  }
+  return files
+}
+
+/** The links that rpm-ostree puts into every RHCOS and Fedora CoreOS root, where they lead to writable directories. */
+const LINKS = new Map([
+  ['/home', '/var/home'],
+  ['/media', '/run/media'],
+  ['/mnt', '/var/mnt'],
+  ['/opt', '/var/opt'],
+  ['/root', '/var/roothome'],
+  ['/srv', '/var/srv'],
+  ['/usr/local', '/var/usrlocal'],
+])
+
+/** Where a clean path to a directory leads on RHCOS: `/opt` is `/var/opt`. */
+export function directoryOnRhcos(path: string): string {
+  for (const [link, target] of LINKS) {
+    if (path === link || path.startsWith(`${link}/`)) return target + path.slice(link.length)
+  }
+  return path
+}
+
+/**
+ * Where Ignition writes an entry with this clean path on RHCOS: `/usr/local/bin/x` is `/var/usrlocal/bin/x`.
+ * Ignition does not follow a link in the last segment, so `/opt` stays `/opt`.
+ */
+export const pathOnRhcos = (path: string): string => (LINKS.has(path) ? path : directoryOnRhcos(path))

@@ -8,16 +8,15 @@ import { failedWith, ok, type Result } from '../core/result.js'
 import { isSpec2 } from '../core/specs.js'
 import { entriesOf, FILE_MODE, isConfig2, mapFiles, plain, specOf, type Config } from '../ignition/config.js'
 import { TranslationContext, type TranslationOptions } from '../ignition/context.js'
-import { isDataUrl } from '../ignition/data-url.js'
-import { orEmpty } from '../ignition/inline.js'
-import type { ModelFile } from '../ignition/model.js'
-import { modelOf, stepsOf } from '../ignition/normalize.js'
+import { isDataUrl, orEmpty } from '../ignition/inline.js'
+import { modelOf, stepsOf, type ModelFile } from '../ignition/model.js'
 import { originOf } from '../ignition/origin.js'
 import { stepsToModel, translateConfig, writeModel } from '../ignition/translate.js'
 import type { Manifest } from '../kubernetes/manifest.js'
-import { convertAsTheOperator } from './conversion.js'
 import { partsLostInConversion, partsReadDifferently } from './conversion-limits.js'
+import { convertAsTheOperator } from './conversion.js'
 import { isHostConfig } from './objects.js'
+import { operatorCanRender, rendersAlike } from './operator-view.js'
 import {
   refusalsAsAPool,
   refusalsOfConversion,
@@ -25,7 +24,6 @@ import {
   refusalsOfSpec,
   withOperatorSeverity,
 } from './operator.js'
-import { operatorCanRender, rendersAlike } from './operator-view.js'
 import { readOwnConfig, settleRepeats } from './read.js'
 import { releaseRefusals } from './releases.js'
 

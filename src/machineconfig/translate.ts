@@ -7,7 +7,7 @@ import type { Config } from '../ignition/config.js'
 import { TranslationContext, type TranslationOptions } from '../ignition/context.js'
 import { decodeInline } from '../ignition/inline.js'
 import type { Model } from '../ignition/model.js'
-import { specGroupsFor } from '../ignition/spec-groups.js'
+import { specGroupsFor } from '../ignition/narrow.js'
 import { writeModel } from '../ignition/translate.js'
 
 // The translator as rendering and the report use it, for the model of a MachineConfig or of a pool.

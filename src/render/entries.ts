@@ -1,9 +1,8 @@
 import { problem, problemOf, type Problem } from '../core/problem.js'
 import { ok, type Result } from '../core/result.js'
-import { isDataUrl } from '../ignition/data-url.js'
-import { pathOnRhcos } from '../ignition/disks/rhcos.js'
+import { isDataUrl } from '../ignition/inline.js'
 import type { Model, ModelFile } from '../ignition/model.js'
-import { cleanPath, UNIT_DIRECTORY, unitPath } from '../ignition/paths.js'
+import { cleanPath, pathOnRhcos, UNIT_DIRECTORY, unitPath } from '../ignition/paths.js'
 import { decodedBytes } from '../machineconfig/translate.js'
 
 export type ModelUnit = NonNullable<NonNullable<Model['systemd']>['units']>[number]

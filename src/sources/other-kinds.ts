@@ -2,7 +2,7 @@ import { basename } from 'node:path'
 import { GROUP } from '../../schemas/kubernetes.js'
 import { below, finding, type Finding, type Place } from '../core/finding.js'
 import { isObject, type JsonObject } from '../core/json.js'
-import { otherFormatOf } from '../ignition/other-formats.js'
+import { otherFormatOf } from '../ignition/mistakes.js'
 import type { Located } from './located.js'
 import { wrapsMachineConfigs } from './wrapped.js'
 

@@ -1,5 +1,5 @@
 // The wording of disk findings, and the rules that need no boot. disk-cases.test.js has those that were booted.
-import { directoryOnRhcos, pathOnRhcos } from '../../dist/src/ignition/disks/rhcos.js'
+import { directoryOnRhcos, pathOnRhcos } from '../../dist/src/ignition/paths.js'
 import { translate } from '../../dist/src/ignition/index.js'
 import t from '../helpers/tap.js'
 import { CASES, translateCase } from '../vm/cases.js'

@@ -1,10 +1,9 @@
 // What a config destroys on disks that are not blank. Where spec 3 stops and spec 2 goes on, only spec 2 destroys it.
+import type { Storage3 } from '../../../schemas/ignition3.js'
 import { entriesOf } from '../config.js'
 import type { Image } from '../context.js'
-import type { Storage3 } from '../../../schemas/ignition3.js'
-import { cleanPath, mountOf } from '../paths.js'
-import type { Disk } from './model.js'
-import { pathOnRhcos } from './rhcos.js'
+import { cleanPath, mountOf, pathOnRhcos } from '../paths.js'
+import type { Disk } from './partitions.js'
 
 export interface Loss {
   /** Completes "spec 2 goes on and ...". */

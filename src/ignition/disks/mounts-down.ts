@@ -3,12 +3,16 @@ import type { Config3, Filesystem3 } from '../../../schemas/ignition3.js'
 import { DIRECTORY_MODE } from '../config.js'
 import type { TranslationContext } from '../context.js'
 import { originOf, withOrigin } from '../origin.js'
-import { cleanPath } from '../paths.js'
-import { downFilesystem, filesystemName } from './filesystems.js'
+import { cleanPath, directoryOnRhcos, pathOnRhcos } from '../paths.js'
+import { checkUnitsAndAccounts, keysBelowMounts, type KeyEntries } from './accounts.js'
 import { overwrittenPath } from './losses.js'
-import { DIRECTORIES_OF_EVERY_IMAGE, MountTable, noteSameFileOnRhcos } from './mount-table.js'
-import { directoryOnRhcos, pathOnRhcos } from './rhcos.js'
-import { checkUnitsAndAccounts, keysBelowMounts, type KeyEntries } from './units-and-accounts.js'
+import {
+  DIRECTORIES_OF_EVERY_IMAGE,
+  downFilesystem,
+  filesystemName,
+  MountTable,
+  noteSameFileOnRhcos,
+} from './mounts.js'
 
 /** Where spec 2 finds an entry: the name of a filesystem, and a path from that filesystem's root. */
 interface Location {

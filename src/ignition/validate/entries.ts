@@ -3,8 +3,7 @@ import type { Directory3, File3, Link3, Storage3, Unit3 } from '../../../schemas
 import { entriesOf, octal } from '../config.js'
 import type { TranslationContext } from '../context.js'
 import { originOf } from '../origin.js'
-import { ancestors, cleanPath, UNIT_DIRECTORY } from '../paths.js'
-import { unitFilesOf } from '../unit-files.js'
+import { ancestors, cleanPath, directoryOnRhcos, pathOnRhcos, UNIT_DIRECTORY, unitFilesOf } from '../paths.js'
 import { checkResource2, checkResource3 } from './resources.js'
 import { checkAbsolutePath, checkCleanPath, checkLength, LONGEST_PATH } from './values.js'
 
@@ -104,4 +103,32 @@ export function validateEntries3(storage: Storage3, units: Unit3[], context: Tra
   rejectEntriesBelowLinks(storage, context)
   for (const file of storage.files ?? []) checkFile3(file, context)
   checkLinks3(storage, context)
+}
+
+// Valid spec 3 that is certain to end the boot of RHCOS, where /opt, /home and others are links.
+
+function rejectMountsThroughLinks({ filesystems = [] }: Storage3, context: TranslationContext): void {
+  for (const filesystem of filesystems) {
+    const { path } = filesystem
+    if (!path || directoryOnRhcos(path) === path) continue
+    const message = `${path} leads through a link on RHCOS, and Ignition fails to mount a filesystem there`
+    context.invalid(originOf(filesystem, 'path'), message, `Write ${directoryOnRhcos(path)}.`)
+  }
+}
+
+function rejectTwoPathsToOnePlace(storage: Storage3, context: TranslationContext): void {
+  const spellings = new Map<string, string>()
+  for (const entry of entriesOf(storage)) {
+    const place = pathOnRhcos(entry.path)
+    const other = spellings.get(place) ?? entry.path
+    spellings.set(place, other)
+    if (other === entry.path) continue
+    const message = `${entry.path} and ${other} are one place on RHCOS, and Ignition fails on two entries for it`
+    context.invalid(originOf(entry, 'path'), message, 'Write the same path in both, or remove one of them.')
+  }
+}
+
+export function validateOnRhcos(storage: Storage3, context: TranslationContext): void {
+  rejectMountsThroughLinks(storage, context)
+  rejectTwoPathsToOnePlace(storage, context)
 }

@@ -1,12 +1,13 @@
-import type { Owner } from '../../../schemas/ignition-shared.js'
-import type { Directory2, File2, Link2, Storage2 } from '../../../schemas/ignition2.js'
-import type { Directory3, File3, Link3, Storage3 } from '../../../schemas/ignition3.js'
-import { DIRECTORY_MODE, FILE_MODE } from '../config.js'
-import type { TranslationContext } from '../context.js'
-import type { MountsGoingDown } from '../disks/mounts-down.js'
-import { orEmpty } from '../inline.js'
-import { originOf } from '../origin.js'
-import { ancestors, cleanPath } from '../paths.js'
+import type { Owner } from '../../schemas/ignition-shared.js'
+import type { Config2, Directory2, File2, Link2, Storage2 } from '../../schemas/ignition2.js'
+import type { Config3, Directory3, File3, Link3, Storage3 } from '../../schemas/ignition3.js'
+import { DIRECTORY_MODE, FILE_MODE } from './config.js'
+import type { TranslationContext } from './context.js'
+import { mountsGoingDown, type MountsGoingDown } from './disks/mounts-down.js'
+import { orEmpty } from './inline.js'
+import { originOf } from './origin.js'
+import { ancestors, cleanPath } from './paths.js'
+import { downUnits, emptyDropinsAsFiles } from './units.js'
 
 const UNCHANGED: Owner = { id: -1 }
 
@@ -97,7 +98,7 @@ function downLink(link: Link3, mounts: MountsGoingDown, context: TranslationCont
   return { ...placed, target: target.path }
 }
 
-export function downEntries(
+function downEntries(
   { directories = [], files = [], links = [] }: Storage3,
   mounts: MountsGoingDown,
   context: TranslationContext,
@@ -123,5 +124,31 @@ export function downEntries(
       downFile(withModeIfNew(file, FILE_MODE), mounts, context),
     ),
     links: orderedLinks.map((link) => downLink(withTargetOwner(link, listed, context), mounts, context)),
+  }
+}
+
+function noteGroups({ passwd }: Config3, context: TranslationContext): void {
+  for (const group of passwd?.groups ?? []) {
+    context.dependsOnImage(
+      originOf(group),
+      'recent spec 3 releases change a group that exists, and spec 2 fails; exact when the group is new',
+      `group ${group.name}`,
+    )
+  }
+}
+
+/** From the shape of spec 3 to that of spec 2, for a config that is already narrowed to what its spec 2 has. */
+export function down(config: Config3, context: TranslationContext): Config2 {
+  const { ignition, systemd } = config
+  const { merge, replace } = ignition.config ?? {}
+  const files = [...(config.storage?.files ?? []), ...emptyDropinsAsFiles(config, context)]
+  const storage = { ...config.storage, files }
+  const mounts = mountsGoingDown({ ...config, storage }, context)
+  noteGroups(config, context)
+  return {
+    ...config,
+    ignition: { ...ignition, config: { append: merge, replace } },
+    storage: { ...config.storage, filesystems: mounts.filesystems, ...downEntries(storage, mounts, context) },
+    systemd: systemd && { ...systemd, units: downUnits(config, context) },
   }
 }

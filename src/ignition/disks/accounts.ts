@@ -1,12 +1,11 @@
 // Spec 3 writes units and accounts through its mounts. Spec 2 can write them only to the root filesystem.
 import type { Owner } from '../../../schemas/ignition-shared.js'
 import type { Config3, Directory3, File3, User3 } from '../../../schemas/ignition3.js'
-import { encodeDataUrl } from '../data-url.js'
 import type { TranslationContext } from '../context.js'
+import { encodeDataUrl } from '../inline.js'
 import { originOf, withOrigin } from '../origin.js'
-import { ancestors, cleanPath, NETWORK_DIRECTORY, UNIT_DIRECTORY } from '../paths.js'
-import type { MountTable } from './mount-table.js'
-import { directoryOnRhcos, pathOnRhcos } from './rhcos.js'
+import { ancestors, cleanPath, directoryOnRhcos, NETWORK_DIRECTORY, pathOnRhcos, UNIT_DIRECTORY } from '../paths.js'
+import type { MountTable } from './mounts.js'
 
 interface User {
   name: string
