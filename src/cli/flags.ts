@@ -58,6 +58,9 @@ export const registryCertificatesOption = (): Option =>
     'a registry CA to give to nodes; FILE is relative to the directory (repeatable)',
   ).argParser((text, previous?: [string, string][]) => {
     const pair = asPair(text, 'HOST=FILE')
+    if (previous?.some(([host, file]) => host === pair[0] && file !== pair[1])) {
+      invalid('That registry already has a file. Put all of its CAs in one.')
+    }
     return pair[0].split('/').some((part) => ['', '.', '..'].includes(part))
       ? invalid('HOST must be the name of a registry.')
       : [...(previous ?? []), pair]

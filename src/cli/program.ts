@@ -26,6 +26,16 @@ const COMMANDS: Record<string, () => Promise<Command>> = {
   version: async () => versionCommand(),
 }
 
+/** Commander would keep only the last value. A flag that keeps them all says "(repeatable)" in its help. */
+function refuseRepeatedFlags(command: Command): void {
+  for (const option of command.options.filter(({ description }) => !description.includes('(repeatable)'))) {
+    const values = new Set<unknown>()
+    command.on(`option:${option.name()}`, (value: unknown) => {
+      if (values.add(value).size > 1) command.error(`error: ${option.long} takes one value, but was given several`)
+    })
+  }
+}
+
 /** The program with one command if `only` names one, and with all of them otherwise. */
 export async function createProgram(only = ''): Promise<Command> {
   const program = new Command('machine-config-server')
@@ -37,6 +47,7 @@ export async function createProgram(only = ''): Promise<Command> {
   const needed = Object.entries(COMMANDS).filter(([name]) => name === only || !Object.hasOwn(COMMANDS, only))
   for (const [name, load] of needed) {
     const command = (await load()).copyInheritedSettings(program)
+    refuseRepeatedFlags(command)
     // The Go server's `version` takes any flags, and so any values after them.
     program.addCommand(command.allowExcessArguments(name === 'version'))
   }

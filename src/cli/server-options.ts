@@ -35,16 +35,7 @@ export function checkServerFlags(flags: ServerFlags): void {
 }
 
 /** Warns of mistakes that do not stop the server. */
-export async function warnOfServerFlags(
-  { tokenFile = [], alertmanagerTokenFile }: ServerFlags,
-  log: Logger,
-): Promise<void> {
-  if (tokenFile.length > 1) {
-    log.warn(
-      { file: tokenFile.at(-1), ignored: tokenFile.slice(0, -1) },
-      '--token-file was given more than once, and only the last file is read; put every token in that file',
-    )
-  }
+export async function warnOfServerFlags({ alertmanagerTokenFile }: ServerFlags, log: Logger): Promise<void> {
   if (alertmanagerTokenFile === undefined) return
   const token = await readLastToken(alertmanagerTokenFile)
   if (token.ok) return
@@ -74,7 +65,6 @@ export function serverOptionsOf(
     tls: tlsSettings(tlsFlags, tlsProfile, (message) => log.warn(message)),
     allowedSubnets: flags.allowCidr ?? [],
     trustedProxies: flags.trustedProxy ?? [],
-    tokenFile: flags.tokenFile?.at(-1),
     defaultSpec: flags.defaultSpec ?? DEFAULT_SPEC,
     translation: translationOptionsOf(flags),
     policyFile: flags.policy,

@@ -30,8 +30,7 @@ interface ConfigPortFlags {
   defaultSpec: Spec
   allowCidr?: Subnet[]
   trustedProxy?: Subnet[]
-  /** Each use of the flag. Only the last one counts. */
-  tokenFile?: string[]
+  tokenFile?: string
 }
 
 export type ServingFlags = ObservingFlags & ConfigPortFlags
@@ -63,8 +62,6 @@ function asSubnet(text: string): Subnet {
   )
 }
 
-const asEachUse = (text: string, previous: string[] = []): string[] => [...previous, text]
-
 const asSubnets = (text: string, previous: Subnet[] = []): Subnet[] => [...previous, ...text.split(',').map(asSubnet)]
 
 const asAddress = (text: string): string =>
@@ -87,7 +84,7 @@ const configPortOptions = ({ cert, key }: ListenerDefaults): Option[] => [
     '--trusted-proxy <network>',
     "take the client's address from the PROXY header of these peers (repeatable)",
   ).argParser(asSubnets),
-  new Option('--token-file <file>', 'serve only clients that send one of the tokens in this file').argParser(asEachUse),
+  new Option('--token-file <file>', 'serve only clients that send one of the tokens in this file'),
 ]
 
 function listenerOptions({ bindAddress }: ListenerDefaults): Option[] {
@@ -98,7 +95,7 @@ function listenerOptions({ bindAddress }: ListenerDefaults): Option[] {
       .default(DEFAULT_METRICS_PORT),
     new Option('--bind-address <address>', addressHelp).argParser(asAddress).default(bindAddress),
     new Option('--tls-min-version <version>', 'VersionTLS10 to VersionTLS13 (default: VersionTLS12)'),
-    new Option('--tls-cipher-suites <names>', 'IANA names, separated by commas').argParser(asNames),
+    new Option('--tls-cipher-suites <names>', 'IANA names, separated by commas (repeatable)').argParser(asNames),
   ]
 }
 

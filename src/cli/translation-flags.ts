@@ -12,6 +12,7 @@ export interface TranslationFlags {
 function addToFsMap(text: string, previous: FsMap = new Map()): FsMap {
   const [name, path] = asPair(text, 'NAME=PATH')
   if (!path.startsWith('/')) invalid('The path must be absolute.')
+  if (previous.has(name) && previous.get(name) !== path) invalid(`${name} already has another path.`)
   return new Map([...previous, [name, path]])
 }
 

@@ -3,6 +3,7 @@ import { certificate } from '../helpers/certificates.js'
 import { file } from '../helpers/files.js'
 import { base64, GROUP } from '../helpers/manifests.js'
 import { cli } from '../helpers/processes.js'
+import { withDefaults } from '../helpers/server.js'
 import t from '../helpers/tap.js'
 
 const SERVER = 'https://[fd00::1]:22623'
@@ -10,7 +11,7 @@ const SOURCE = `${SERVER}/config/worker`
 const [own, stock] = await Promise.all([certificate(), certificate('root-ca')])
 const TOKENS = file('tokens', 'old\nn%e:w@/\n')
 
-const stub = (spec, ...more) => cli(['stub', 'worker', '--spec', spec, '--url', SERVER, ...more])
+const stub = (spec, ...more) => cli(['stub', 'worker', '--spec', spec, ...withDefaults([`--url=${SERVER}`], more)])
 const ignitionOf = async (...args) => JSON.parse((await stub(...args)).stdout).ignition
 const pem = ({ cert }) => `${cert.trim().replaceAll('\r', '')}\n`
 const trusting = (...certificates) => {
@@ -57,7 +58,7 @@ t.test(
   'a user-data Secret is left to the operator, unless its CA is not the one that the operator rotates',
   async (t) => {
     const secretWith = async (...flags) => {
-      const { stdout, stderr } = await stub('3.2', '--secret', 'beside', ...flags)
+      const { stdout, stderr } = await stub('3.2', ...withDefaults(['--secret=beside'], flags))
       return { secret: parse(stdout), stderr }
     }
     const { secret, stderr } = await secretWith('--ca', stock.certFile)

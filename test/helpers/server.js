@@ -17,6 +17,14 @@ export const NEW_NODE = { ...accepting('3.4.0'), 'user-agent': 'Ignition/2.16.2'
 const WITHOUT_CONFIG_PORTS = ['--bind-address=127.0.0.1', '--metrics-port=0']
 export const LOOPBACK = [...WITHOUT_CONFIG_PORTS, '--secure-port=0', '--insecure-port=0']
 
+const flagOf = (word) => word.split('=')[0]
+
+/** Adds the defaults, each written as `--flag=value`, whose flag `args` does not have. */
+export const withDefaults = (defaults, args) => [
+  ...defaults.filter((word) => !args.map(String).map(flagOf).includes(flagOf(word))),
+  ...args,
+]
+
 export const bootstrapArgs = (base, tls) => [
   'bootstrap',
   '--server-basedir',
@@ -56,12 +64,12 @@ export function sample(text, name, labels = {}) {
 }
 
 /**
- * Starts a serving command on free loopback ports, and stops it with the test. Later flags win, so `args` can name
+ * Starts a serving command on free loopback ports, and stops it with the test. `args` can name other
  * ports. `through` is a command that runs the server, such as a shell that sets a limit first.
  */
 export async function startServer(t, [command, ...args], { through = [], ...options } = {}) {
   const ports = command === 'observe' ? WITHOUT_CONFIG_PORTS : LOOPBACK
-  const [program, ...words] = [...through, process.execPath, MAIN, command, ...ports, ...args]
+  const [program, ...words] = [...through, process.execPath, MAIN, command, ...withDefaults(ports, args)]
   const server = launch(program, words, options)
   t.teardown(() => server.stop('SIGKILL'))
   server.log = () =>

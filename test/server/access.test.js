@@ -53,12 +53,10 @@ t.test('a network that looks narrow but holds everyone is refused', async (t) =>
   }
 })
 
-t.test('a token file that is given twice, or does not exist, gets a warning at the start', async (t) => {
-  const first = file('first', 'secret')
-  const missing = `${first}.missing`
-  const server = await startServer(t, ['serve', EXAMPLES, '--token-file', first, '--token-file', missing])
-  const [twice, unreadable] = server.log()
-  t.strictSame([twice.level, twice.file, twice.ignored], [40, missing, [first]])
+t.test('a token file that does not exist gets a warning at the start', async (t) => {
+  const missing = `${file('first', 'secret')}.missing`
+  const server = await startServer(t, ['serve', EXAMPLES, '--token-file', missing])
+  const [unreadable] = server.log()
   t.strictSame([unreadable.level, unreadable.file], [40, missing])
   t.match(unreadable.cause, /no such file or directory; nobody is let in$/)
   t.equal((await server.get('/config/worker', bearing('secret'))).status, 511)

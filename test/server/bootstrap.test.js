@@ -7,7 +7,16 @@ import { certificate } from '../helpers/certificates.js'
 import { BOOTSTRAP, directory, write } from '../helpers/files.js'
 import { ANNOTATIONS, CONTENT, ENCAPSULATED, GROUP, jsonOf, textOf } from '../helpers/manifests.js'
 import { cli, launchCli } from '../helpers/processes.js'
-import { accepting, bootstrapArgs, LOOPBACK, NEW_NODE, OLD_NODE, request, startServer } from '../helpers/server.js'
+import {
+  accepting,
+  bootstrapArgs,
+  LOOPBACK,
+  NEW_NODE,
+  OLD_NODE,
+  request,
+  startServer,
+  withDefaults,
+} from '../helpers/server.js'
 import t from '../helpers/tap.js'
 import { until } from '../helpers/wait.js'
 
@@ -117,7 +126,8 @@ t.test('a taken port is fatal, unless it is the default metrics port', async (t)
   t.equal((await server.get('/config/master')).status, 200)
   t.match(server.log()[0], { level: 40, msg: /9626.*without metrics/ })
   for (const flag of ['--metrics-port', '--secure-port']) {
-    t.match(await cli([...bootstrapArgs(BOOTSTRAP, tls), ...LOOPBACK, `${flag}=${squatters[1].address().port}`]), {
+    const ports = withDefaults(LOOPBACK, [`${flag}=${squatters[1].address().port}`])
+    t.match(await cli([...bootstrapArgs(BOOTSTRAP, tls), ...ports]), {
       code: 1,
       stderr: /port is in use/,
     })

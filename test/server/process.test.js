@@ -10,7 +10,7 @@ import { directory } from '../helpers/files.js'
 import { textOf } from '../helpers/manifests.js'
 import { freePort, MAIN } from '../helpers/processes.js'
 import { needs, program } from '../helpers/programs.js'
-import { LOOPBACK, NEW_NODE, request, sample, startServer } from '../helpers/server.js'
+import { LOOPBACK, NEW_NODE, request, sample, startServer, withDefaults } from '../helpers/server.js'
 import t from '../helpers/tap.js'
 import { until } from '../helpers/wait.js'
 import { connectTo, GET, inputsWithFile, LARGE_FILE_BYTES, largeInputs, stalled } from './ports.js'
@@ -88,7 +88,7 @@ t.test('a terminal that is paused with Ctrl-S stops neither serving nor the end'
   const [port, metricsPort] = [await freePort(), await freePort()]
   const urls = { insecure: `http://127.0.0.1:${port}`, metrics: `http://127.0.0.1:${metricsPort}` }
   const pidFile = join(directory(), 'pid')
-  const ports = [...LOOPBACK, `--insecure-port=${port}`, `--metrics-port=${metricsPort}`].join(' ')
+  const ports = withDefaults(LOOPBACK, [`--insecure-port=${port}`, `--metrics-port=${metricsPort}`]).join(' ')
   const command = `echo $$ > '${pidFile}'; exec '${process.execPath}' '${MAIN}' serve '${small}' ${ports}`
   const terminal = spawn(program('script'), ['--quiet', '--return', '--command', command, '/dev/null'])
   const ended = once(terminal, 'close')

@@ -20,7 +20,8 @@ patches:
       - {op: replace, path: /webhooks/0/clientConfig/service/name, value: machine-config-server-beside-admission}
   - target: {kind: DaemonSet}
     patch: |
-      - {op: add, path: /spec/template/spec/containers/0/args/-, value: --admission-port=9629}
+      - {op: test, path: /spec/template/spec/containers/0/args/8, value: --admission-port=9627}
+      - {op: replace, path: /spec/template/spec/containers/0/args/8, value: --admission-port=9629}
       - {op: test, path: /spec/template/spec/containers/0/ports/2/name, value: admission}
       - {op: replace, path: /spec/template/spec/containers/0/ports/2/containerPort, value: 9629}
       - {op: test, path: /spec/template/spec/volumes/4/name, value: admission-certs}
