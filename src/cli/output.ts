@@ -1,7 +1,9 @@
-import { UserError } from '../core/errors.js'
+import { CommanderError } from 'commander'
+import { FindingsError, traceOf, UserError } from '../core/errors.js'
 import { describe, distinct, isError, type Finding } from '../core/finding.js'
 import { prettyJson } from '../core/json.js'
 
+const WRONG_USAGE = 2
 const CONTROL_BUT_LINE_BREAK = /[^\P{Cc}\n]/gu
 
 /** Names and paths come from users and clients, and must not steer the terminal. */
@@ -14,6 +16,19 @@ export const printJson = (value: unknown): void => void process.stdout.write(pre
 
 export const worded = (found: Finding): string =>
   `${found.severity}: ${describe(found).replaceAll('\n', '\\n')}\n  ${found.remedy}`
+
+/** Prints an error, and returns its exit code. */
+export function printError(error: unknown): number {
+  // Commander has printed its own message, or the help.
+  if (error instanceof CommanderError) return error.exitCode === 0 ? 0 : WRONG_USAGE
+  if (!(error instanceof UserError)) {
+    warn(`error: this is a fault of machine-config-server; please report it\n${traceOf(error)}`)
+    return 1
+  }
+  if (error instanceof FindingsError) for (const found of error.findings) warn(worded(found))
+  else if (error.message) warn(`error: ${error.message}`)
+  return error.exitCode
+}
 
 export function table(rows: (string | number)[][]): string {
   const widths = (rows[0] ?? []).map((_, column) => Math.max(...rows.map((row) => String(row[column] ?? '').length)))

@@ -4,56 +4,28 @@ import { createServer } from 'node:http'
 import { join } from 'node:path'
 import { certificate } from '../helpers/certificates.js'
 import { directory, EXAMPLES, file } from '../helpers/files.js'
-import { testWithCluster } from '../helpers/kubernetes.js'
 import {
-  controllerConfig,
   ENCAPSULATED,
   ignition,
   jsonOf,
   LUKS,
   machineConfig,
   pool,
-  renderedPool,
   textFile,
   withFiles,
   withFiles2,
 } from '../helpers/manifests.js'
-import { cli, freePort, launch, MAIN } from '../helpers/processes.js'
-import { needs, program } from '../helpers/programs.js'
+import { cli, freePort } from '../helpers/processes.js'
 import { served } from '../helpers/rendering.js'
 import { startServer } from '../helpers/server.js'
 import t from '../helpers/tap.js'
-
-const motd = (text, role = 'worker') => machineConfig('50-motd', role, withFiles(textFile('/etc/motd', text)))
-const OLD = directory({ 'motd.yaml': motd('hello\n') })
-const NEW = directory({ 'motd.yaml': motd('hello\n\tworld\u001b[2J\n') })
-const EXPECTED = `Pool worker, in spec 3.5.0: 1 difference. The operator would update the nodes.
-
-file /etc/motd: changed
---- /etc/motd
-+++ /etc/motd
-@@ -1,1 +1,2 @@
- hello
-+\tworld\\x1b[2J
-`
-
-async function diff(args, options) {
-  const { code, stdout, stderr } = await cli(['diff', ...args], options)
-  return { code, stdout, stderr }
-}
+import { diff, EXPECTED, motd, NEW, OLD } from './sides.js'
 
 t.test('a side is a directory, a file or standard input', async (t) => {
   t.strictSame(await diff([OLD, NEW]), { code: 1, stdout: EXPECTED, stderr: '' })
   const input = readFileSync(join(NEW, 'motd.yaml'))
   t.strictSame(await diff([join(OLD, 'motd.yaml'), '-'], { input }), { code: 1, stdout: EXPECTED, stderr: '' })
   t.strictSame(await diff([OLD, OLD]), { code: 0, stdout: 'Pool worker, in spec 3.5.0: no difference.\n', stderr: '' })
-})
-
-t.test('a terminal gets colours', needs('script'), async (t) => {
-  const command = [process.execPath, MAIN, 'diff', OLD, NEW].join(' ')
-  const env = { TERM: 'xterm', CI: undefined, NO_COLOR: undefined, FORCE_COLOR: undefined }
-  const { stdout } = await launch(program('script'), ['-qec', command, '/dev/null'], { env }).ended
-  t.ok(stdout.includes('\u001b[32m+\tworld\\x1b[2J\u001b[39m'))
 })
 
 t.test('the first MachineConfig of a pool is shown, as JSON too', async (t) => {
@@ -212,15 +184,4 @@ t.test('only against the Go server are the documented differences left out', asy
     ['a.service.d/empty.conf', '/etc/kubernetes/kubeconfig', 'of the MachineConfig'],
     0,
   ])
-})
-
-testWithCluster(t, 'a side can be the cluster', async (t, cluster) => {
-  const config = withFiles(textFile('/etc/motd', 'hello\n', { overwrite: true }))
-  await cluster.create(
-    controllerConfig(),
-    machineConfig('rendered-worker-1', undefined, config),
-    renderedPool('worker', 'rendered-worker-1'),
-  )
-  const { code, stdout } = await diff(['cluster', NEW, `--kubeconfig=${cluster.kubeconfigs.stock}`])
-  t.strictSame({ code, stdout }, { code: 1, stdout: EXPECTED })
 })

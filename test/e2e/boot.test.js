@@ -22,7 +22,7 @@ t.test(
   WITH_SPEC_3,
   async (t) => {
     const tokens = ['--token-file', file('tokens', 'example-token\n')]
-    const server = await startServer(t, [...bootstrapArgs(BOOTSTRAP, tls), ...tokens])
+    const server = await startServer(t, [...bootstrapArgs(BOOTSTRAP, tls), ...tokens], { ownProcess: true })
     const { ok, changes, error } = await bootFrom(server, 'master', program('ignition'), '3.2', ...tokens)
     t.ok(ok, error)
     const { storage, systemd } = (
@@ -52,7 +52,7 @@ t.test('an old and a new boot image get the same machine from one endpoint', wit
     [BOOTSTRAP, 'worker'],
     [EXAMPLES, 'infra'],
   ]) {
-    const server = await startServer(t, ['serve', manifests, ...tls.flags])
+    const server = await startServer(t, ['serve', manifests, ...tls.flags], { ownProcess: true })
     const machines = [
       await bootFrom(server, pool, SPEC_2, '2.2'),
       await bootFrom(server, pool, program('ignition'), '3.2'),
@@ -75,7 +75,7 @@ const CLIENTS = [
 
 for (const { major, binary, pointerSpec, options } of CLIENTS) {
   t.test(`a ${major} Ignition boots a host into its pool's machine with its own files added`, options, async (t) => {
-    const server = await startServer(t, ['serve', EXAMPLES, ...tls.flags])
+    const server = await startServer(t, ['serve', EXAMPLES, ...tls.flags], { ownProcess: true })
     const plain = await bootFrom(server, 'worker', binary, pointerSpec)
     const host = await bootFrom(server, 'worker', binary, pointerSpec, '--host', '52-54-00-BB-00-11')
     t.ok(host.ok, host.error)

@@ -18,7 +18,7 @@ const TOKEN = ['--token-file', file('tokens', 'a%41:b@c/d?e#f+g\n')]
 
 /** Boots from the user-data Secret of each spec, whose token has every character that is special in a URL. */
 async function bootWithToken(t, ignition, specs) {
-  const server = await startServer(t, ['serve', MANIFESTS, ...tls.flags, ...TOKEN])
+  const server = await startServer(t, ['serve', MANIFESTS, ...tls.flags, ...TOKEN], { ownProcess: true })
   const flags = ['--url', server.urls.secure, '--ca', tls.certFile, '--own-ca', '--secret=beside', ...TOKEN]
   for (const spec of specs) {
     const { stdout } = await cli(['stub', 'worker', '--spec', spec, ...flags])

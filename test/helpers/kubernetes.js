@@ -27,6 +27,10 @@ import { until } from './wait.js'
 export const KUBERNETES = ['etcd', 'kube-apiserver', 'kubectl']
 export const API_SERVER_URL = 'https://api-int.example.test:6443'
 const TEST_LIMIT_MS = 600_000
+const NAMESPACES = [NAMESPACE, REGISTRY_NAMESPACE, MACHINE_NAMESPACE, OBSERVER_NAMESPACE]
+const DATA_KINDS = ['ValidatingWebhookConfiguration', 'Pod', 'Node', 'ConfigMap', 'Secret', 'Service']
+
+const isNotFound = ({ status }) => status === 404
 
 /** `stock` has the Go server's role, `ours` the one in deploy/, the next two those below it, and `nobody` none. */
 const USERS = {
@@ -40,7 +44,7 @@ const USERS = {
 
 export const documentsOf = (text) => parseAllDocuments(text).map((document) => document.toJS())
 
-const SHIPPED_RBAC = ['deploy', 'deploy/observe', 'deploy/beside'].flatMap((install) =>
+const SHIPPED = ['deploy', 'deploy/observe', 'deploy/beside'].flatMap((install) =>
   documentsOf(readFileSync(join(ROOT, install, 'rbac.yaml'), 'utf8')),
 )
 
@@ -74,6 +78,15 @@ function clientOf(url, ca, token) {
     patch: (kind, name, patch, namespace) => call('PATCH', pathOf(kind, name, namespace), patch),
     /** Without a name, every object of the kind. */
     remove: (kind, name, namespace) => call('DELETE', pathOf(kind, name, namespace)),
+    /** Creates the object, or replaces it. */
+    async apply(object) {
+      const { kind, metadata } = object
+      const body = { apiVersion: apiVersionOf(kind), ...object }
+      await call('PUT', pathOf(kind, metadata.name, metadata.namespace), body).catch((error) => {
+        if (!isNotFound(error)) throw error
+        return call('POST', pathOf(kind, undefined, metadata.namespace), body)
+      })
+    },
     /** One after the other, each with its status. */
     async create(...objects) {
       for (const object of objects) {
@@ -85,8 +98,8 @@ function clientOf(url, ca, token) {
   }
 }
 
-/** `kinds` are the custom kinds to define at once. Call `stop` when done. */
-export async function startKubernetes({ kinds = Object.keys(CUSTOM_KINDS) } = {}) {
+/** Call `stop` when done. */
+export async function startKubernetes() {
   const tls = await certificate()
   const tokens = Object.fromEntries(Object.keys(USERS).map((user) => [user, randomUUID()]))
   const home = directory({
@@ -155,9 +168,35 @@ export async function startKubernetes({ kinds = Object.keys(CUSTOM_KINDS) } = {}
     await until(() => ended() ?? client.call('GET', '/readyz'), 'the API server to be ready', 120_000)
     if (ended()) throw new Error(`Kubernetes did not start: ${ended().stderr.slice(-2000)}`)
   }
-  async function define(...more) {
-    await client.create(...more.map(definitionOf))
-    for (const kind of more) await until(() => client.get(kind), `${kind} to be served`)
+  const defined = new Set()
+  async function define(...kinds) {
+    await client.create(...kinds.map(definitionOf))
+    for (const kind of kinds) {
+      await until(() => client.get(kind), `${kind} to be served`)
+      defined.add(kind)
+    }
+  }
+  async function undefine(kind) {
+    const { name } = definitionOf(kind).metadata
+    await client.remove('CustomResourceDefinition', name)
+    await until(() => client.get('CustomResourceDefinition', name).then(() => false, isNotFound), `${kind} to be gone`)
+    defined.delete(kind)
+  }
+  const auditEvents = () => readFileSync(at('audit.log'), 'utf8').split('\n').slice(0, -1)
+  let earlierEvents = 0
+
+  /** Removes what a test has left, and puts the shipped objects back. `kinds` are the custom kinds to have. */
+  async function reset({ kinds = Object.keys(CUSTOM_KINDS) } = {}) {
+    if (apiServer.code !== undefined) await startApiServer()
+    for (const kind of [...DATA_KINDS, ...defined]) {
+      for (const namespace of KINDS[kind].namespaced ? NAMESPACES : [undefined]) {
+        await client.call('DELETE', `${pathOf(kind, undefined, namespace)}?gracePeriodSeconds=0`)
+      }
+    }
+    for (const kind of defined) if (!kinds.includes(kind)) await undefine(kind)
+    await define(...kinds.filter((kind) => !defined.has(kind)))
+    for (const object of [...STOCK_RBAC, ...SHIPPED]) await client.apply(object)
+    earlierEvents = auditEvents().length
   }
   /** The command line of a server that runs as this user. */
   const startArgs = (user) => [
@@ -169,10 +208,8 @@ export async function startKubernetes({ kinds = Object.keys(CUSTOM_KINDS) } = {}
   ]
 
   await startApiServer()
-  const namespaces = [NAMESPACE, REGISTRY_NAMESPACE, MACHINE_NAMESPACE, OBSERVER_NAMESPACE]
-  await client.create(...namespaces.map((name) => ({ kind: 'Namespace', metadata: { name } })))
-  await client.create(...STOCK_RBAC, ...SHIPPED_RBAC)
-  await define(...kinds)
+  await client.create(...NAMESPACES.map((name) => ({ kind: 'Namespace', metadata: { name } })))
+  await reset()
 
   return {
     ...client,
@@ -182,6 +219,7 @@ export async function startKubernetes({ kinds = Object.keys(CUSTOM_KINDS) } = {}
     kubeconfigs,
     tokenDirectory: at('bootstrap-token'),
     define,
+    reset,
     startArgs,
     /** Starts a server as this user for the length of a test, and waits until it is ready. */
     async serve(t, user, ...args) {
@@ -190,8 +228,8 @@ export async function startKubernetes({ kinds = Object.keys(CUSTOM_KINDS) } = {}
       return server
     },
     /** The same for `observe`, under the role in deploy/observe. */
-    async observe(t, ...args) {
-      const server = await startServer(t, ['observe', `--kubeconfig=${kubeconfigs.observer}`, ...args])
+    async observe(t, args = [], options = {}) {
+      const server = await startServer(t, ['observe', `--kubeconfig=${kubeconfigs.observer}`, args].flat(), options)
       await server.ready()
       return server
     },
@@ -200,9 +238,8 @@ export async function startKubernetes({ kinds = Object.keys(CUSTOM_KINDS) } = {}
         .ended,
     /** The audit events of a user's calls so far, with `verb`, `requestURI`, `userAgent` and `objectRef`. */
     callsOf: (user) =>
-      readFileSync(at('audit.log'), 'utf8')
-        .split('\n')
-        .slice(0, -1)
+      auditEvents()
+        .slice(earlierEvents)
         .map((line) => JSON.parse(line))
         .filter((event) => event.user.username === USERS[user]),
     killApiServer: () => apiServer.stop('SIGKILL'),
@@ -211,12 +248,17 @@ export async function startKubernetes({ kinds = Object.keys(CUSTOM_KINDS) } = {}
   }
 }
 
-/** A tap test that has a cluster of its own, or is skipped for want of the programs. */
-export function testWithCluster(t, name, body, options) {
-  t.setTimeout(TEST_LIMIT_MS)
-  return t.test(name, { ...needs(...KUBERNETES), timeout: TEST_LIMIT_MS }, async (t) => {
-    const cluster = await startKubernetes(options)
-    t.teardown(cluster.stop)
-    await body(t, cluster)
+let shared
+
+/** A tap test that begins with an empty cluster. The tests of one process take turns on one API server. */
+export function testWithCluster(root, name, body, options) {
+  root.setTimeout(TEST_LIMIT_MS)
+  return root.test(name, { ...needs(...KUBERNETES), timeout: TEST_LIMIT_MS }, async (t) => {
+    if (!shared) {
+      shared = await startKubernetes()
+      root.teardown(shared.stop)
+    }
+    await shared.reset(options)
+    await body(t, shared)
   })
 }

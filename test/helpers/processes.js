@@ -7,11 +7,16 @@ import { ROOT } from './programs.js'
 
 export const MAIN = join(ROOT, 'dist/src/cli/main.js')
 
-const HOME = directory()
+export const USER_HOME = process.env.HOME
+// No test may reach the cluster of whoever runs it.
+process.env.HOME = directory()
+delete process.env.KUBECONFIG
+delete process.env.KUBERNETES_SERVICE_HOST
+
 const running = new Set()
 process.on('exit', () => running.forEach((child) => child.kill('SIGKILL')))
 
-/** Starts a program and gathers its output. No test may reach the cluster of whoever runs it. */
+/** Starts a program and gathers its output. */
 export function launch(command, args, { env, input, ...options } = {}) {
   const child = spawn(command, args, {
     ...options,
@@ -20,9 +25,6 @@ export function launch(command, args, { env, input, ...options } = {}) {
       NODE_OPTIONS: '',
       // Node would load these at every start, and no test needs them.
       NODE_EXTRA_CA_CERTS: undefined,
-      HOME,
-      KUBECONFIG: undefined,
-      KUBERNETES_SERVICE_HOST: undefined,
       ...env,
     },
   })
@@ -44,8 +46,14 @@ export function launch(command, args, { env, input, ...options } = {}) {
 
 export const launchCli = (args, options) => launch(process.execPath, [MAIN, ...args], options)
 
-/** Runs machine-config-server to its end: `{ code, stdout, stderr }`. */
-export const cli = (args, options) => launchCli(args, options).ended
+/** Loaded on demand, so that a stale build is replaced first. */
+export const inProcess = () => import('./in-process.js')
+
+/** Runs machine-config-server to its end: `{ code, stdout, stderr }`. It gets a process only for options that need one. */
+export async function cli(args, { input, cwd, ...ofProcess } = {}) {
+  if (Object.keys(ofProcess).length > 0) return launchCli(args, { input, cwd, ...ofProcess }).ended
+  return (await inProcess()).runInProcess(args, { input, cwd })
+}
 
 const handedOut = new Set()
 

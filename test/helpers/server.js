@@ -3,7 +3,7 @@ import http from 'node:http'
 import https from 'node:https'
 import { join } from 'node:path'
 import { buffer } from 'node:stream/consumers'
-import { launch, MAIN } from './processes.js'
+import { inProcess, launch, MAIN } from './processes.js'
 import { until } from './wait.js'
 
 export const TYPE = 'application/vnd.coreos.ignition+json'
@@ -63,15 +63,23 @@ export function sample(text, name, labels = {}) {
   return values.length > 0 ? values.reduce((sum, value) => sum + value) : undefined
 }
 
+function launchServer(args, { through = [], ...options }) {
+  const [program, ...words] = [...through, process.execPath, MAIN, ...args]
+  return launch(program, words, options)
+}
+
 /**
- * Starts a serving command on free loopback ports, and stops it with the test. `args` can name other
- * ports. `through` is a command that runs the server, such as a shell that sets a limit first.
+ * Starts a serving command on free loopback ports, and stops it with the test. A port in `args` wins.
+ *
+ * It runs in the test's process unless an option is given. `ownProcess` is for a test that kills the server, or that
+ * blocks while a client runs. `through` is a command that runs the server, such as a shell that sets a limit first.
  */
-export async function startServer(t, [command, ...args], { through = [], ...options } = {}) {
+export async function startServer(t, [command, ...given], options = {}) {
   const ports = command === 'observe' ? WITHOUT_CONFIG_PORTS : LOOPBACK
-  const [program, ...words] = [...through, process.execPath, MAIN, command, ...withDefaults(ports, args)]
-  const server = launch(program, words, options)
-  t.teardown(() => server.stop('SIGKILL'))
+  const args = [command, ...withDefaults(ports, given)]
+  const hasProcess = Object.keys(options).length > 0
+  const server = hasProcess ? launchServer(args, options) : (await inProcess()).startInProcess(args)
+  t.teardown(() => server.stop(hasProcess ? 'SIGKILL' : 'SIGTERM'))
   server.log = () =>
     server.stderr
       .split('\n')

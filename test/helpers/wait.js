@@ -13,7 +13,7 @@ export async function until(probe, what = probe.toString(), limitMs = 60_000) {
     } catch (error) {
       failure = error
     }
-    await sleep(50)
+    await sleep(20)
   }
   throw new Error(`gave up waiting for ${what}`, { cause: failure })
 }

@@ -3,7 +3,7 @@ import { execFileSync } from 'node:child_process'
 import { chmodSync } from 'node:fs'
 import { certificate } from '../helpers/certificates.js'
 import { BOOTSTRAP, directory, EXAMPLES } from '../helpers/files.js'
-import { freePort, launch } from '../helpers/processes.js'
+import { freePort, launch, USER_HOME } from '../helpers/processes.js'
 import { NEW_NODE, request } from '../helpers/server.js'
 import t from '../helpers/tap.js'
 import { until } from '../helpers/wait.js'
@@ -11,14 +11,15 @@ import { until } from '../helpers/wait.js'
 /** The path that the stock DaemonSet and the bootstrap pod run. */
 const PROGRAM = '/usr/bin/machine-config-server'
 
-const buildah = (...args) => execFileSync('buildah', args, { encoding: 'utf8' }).trim()
+const env = { ...process.env, HOME: USER_HOME }
+const buildah = (...args) => execFileSync('buildah', args, { encoding: 'utf8', env }).trim()
 const container = buildah('from', '--pull-never', process.env.MCS_IMAGE)
 t.teardown(() => buildah('rm', container))
 
 /** buildah keeps a user's images under that user's home. */
 const run = (options, ...command) =>
   launch('buildah', ['run', '--network=host', ...options, container, '--', ...command], {
-    env: { HOME: process.env.HOME },
+    env: { HOME: USER_HOME },
   })
 
 const mounted = (volumes) => Object.entries(volumes).map(([inside, outside]) => `--volume=${outside}:${inside}:ro`)

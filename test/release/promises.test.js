@@ -3,25 +3,11 @@ import { existsSync, readFileSync } from 'node:fs'
 import { join } from 'node:path'
 import { CODES } from '../../dist/src/core/codes/index.js'
 import { directory, EXAMPLES } from '../helpers/files.js'
-import { testWithCluster } from '../helpers/kubernetes.js'
 import { cli } from '../helpers/processes.js'
-import { ROOT } from '../helpers/programs.js'
 import { accepting, startServer } from '../helpers/server.js'
 import t from '../helpers/tap.js'
-import { alertNames, commandsAndFlags, fieldsOf, libraryExports, runningInCluster, runningServer } from './surface.js'
-
-const RELEASES = ['1.0', '1.1'].map((version) => ({ version, folder: join(ROOT, `test/fixtures/release-${version}`) }))
-const readJson = (...path) => JSON.parse(readFileSync(join(...path), 'utf8'))
-
-function assertNoneLost(t, current) {
-  for (const { version, folder } of RELEASES) {
-    const released = readJson(folder, 'names.json')
-    for (const [kind, names] of Object.entries(current)) {
-      const lost = released[kind].filter((name) => !names.includes(name))
-      t.strictSame(lost, [], `${kind} of ${version}`)
-    }
-  }
-}
+import { alertNames, commandsAndFlags, fieldsOf, libraryExports, runningServer } from './surface.js'
+import { assertNoneLost, readJson, RELEASES } from './released.js'
 
 t.test('commands, flags, library exports, alerts and error codes', async (t) => {
   assertNoneLost(t, {
@@ -39,10 +25,6 @@ t.test('the flags that the help does not list', async (t) => {
 
 t.test('routes, metrics, log fields, and the fields of /status and of an error', async (t) => {
   assertNoneLost(t, await runningServer(t))
-})
-
-testWithCluster(t, 'the metrics and fields of nodes, holds and upgrades', async (t, cluster) => {
-  assertNoneLost(t, await runningInCluster(t, cluster))
 })
 
 for (const { version, folder } of RELEASES) {

@@ -1,4 +1,4 @@
-import { readdirSync, readFileSync, rmSync, watch } from 'node:fs'
+import { readFileSync, rmSync } from 'node:fs'
 import { join } from 'node:path'
 import { directory, EXAMPLES, file, write } from '../helpers/files.js'
 import { cli } from '../helpers/processes.js'
@@ -146,26 +146,4 @@ t.test('without a record that can be kept, use is Unknown and configs are served
   rmSync(obstacle)
   await until(async () => (await stateOf(servers[1])) === 'off')
   t.equal(recordIn(join(obstacle, 'mcs')).entries[0].count, 1, 'it catches up once it can write')
-})
-
-t.test('kill -9 during writes leaves a record that opens', async (t) => {
-  const state = directory()
-  let count = 0
-  for (let round = 0; round < 4; round++) {
-    const server = await serve(t, ['--state-dir', state])
-    // The first change in the directory is the start of a write.
-    const watcher = watch(state, () => server.child.kill('SIGKILL'))
-    await server.get(WORKER, OLD_NODE).catch(() => undefined)
-    await server.ended
-    watcher.close()
-    const after = recordIn(state).entries[0]?.count ?? 0
-    t.ok(after >= count, 'nothing that was written is lost')
-    count = after
-  }
-  const server = await serve(t, ['--state-dir', state])
-  t.notMatch((await server.condition('Spec2InUse')).message, 'cannot be')
-  t.strictSame(
-    readdirSync(state).filter((name) => name.includes('damaged')),
-    [],
-  )
 })

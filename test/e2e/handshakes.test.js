@@ -1,6 +1,5 @@
 import { once } from 'node:events'
 import { connect } from 'node:tls'
-import { limitedWarnings } from '../../dist/src/telemetry/limited-warnings.js'
 import { certificate } from '../helpers/certificates.js'
 import { EXAMPLES } from '../helpers/files.js'
 import { boot } from '../helpers/ignition.js'
@@ -10,10 +9,10 @@ import { needs, program } from '../helpers/programs.js'
 import { request, startServer } from '../helpers/server.js'
 import t from '../helpers/tap.js'
 import { until } from '../helpers/wait.js'
-import { closed, connectTo, GET, sendRaw } from './ports.js'
+import { closed, connectTo, GET, sendRaw } from '../server/ports.js'
 
 const [tls, otherCa] = await Promise.all([certificate(), certificate('other')])
-const server = await startServer(t, ['serve', EXAMPLES, ...tls.flags])
+const server = await startServer(t, ['serve', EXAMPLES, ...tls.flags], { ownProcess: true })
 const { secure } = server.urls
 const failures = (reason) => server.metric('mcs_tls_handshake_failures_total', reason && { reason })
 const lineAbout = (address) =>
@@ -91,19 +90,3 @@ for (const [name, binary, version, includeKey] of IGNITIONS) {
     )
   })
 }
-
-t.test('warnings are limited for each subject and in all, and say how many were left out', async (t) => {
-  let now = 0
-  const lines = []
-  const warn = limitedWarnings({ warn: (line) => lines.push(line) }, 'message', () => now)
-  for (const subject of ['a', 'a', 'a', 'b']) warn(subject, { subject })
-  t.strictSame(lines, [
-    { subject: 'a', suppressed: 0 },
-    { subject: 'b', suppressed: 2 },
-  ])
-  for (let count = 0; count < 100; count++) warn(String(count), {})
-  t.equal(lines.length, 20)
-  now = 60_000
-  warn('a', { subject: 'a' })
-  t.strictSame(lines.at(-1), { subject: 'a', suppressed: 82 })
-})

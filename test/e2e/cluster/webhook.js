@@ -1,8 +1,8 @@
 import { readFileSync } from 'node:fs'
 import { join } from 'node:path'
-import { file, write } from '../helpers/files.js'
-import { documentsOf, testWithCluster } from '../helpers/kubernetes.js'
-import { NAMESPACE, pathOf } from '../helpers/kubernetes-objects.js'
+import { file, write } from '../../helpers/files.js'
+import { documentsOf, testWithCluster } from '../../helpers/kubernetes.js'
+import { NAMESPACE, pathOf } from '../../helpers/kubernetes-objects.js'
 import {
   base64,
   controllerConfig,
@@ -12,11 +12,11 @@ import {
   textFile,
   withFiles,
   withFiles2,
-} from '../helpers/manifests.js'
-import { ROOT } from '../helpers/programs.js'
-import { NEW_NODE, OLD_NODE } from '../helpers/server.js'
-import t from '../helpers/tap.js'
-import { until } from '../helpers/wait.js'
+} from '../../helpers/manifests.js'
+import { ROOT } from '../../helpers/programs.js'
+import { NEW_NODE, OLD_NODE } from '../../helpers/server.js'
+import t from '../../helpers/tap.js'
+import { until } from '../../helpers/wait.js'
 
 testWithCluster(t, 'the webhook, called by a real API server', async (t, cluster) => {
   await cluster.create(

@@ -1,13 +1,13 @@
-import { file } from '../helpers/files.js'
-import { testWithCluster } from '../helpers/kubernetes.js'
-import { serverPod, startKubelet } from '../helpers/kubernetes-kubelet.js'
-import { clusterVersion, pathOf } from '../helpers/kubernetes-objects.js'
-import { controllerConfig, machineConfig, renderedPool, withFiles } from '../helpers/manifests.js'
-import { cli } from '../helpers/processes.js'
-import { NEW_NODE, OLD_NODE, request } from '../helpers/server.js'
-import { ContainerLogs, DAY, requestLine } from '../helpers/stock-log.js'
-import t from '../helpers/tap.js'
-import { until } from '../helpers/wait.js'
+import { file } from '../../helpers/files.js'
+import { testWithCluster } from '../../helpers/kubernetes.js'
+import { serverPod, startKubelet } from '../../helpers/kubernetes-kubelet.js'
+import { clusterVersion, pathOf } from '../../helpers/kubernetes-objects.js'
+import { controllerConfig, machineConfig, renderedPool, withFiles } from '../../helpers/manifests.js'
+import { cli } from '../../helpers/processes.js'
+import { NEW_NODE, OLD_NODE, request } from '../../helpers/server.js'
+import { ContainerLogs, DAY, requestLine } from '../../helpers/stock-log.js'
+import t from '../../helpers/tap.js'
+import { until } from '../../helpers/wait.js'
 
 const USAGE = 'machine-config-server-usage'
 const SPEC_2_MESSAGE = 'Ignition spec 2 requested'
@@ -62,7 +62,7 @@ testWithCluster(t, "following the stock server's logs", async (t, cluster) => {
     await t.rejects(record(), { status: 404 })
   })
 
-  let observer = await cluster.observe(t, RETIRING)
+  let observer = await cluster.observe(t, RETIRING, { ownProcess: true })
 
   await t.test('observe has an answer on its first day, and an old request fires no alert', async (t) => {
     const { usage, capabilities, spec2 } = await statusOf(observer, ({ spec2 }) => spec2.answer === 'yes')

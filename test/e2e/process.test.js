@@ -13,7 +13,7 @@ import { needs, program } from '../helpers/programs.js'
 import { LOOPBACK, NEW_NODE, request, sample, startServer, withDefaults } from '../helpers/server.js'
 import t from '../helpers/tap.js'
 import { until } from '../helpers/wait.js'
-import { connectTo, GET, inputsWithFile, LARGE_FILE_BYTES, largeInputs, stalled } from './ports.js'
+import { connectTo, GET, inputsWithFile, LARGE_FILE_BYTES, largeInputs, stalled } from '../server/ports.js'
 
 const CTRL_S = '\x13'
 const CTRL_Q = '\x11'
@@ -37,7 +37,7 @@ async function floodLog({ insecure, metrics }) {
 }
 
 t.test('stalled and vanished clients starve nobody, and SIGTERM finishes what was begun', async (t) => {
-  const server = await startServer(t, ['serve', large, ...tls.flags])
+  const server = await startServer(t, ['serve', large, ...tls.flags], { ownProcess: true })
   const { insecure, secure } = server.urls
   const held = await Promise.all(
     Array.from({ length: 12 }, (_, index) => stalled(index % 2 ? secure : insecure, { ca: tls.cert })),
@@ -64,7 +64,7 @@ t.test('stalled and vanished clients starve nobody, and SIGTERM finishes what wa
 })
 
 t.test('SIGHUP reads the inputs again, and ends no answer', async (t) => {
-  const server = await startServer(t, ['serve', large])
+  const server = await startServer(t, ['serve', large], { ownProcess: true })
   const held = await stalled(server.urls.insecure)
   server.child.kill('SIGHUP')
   await until(() => server.logged('reading the inputs again').length === 1)
@@ -75,7 +75,7 @@ t.test('SIGHUP reads the inputs again, and ends no answer', async (t) => {
 
 for (const fault of ['pause', 'destroy']) {
   t.test(`a log pipe that is ${fault === 'pause' ? 'full' : 'closed'} stops neither serving nor the end`, async (t) => {
-    const server = await startServer(t, ['serve', small])
+    const server = await startServer(t, ['serve', small], { ownProcess: true })
     server.child.stderr[fault]()
     t.strictSame(await floodLog(server.urls), [200])
     server.child.kill()

@@ -1,8 +1,8 @@
 import { delimiter, join } from 'node:path'
 import { parse } from 'yaml'
-import { directory, file, write } from '../helpers/files.js'
-import { API_SERVER_URL, testWithCluster } from '../helpers/kubernetes.js'
-import { CUSTOM_KINDS, REGISTRY_NAMESPACE } from '../helpers/kubernetes-objects.js'
+import { directory, file, write } from '../../helpers/files.js'
+import { API_SERVER_URL, testWithCluster } from '../../helpers/kubernetes.js'
+import { CUSTOM_KINDS, REGISTRY_NAMESPACE } from '../../helpers/kubernetes-objects.js'
 import {
   ANNOTATIONS,
   base64,
@@ -17,11 +17,11 @@ import {
   textFile,
   textOf,
   withFiles,
-} from '../helpers/manifests.js'
-import { cli } from '../helpers/processes.js'
-import { accepting, NEW_NODE, OLD_NODE, request, startServer } from '../helpers/server.js'
-import t from '../helpers/tap.js'
-import { until } from '../helpers/wait.js'
+} from '../../helpers/manifests.js'
+import { cli } from '../../helpers/processes.js'
+import { accepting, NEW_NODE, OLD_NODE, request, startServer } from '../../helpers/server.js'
+import t from '../../helpers/tap.js'
+import { until } from '../../helpers/wait.js'
 
 const KUBELET_CA = '/etc/kubernetes/kubelet-ca.crt'
 const CLOUD_CA = '/etc/kubernetes/static-pod-resources/configmaps/cloud-config/ca-bundle.pem'

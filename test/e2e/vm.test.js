@@ -1,7 +1,7 @@
 // Boots a few disk cases with Debian's Ignition. `npm run test:disks` boots them all, with Ignition of both majors.
 import t from '../helpers/tap.js'
 import { bootAll, IGNITIONS, needsVm } from '../helpers/vm.js'
-import { CASES, readRecordings, translateCase } from './cases.js'
+import { CASES, readRecordings, translateCase } from '../vm/cases.js'
 
 const debian = IGNITIONS.find(({ name }) => name === 'Debian')
 const recordings = readRecordings()

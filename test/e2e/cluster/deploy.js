@@ -1,13 +1,13 @@
 import { readFileSync } from 'node:fs'
 import { join } from 'node:path'
-import { directory, file, write } from '../helpers/files.js'
-import { documentsOf, testWithCluster } from '../helpers/kubernetes.js'
-import { clusterVersion, NAMESPACE, OBSERVER_NAMESPACE } from '../helpers/kubernetes-objects.js'
-import { controllerConfig, machineConfig, renderedPool, withFiles } from '../helpers/manifests.js'
-import { ROOT } from '../helpers/programs.js'
-import { NEW_NODE, request, startServer } from '../helpers/server.js'
-import t from '../helpers/tap.js'
-import { until } from '../helpers/wait.js'
+import { directory, file, write } from '../../helpers/files.js'
+import { documentsOf, testWithCluster } from '../../helpers/kubernetes.js'
+import { clusterVersion, NAMESPACE, OBSERVER_NAMESPACE } from '../../helpers/kubernetes-objects.js'
+import { controllerConfig, machineConfig, renderedPool, withFiles } from '../../helpers/manifests.js'
+import { ROOT } from '../../helpers/programs.js'
+import { NEW_NODE, request, startServer } from '../../helpers/server.js'
+import t from '../../helpers/tap.js'
+import { until } from '../../helpers/wait.js'
 
 const INSTALLS = [
   { path: '.', user: 'ours', namespace: NAMESPACE },

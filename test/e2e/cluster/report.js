@@ -1,12 +1,18 @@
-import { openBrowser } from '../helpers/browser.js'
-import { file } from '../helpers/files.js'
-import { testWithCluster } from '../helpers/kubernetes.js'
-import { clusterVersion, MACHINE_NAMESPACE, machineSet, node, userDataSecret } from '../helpers/kubernetes-objects.js'
-import { controllerConfig, GROUP, ignition, machineConfig, renderedPool, withFiles } from '../helpers/manifests.js'
-import { needs } from '../helpers/programs.js'
-import { NEW_NODE, OLD_NODE } from '../helpers/server.js'
-import t from '../helpers/tap.js'
-import { until } from '../helpers/wait.js'
+import { openBrowser } from '../../helpers/browser.js'
+import { file } from '../../helpers/files.js'
+import { testWithCluster } from '../../helpers/kubernetes.js'
+import {
+  clusterVersion,
+  MACHINE_NAMESPACE,
+  machineSet,
+  node,
+  userDataSecret,
+} from '../../helpers/kubernetes-objects.js'
+import { controllerConfig, GROUP, ignition, machineConfig, renderedPool, withFiles } from '../../helpers/manifests.js'
+import { needs } from '../../helpers/programs.js'
+import { NEW_NODE, OLD_NODE } from '../../helpers/server.js'
+import t from '../../helpers/tap.js'
+import { until } from '../../helpers/wait.js'
 
 const POOLS = ['worker', ...Array.from({ length: 29 }, (_, index) => `zone-${index}`)]
 const pointer = (spec) => ignition(spec, { passwd: { users: [{ name: 'core', passwordHash: 's3cret' }] } })

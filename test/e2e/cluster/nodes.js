@@ -1,13 +1,13 @@
-import { Api } from '../../dist/src/kubernetes/api.js'
-import * as calls from '../../dist/src/nodes/api.js'
-import { file } from '../helpers/files.js'
-import { testWithCluster } from '../helpers/kubernetes.js'
-import { daemonAnnotations, node } from '../helpers/kubernetes-objects.js'
-import { controllerConfig, GROUP, machineConfig, renderedPool, withFiles } from '../helpers/manifests.js'
-import { launchCli } from '../helpers/processes.js'
-import { NEW_NODE } from '../helpers/server.js'
-import t from '../helpers/tap.js'
-import { until } from '../helpers/wait.js'
+import { Api } from '../../../dist/src/kubernetes/api.js'
+import * as calls from '../../../dist/src/nodes/api.js'
+import { file } from '../../helpers/files.js'
+import { testWithCluster } from '../../helpers/kubernetes.js'
+import { daemonAnnotations, node } from '../../helpers/kubernetes-objects.js'
+import { controllerConfig, GROUP, machineConfig, renderedPool, withFiles } from '../../helpers/manifests.js'
+import { launchCli } from '../../helpers/processes.js'
+import { NEW_NODE } from '../../helpers/server.js'
+import t from '../../helpers/tap.js'
+import { until } from '../../helpers/wait.js'
 
 const HOLD = `${GROUP}/hold`
 const [OLD, NEW] = ['rendered-old', 'rendered-new']
