@@ -9,13 +9,19 @@ import { configApp } from '../../dist/src/server/apps.js'
 import { CONNECTION_LIMITS } from '../../dist/src/server/ports/limits.js'
 import { listen } from '../../dist/src/server/ports/listener.js'
 import { directory } from '../helpers/files.js'
-import { machineConfig, pool, textFile, withFiles } from '../helpers/manifests.js'
+import { machineConfig, renderedPool, textFile, withFiles } from '../helpers/manifests.js'
 
 export const GET = 'GET /config/worker HTTP/1.1\r\nHost: a\r\n\r\n'
 export const LAST_GET = GET.replace('Host', 'Connection: close\r\nHost')
 
+/** The config is a rendered one, which may be larger than a MachineConfig that an admin writes. */
 export const inputsWithFile = (contents) =>
-  directory({ 'all.json': [pool('worker'), machineConfig('one', 'worker', withFiles(textFile('/file', contents)))] })
+  directory({
+    'all.json': [
+      renderedPool('worker', 'rendered-1'),
+      machineConfig('rendered-1', undefined, withFiles(textFile('/file', contents))),
+    ],
+  })
 
 /** The config is larger than the kernel's buffers, so a client that does not read holds its answer up. */
 export const LARGE_FILE_BYTES = 6_000_000

@@ -29,7 +29,7 @@ const SOUND = ignition('3.4.0', {
   passwd: { users: [{ name: 'core', passwordHash: SECRET, sshAuthorizedKeys: [SECRET] }] },
   storage: {
     files: [
-      textFile('/pull-secret', SECRET, { mode: 644 }),
+      textFile('/pull-secret', SECRET, { mode: 0o644 }),
       {
         path: '/b',
         contents: {
@@ -52,6 +52,7 @@ const BROKEN_CONFIGS = [
   source(`data:,${SECRET}`, { compression: 'gzip', verification: { hash: SECRET } }),
   source(`data:,${SECRET}`, { compression: SECRET }),
   source([SECRET]),
+  withFiles(textFile('/a', SECRET, { mode: 644 })),
   withFiles({ path: '/a', mode: SECRET, contents: SECRET }),
   withFiles({ path: '/a', contents: { inline: SECRET, [`key: ${SECRET}=`]: 1 } }),
   withFiles2(textFile('/a', SECRET, { append: true })),
