@@ -15,8 +15,6 @@ export interface Major<Form extends Model | Steps> {
   normalize: (config: Config) => Form | undefined
   childrenOf: (config: Form) => Resource[]
   withChildren: (config: Form, children: Resource[], replace?: Resource) => Form
-  /** Nothing but the `ignition` section. */
-  fetchSettingsOf: (config: Form) => Form
   join: (parent: Form, child: Form) => Form
 }
 
@@ -27,7 +25,6 @@ export const SPEC_2: Major<Steps> = {
     ...steps,
     ignition: { ...steps.ignition, config: { append, replace } },
   }),
-  fetchSettingsOf: ({ ignition }) => ({ ignition }),
   join: append2,
 }
 
@@ -35,7 +32,6 @@ export const SPEC_3: Major<Model> = {
   normalize: (config) => (isConfig2(config) ? undefined : modelOf(config)),
   childrenOf: ({ ignition }) => ignition.config?.merge ?? [],
   withChildren: (model, merge, replace) => ({ ...model, ignition: { ...model.ignition, config: { merge, replace } } }),
-  fetchSettingsOf: ({ ignition }) => ({ ignition }),
   join: merge3,
 }
 
@@ -95,11 +91,9 @@ function namesIn({ storage, systemd, passwd }: Form): string[] {
 
 const hasFilesystems = (config: Form): boolean => Boolean(config.storage?.filesystems?.length)
 
-const joinedChild = <F extends Form>(
-  reference: Resource,
-  major: Major<F>,
-  context: TranslationContext,
-): F | undefined => withinChild(reference, major, context, (child) => joinInlineChildren(child, major, context))
+function joinedChild<F extends Form>(reference: Resource, major: Major<F>, context: TranslationContext): F | undefined {
+  return withinChild(reference, major, context, (child) => joinInlineChildren(child, major, context))
+}
 
 /** An inline config that must stay behind a remote one is exact only if the rules for joining do not matter to it. */
 function refuseDependentChildren<F extends Form>(parent: F, major: Major<F>, context: TranslationContext): void {
@@ -124,7 +118,7 @@ function refuseDependentChildren<F extends Form>(parent: F, major: Major<F>, con
 export function joinInlineChildren<F extends Form>(config: F, major: Major<F>, context: TranslationContext): F {
   const replace = config.ignition.config?.replace
   // Ignition uses nothing else of a config that is replaced, but for the settings that fetch its replacement.
-  if (replace?.source) return major.withChildren(major.fetchSettingsOf(config), [], replace)
+  if (replace?.source) return major.withChildren({ ignition: config.ignition } as F, [], replace)
 
   let joined = config
   let waiting = major.childrenOf(config)

@@ -10,6 +10,8 @@ export type Config = Config2 | Config3
 
 export const FILE_MODE = 0o644
 export const DIRECTORY_MODE = 0o755
+/** In spec 2, an entry with this owner keeps the one that it has. */
+export const UNCHANGED_OWNER = { id: -1 }
 
 export const isConfig2 = (config: Config): config is Config2 => isSpec2(config.ignition.version)
 

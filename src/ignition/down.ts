@@ -1,15 +1,15 @@
 import type { Owner } from '../../schemas/ignition-shared.js'
 import type { Config2, Directory2, File2, Link2, Storage2 } from '../../schemas/ignition2.js'
 import type { Config3, Directory3, File3, Link3, Storage3 } from '../../schemas/ignition3.js'
-import { DIRECTORY_MODE, FILE_MODE } from './config.js'
+import { DIRECTORY_MODE, FILE_MODE, UNCHANGED_OWNER } from './config.js'
 import type { TranslationContext } from './context.js'
-import { mountsGoingDown, type MountsGoingDown } from './disks/mounts-down.js'
+import { MountsGoingDown } from './disks/mounts-down.js'
 import { orEmpty } from './inline.js'
 import { originOf } from './origin.js'
 import { ancestors, cleanPath } from './paths.js'
 import { downUnits, emptyDropinsAsFiles } from './units.js'
 
-const UNCHANGED: Owner = { id: -1 }
+type Entries2 = Required<Pick<Storage2, 'directories' | 'files' | 'links'>>
 
 const isGiven = (owner: Owner): boolean => owner?.id !== undefined || Boolean(owner?.name)
 
@@ -26,10 +26,10 @@ function downDirectory(directory: Directory3, mounts: MountsGoingDown, context: 
     note(directory, `${message}; exact when the directory is new`, context)
   }
   const placed = { ...directory, ...mounts.place(directory, directory.path) }
-  const created = { ...placed, mode: DIRECTORY_MODE, user: UNCHANGED, group: UNCHANGED }
+  const created = { ...placed, mode: DIRECTORY_MODE, user: UNCHANGED_OWNER, group: UNCHANGED_OWNER }
   if (mode === DIRECTORY_MODE && !isGiven(user) && !isGiven(group)) return [created]
   context.changed(originOf(directory), 'listed twice, so that missing parents get 0755 and root')
-  const owners = { user: givenOr(user, UNCHANGED), group: givenOr(group, UNCHANGED) }
+  const owners = { user: givenOr(user, UNCHANGED_OWNER), group: givenOr(group, UNCHANGED_OWNER) }
   return [created, { ...created, overwrite: undefined, mode, ...owners }]
 }
 
@@ -98,11 +98,8 @@ function downLink(link: Link3, mounts: MountsGoingDown, context: TranslationCont
   return { ...placed, target: target.path }
 }
 
-function downEntries(
-  { directories = [], files = [], links = [] }: Storage3,
-  mounts: MountsGoingDown,
-  context: TranslationContext,
-): Required<Pick<Storage2, 'directories' | 'files' | 'links'>> {
+function downEntries(storage: Storage3, mounts: MountsGoingDown, context: TranslationContext): Entries2 {
+  const { directories = [], files = [], links = [] } = storage
   const listed = new Map([...directories, ...files].map((entry) => [entry.path, entry]))
 
   /** Below an overwritten directory every entry is new, so it gets the default mode. */
@@ -114,26 +111,11 @@ function downEntries(
 
   // Spec 3 makes hard links last, and spec 2 goes by the list.
   const orderedLinks = [...links.filter(({ hard }) => !hard), ...links.filter(({ hard }) => hard)]
+  const allDirectories = [...mounts.keyDirectories, ...directories].map((entry) => withModeIfNew(entry, DIRECTORY_MODE))
   return {
-    directories: [
-      ...mounts.mountPoints,
-      ...mounts.keys.directories.flatMap((directory) => downDirectory(directory, mounts, context)),
-      ...directories.flatMap((directory) => downDirectory(withModeIfNew(directory, DIRECTORY_MODE), mounts, context)),
-    ],
-    files: [...files, ...mounts.keys.files].flatMap((file) =>
-      downFile(withModeIfNew(file, FILE_MODE), mounts, context),
-    ),
+    directories: [...mounts.mountPoints, ...allDirectories.flatMap((entry) => downDirectory(entry, mounts, context))],
+    files: [...files, ...mounts.keyFiles].flatMap((file) => downFile(withModeIfNew(file, FILE_MODE), mounts, context)),
     links: orderedLinks.map((link) => downLink(withTargetOwner(link, listed, context), mounts, context)),
-  }
-}
-
-function noteGroups({ passwd }: Config3, context: TranslationContext): void {
-  for (const group of passwd?.groups ?? []) {
-    context.dependsOnImage(
-      originOf(group),
-      'recent spec 3 releases change a group that exists, and spec 2 fails; exact when the group is new',
-      `group ${group.name}`,
-    )
   }
 }
 
@@ -143,8 +125,11 @@ export function down(config: Config3, context: TranslationContext): Config2 {
   const { merge, replace } = ignition.config ?? {}
   const files = [...(config.storage?.files ?? []), ...emptyDropinsAsFiles(config, context)]
   const storage = { ...config.storage, files }
-  const mounts = mountsGoingDown({ ...config, storage }, context)
-  noteGroups(config, context)
+  const mounts = new MountsGoingDown({ ...config, storage }, context)
+  for (const group of config.passwd?.groups ?? []) {
+    const message = 'recent spec 3 releases change a group that exists, and spec 2 fails; exact when the group is new'
+    context.dependsOnImage(originOf(group), message, `group ${group.name}`)
+  }
   return {
     ...config,
     ignition: { ...ignition, config: { append: merge, replace } },

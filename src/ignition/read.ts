@@ -109,15 +109,6 @@ class ShapeReader {
   }
 }
 
-function readShape<Schema extends z.ZodObject>(
-  schema: Schema,
-  value: JsonObject,
-  declared: { spec: ReadableSpec; place: Place },
-  context: TranslationContext,
-): z.infer<Schema> {
-  return new ShapeReader(declared.spec, context).read(schema, value, '', declared.place) as z.infer<Schema>
-}
-
 const EXAMPLE_SPEC: ReadableSpec = '3.2.0'
 
 function fieldLike(value: unknown, name: string): unknown {
@@ -161,7 +152,7 @@ export function readConfig(value: unknown, place: Place, context: TranslationCon
     return undefined
   }
   const errorsBefore = context.errorCount
-  const config = readShape(isSpec2(spec) ? config2 : config3, value, { spec, place }, context)
+  const config = new ShapeReader(spec, context).read(isSpec2(spec) ? config2 : config3, value, '', place) as Config
   if (spec === '2.0.0') dropEmptyPasswordHashes(config)
   validate(config, context)
   return context.errorCount > errorsBefore ? undefined : config

@@ -25,11 +25,8 @@ const SPEC_3_FOR_ANY_SPEC_2: Spec = '3.1.0'
 const UNSET_FILE_MODE_IN_SPEC_2 = 0
 
 /** Runs a check beside a translation, so that its errors can be reworded and its warnings are not repeated. */
-function errorsFoundBy(
-  { options, image }: TranslationContext,
-  check: (context: TranslationContext) => void,
-): Finding[] {
-  const context = new TranslationContext(options, image)
+function errorsFoundBy(outer: TranslationContext, check: (context: TranslationContext) => void): Finding[] {
+  const context = new TranslationContext(outer.options, outer.image)
   check(context)
   return context.findings.filter(isError)
 }

@@ -5,7 +5,6 @@ import type { TranslationContext } from '../context.js'
 import type { Steps } from '../model.js'
 import { originOf } from '../origin.js'
 import { cleanPath, directoryOnRhcos, pathOnRhcos } from '../paths.js'
-import { checkUnitsAndAccounts } from './accounts.js'
 import { DIRECTORIES_OF_EVERY_IMAGE, MountTable, noteSameFileOnRhcos, upFilesystem } from './mounts.js'
 
 type Entry = Directory2 & File2 & Link2
@@ -49,7 +48,7 @@ export class MountsGoingUp {
     this.filesystems = filesystems.flatMap((given) => upFilesystem(given, mountPaths.get(given), context))
     this.#mounts = new MountTable(this.filesystems, context)
 
-    checkUnitsAndAccounts(config, this.#mounts, context)
+    this.#mounts.checkUnitsAndAccounts(config)
     const listed = new Set(directories.map((directory) => this.#mountPointIn(directory)))
     for (const [path, filesystem] of this.#mounts.filesystems) this.#noteMountPath(path, filesystem, listed)
   }
@@ -168,6 +167,3 @@ export class MountsGoingUp {
     return path
   }
 }
-
-export const mountsGoingUp = (steps: Steps, context: TranslationContext): MountsGoingUp =>
-  new MountsGoingUp(steps, context)

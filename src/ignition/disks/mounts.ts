@@ -1,14 +1,32 @@
 import type { Filesystem2 } from '../../../schemas/ignition2.js'
-import type { Filesystem3 } from '../../../schemas/ignition3.js'
+import type { Filesystem3, User3 } from '../../../schemas/ignition3.js'
 import type { TranslationContext } from '../context.js'
+import type { Steps } from '../model.js'
 import { originOf, withOrigin } from '../origin.js'
-import { ancestors, cleanPath, mountOf, pathOnRhcos } from '../paths.js'
+import {
+  ancestors,
+  cleanPath,
+  directoryOnRhcos,
+  mountOf,
+  NETWORK_DIRECTORY,
+  pathOnRhcos,
+  UNIT_DIRECTORY,
+} from '../paths.js'
+
+// The rules for filesystems and mounts that hold in both directions. docs/disks.md explains them.
+// A rule may make a file or unit depend only on mounts, directories and links at or above its path: the answers for
+// hosts share all other files (src/render/hosts/shared-bytes.ts).
 
 /** These exist with mode 0755, so it makes no difference which major creates a mount point. */
 export const DIRECTORIES_OF_EVERY_IMAGE = ['/', '/boot', '/etc', '/usr', '/var']
 
 const mountPathOf = ({ path, format }: Filesystem3): string | undefined =>
   path && format !== 'swap' ? path : undefined
+
+export function homeOf({ name, homeDir }: User3): string {
+  if (homeDir) return cleanPath(homeDir)
+  return name === 'root' ? '/root' : cleanPath('/home', name)
+}
 
 /** The filesystems that spec 3 mounts before it writes anything. Spec 2 instead visits each on its own. */
 export class MountTable {
@@ -52,6 +70,29 @@ export class MountTable {
       `a filesystem is mounted below ${path}, so spec 3 fails to replace that directory, and may empty it first`,
       'Do not overwrite this path, or mount the filesystem elsewhere.',
     )
+  }
+
+  /** Spec 3 writes units and accounts through its mounts. Spec 2 can write them only to the root filesystem. */
+  checkUnitsAndAccounts({ systemd, networkd, passwd }: Pick<Steps, 'systemd' | 'networkd' | 'passwd'>): void {
+    const isMounted = (path: string): boolean => this.mountOf(path) !== '/'
+    const refuse = (entry: object): void => {
+      const message = 'spec 2 writes this to the root filesystem, and spec 3 to the filesystem that is mounted there'
+      this.context.refuse(originOf(entry), message, 'Write it as files, or do not mount a filesystem there.')
+    }
+    if (isMounted(UNIT_DIRECTORY)) systemd?.units?.forEach(refuse)
+    if (isMounted(NETWORK_DIRECTORY)) networkd?.units?.forEach(refuse)
+    if (isMounted('/etc')) passwd?.groups?.forEach(refuse)
+    for (const user of passwd?.users ?? []) {
+      const home = homeOf(user)
+      if (isMounted('/etc') || (user.homeDir && isMounted(home))) {
+        refuse(user)
+      } else if (isMounted(home) || isMounted(directoryOnRhcos(home))) {
+        const message =
+          'spec 2 creates a home on the root filesystem, where a mount hides it, ' +
+          'and spec 3 on the mounted filesystem; exact when this home is not below a mount'
+        this.context.dependsOnImage(originOf(user), message, `user ${user.name}`)
+      }
+    }
   }
 
   noteLinksOnTheWayTo(path: string, mount: string): void {

@@ -1,6 +1,6 @@
 import type { Item } from '../../../schemas/ignition-shared.js'
 import type { Disk2 } from '../../../schemas/ignition2.js'
-import type { Storage3 } from '../../../schemas/ignition3.js'
+import type { Disk3 } from '../../../schemas/ignition3.js'
 import type { ReadableSpec, Spec } from '../../../schemas/spec.js'
 import type { Place } from '../../core/finding.js'
 import { isOlder, isSpec2 } from '../../core/specs.js'
@@ -8,8 +8,6 @@ import type { TranslationContext } from '../context.js'
 import { originOf } from '../origin.js'
 import { cleanPath } from '../paths.js'
 import type { Loss } from './losses.js'
-
-type Disk3 = Item<Storage3['disks']>
 
 /** A partition with the fields of both majors. Validation sees that an output has only those of its own spec. */
 export type Partition = Item<Disk2['partitions']> & Item<Disk3['partitions']>
@@ -64,6 +62,8 @@ interface PartitionChange {
   given: ModelPartition
   written: Partition
   rules: Rules
+  /** What the config goes on to destroy, unless this partition stops it. */
+  loss: Loss | undefined
 }
 
 type Field = Dimension | 'label'
@@ -84,24 +84,24 @@ function possiblyComparedFields(partition: Partition, rules: Rules): Field[] {
   return [...comparedFields(partition, rules), ...(comparesUnset ? DIMENSIONS : [])]
 }
 
-const nameOf = ({ disk, given }: PartitionChange): string => `partition ${given.number} of ${disk.device}`
+const nameOf = (disk: Disk, { number }: Partition): string => `partition ${number} of ${disk.device}`
+const isInSectors = (rules: Rules): boolean => rules === 'spec 2.2' || rules === 'spec 2 in sectors'
 
 /** The first of these fields that the input has, or else the partition. */
-function placeOf({ given }: PartitionChange, fields: Field[]): Place {
-  const inSectors = given.rules === 'spec 2.2' || given.rules === 'spec 2 in sectors'
+function placeOf(given: ModelPartition, fields: Field[]): Place {
   const field = fields.find((name) => name === 'label' || isGiven(given, name))
   if (!field) return originOf(given)
-  return originOf(given, field === 'label' || inSectors ? field : IN_MIB[field])
+  return originOf(given, field === 'label' || isInSectors(given.rules) ? field : IN_MIB[field])
 }
 
 function reportAdded(change: PartitionChange, fields: Field[], context: TranslationContext): void {
-  const { given, written, rules } = change
+  const { disk, given, written, rules } = change
   if (written.wipePartitionEntry && rules !== 'spec 2.2') {
     context.risksData(
       originOf(given, 'wipePartitionEntry'),
       'spec 3 can move or resize an existing partition that spec 2 keeps, which destroys its data',
       'Remove wipePartitionEntry to keep an existing partition, or set wipeTable on the disk to replace them all.',
-      nameOf(change),
+      nameOf(disk, given),
     )
     return
   }
@@ -109,18 +109,14 @@ function reportAdded(change: PartitionChange, fields: Field[], context: Translat
     rules === 'spec 2.2'
       ? 'spec 2.2 fails on an existing partition that does not fill the largest free block'
       : 'spec 3 fails on an existing partition with another start or size, and spec 2 does not compare MiB'
-  context.dependsOnImage(placeOf(change, fields), `${message}; exact when the partition is new`, nameOf(change))
+  context.dependsOnImage(placeOf(given, fields), `${message}; exact when the partition is new`, nameOf(disk, given))
 }
 
-function reportLost(
-  change: PartitionChange,
-  fields: Field[],
-  loss: Loss | undefined,
-  context: TranslationContext,
-): void {
-  const place = placeOf(change, fields)
-  const name = nameOf(change)
-  if (change.given.wipePartitionEntry) {
+function reportLost(change: PartitionChange, fields: Field[], context: TranslationContext): void {
+  const { disk, given, loss } = change
+  const place = placeOf(given, fields)
+  const name = nameOf(disk, given)
+  if (given.wipePartitionEntry) {
     const message = 'spec 3 can move or resize an existing partition that spec 2 keeps; exact when the partition is new'
     context.dependsOnImage(place, message, name)
   } else if (loss) {
@@ -139,18 +135,15 @@ function reportLost(
   }
 }
 
-/**
- * Refuses or notes what the output would do differently to a partition that is already on the disk. `loss` is
- * what the config would go on to destroy, if this partition did not stop it.
- */
-function reportDifferences(change: PartitionChange, loss: Loss | undefined, context: TranslationContext): void {
+/** Refuses or notes what the output would do differently to a partition that is already on the disk. */
+function reportDifferences(change: PartitionChange, context: TranslationContext): void {
   const { given, written, rules } = change
   const before = comparedFields(given, given.rules)
   const after = comparedFields(written, rules)
   const added = possiblyComparedFields(written, rules).filter((field) => !before.includes(field))
   const lost = possiblyComparedFields(given, given.rules).filter((field) => !after.includes(field))
   if (added.length > 0) reportAdded(change, added, context)
-  if (lost.length > 0) reportLost(change, lost, loss, context)
+  if (lost.length > 0) reportLost(change, lost, context)
 }
 
 /** Only a numbered partition on a disk that keeps its table can meet one that is already there. */
@@ -177,32 +170,26 @@ function withZerosFor(rules: Rules, given: ModelPartition, disk: Disk): Partitio
   const leavesZerosOut =
     (givenRules === 'spec 2 in MiB' && rules !== givenRules && mayExist(given, disk)) ||
     (rules === 'spec 2.2' && givenRules !== 'spec 2.2')
-  const inSectors = rules === 'spec 2.2' || rules === 'spec 2 in sectors'
 
   for (const dimension of DIMENSIONS) {
     const amount = partition[dimension] ?? partition[IN_MIB[dimension]]
     const isZero = amount === 0 || (amount === undefined && impliesZeros)
     if (!isZero) continue
     delete partition[IN_MIB[dimension]]
-    if (!leavesZerosOut) partition[inSectors ? dimension : IN_MIB[dimension]] = 0
+    if (!leavesZerosOut) partition[isInSectors(rules) ? dimension : IN_MIB[dimension]] = 0
   }
   return partition
 }
 
 /** Spec 2 accepts these fields and does nothing with them, where spec 3 would reject them or act on them. */
-function withoutIdleFields(
-  partition: Partition,
-  given: ModelPartition,
-  disk: Disk,
-  context: TranslationContext,
-): Partition {
-  if (partition.shouldExist === false) return { ...partition, startMiB: undefined, sizeMiB: undefined }
+function withoutIdleFields({ disk, given, written }: PartitionChange, context: TranslationContext): Partition {
+  if (written.shouldExist === false) return { ...written, startMiB: undefined, sizeMiB: undefined }
 
   const alwaysMatches = comparedFields(given, given.rules).length === 0 && !given.guid && !given.typeGuid
   const hasExtent = Boolean(given.startMiB || given.sizeMiB)
-  if (!given.wipePartitionEntry || !mayExist(given, disk) || !alwaysMatches || hasExtent) return partition
+  if (!given.wipePartitionEntry || !mayExist(given, disk) || !alwaysMatches || hasExtent) return written
   context.changed(originOf(given, 'wipePartitionEntry'), 'left out, since spec 2 keeps any partition with this number')
-  return { ...partition, wipePartitionEntry: undefined }
+  return { ...written, wipePartitionEntry: undefined }
 }
 
 /**
@@ -217,7 +204,7 @@ function noteFloatingPartitions(disk: ModelDisk, rules: Rules, context: Translat
       originOf(partition),
       'spec 2 and spec 3 can choose different free space for a partition without a start; ' +
         'exact unless a partition that is listed after it exists',
-      `partition ${partition.number} of ${disk.device}`,
+      nameOf(disk, partition),
     )
   }
 }
@@ -225,13 +212,10 @@ function noteFloatingPartitions(disk: ModelDisk, rules: Rules, context: Translat
 function writeDisk(disk: ModelDisk, loss: Loss | undefined, to: Spec, context: TranslationContext): Disk {
   const rules = rulesFor(disk, to)
   const partitions = disk.partitions?.map((given) => {
-    const withZeros = withZerosFor(rules, given, disk)
-    const goesUp = rules === 'spec 3' && given.rules !== 'spec 3'
-    const written = goesUp ? withoutIdleFields(withZeros, given, disk, context) : withZeros
-    if (mayExist(given, disk) && given.rules !== rules) {
-      reportDifferences({ disk, given, written, rules }, loss, context)
-    }
-    return written
+    const change = { disk, given, rules, loss, written: withZerosFor(rules, given, disk) }
+    if (rules === 'spec 3' && given.rules !== 'spec 3') change.written = withoutIdleFields(change, context)
+    if (mayExist(given, disk) && given.rules !== rules) reportDifferences(change, context)
+    return change.written
   })
   if (rules !== 'spec 2.2') noteFloatingPartitions(disk, rules, context)
   return { ...disk, device: isSpec2(to) ? disk.device : cleanPath(disk.device), partitions }

@@ -1,7 +1,7 @@
 import type { Owner } from '../../../schemas/ignition-shared.js'
 import type { Directory2, Entry2, File2, Link2 } from '../../../schemas/ignition2.js'
 import type { Directory3, File3, Link3 } from '../../../schemas/ignition3.js'
-import { addTo, DIRECTORY_MODE } from '../config.js'
+import { addTo, DIRECTORY_MODE, UNCHANGED_OWNER } from '../config.js'
 import type { TranslationContext } from '../context.js'
 import type { MountsGoingUp } from '../disks/mounts-up.js'
 import { orEmpty } from '../inline.js'
@@ -89,13 +89,12 @@ type Owners = Pick<Directory3, 'user' | 'group'>
 
 const ROOT: Owners = { user: { id: 0 }, group: { id: 0 } }
 const NOT_SET: Owners = {}
-const UNCHANGED_ID = -1
 
 /** The owners in spec 3, given what spec 2 takes for an unset owner and for the id -1. */
 function ownersOf(entry: Owners, { unset, unchanged }: { unset: Owners; unchanged: Owners }): Owners {
   const ownerOf = (key: keyof Owners): Owner => {
     const { id, name } = entry[key] ?? {}
-    if (id === UNCHANGED_ID) return unchanged[key]
+    if (id === UNCHANGED_OWNER.id) return unchanged[key]
     if (id !== undefined) return { id }
     return name ? { name } : unset[key]
   }

@@ -2,7 +2,7 @@ import type { Group2, User2 } from '../../../schemas/ignition2.js'
 import type { User3 } from '../../../schemas/ignition3.js'
 import { FILE_MODE } from '../config.js'
 import type { TranslationContext } from '../context.js'
-import { mountsGoingUp } from '../disks/mounts-up.js'
+import { MountsGoingUp } from '../disks/mounts-up.js'
 import { encodeDataUrl } from '../inline.js'
 import { withModeRules, type Model, type Steps } from '../model.js'
 import { originOf, overlay, withOrigin } from '../origin.js'
@@ -93,7 +93,7 @@ function upIgnition({ config, proxy, security, ...ignition }: Steps['ignition'])
 export function up(steps: Steps, unsetFileMode: number | undefined, context: TranslationContext): Model {
   const { networkd: _networkd, ...sections } = steps
   const { ignition, passwd, storage = {}, systemd } = sections
-  const mounts = mountsGoingUp(steps, context)
+  const mounts = new MountsGoingUp(steps, context)
   const tree = upEntries(storage, mounts, unsetFileMode, context)
   writeUnitFiles(steps, tree, context)
   const model = {

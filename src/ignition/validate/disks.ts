@@ -4,12 +4,18 @@ import type { Filesystem3, Luks, Storage3 } from '../../../schemas/ignition3.js'
 import type { TranslationContext } from '../context.js'
 import { SECTORS_PER_MIB } from '../features.js'
 import { originOf } from '../origin.js'
-import { checkResource3 } from './resources.js'
-import { checkAbsolutePath, checkChoice, checkCleanPath, checkLength, isHttp, type PathCheck } from './values.js'
+import {
+  checkAbsolutePath,
+  checkChoice,
+  checkCleanPath,
+  checkLength,
+  isHttp,
+  repeatsIn,
+  type PathCheck,
+} from './values.js'
 
 // A model's partition may be in sectors or in MiB, so the rules of both majors take the wider shape.
-type Disk = Disk2
-type Partition = Item<Disk['partitions']>
+type Partition = Item<Disk2['partitions']>
 
 /** The fields that place a partition on its disk. */
 interface Unit {
@@ -41,12 +47,9 @@ function checkPartition(partition: Partition, unit: Unit, context: TranslationCo
 }
 
 function rejectRepeated(key: 'number' | 'label', partitions: Partition[], context: TranslationContext): void {
-  const seen = new Set<unknown>()
-  for (const partition of partitions) {
-    const value = partition[key]
-    if (value === undefined || value === 0) continue
-    if (seen.has(value)) context.invalid(originOf(partition, key), 'is used by another partition')
-    seen.add(value)
+  const described = partitions.filter((partition) => partition[key] !== undefined && partition[key] !== 0)
+  for (const repeat of repeatsIn(described, (partition) => partition[key])) {
+    context.invalid(originOf(repeat, key), 'is used by another partition')
   }
 }
 
@@ -62,7 +65,7 @@ function rejectOverlaps(partitions: Partition[], unit: Unit, context: Translatio
   }
 }
 
-function checkDisk2(disk: Disk, context: TranslationContext): void {
+function checkDisk2(disk: Disk2, context: TranslationContext): void {
   const { partitions = [] } = disk
   checkAbsolutePath(disk.device, originOf(disk, 'device'), context)
   for (const partition of partitions) {
@@ -81,7 +84,7 @@ function checkDisk2(disk: Disk, context: TranslationContext): void {
 }
 
 /** Repeated numbers are found as any repeated entry of spec 3 is. */
-function checkDisk3(disk: Disk, context: TranslationContext): void {
+function checkDisk3(disk: Disk2, context: TranslationContext): void {
   const { partitions = [] } = disk
   checkCleanPath(disk.device, originOf(disk, 'device'), context)
   for (const partition of partitions) {
@@ -135,7 +138,6 @@ function validateLuks(luks: Luks, context: TranslationContext): void {
   if (name.includes('/')) context.invalid(originOf(luks, 'name'), 'cannot hold a slash')
   checkCleanPath(device, originOf(luks, 'device'), context)
   checkLength(label, LONGEST_LUKS_LABEL, originOf(luks, 'label'), context)
-  checkResource3(keyFile, context)
   checkClevis(clevis, context)
   const hasOtherKey = hasStandardPins(clevis) || Boolean(clevis.custom?.pin || keyFile?.source)
   if (cex?.enabled && hasOtherKey) context.invalid(originOf(luks, 'cex'), 'cannot stand beside clevis or keyFile')
@@ -162,7 +164,8 @@ function checkRaid(raid: Item<Storage3['raid']>, checkPath: PathCheck, context: 
 }
 
 function checkLabel(volume: Filesystem3, context: TranslationContext): void {
-  checkLength(volume.label, LONGEST_LABEL_BY_FORMAT.get(volume.format ?? ''), originOf(volume, 'label'), context)
+  const limit = LONGEST_LABEL_BY_FORMAT.get(volume.format ?? '') ?? Infinity
+  checkLength(volume.label, limit, originOf(volume, 'label'), context)
 }
 
 function checkFilesystem2(filesystem: Filesystem2, context: TranslationContext): void {
@@ -174,14 +177,14 @@ function checkFilesystem2(filesystem: Filesystem2, context: TranslationContext):
   if (!mount) return
   checkAbsolutePath(mount.device, originOf(mount, 'device'), context)
   checkLabel(mount, context)
-  checkChoice(mount.format, FORMATS, originOf(mount, 'format'), context)
+  checkChoice(mount.format ?? '', FORMATS, originOf(mount, 'format'), context)
   if (mount.create && (mount.wipeFilesystem || mount.options?.length)) {
     context.invalid(originOf(mount, 'create'), 'cannot stand beside wipeFilesystem or options', 'Remove create.')
   }
 }
 
 function checkFilesystem3(filesystem: Filesystem3, context: TranslationContext): void {
-  const { device, format, path, label, uuid, wipeFilesystem, options, mountOptions } = filesystem
+  const { device, format = '', path, label, uuid, wipeFilesystem, options, mountOptions } = filesystem
   checkCleanPath(device, originOf(filesystem, 'device'), context)
   checkLabel(filesystem, context)
   if (path) checkCleanPath(path, originOf(filesystem, 'path'), context)
@@ -189,10 +192,8 @@ function checkFilesystem3(filesystem: Filesystem3, context: TranslationContext):
   if (needsFormat) checkChoice(format, [...FORMATS, 'none'], originOf(filesystem, 'format'), context)
 }
 
-export function validateDisks2(
-  { disks = [], raid = [], filesystems = [] }: Storage2,
-  context: TranslationContext,
-): void {
+export function validateDisks2(storage: Storage2, context: TranslationContext): void {
+  const { disks = [], raid = [], filesystems = [] } = storage
   for (const disk of disks) checkDisk2(disk, context)
   for (const array of raid) checkRaid(array, checkAbsolutePath, context)
   for (const filesystem of filesystems) checkFilesystem2(filesystem, context)

@@ -4,7 +4,6 @@ import { entriesOf, octal } from '../config.js'
 import type { TranslationContext } from '../context.js'
 import { originOf } from '../origin.js'
 import { ancestors, cleanPath, directoryOnRhcos, pathOnRhcos, UNIT_DIRECTORY, unitFilesOf } from '../paths.js'
-import { checkResource2, checkResource3 } from './resources.js'
 import { checkAbsolutePath, checkCleanPath, checkLength, LONGEST_PATH } from './values.js'
 
 // Below 512 most such numbers are ordinary modes in decimal: 420 is 0644.
@@ -54,7 +53,6 @@ export function validateEntries2(storage: Storage2, context: TranslationContext)
     }
   }
   for (const file of storage.files ?? []) {
-    checkResource2(file.contents, context)
     if (file.append && file.overwrite) context.invalid(originOf(file, 'overwrite'), 'cannot be true when appending')
   }
 }
@@ -73,7 +71,6 @@ function rejectEntriesBelowLinks(storage: Storage3, context: TranslationContext)
 }
 
 function checkFile3(file: File3, context: TranslationContext): void {
-  for (const resource of [file.contents, ...(file.append ?? [])]) checkResource3(resource, context)
   if (file.overwrite && file.contents?.source === undefined) {
     const remedy = 'Give a source (data:, for an empty file), or remove overwrite.'
     context.invalid(originOf(file, 'overwrite'), 'needs contents.source', remedy)
@@ -103,6 +100,9 @@ export function validateEntries3(storage: Storage3, units: Unit3[], context: Tra
   rejectEntriesBelowLinks(storage, context)
   for (const file of storage.files ?? []) checkFile3(file, context)
   checkLinks3(storage, context)
+  if (context.image !== 'rhcos') return
+  rejectMountsThroughLinks(storage, context)
+  rejectTwoPathsToOnePlace(storage, context)
 }
 
 // Valid spec 3 that is certain to end the boot of RHCOS, where /opt, /home and others are links.
@@ -126,9 +126,4 @@ function rejectTwoPathsToOnePlace(storage: Storage3, context: TranslationContext
     const message = `${entry.path} and ${other} are one place on RHCOS, and Ignition fails on two entries for it`
     context.invalid(originOf(entry, 'path'), message, 'Write the same path in both, or remove one of them.')
   }
-}
-
-export function validateOnRhcos(storage: Storage3, context: TranslationContext): void {
-  rejectMountsThroughLinks(storage, context)
-  rejectTwoPathsToOnePlace(storage, context)
 }

@@ -9,8 +9,14 @@ import { hasIdentity, identityOf, sharedWith } from '../merge.js'
 import type { Model } from '../model.js'
 import { originOf } from '../origin.js'
 import { validateDisks2, validateDisks3 } from './disks.js'
-import { validateEntries2, validateEntries3, validateOnRhcos } from './entries.js'
-import { checkInlineData, requireSources, validateContents, validateFetching2, validateFetching3 } from './resources.js'
+import { validateEntries2, validateEntries3 } from './entries.js'
+import {
+  checkInlineData,
+  requireSources,
+  validateContents,
+  validateResources2,
+  validateResources3,
+} from './resources.js'
 import { NETWORKD_ENDINGS, SYSTEMD_ENDINGS, validateUnitNames } from './units.js'
 
 function rejectRepeatsIn(section: JsonObject, context: TranslationContext): void {
@@ -49,8 +55,8 @@ function checkAccountNames({ users = [], groups = [] }: Model['passwd'] = {}, co
 }
 
 function validateSpec2(config: Config2, context: TranslationContext): void {
-  const { ignition, storage = {}, systemd, networkd, passwd } = config
-  validateFetching2(ignition, context)
+  const { storage = {}, systemd, networkd, passwd } = config
+  validateResources2(config, context)
   validateDisks2(storage, context)
   validateEntries2(storage, context)
   validateUnitNames(systemd?.units, SYSTEMD_ENDINGS, context)
@@ -61,14 +67,13 @@ function validateSpec2(config: Config2, context: TranslationContext): void {
 
 /** What holds for a config of any spec 3, and for a model. */
 function validateDescription(config: Config3 | Model, context: TranslationContext): void {
-  const { ignition, storage = {}, systemd, passwd } = config
-  validateFetching3(ignition, context)
+  const { storage = {}, systemd, passwd } = config
+  validateResources3(config, context)
   validateDisks3(storage, context)
   validateEntries3(storage, systemd?.units ?? [], context)
   validateUnitNames(systemd?.units, SYSTEMD_ENDINGS, context)
   checkAccountNames(passwd, context)
   visitSections(config, (section) => rejectRepeatsIn(section, context))
-  if (context.image === 'rhcos') validateOnRhcos(storage, context)
 }
 
 function validateSpec3(config: Config3, context: TranslationContext): void {

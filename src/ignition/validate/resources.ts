@@ -8,7 +8,7 @@ import { dataUrlProblem, decodeInline, isDataUrl } from '../inline.js'
 import type { Model } from '../model.js'
 import { originOf } from '../origin.js'
 import { checkUnitText } from './units.js'
-import { checkChoice, isHttp, schemeOf } from './values.js'
+import { checkChoice, isHttp, repeatsIn, schemeOf } from './values.js'
 
 // Which spec allows which of these is in features.ts.
 const REMOTE_SCHEMES = ['http', 'https', 'tftp', 's3', 'gs', 'arn', 'oem']
@@ -27,7 +27,7 @@ function remoteSourceProblem(source: string): string | undefined {
   return undefined
 }
 
-/** Inline data is checked in contents.ts. */
+/** Inline data is checked by `validateContents`. */
 function checkResource(resource: Resource, context: TranslationContext): void {
   const { source = '', compression, verification, httpHeaders = [] } = resource
   const isRemote = source !== '' && !isDataUrl(source)
@@ -46,21 +46,12 @@ function checkResource(resource: Resource, context: TranslationContext): void {
   }
 }
 
-export function checkResource2(resource: Resource | undefined, context: TranslationContext): void {
-  if (!resource) return
-  checkResource(resource, context)
-  const names = new Set<string>()
-  for (const header of resource.httpHeaders ?? []) {
-    if (names.has(header.name)) context.invalid(originOf(header), 'repeats an earlier header', 'Keep one of them.')
-    names.add(header.name)
-  }
-}
-
-export function checkResource3(resource: Resource | undefined, context: TranslationContext): void {
-  if (!resource) return
-  checkResource(resource, context)
-  if (resource.verification?.hash !== undefined && resource.source === undefined) {
-    context.invalid(originOf(resource, 'verification', 'hash'), 'needs a source to check')
+export function validateResources2(config: Config2, context: TranslationContext): void {
+  for (const resource of resourcesOf(config)) {
+    checkResource(resource, context)
+    for (const header of repeatsIn(resource.httpHeaders ?? [], ({ name }) => name)) {
+      context.invalid(originOf(header), 'repeats an earlier header', 'Keep one of them.')
+    }
   }
 }
 
@@ -70,17 +61,16 @@ export function requireSources(resources: Resource[] | undefined, context: Trans
   }
 }
 
-/** Checks the `ignition` section: child configs and certificate authorities. */
-export function validateFetching2({ config, security }: Config2['ignition'], context: TranslationContext): void {
-  const resources = [config?.replace, ...(config?.append ?? []), ...(security?.tls?.certificateAuthorities ?? [])]
-  for (const resource of resources) checkResource2(resource, context)
-}
-
-/** The same in spec 3, which checks the proxy too. */
-export function validateFetching3({ config, security, proxy }: Model['ignition'], context: TranslationContext): void {
-  const authorities = security?.tls?.certificateAuthorities ?? []
-  for (const resource of [config?.replace, ...(config?.merge ?? []), ...authorities]) checkResource3(resource, context)
-  requireSources(authorities, context)
+/** Spec 3 checks the proxy too. */
+export function validateResources3(config: Pick<Model, 'ignition'>, context: TranslationContext): void {
+  const { security, proxy } = config.ignition
+  for (const resource of resourcesOf(config)) {
+    checkResource(resource, context)
+    if (resource.verification?.hash !== undefined && resource.source === undefined) {
+      context.invalid(originOf(resource, 'verification', 'hash'), 'needs a source to check')
+    }
+  }
+  requireSources(security?.tls?.certificateAuthorities, context)
   for (const key of ['httpProxy', 'httpsProxy'] as const) {
     if (proxy?.[key] !== undefined && !isHttp(proxy[key])) {
       context.invalid(originOf(proxy, key), 'must be an http or https URL')

@@ -23,24 +23,12 @@ export const checkCleanPath: PathCheck = (path, place, context) => {
   }
 }
 
-export function checkLength(
-  text: string | undefined,
-  limit: number | undefined,
-  place: Place,
-  context: TranslationContext,
-): void {
-  if (text && limit !== undefined && Buffer.byteLength(text) > limit) {
-    context.invalid(place, `is longer than ${limit} bytes`, 'Shorten it.')
-  }
+export function checkLength(text: string | undefined, limit: number, place: Place, context: TranslationContext): void {
+  if (text && Buffer.byteLength(text) > limit) context.invalid(place, `is longer than ${limit} bytes`, 'Shorten it.')
 }
 
-export function checkChoice(
-  value: string | undefined,
-  choices: string[],
-  place: Place,
-  context: TranslationContext,
-): void {
-  if (!choices.includes(value ?? '')) context.invalid(place, `must be one of ${choices.join(', ')}`)
+export function checkChoice(value: string, choices: string[], place: Place, context: TranslationContext): void {
+  if (!choices.includes(value)) context.invalid(place, `must be one of ${choices.join(', ')}`)
 }
 
 const URL_PARTS = /^(?<scheme>[a-z][a-z\d+.-]*):(?:\/\/(?<authority>[^/?#]*))?(?<path>\/[^?]*)?/i
@@ -62,4 +50,10 @@ export function schemeOf(url: string): string | undefined {
 export function isHttp(url: string | undefined): boolean {
   const scheme = schemeOf(url ?? '')
   return scheme === 'http' || scheme === 'https'
+}
+
+/** The items whose key an earlier item has. */
+export function repeatsIn<Item>(items: Item[], keyOf: (item: Item) => unknown): Item[] {
+  const firstByKey = new Map(items.toReversed().map((item) => [keyOf(item), item]))
+  return items.filter((item) => firstByKey.get(keyOf(item)) !== item)
 }
