@@ -1,12 +1,12 @@
 import { isDeepStrictEqual } from 'node:util'
-import { Document, isCollection, isMap, isScalar, isSeq, type ToStringOptions, type YAMLMap, type YAMLSeq } from 'yaml'
+import { findNodeAtLocation, parseTree } from 'jsonc-parser'
 import { finding, type Finding, type Path } from '../core/finding.js'
-import { isObject, type JsonObject } from '../core/json.js'
-import { remember } from '../core/remember.js'
+import { isObject, valueAt } from '../core/json.js'
 import { failed, ok, type Result } from '../core/result.js'
 import { readDocuments, type InputDocument } from './read.js'
 import { spliceText, type Splice } from './text.js'
-import { DIALECT, toYaml, WRITING } from './yaml-dialect.js'
+import { toYaml } from './yaml-dialect.js'
+import { columnOf, spliceOfYaml, traitsOf } from './yaml-edit.js'
 
 // Changes values in a YAML or JSON file, and leaves the rest as the admin wrote it.
 
@@ -20,77 +20,15 @@ export interface EditedDocument {
   edits: Edit[]
 }
 
-/** List entries are matched by these, since translation adds, drops and moves entries. */
-const NAMING_KEYS = ['path', 'name']
+export interface EditedFile {
+  /** In the encoding of the original. */
+  bytes: Buffer
+  /** Warnings about the comments and merge keys that the edit could not keep. */
+  losses: Finding[]
+}
 
-/** The fields that the two majors name differently, in place. */
-const RENAMED = new Map([
-  ['enable', 'enabled'],
-  ['append', 'merge'],
-  ['merge', 'append'],
-])
-
-const LIST_LEVEL_WITH_ITS_KEY = /^( *)\w+:\n\1- /m
-const PADDED_FLOW_COLLECTION = /: [[{] \S/
 const FIRST_INDENTATION = /\n([ \t]+)\S/
-const START_OF_LATER_LINE = /\n(?=[^\n])/g
-const BASE64 = /^[A-Za-z\d+/]+=*$/
-
-/** The layout of the admin's file: `oc` does not indent a list under its key. All its documents share one scan. */
-const styleOf = remember((text: string): ToStringOptions => ({
-  ...WRITING,
-  indentSeq: !LIST_LEVEL_WITH_ITS_KEY.test(text),
-  flowCollectionPadding: PADDED_FLOW_COLLECTION.test(text),
-}))
-
-function updateMap(syntax: Document, map: YAMLMap, value: JsonObject): void {
-  const keys = map.items.map(({ key }) => key).filter(isScalar)
-  for (const key of keys.filter((given) => !Object.hasOwn(value, String(given.value)))) {
-    const renamed = RENAMED.get(String(key.value))
-    if (renamed && !map.has(renamed)) key.value = renamed
-  }
-  map.items = map.items.filter(({ key }) => isScalar(key) && Object.hasOwn(value, String(key.value)))
-  for (const [key, field] of Object.entries(value)) map.set(key, updated(syntax, map.get(key, true), field))
-}
-
-function identityOfNode(node: unknown): unknown {
-  if (isMap(node)) return NAMING_KEYS.map((key) => node.get(key)).find(Boolean)
-  return isScalar(node) ? node.value : node
-}
-
-const identityOfValue = (value: unknown): unknown =>
-  isObject(value) ? NAMING_KEYS.map((key) => value[key]).find(Boolean) : value
-
-function updateList(syntax: Document, list: YAMLSeq, values: unknown[]): void {
-  const [first] = list.items
-  // The comment above the first entry is parsed as the list's, but must move with that entry.
-  if (list.commentBefore && isCollection(first) && !first.commentBefore) {
-    first.commentBefore = list.commentBefore
-    list.commentBefore = undefined
-  }
-  const unused = new Map(list.items.map((item) => [identityOfNode(item), item]))
-  list.items = values.map((value) => {
-    const identity = identityOfValue(value)
-    const match = unused.get(identity)
-    unused.delete(identity)
-    return updated(syntax, match, value)
-  })
-}
-
-/** A node for `value` that keeps the comments, order and spelling of `node` wherever the two agree. */
-function updated(syntax: Document, node: unknown, value: unknown): unknown {
-  if (isMap(node) && isObject(value)) {
-    updateMap(syntax, node, value)
-    return node
-  }
-  if (isSeq(node) && Array.isArray(value)) {
-    updateList(syntax, node, value)
-    return node
-  }
-  if (isScalar(node) && node.value === value) return node
-  const fresh = syntax.createNode(value, { aliasDuplicateObjects: false })
-  return isScalar(node) ? Object.assign(fresh, { comment: node.comment }) : fresh
-}
+const INDENTATION = /^[ \t]*/
 
 function withEdit(whole: unknown, { path: [key, ...rest], value }: Edit): unknown {
   if (key === undefined) return value
@@ -98,86 +36,84 @@ function withEdit(whole: unknown, { path: [key, ...rest], value }: Edit): unknow
   return isObject(whole) ? { ...whole, [key]: withEdit(whole[key], { path: rest, value }) } : whole
 }
 
-export const editedValue = ({ document, edits }: EditedDocument): unknown => edits.reduce(withEdit, document.value)
+const editedValue = ({ document, edits }: EditedDocument): unknown => edits.reduce(withEdit, document.value)
 
-function mappingText(map: YAMLMap, value: JsonObject, style: ToStringOptions): string {
-  const alone = new Document(undefined, DIALECT)
-  updateMap(alone, map, value)
-  // These stand outside the part of the file that is replaced.
-  alone.contents = Object.assign(map, { anchor: undefined, comment: undefined, commentBefore: undefined })
-  map.spaceBefore = false
-  return alone.toString(style)
+/** The value with the keys that `earlier` has too in their old order. The entries of a list follow its first. */
+function inOrderOf(earlier: unknown, value: unknown): unknown {
+  if (Array.isArray(value)) return value.map((item) => inOrderOf(valueAt(earlier, [0]), item))
+  if (!isObject(value) || !isObject(earlier)) return value
+  const keys = Object.keys({ ...earlier, ...value }).filter((key) => Object.hasOwn(value, key))
+  return Object.fromEntries(keys.map((key) => [key, inOrderOf(earlier[key], value[key])]))
 }
 
-const scalarText = (value: unknown): string =>
-  `${typeof value === 'string' && BASE64.test(value) ? value : JSON.stringify(value)}\n`
-
-/** Replaces only the edited value. There is no splice for one that is reached through an alias. */
-function spliceOfValue({ syntax, text }: InputDocument, { path, value }: Edit): Splice[] {
-  const node = syntax.getIn(path, true)
-  if (!(isMap(node) || isScalar(node)) || !node.range) return []
-  const [start, end] = node.range
-  const written = isMap(node) && isObject(value) ? mappingText(node, value, styleOf(text)) : scalarText(value)
-  const column = start - text.lastIndexOf('\n', start - 1) - 1
-  const indented = written.replace(START_OF_LATER_LINE, `\n${' '.repeat(column)}`)
-  return [{ start, end, text: text[end - 1] === '\n' ? indented : indented.slice(0, -1) }]
+function splicesOfJson({ document, edits }: EditedDocument): Splice[] {
+  const source = document.text.slice(...document.range)
+  const tree = parseTree(source)
+  const unit = FIRST_INDENTATION.exec(source)?.[1]
+  return edits.flatMap(({ path, value }) => {
+    const node = tree && findNodeAtLocation(tree, [...path])
+    if (!node) return []
+    const indentation = INDENTATION.exec(source.slice(source.lastIndexOf('\n', node.offset) + 1))?.[0]
+    const json = JSON.stringify(inOrderOf(valueAt(document.value, path), value), undefined, unit)
+    const start = document.range[0] + node.offset
+    return { start, end: start + node.length, text: json.replaceAll('\n', `\n${indentation}`) }
+  })
 }
 
-/** Replaces the whole document, which loses the comments of YAML. */
-function spliceOfDocument(edited: EditedDocument): Splice {
-  const { format, range, text } = edited.document
-  const [start, end] = range
-  if (format === 'yaml') return { start, end, text: toYaml(editedValue(edited)) }
-  const indentation = FIRST_INDENTATION.exec(text.slice(start, end))?.[1]
-  return { start, end, text: JSON.stringify(editedValue(edited), undefined, indentation) }
-}
-
-function splicesOfValues(edited: EditedDocument): Splice[] {
-  const { document, edits } = edited
-  return document.format === 'json'
-    ? [spliceOfDocument(edited)]
-    : edits.flatMap((edit) => spliceOfValue(document, edit))
+function splicesOf(edited: EditedDocument): Splice[] {
+  const { syntax, text } = edited.document
+  if (!syntax) return splicesOfJson(edited)
+  return edited.edits.flatMap(({ path, value }) => spliceOfYaml(syntax.getIn(path, true), value, text))
 }
 
 const valuesIn = (bytes: Buffer, file: string): unknown[] | undefined =>
   readDocuments(bytes, file).value?.map(({ value }) => value)
 
-/** False when an alias leads into or out of an edited value. */
-function splicesWork(edited: EditedDocument, splices: Splice[], file: string): boolean {
-  const { range, text } = edited.document
-  const [start, end] = range
+/** The text of one document, with the splices made. */
+function splicedDocument({ text, range: [start, end] }: InputDocument, splices: Splice[]): Buffer {
   const shifted = splices.map((splice) => ({ ...splice, start: splice.start - start, end: splice.end - start }))
-  const alone = spliceText(Buffer.from(text.slice(start, end)), shifted)
-  return isDeepStrictEqual(valuesIn(alone, file), [editedValue(edited)])
+  const margin = ' '.repeat(columnOf(text, start))
+  return Buffer.concat([Buffer.from(margin), spliceText(Buffer.from(text.slice(start, end)), shifted)])
 }
 
-function lostComments({ document }: EditedDocument): Finding {
-  const message = 'has a YAML alias for a value that changes, so the document is written again without its comments'
-  return finding('warning', 'rewritten', message, document.place, 'To keep them, write out the alias first.')
-}
+/** When an alias leads into or out of an edited value, the whole document is written again without aliases. */
+function workingSplicesOf(edited: EditedDocument, file: string): { splices: Splice[]; losses: Finding[] } {
+  const { document } = edited
+  const [start, end] = document.range
+  const loss = (message: string, remedy: string): Finding =>
+    finding('warning', 'rewritten', message, document.place, remedy)
+  const splices = splicesOf(edited)
+  if (document.format === 'json') return { splices, losses: [] }
 
-export interface EditedFile {
-  /** In the encoding of the original. */
-  bytes: Buffer
-  warnings: Finding[]
+  const spliced = splicedDocument(document, splices)
+  if (!isDeepStrictEqual(valuesIn(spliced, file), [editedValue(edited)])) {
+    const message = 'has a YAML alias for a value that changes, so the result has none of its aliases and comments'
+    const losses = [loss(message, 'To keep them, write out that alias first.')]
+    return { splices: [{ start, end, text: toYaml(editedValue(edited)) }], losses }
+  }
+  const [before, after] = [traitsOf(document.text.slice(start, end)), traitsOf(spliced.toString())]
+  const losses: Finding[] = []
+  if (after.merges < before.merges) {
+    losses.push(
+      loss('has a YAML << merge in what changes, which the result lacks', 'Write out the merged fields first.'),
+    )
+  }
+  if (!isDeepStrictEqual(after.comments, before.comments)) {
+    losses.push(loss('has a comment that the result cannot keep', 'Move it to a line of its own, above a field.'))
+  }
+  return { splices, losses }
 }
 
 /** The file with these edits, once it is seen to read back as it should. `documents` are all that it holds. */
 export function editFile(original: Buffer, file: string, documents: EditedDocument[]): Result<EditedFile> {
-  const expected = documents.map(editedValue)
-  const changed = documents.filter(({ edits }) => edits.length > 0)
-  const splices = new Map(changed.map((edited) => [edited, splicesOfValues(edited)]))
-  const spliced = (): Buffer | undefined => {
-    const bytes = spliceText(original, [...splices.values()].flat())
-    return isDeepStrictEqual(valuesIn(bytes, file), expected) ? bytes : undefined
+  const changes = documents.filter(({ edits }) => edits.length > 0).map((edited) => workingSplicesOf(edited, file))
+  const bytes = spliceText(
+    original,
+    changes.flatMap(({ splices }) => splices),
+  )
+  if (isDeepStrictEqual(valuesIn(bytes, file), documents.map(editedValue))) {
+    return ok({ bytes, losses: changes.flatMap(({ losses }) => losses) })
   }
-  const inPlace = spliced()
-  if (inPlace) return ok({ bytes: inPlace, warnings: [] })
-
-  const rewritten = changed.filter((edited) => !splicesWork(edited, splices.get(edited) ?? [], file))
-  for (const edited of rewritten) splices.set(edited, [spliceOfDocument(edited)])
-  const bytes = spliced()
-  if (bytes) return ok({ bytes, warnings: rewritten.map(lostComments) })
   const message = 'cannot be edited without changing other values in it'
   return failed(finding('error', 'unreadable', message, { file, path: [] }, 'Write out its YAML aliases first.'))
 }

@@ -30,7 +30,8 @@ export interface ParsedDocument {
   offsetOf: (path: Path) => number | undefined
   /** The text of the scalar at a path. JSON has only one way to write a number. */
   spellingOf?: (path: Path) => string | undefined
-  syntax: () => Document
+  /** Only YAML has it. */
+  syntax?: Document
   warnings: Flaw[]
 }
 
@@ -53,12 +54,6 @@ export const comment = (offset: number | undefined): Flaw => ({
   remedy: 'Remove the comment.',
 })
 
-export const unclosedQuote = (offset: number): Flaw => ({
-  message: 'has a quote that opens on this line and is never closed',
-  offset,
-  remedy: 'Add the closing quote.',
-})
-
 export const template = (offset: number): Flaw => ({
   message: 'is a template, as Helm and Ansible use, with a {{placeholder}} that is not filled in',
   offset,
@@ -66,15 +61,7 @@ export const template = (offset: number): Flaw => ({
 })
 
 export const SLASH_COMMENT = /^\/[/*]/
-
-export function isEscaped(text: string, offset: number): boolean {
-  let backslashes = 0
-  while (text[offset - 1 - backslashes] === '\\') backslashes++
-  return backslashes % 2 === 1
-}
-
-export const startsPlaceholder = (text: string, offset: number): boolean =>
-  text.startsWith('{{', offset) || text.startsWith('{%', offset)
+export const PLACEHOLDER = /^\{[{%]/
 
 /** Characters that look like a space or like nothing. They come with text that is copied from a web page. */
 export const ODD_SPACE = /[\u00A0\u2000-\u200B\u202F\u205F\u2060\u3000\uFEFF]/

@@ -1,17 +1,14 @@
-import { LineCounter, type Document } from 'yaml'
+import { LineCounter } from 'yaml'
 import { finding, type Finding, type Place, type Severity } from '../core/finding.js'
 import { failed, ok, type Result } from '../core/result.js'
-import { MaybeYaml } from './json-mistakes.js'
-import { readJson } from './json.js'
 import { Refusal, type Flaw, type ParsedDocument } from './flaws.js'
+import { MaybeYaml, readJson } from './json.js'
 import { decodeText, NOT_TEXT } from './text.js'
 import { readYaml } from './yaml.js'
 
 /** A YAML or JSON document of a file. */
-export interface InputDocument extends Pick<ParsedDocument, 'value' | 'format' | 'range'> {
+export interface InputDocument extends Pick<ParsedDocument, 'value' | 'format' | 'range' | 'syntax'> {
   place: Place
-  /** For JSON it is built on each use. */
-  readonly syntax: Document
   /** Of the whole file. */
   text: string
   warnings: Finding[]
@@ -74,24 +71,11 @@ export function readDocuments(bytes: Buffer, file: string): Result<InputDocument
   const lineAt = lineFinder(text)
   const toFinding = (severity: Severity, { code = 'unreadable', message, offset, remedy }: Flaw): Finding =>
     finding(severity, code, message, { file, path: [], lineOf: () => lineAt(offset) }, remedy)
-  const located = ({
-    value,
-    format,
-    range,
-    offsetOf,
-    spellingOf,
-    syntax,
-    warnings,
-  }: ParsedDocument): InputDocument => ({
-    value,
-    format,
-    range,
+  const located = ({ offsetOf, spellingOf, warnings, ...document }: ParsedDocument): InputDocument => ({
+    ...document,
     text,
     place: { file, path: [], lineOf: (path) => lineAt(offsetOf(path)), spellingOf },
     warnings: warnings.map((flaw) => toFinding('warning', flaw)),
-    get syntax() {
-      return syntax()
-    },
   })
 
   try {

@@ -7,7 +7,7 @@ export interface Splice {
   text: string
 }
 
-export const NOT_TEXT = 'is not UTF-8 or UTF-16 text'
+export const NOT_TEXT = 'is not UTF-8 text, or UTF-16 with a byte order mark'
 
 const BYTE_ORDER_MARKS = /^\uFEFF+/
 /** Two carriage returns come from converting a file twice. */
@@ -15,12 +15,8 @@ const FOREIGN_LINE_END = /\r{1,2}\n|\r/g
 const ANY_LINE_END = /\r{0,2}\n|\r/
 
 function encodingOf([first, second]: Buffer): Encoding {
-  const hasLittleEndianMark = first === 0xff && second === 0xfe
-  const hasBigEndianMark = first === 0xfe && second === 0xff
-  // Without a mark, the zero byte of the first ASCII character tells.
-  if (hasLittleEndianMark || (first !== 0 && second === 0)) return 'utf-16le'
-  if (hasBigEndianMark || (first === 0 && second !== 0)) return 'utf-16be'
-  return 'utf-8'
+  if (first === 0xff && second === 0xfe) return 'utf-16le'
+  return first === 0xfe && second === 0xff ? 'utf-16be' : 'utf-8'
 }
 
 const decodeExactly = (bytes: Buffer): string =>
@@ -32,7 +28,7 @@ function encode(text: string, encoding: Encoding): Buffer {
   return encoding === 'utf-16le' ? littleEndian : littleEndian.swap16()
 }
 
-/** Text as editors and shells save it: UTF-8 or UTF-16, with or without a BOM, and with any line ending. */
+/** Text as editors and shells save it: UTF-8, or what its BOM says, with any line ending. */
 export function decodeText(bytes: Buffer): string | undefined {
   try {
     const text = decodeExactly(bytes)

@@ -1,15 +1,6 @@
 import { isMap, isNode, isScalar, isSeq, Scalar, visit } from 'yaml'
 import type { Document, ErrorCode, YAMLError, YAMLMap } from 'yaml'
-import {
-  comment,
-  duplicateKey,
-  ODD_SPACE,
-  oddSpace,
-  SLASH_COMMENT,
-  template,
-  unclosedQuote,
-  type Flaw,
-} from './flaws.js'
+import { comment, duplicateKey, ODD_SPACE, oddSpace, SLASH_COMMENT, template, type Flaw } from './flaws.js'
 
 // The parser's own messages quote the text, which may be secret.
 const CAUSES: Partial<Record<ErrorCode, string>> = {
@@ -59,7 +50,10 @@ export function syntaxFlaw(syntax: Document, text: string): Flaw | undefined {
   const [offset] = error.pos
 
   const opening = runawayQuote(syntax, text, offset)
-  if (opening !== undefined) return unclosedQuote(opening)
+  if (opening !== undefined) {
+    const message = 'has a quote that opens on this line and is never closed'
+    return { message, offset: opening, remedy: 'Add the closing quote.' }
+  }
 
   const { start, lines } = linesAround(text, error)
   const oddSpaceAt = lines.search(MISPLACED_ODD_SPACE)

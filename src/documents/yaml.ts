@@ -1,11 +1,10 @@
-import { Composer, isAlias, isMap, isNode, isScalar, isSeq, Lexer, Parser } from 'yaml'
-import type { CST, Document, Pair, YAMLMap } from 'yaml'
+import { Composer, CST, isAlias, isMap, isNode, isScalar, isSeq, Lexer, Parser } from 'yaml'
+import type { Alias, Document, Node, Pair, YAMLMap } from 'yaml'
 import type { Path } from '../core/finding.js'
 import { isObject } from '../core/json.js'
 import { LIMITS, MIB } from '../core/limits.js'
-import { Refusal, startsPlaceholder, template, tooDeep, type Flaw, type ParsedDocument } from './flaws.js'
+import { PLACEHOLDER, Refusal, template, tooDeep, type Flaw, type ParsedDocument } from './flaws.js'
 import { DIALECT } from './yaml-dialect.js'
-import { disguiseLongStrings, LONG_STRING, restoreLongString } from './yaml-long-strings.js'
 import { keyFlaw, oddSpaceAround, syntaxFlaw } from './yaml-mistakes.js'
 
 /** What the documents of one file may still expand to. */
@@ -16,6 +15,8 @@ interface Budget {
 
 /** The parser's stack also holds the document and the current scalar. */
 const DEEPEST_STACK = LIMITS.nesting + 2
+const LONG_STRING = 65_536
+const SIMPLE_DOUBLE_QUOTED = /^"[^\\'\n]*"$/
 const MERGE_KEY = Symbol('<<')
 
 const pastLimit = (message: string, offset?: number): Refusal => new Refusal({ code: 'too-large', message, offset })
@@ -24,31 +25,44 @@ function refuse(flaw: Flaw | undefined): void {
   if (flaw) throw new Refusal(flaw)
 }
 
+/**
+ * The library builds a double-quoted string one character at a time, with about 30 bytes of memory for each.
+ * Without an escape, single quotes mean the same and are read in one piece.
+ */
+function inCheaperQuotes(lexeme: string): string {
+  const isSimple = lexeme.length > LONG_STRING && SIMPLE_DOUBLE_QUOTED.test(lexeme)
+  return isSimple ? `'${lexeme.slice(1, -1)}'` : lexeme
+}
+
 /** Parses while watching the limits, so that a hostile file is refused before it is built. */
 function* tokensOf(text: string): Generator<CST.Token> {
   const parser = new Parser()
   let count = 0
-  let hasLongString = false
-  const prepared = (token: CST.Token): CST.Token => {
-    if (hasLongString && token.type === 'document') disguiseLongStrings(token)
-    return token
-  }
+  let isUnquotedText = false
   for (const lexeme of new Lexer().lex(text)) {
-    if (lexeme === '{' && startsPlaceholder(text, parser.offset)) refuse(template(parser.offset))
-    for (const token of parser.next(lexeme)) yield prepared(token)
+    const { offset } = parser
+    if (lexeme === '{' && PLACEHOLDER.test(text.slice(offset, offset + 2))) refuse(template(offset))
+    yield* parser.next(isUnquotedText ? lexeme : inCheaperQuotes(lexeme))
+    isUnquotedText = lexeme === CST.SCALAR
     if (parser.stack.length > DEEPEST_STACK) refuse(tooDeep(parser.offset))
     if (++count > LIMITS.yamlTokens) throw pastLimit(`has more than the limit of ${LIMITS.yamlTokens} YAML tokens`)
-    hasLongString ||= lexeme.length > LONG_STRING && lexeme.startsWith('"')
   }
-  for (const token of parser.end()) yield prepared(token)
+  yield* parser.end()
 }
 
-/** Checks every node and completes the long strings. Returns the warnings. */
+/** The library would search the whole document for each alias. */
+const anchorsOfAliases = new WeakMap<Alias, Node | undefined>()
+
+export const resolved = (node: unknown): unknown => (isAlias(node) ? anchorsOfAliases.get(node) : node)
+
+/** Checks every node and resolves the aliases. Returns the warnings. */
 function inspect(syntax: Document, text: string): Flaw[] {
+  const anchors = new Map<string, Node>()
   let warning: Flaw | undefined
   let aliases = 0
   // The library's own `visit` copies the path at every node.
   const walk = (node: unknown): void => {
+    if (isNode(node) && node.anchor) anchors.set(node.anchor, node)
     if (isMap(node)) {
       refuse(keyFlaw(node, text))
       for (const { key, value } of node.items) {
@@ -58,9 +72,10 @@ function inspect(syntax: Document, text: string): Flaw[] {
     } else if (isSeq(node)) {
       node.items.forEach(walk)
     } else if (isScalar(node)) {
-      restoreLongString(node, text)
       warning ??= oddSpaceAround(node, text)
-    } else if (isAlias(node) && ++aliases > LIMITS.yamlAliases) {
+    } else if (isAlias(node)) {
+      anchorsOfAliases.set(node, anchors.get(node.source))
+      if (++aliases <= LIMITS.yamlAliases) return
       throw pastLimit(`has more than the limit of ${LIMITS.yamlAliases} YAML aliases`, node.range?.[0])
     }
   }
@@ -119,19 +134,18 @@ function offsetIn(syntax: Document, path: Path): number | undefined {
 }
 
 /** The value that a mapping has for a key, of its own or from a << merge. */
-function fieldOf(node: unknown, name: string, syntax: Document): unknown {
-  if (isAlias(node)) return fieldOf(node.resolve(syntax), name, syntax)
+function fieldOf(parent: unknown, name: string): unknown {
+  const node = resolved(parent)
   if (isSeq(node)) return node.items[Number(name)]
   if (!isMap(node)) return undefined
-  const merged = pairOf(node, String(MERGE_KEY))?.value
+  const merged = resolved(pairOf(node, String(MERGE_KEY))?.value)
   const sources = isSeq(merged) ? merged.items : [merged]
-  return pairOf(node, name)?.value ?? sources.map((source) => fieldOf(source, name, syntax)).find(Boolean)
+  return pairOf(node, name)?.value ?? sources.map((source) => fieldOf(source, name)).find(Boolean)
 }
 
 function spellingIn(syntax: Document, path: Path): string | undefined {
-  const node = path.reduce<unknown>((parent, step) => fieldOf(parent, String(step), syntax), syntax.contents)
-  const scalar = isAlias(node) ? node.resolve(syntax) : node
-  return isScalar(scalar) ? scalar.source : undefined
+  const node = resolved(path.map(String).reduce<unknown>(fieldOf, syntax.contents))
+  return isScalar(node) ? node.source : undefined
 }
 
 function toDocument(syntax: Document, text: string, budget: Budget): ParsedDocument {
@@ -146,7 +160,7 @@ function toDocument(syntax: Document, text: string, budget: Budget): ParsedDocum
     range: [start, end],
     offsetOf: (path) => offsetIn(syntax, path),
     spellingOf: (path) => spellingIn(syntax, path),
-    syntax: () => syntax,
+    syntax,
     warnings,
   }
 }

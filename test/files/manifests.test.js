@@ -70,13 +70,13 @@ t.test('a file as people save it gives the same bytes as a clean one', async (t)
     'a BOM': `\uFEFF${CLEAN}`,
     'CRLF': CLEAN.replaceAll('\n', '\r\n'),
     'UTF-16 from PowerShell': utf16(`\uFEFF${CLEAN}`),
-    'UTF-16 without a BOM': utf16(CLEAN),
     'UTF-16 big-endian': utf16(`\uFEFF${CLEAN}`).swap16(),
     'oc get -o yaml': `${withNulls.replace('metadata:\n', `metadata:\n${bookkeeping}`)}  kernelArguments: null\n`,
     'a merge key': CLEAN.replace('mode: 420', '<<: {mode: 0644}'),
   }
   for (const [name, form] of Object.entries(forms)) t.equal((await withConfig(form)).text, text, name)
   t.equal((await served({ 'all/in/ONE.YML': `${CLEAN}---\n${POOL}` })).text, text, 'several documents')
+  t.match(readDocument(utf16(CLEAN), 'a.yaml').findings, [{ message: /UTF-16 with a byte order mark$/ }])
   const clutter = {
     'README.md': '# a: b: c',
     'motd.yaml~': CLEAN,

@@ -17,7 +17,7 @@ t.test('a splice keeps the encoding, the line endings and every other byte', asy
     'a BOM and CRLF': (text) => Buffer.from(`\uFEFF${crlf(text)}`),
     'mixed line endings': (text) => Buffer.from(text.replace('# end\n', '# end\r\n')),
     'UTF-16': (text) => Buffer.from(`\uFEFF${crlf(text)}`, 'utf16le'),
-    'UTF-16 big-endian': (text) => Buffer.from(text, 'utf16le').swap16(),
+    'UTF-16 big-endian': (text) => Buffer.from(`\uFEFF${text}`, 'utf16le').swap16(),
   }
   for (const [name, saved] of Object.entries(forms)) {
     const original = saved('a: é\nb: 1\nc: 2\n# end\nd: 3\n')

@@ -1,29 +1,35 @@
-import { Command } from 'commander'
+import { Command, Option } from 'commander'
+import { createTwoFilesPatch, FILE_HEADERS_ONLY } from 'diff'
 import type { Spec } from '../../../schemas/spec.js'
 import { UserError, valueOrThrow } from '../../core/errors.js'
+import { isError, type Finding } from '../../core/finding.js'
 import type { Release } from '../../core/release.js'
 import { isSpec2 } from '../../core/specs.js'
+import { plural } from '../../core/wording.js'
 import { readDocuments } from '../../documents/read.js'
+import { decodeText } from '../../documents/text.js'
 import { readOrThrow } from '../../files/read.js'
+import { translateToText, type Target } from '../../migrate/file.js'
+import { filesToMigrate, migrateFile, type InPlaceOptions } from '../../migrate/in-place.js'
 import { asRelease, asSpec, excludeOption, strictOption, withOptions } from '../flags.js'
-import { showFindingsOrStop } from '../output.js'
+import { print, showFindingsOrStop, warn, worded } from '../output.js'
 import { translationFlags, translationOptionsOf, type TranslationFlags } from '../translation-flags.js'
-import type { InPlaceFlags } from '../translation/in-place.js'
-import type { Target } from '../translation/manifests.js'
-import { translateToText } from '../translation/to-text.js'
 
-interface Flags extends TranslationFlags, InPlaceFlags {
+interface Flags extends TranslationFlags, InPlaceOptions {
   to: Spec
   write?: boolean
   payloadVersion?: Release
 }
 
 const STANDARD_INPUT = '-'
+/** Comparing takes quadratic time in the number of changed lines. */
+const MOST_CHANGED_LINES = 10_000
 
 async function printTranslation(paths: string[], target: Target, flags: Flags): Promise<void> {
   const [path = STANDARD_INPUT, second] = paths
   if (second !== undefined) throw new UserError('give one file, or add --write to migrate several in place', 2)
   if (flags.exclude) throw new UserError('--exclude is for a directory, which needs --write', 2)
+  if (flags.allowUpdate) throw new UserError('--allow-update needs --write', 2)
   const stream = path === STANDARD_INPUT ? process.stdin : undefined
   if (stream?.isTTY) throw new UserError('give a FILE, or pipe a config to standard input', 2)
 
@@ -34,14 +40,44 @@ async function printTranslation(paths: string[], target: Target, flags: Flags): 
   process.stdout.write(text)
 }
 
+function showFindings(findings: Finding[]): void {
+  for (const found of findings.filter(({ severity }) => severity !== 'change')) warn(worded(found))
+}
+
+function printEdit(file: string, before: Buffer, after: Buffer): void {
+  const [oldText = '', newText = ''] = [before, after].map(decodeText)
+  const options = { context: 3, maxEditLength: MOST_CHANGED_LINES, headerOptions: FILE_HEADERS_ONLY }
+  const patch = createTwoFilesPatch(file, file, oldText, newText, undefined, undefined, options)
+  if (patch === undefined)
+    print(`${file}: the edit is too long to show; to see the result, run translate on this file alone`)
+  else process.stdout.write(patch)
+}
+
 async function writeTranslations(paths: string[], target: Target, flags: Flags): Promise<void> {
   if (isSpec2(target.to)) throw new UserError('--write migrates to spec 3, so give one, as in --to 3.2', 2)
   if (paths.length === 0 || paths.includes(STANDARD_INPUT)) {
     throw new UserError('--write needs the files or directories to migrate, and cannot take standard input', 2)
   }
-  // Loaded only here, so that translating one file starts quickly.
-  const { migrateInPlace } = await import('../translation/in-place.js')
-  await migrateInPlace(paths, target, flags)
+  const { files, findings: unlisted } = await filesToMigrate(paths, flags)
+  showFindings(unlisted)
+
+  const verb = flags.dryRun ? 'would migrate' : 'migrated'
+  let migrated = 0
+  let failures = unlisted.length
+  for (const file of files) {
+    const { findings, machineConfigs = [], edit } = await migrateFile(file, paths.includes(file), target, flags)
+    showFindings(findings)
+    if (flags.dryRun && edit) printEdit(file, edit.before, edit.after)
+    if (findings.some(isError)) {
+      failures++
+      continue
+    }
+    for (const { name, from } of machineConfigs)
+      print(`${file}: ${verb} MachineConfig ${name} from spec ${from} to ${target.to}`)
+    migrated += machineConfigs.length
+  }
+  print(`Read ${plural(files.length, 'file')}, and ${verb} ${plural(migrated, 'MachineConfig')}.`)
+  if (failures > 0) throw new UserError(`left ${plural(failures, 'path')} unchanged because of the errors above`)
 }
 
 function run(paths: string[], flags: Flags): Promise<void> {
@@ -55,6 +91,8 @@ export const translateCommand = (): Command =>
     .argument('[path...]', 'one file, or - for standard input (the default); with --write, files and directories')
     .requiredOption('--to <version>', 'the spec to write', asSpec)
     .option('--write', 'migrate spec 2 MachineConfigs in place, and list them')
+    .option('--allow-update', 'with --write: migrate even if the nodes will then update')
+    .addOption(new Option('--dry-run', 'show the edits of --write, and change nothing').implies({ write: true }))
     .option('--payload-version <version>', 'refuse what the operator of this OpenShift release refuses', asRelease)
     .addOption(excludeOption())
     .addOption(strictOption())

@@ -5,7 +5,7 @@ import { documentsOf, testWithCluster } from '../../helpers/kubernetes.js'
 import { clusterVersion, NAMESPACE, OBSERVER_NAMESPACE } from '../../helpers/kubernetes-objects.js'
 import { controllerConfig, machineConfig, renderedPool, withFiles } from '../../helpers/manifests.js'
 import { ROOT } from '../../helpers/programs.js'
-import { NEW_NODE, request, startServer } from '../../helpers/server.js'
+import { NEW_NODE, request, startServer, withDefaults } from '../../helpers/server.js'
 import t from '../../helpers/tap.js'
 import { until } from '../../helpers/wait.js'
 
@@ -54,7 +54,7 @@ testWithCluster(t, 'the three installs', async (t, cluster) => {
       command === 'start' ? cluster.startArgs(user) : [command, `--kubeconfig=${cluster.kubeconfigs[user]}`]
     const { certFile, keyFile } = cluster.tls
     const admission = ['--admission-port=0', `--admission-cert=${certFile}`, `--admission-key=${keyFile}`]
-    const server = await startServer(t, [...access, ...flags, ...admission])
+    const server = await startServer(t, [...withDefaults(access, flags), ...admission])
     await server.ready()
     return server
   }

@@ -13,19 +13,19 @@ import { modelOf, stepsOf, type ModelFile } from '../ignition/model.js'
 import { originOf } from '../ignition/origin.js'
 import { stepsToModel, translateConfig, writeModel } from '../ignition/translate.js'
 import type { Manifest } from '../kubernetes/manifest.js'
-import { partsLostInConversion, partsReadDifferently } from './conversion-limits.js'
-import { convertAsTheOperator } from './conversion.js'
-import { isHostConfig } from './objects.js'
-import { operatorCanRender, rendersAlike } from './operator-view.js'
+import { partsLostInConversion, partsReadDifferently } from '../machineconfig/conversion-limits.js'
+import { convertAsTheOperator } from '../machineconfig/conversion.js'
+import { isHostConfig } from '../machineconfig/objects.js'
+import { operatorCanRender, rendersAlike } from '../machineconfig/operator-view.js'
 import {
   refusalsAsAPool,
   refusalsOfConversion,
   refusalsOfFiles,
   refusalsOfSpec,
   withOperatorSeverity,
-} from './operator.js'
-import { readOwnConfig, settleRepeats } from './read.js'
-import { releaseRefusals } from './releases.js'
+} from '../machineconfig/operator.js'
+import { readOwnConfig, settleRepeats } from '../machineconfig/read.js'
+import { releaseRefusals } from '../machineconfig/releases.js'
 
 // A migration must not update the nodes, so it aims at a config from which the operator renders the same bytes.
 
@@ -49,6 +49,14 @@ function needsTranslation({ ignition, storage }: Config2, { fsMap }: Translation
 }
 
 const withSource = (file: ModelFile): ModelFile => ({ ...file, contents: file.contents && orEmpty(file.contents) })
+
+/** Of two entries for one file or unit only the last counts, so the text of the other is lost. */
+function warnOfRepeats(config: Config2, context: TranslationContext): void {
+  const settling = new TranslationContext(context.options, context.image)
+  settleRepeats(config, settling)
+  const remedy = 'Join the two entries, or remove this one.'
+  context.addAll(settling.findings.map((found) => ({ ...found, severity: 'warning', code: 'ignored-field', remedy })))
+}
 
 function migrateUp(config: Config2, to: Spec, context: TranslationContext): Config | undefined {
   const converted = needsTranslation(config, context.options) ? undefined : convertAsTheOperator(config)
@@ -169,6 +177,7 @@ export function migrateMachineConfig(
   const context = new TranslationContext(options, 'rhcos')
   const isForTheOperator = !isHostConfig(manifest.metadata)
   const input = readOwnConfig(manifest, context)
+  if (input && isConfig2(input) && !isSpec2(to)) warnOfRepeats(input, context)
   const config = input && (isForTheOperator ? rewrite(input, to, context) : migrateHostConfig(input, to, context))
   if (config && isForTheOperator) {
     context.findings.push(...refusalsOfResult(manifest, input, config, release))
