@@ -1,8 +1,8 @@
+import type { OutgoingHttpHeaders } from 'node:http'
 import { negotiate as negotiateEncoding } from '@fastify/accept-negotiator'
 import type { FastifyPluginCallback, FastifyReply, FastifyRequest } from 'fastify'
 import type { Spec } from '../schemas/spec.js'
 import type { Problem } from '../src/core/problem.js'
-import { remember } from '../src/core/remember.js'
 import { isSpec2 } from '../src/core/specs.js'
 import type { Answer, Form } from '../src/render/answer.js'
 import type { HostQuery } from '../src/render/hosts/hosts.js'
@@ -33,8 +33,7 @@ type ConfigRequest = FastifyRequest<Route>
 
 interface PreparedResponse {
   status: number
-  /** Names and values in turn. */
-  headers: string[]
+  headers: OutgoingHttpHeaders
   chunks: readonly Buffer[]
   etag?: string
 }
@@ -47,23 +46,19 @@ const NOT_PRETTY = [undefined, 'false', '0']
 const matches = (ifNoneMatch: string | undefined, etag: string): boolean =>
   ifNoneMatch !== undefined && ifNoneMatch.split(',').some((tag) => ['*', etag, `W/${etag}`].includes(tag.trim()))
 
-const takesGzip = remember(
-  (acceptEncoding: string | undefined) =>
-    negotiateEncoding(acceptEncoding?.toLowerCase() ?? '', ['gzip', 'identity']) === 'gzip',
-)
-
 const formOf = ({ headers, query }: ConfigRequest): Form => ({
   pretty: !NOT_PRETTY.includes(query.pretty?.toString()),
-  gzip: takesGzip(headers['accept-encoding']),
+  gzip: negotiateEncoding(headers['accept-encoding']?.toLowerCase() ?? '', ['gzip', 'identity']) === 'gzip',
 })
 
 function configResponse({ headers: asked }: ConfigRequest, answer: Answer, form: Form): PreparedResponse {
   const { chunks, length, etag } = answer.body(form)
-  const headers = ['ETag', etag, 'Vary', VARY, 'Cache-Control', 'private, no-cache']
-  if (isSpec2(answer.spec)) headers.push('Warning', SPEC_2_WARNING)
+  const headers: OutgoingHttpHeaders = { 'ETag': etag, 'Vary': VARY, 'Cache-Control': 'private, no-cache' }
+  if (isSpec2(answer.spec)) headers.Warning = SPEC_2_WARNING
   if (matches(asked['if-none-match'], etag)) return { status: 304, headers, chunks: [], etag }
-  headers.push('Content-Type', 'application/json', 'Content-Length', String(length))
-  if (form.gzip) headers.push('Content-Encoding', 'gzip')
+  headers['Content-Type'] = 'application/json'
+  headers['Content-Length'] = length
+  if (form.gzip) headers['Content-Encoding'] = 'gzip'
   return { status: 200, headers, chunks, etag }
 }
 
@@ -75,14 +70,14 @@ function fileResponse(contents: Buffer): PreparedResponse {
     // A browser must not take a file for a page.
     'X-Content-Type-Options': 'nosniff',
   }
-  return { status: 200, headers: Object.entries(headers).flat(), chunks: [contents] }
+  return { status: 200, headers, chunks: [contents] }
 }
 
 function problemResponse(problem: Problem, agent: string): PreparedResponse {
   const status = statusOf(problem.code, agent)
   const body = Buffer.from(problemBody(problem, status))
   const headers = { ...problemHeaders(status), 'vary': VARY, 'content-length': String(body.length) }
-  return { status, headers: Object.entries(headers).flat(), chunks: [body] }
+  return { status, headers, chunks: [body] }
 }
 
 function hostQueryOf({ query }: ConfigRequest): HostQuery | undefined {
@@ -94,12 +89,6 @@ function hostQueryOf({ query }: ConfigRequest): HostQuery | undefined {
 
 export const configRoute: FastifyPluginCallback<ConfigRouteOptions> = (app, options, done) => {
   const { renderer, defaultSpec, enabledSpecs, outbox, observer } = options
-
-  // Nodes that boot together ask alike.
-  const choose = remember(
-    (accept: string | undefined, agent: string, query: string | undefined, enabled: readonly Spec[]) =>
-      negotiate({ accept, agent, query }, defaultSpec, enabled),
-  )
 
   function hostOf(query: HostQuery | undefined): string | undefined {
     if (query?.name === undefined && query?.mac === undefined) return undefined
@@ -120,7 +109,8 @@ export const configRoute: FastifyPluginCallback<ConfigRouteOptions> = (app, opti
     const { client, method, headers, query } = request
     const { pool } = request.params
     const hostQuery = hostQueryOf(request)
-    const choice = choose(headers.accept, client.agent, query.spec?.toString(), enabledSpecs())
+    const asked = { accept: headers.accept, agent: client.agent, query: query.spec?.toString() }
+    const choice = negotiate(asked, defaultSpec, enabledSpecs())
     const { candidates } = choice
     const form = formOf(request)
     const isCopy = form.pretty || form.gzip

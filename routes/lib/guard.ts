@@ -1,14 +1,29 @@
-import type { FastifyRequest, onRequestHookHandler } from 'fastify'
+import type { FastifyRequest, onRequestAsyncHookHandler, onRequestHookHandler } from 'fastify'
 import { SPECS } from '../../schemas/spec.js'
 import type { Problem } from '../../src/core/problem.js'
 import { isIgnitionAgent } from '../../src/core/user-agent.js'
 import { negotiate } from '../../src/render/negotiate.js'
+import type { Client } from '../../src/telemetry/request-log.js'
 import type { Denial, RequestObserver } from '../../src/telemetry/requests.js'
-import { HEALTH_PATHS } from '../health.js'
+import { HEALTH_PATHS } from '../monitoring.js'
 import { sendProblem, statusOf } from './problem.js'
+
+declare module 'fastify' {
+  interface FastifyRequest {
+    /** Its address is that of the connection, never one from an HTTP header. */
+    readonly client: Client
+  }
+}
 
 /** Why a client may not fetch configs, if it may not. */
 export type Guard = (address: string, authorization: string | undefined) => Problem | undefined
+
+/** Why a client may not read this path of the metrics port, if it may not. */
+export type ReadGuard = (path: string, authorization: string | undefined) => Promise<Problem | undefined>
+
+const GUARDED_PATHS = ['/metrics', '/status']
+/** A browser asks its user for a password only after a 401 with this challenge. */
+const BROWSER_CHALLENGE = 'Basic realm="machine-config-server", charset="UTF-8"'
 
 /** What a denied request asked for, if it came from a machine that is booting. */
 function bootOf({ method, params, headers, client }: FastifyRequest): Denial['boot'] {
@@ -29,5 +44,18 @@ export function guardHook(guard: Guard, observer: RequestObserver): onRequestHoo
     observer.denied({ client, code, status: statusOf(code), boot: bootOf(request) })
     if (code === 'token-missing') reply.header('www-authenticate', 'Bearer')
     sendProblem(reply, refusal)
+  }
+}
+
+/** A denial here is not counted, since every visit of a browser begins with one. */
+export function readGuardHook(guard: ReadGuard): onRequestAsyncHookHandler {
+  return async ({ routeOptions: { url = '' }, headers }, reply) => {
+    const refusal = GUARDED_PATHS.includes(url) && (await guard(url, headers.authorization))
+    if (!refusal) return undefined
+    // Nodes get 511 for an unknown token so that they wait, but a browser has to ask again.
+    const status = refusal.code === 'token-unknown' ? 401 : statusOf(refusal.code)
+    if (status === 401) reply.header('www-authenticate', BROWSER_CHALLENGE)
+    sendProblem(reply, refusal, status)
+    return reply
   }
 }

@@ -1,6 +1,5 @@
 import { EventEmitter, once } from 'node:events'
 import type { ServerResponse } from 'node:http'
-import type { Socket } from 'node:net'
 import { MIB } from '../../src/core/limits.js'
 import { problem, type Problem } from '../../src/core/problem.js'
 import type { Delivery } from '../../src/telemetry/requests.js'
@@ -15,52 +14,37 @@ const PLAIN_SLICE_BYTES = 512 * 1024
 const OVERLOADED = problem('overloaded', 'the server is sending as many configs as it can')
 const STOPPING = problem('not-ready', 'the server is stopping')
 
-/** What is written in one go. A host's answer has several chunks, so a slice may have pieces of more than one. */
-type Slice = readonly Buffer[]
+const lengthOf = (chunks: readonly Buffer[]): number => chunks.reduce((sum, { length }) => sum + length, 0)
 
-const lengthOf = (pieces: readonly Buffer[]): number => pieces.reduce((sum, { length }) => sum + length, 0)
-
-function slicesOf(chunks: readonly Buffer[], sliceBytes: number): Slice[] {
-  if (lengthOf(chunks) <= sliceBytes) return [chunks]
-  const slices: Buffer[][] = []
-  let room = 0
+function* slicesOf(chunks: readonly Buffer[], sliceBytes: number): Generator<Buffer, undefined> {
   for (const chunk of chunks) {
-    for (let start = 0; start < chunk.length;) {
-      if (room === 0) {
-        slices.push([])
-        room = sliceBytes
-      }
-      const piece = chunk.subarray(start, start + room)
-      slices.at(-1)?.push(piece)
-      start += piece.length
-      room -= piece.length
-    }
+    for (let start = 0; start < chunk.length; start += sliceBytes) yield chunk.subarray(start, start + sliceBytes)
   }
-  return slices
 }
 
-/** Writes each slice when the kernel has taken the one before it, and keeps `delivery` up to date. */
-function writeSlices(
-  response: ServerResponse,
-  socket: Socket,
-  slices: readonly Slice[],
-  delivery: Delivery,
-  index = 0,
-): void {
-  const slice = slices[index] ?? []
-  const isLast = index >= slices.length - 1
-  const onWritten = (error?: Error | null): void => {
-    // Node also calls back, without an error, for bytes that were dropped with their connection.
-    if (error || socket.destroyed || socket.errored) return
-    delivery.bytes += lengthOf(slice)
-    if (isLast) delivery.complete = true
-    else writeSlices(response, socket, slices, delivery, index + 1)
+/** Writes each slice when the kernel has taken the one before it. The result is kept up to date. */
+function writeInSlices(response: ServerResponse, chunks: readonly Buffer[]): Delivery {
+  const { socket } = response.req
+  const slices = slicesOf(chunks, 'encrypted' in socket ? TLS_SLICE_BYTES : PLAIN_SLICE_BYTES)
+  const length = lengthOf(chunks)
+  const delivery = { bytes: 0, complete: false }
+
+  function writeNext(): void {
+    const slice = slices.next().value ?? Buffer.alloc(0)
+    const isLast = delivery.bytes + slice.length === length
+    const onWritten = (error?: Error | null): void => {
+      // Node also calls back, without an error, for bytes that were dropped with their connection.
+      if (error || socket.destroyed || socket.errored) return
+      delivery.bytes += slice.length
+      if (isLast) delivery.complete = true
+      else writeNext()
+    }
+    if (isLast) response.end(slice, onWritten)
+    else response.write(slice, onWritten)
   }
-  // Node joins the writes of one tick into one system call.
-  for (const piece of slice.slice(0, -1)) response.write(piece)
-  const lastPiece = slice.at(-1) ?? Buffer.alloc(0)
-  if (isLast) response.end(lastPiece, onWritten)
-  else response.write(lastPiece, onWritten)
+
+  writeNext()
+  return delivery
 }
 
 /**
@@ -73,7 +57,6 @@ export class Outbox {
   /** The bodies that were made for their requests, such as a decoded file, by the responses that hold them. */
   readonly #copies = new Map<ServerResponse, readonly Buffer[]>()
   readonly #events = new EventEmitter()
-  readonly #dueWrites: (() => void)[] = []
 
   constructor(private readonly capacity = MOST_ANSWERS) {}
 
@@ -96,30 +79,18 @@ export class Outbox {
 
   /** Sends a body whose head has been set, and calls back when it has been sent or cut short. */
   send(response: ServerResponse, chunks: readonly Buffer[], onEnd: (delivery: Delivery) => void): void {
-    const { socket } = response.req
-    const slices = slicesOf(chunks, 'encrypted' in socket ? TLS_SLICE_BYTES : PLAIN_SLICE_BYTES)
-    const delivery = { bytes: 0, complete: false }
+    const delivery = writeInSlices(response, chunks)
     this.size++
     response.once('close', () => {
       onEnd(delivery)
       this.size--
       if (this.size === 0) this.#events.emit('empty')
     })
-    this.#writeSoon(() => writeSlices(response, socket, slices, delivery))
   }
 
   /** Refuses new answers, and waits for those under way. */
   async drain(): Promise<void> {
     this.draining = true
     if (this.size > 0) await once(this.#events, 'empty')
-  }
-
-  /** Copying a body empties the processor's cache, so bodies are written together, apart from all other work. */
-  #writeSoon(write: () => void): void {
-    this.#dueWrites.push(write)
-    if (this.#dueWrites.length > 1) return
-    setImmediate(() => {
-      for (const dueWrite of this.#dueWrites.splice(0)) dueWrite()
-    })
   }
 }

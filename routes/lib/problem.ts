@@ -33,8 +33,7 @@ export const problemHeaders = (status: number): Record<string, string> => ({
   ...(STATUSES_TO_RETRY.includes(status) && { 'retry-after': RETRY_AFTER_SECONDS }),
 })
 
-export function sendProblem(reply: FastifyReply, problem: Problem): void {
-  const status = statusOf(problem.code)
+export function sendProblem(reply: FastifyReply, problem: Problem, status = statusOf(problem.code)): void {
   const body = Buffer.from(problemBody(problem, status))
   reply.code(status).headers(problemHeaders(status)).send(body)
 }

@@ -9,6 +9,9 @@ import { translationFlags, type TranslationFlags } from './translation-flags.js'
 /** The flags of every command that runs a server. */
 export interface ObservingFlags extends TranslationFlags, LifecycleFlags {
   metricsPort: number
+  metricsCert?: string
+  metricsKey?: string
+  metricsAuth?: boolean
   bindAddress?: string
   tlsMinVersion?: string
   tlsCipherSuites?: string[]
@@ -93,6 +96,8 @@ function listenerOptions({ bindAddress }: ListenerDefaults): Option[] {
     new Option('--metrics-port <port>', 'the port for /metrics and /status')
       .argParser(asPort)
       .default(DEFAULT_METRICS_PORT),
+    new Option('--metrics-cert <file>', 'the certificate with which that port speaks TLS'),
+    new Option('--metrics-key <file>', 'its private key'),
     new Option('--bind-address <address>', addressHelp).argParser(asAddress).default(bindAddress),
     new Option('--tls-min-version <version>', 'VersionTLS10 to VersionTLS13 (default: VersionTLS12)'),
     new Option('--tls-cipher-suites <names>', 'IANA names, separated by commas (repeatable)').argParser(asNames),
@@ -116,6 +121,12 @@ const logOptions = (): Option[] => [
   // The Go server's logger has these. Ours has no use for them.
   new Option('--vmodule <spec>').hideHelp(),
   new Option('--log-flush-frequency <duration>').hideHelp(),
+]
+
+/** For a server that has an API server. */
+export const clusterServerOptions = (): Option[] => [
+  new Option('--cluster-operator', 'publish the conditions as a ClusterOperator'),
+  new Option('--metrics-auth', 'ask for cluster credentials at /metrics and /status'),
 ]
 
 /** For a server without config ports. */

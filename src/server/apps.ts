@@ -1,23 +1,25 @@
-import Fastify, { type FastifyError, type FastifyInstance, type FastifyReply, type onRequestHookHandler } from 'fastify'
+import Fastify, {
+  type FastifyError,
+  type FastifyInstance,
+  type FastifyReply,
+  type FastifyRequest,
+  type onRequestHookHandler,
+} from 'fastify'
 import type { Logger } from 'pino'
-import type { Registry } from 'prom-client'
 import { admissionRoute } from '../../routes/admission.js'
 import { configRoute, type ConfigRouteOptions } from '../../routes/config.js'
-import { healthRoutes } from '../../routes/health.js'
-import { decorateWithClient } from '../../routes/lib/client.js'
-import { guardHook, type Guard } from '../../routes/lib/guard.js'
+import { guardHook, readGuardHook, type Guard, type ReadGuard } from '../../routes/lib/guard.js'
 import { sendProblem } from '../../routes/lib/problem.js'
-import { metricsRoute } from '../../routes/metrics.js'
-import { rootRoute } from '../../routes/root.js'
-import { statusRoute } from '../../routes/status.js'
+import { healthRoutes, metricsRoute, statusRoute, type MetricsRouteOptions } from '../../routes/monitoring.js'
 import type { AdmissionRequest } from '../../schemas/kubernetes.js'
 import { traceOf } from '../core/errors.js'
 import { MIB } from '../core/limits.js'
 import { problem } from '../core/problem.js'
 import type { Verdict } from '../report/admission.js'
 import type { Report } from '../report/report.js'
-import { CONNECTION_LIMITS } from './ports/limits.js'
-import type { Transport } from './ports/transport.js'
+import { clipped } from '../telemetry/request-log.js'
+import { addressOf, CONNECTION_LIMITS } from './ports/connections.js'
+import type { Transport } from './ports/listener.js'
 
 // One app for each port, so that no route can appear on the wrong one.
 
@@ -31,10 +33,9 @@ interface ConfigAppOptions extends CommonOptions, ConfigRouteOptions {
   metricsPort: number | undefined
 }
 
-interface MetricsAppOptions extends CommonOptions {
-  registry: Registry
+interface MetricsAppOptions extends CommonOptions, MetricsRouteOptions {
+  readGuard: ReadGuard | undefined
   report: () => Promise<Report>
-  beforeScrape: () => Promise<void>
 }
 
 interface AdmissionAppOptions extends CommonOptions {
@@ -55,8 +56,7 @@ const onlyReads: onRequestHookHandler = ({ method }, reply, next) => {
 
 function baseApp(transport: Transport, { log, isReady }: CommonOptions, whatIsHere: string): FastifyInstance {
   const app = Fastify({
-    serverFactory: transport.serverFactory,
-    clientErrorHandler: transport.clientErrorHandler,
+    ...transport,
     routerOptions: {
       ignoreTrailingSlash: true,
       ignoreDuplicateSlashes: true,
@@ -67,7 +67,11 @@ function baseApp(transport: Transport, { log, isReady }: CommonOptions, whatIsHe
     onConstructorPoisoning: 'ignore',
     frameworkErrors: (_error, _request, reply) => sendProblem(reply as FastifyReply, MALFORMED),
   })
-  decorateWithClient(app, (socket) => transport.connections.addressOf(socket))
+  app.decorateRequest('client', {
+    getter(this: FastifyRequest) {
+      return { address: addressOf(this.socket), agent: clipped(this.headers['user-agent'] ?? '') }
+    },
+  })
   app.setNotFoundHandler((_request, reply) => sendProblem(reply, problem('not-found', whatIsHere)))
   app.setErrorHandler((error: FastifyError, _request, reply) => {
     if ((error.statusCode ?? 500) < 500) return sendProblem(reply, MALFORMED)
@@ -93,7 +97,7 @@ export function configApp(transport: Transport, options: ConfigAppOptions): Fast
 export function metricsApp(transport: Transport, options: MetricsAppOptions): FastifyInstance {
   const app = baseApp(transport, options, 'this port serves /metrics and /status, and never a config')
   app.addHook('onRequest', onlyReads)
-  app.register(rootRoute)
+  if (options.readGuard) app.addHook('onRequest', readGuardHook(options.readGuard))
   app.register(metricsRoute, options)
   app.register(statusRoute, options)
   return app

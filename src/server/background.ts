@@ -149,7 +149,7 @@ export async function startBackground(
 
   async function stop(): Promise<void> {
     for (const stopOne of stops) stopOne?.()
-    const lastWrites = Promise.all([keeper.close(), alerts?.push(), publisher?.resign()])
+    const lastWrites = Promise.all([keeper.close(), alerts?.close(), publisher?.resign()])
     await Promise.race([lastWrites, sleep(LAST_WRITES_MS, undefined, { ref: false })])
   }
   return { monitor, usage, alerts, stop }

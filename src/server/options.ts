@@ -4,7 +4,7 @@ import type { Api } from '../kubernetes/api.js'
 import type { UsageStore } from '../retirement/usage/stores.js'
 import type { Source } from '../sources/snapshot.js'
 import type { Subnet } from './subnets.js'
-import type { TlsSettings } from './tls-settings.js'
+import type { TlsSettings } from './tls.js'
 
 export const DEFAULT_METRICS_PORT = 9626
 
@@ -26,6 +26,10 @@ export interface ServerOptions {
   insecurePort?: number
   secure?: TlsPort
   metricsPort: number
+  /** The metrics port again, if it speaks TLS. */
+  metricsTls?: TlsPort
+  /** Whether it asks for cluster credentials. */
+  metricsAuth?: boolean
   admission?: TlsPort
   tls: TlsSettings
   allowedSubnets: Subnet[]

@@ -11,7 +11,7 @@ import { observeRequests } from '../telemetry/requests.js'
 import { openAccess } from './access.js'
 import { admissionApp, configApp, metricsApp } from './apps.js'
 import { startBackground } from './background.js'
-import { watchCertificate, type Certificate } from './certificate.js'
+import { watchCertificate, type Certificate } from './tls.js'
 import { Cleanup } from './cleanup.js'
 import type { ServerOptions } from './options.js'
 import { openPorts, type PortName, type PortParts } from './ports/ports.js'
@@ -28,8 +28,12 @@ async function watchCertificates(
   cleanup: Cleanup,
 ): Promise<Map<PortName, Certificate>> {
   const certificates = new Map<PortName, Certificate>()
-  for (const name of ['secure', 'admission'] as const) {
-    const files = options[name]
+  const tlsPorts = [
+    ['secure', options.secure],
+    ['admission', options.admission],
+    ['metrics', options.metricsTls],
+  ] as const
+  for (const [name, files] of tlsPorts) {
     if (files) certificates.set(name, cleanup.add(await watchCertificate(files.cert, files.key, options.tls, log)))
   }
   return certificates
@@ -38,7 +42,7 @@ async function watchCertificates(
 async function compose(options: ServerOptions, log: Logger, cleanup: Cleanup, sink?: LogSink): Promise<Server> {
   const { source, defaultSpec } = options
   const certificates = await watchCertificates(options, log, cleanup)
-  const access = cleanup.add(await openAccess(options.allowedSubnets, options.tokenFile, log))
+  const access = cleanup.add(await openAccess(options, log))
   const metrics = new Metrics()
   const renderer = new Renderer(source, options.translation, (pool, spec, seconds) =>
     metrics.renders.observe({ pool, spec }, seconds),
@@ -75,7 +79,14 @@ async function compose(options: ServerOptions, log: Logger, cleanup: Cleanup, si
     log,
     metrics,
     certificates,
-    metricsApp: (transport) => metricsApp(transport, { ...common, registry: metrics.registry, report, beforeScrape }),
+    metricsApp: (transport) =>
+      metricsApp(transport, {
+        ...common,
+        readGuard: access.readGuard,
+        registry: metrics.registry,
+        report,
+        beforeScrape,
+      }),
     admissionApp: (transport) =>
       admissionApp(transport, { ...common, judge: (request) => judgeChange(request, renderer, report) }),
     configApp: (transport, metricsPort) => configApp(transport, { ...configs, metricsPort }),

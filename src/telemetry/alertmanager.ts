@@ -1,4 +1,5 @@
 import { unescape } from 'node:querystring'
+import pRetry from 'p-retry'
 import type { Logger } from 'pino'
 import { causeOf, valueOrThrow } from '../core/errors.js'
 import { readLastToken } from '../files/credentials.js'
@@ -8,8 +9,7 @@ export const FIRES_FOR_MS = 3_600_000
 /** Alertmanager forgets its alerts when it restarts. */
 const RESEND_MS = 60_000
 const TIMEOUT_MS = 5000
-const FIRST_RETRY_MS = 250
-const LONGEST_RETRY_MS = 10_000
+const BACKOFF = { retries: Infinity, minTimeout: 250, maxTimeout: 10_000 }
 const ALERTS_PATH = '/api/v2/alerts'
 /** The URL may be given with that path or without it. */
 const OPTIONAL_ENDING = /(\/api\/v2\/alerts)?\/*$/
@@ -42,9 +42,8 @@ function toAlert({ pool, byAccept, since, last }: Firing): object {
 export class AlertPusher {
   readonly #firing = new Map<string, Firing>()
   readonly #url: URL
-  #hasNews = false
+  readonly #closing = new AbortController()
   #dueAt = Infinity
-  #failures = 0
 
   constructor(
     private readonly base: URL,
@@ -59,17 +58,33 @@ export class AlertPusher {
     const key = `${pool} ${byAccept}`
     const { since = time, last = time } = this.#firing.get(key) ?? {}
     this.#firing.set(key, { pool, byAccept, since: Math.min(since, time), last: Math.max(last, time) })
-    this.#hasNews = true
+    this.#dueAt = 0
   }
 
-  /** Sends if there is news, or if a repeat or a retry is due. News does not cut a back-off short. */
+  /** Sends if there is news or a repeat is due, and retries until that succeeds. */
   async pushIfDue(): Promise<void> {
-    const isDue = performance.now() >= this.#dueAt
-    if (isDue || (this.#hasNews && this.#failures === 0)) await this.push()
+    if (performance.now() < this.#dueAt) return
+    await pRetry(() => this.#push(), {
+      ...BACKOFF,
+      signal: this.#closing.signal,
+      onFailedAttempt: ({ error, attemptNumber }) => {
+        if (attemptNumber === 1) this.#warn(error, 'cannot send alerts to Alertmanager; retrying')
+      },
+    }).catch(() => undefined)
+  }
+
+  /** Stops retrying, and sends once more. */
+  async close(): Promise<void> {
+    this.#closing.abort()
+    await this.#push().catch((error: Error) => this.#warn(error, 'cannot send the last alerts to Alertmanager'))
+  }
+
+  #warn(error: Error, message: string): void {
+    this.log.warn({ url: this.#url.href, cause: causeOf(error.cause ?? error) }, message)
   }
 
   /** Sends every firing alert in one batch. */
-  async push(): Promise<void> {
+  async #push(): Promise<void> {
     const now = Date.now()
     for (const [key, firing] of this.#firing) {
       // A time from a clock that was ahead would keep the alert firing until that time has come.
@@ -77,20 +92,8 @@ export class AlertPusher {
       firing.last = Math.min(firing.last, now)
       if (now - firing.last > FIRES_FOR_MS) this.#firing.delete(key)
     }
-    if (this.#firing.size === 0) return
-    this.#hasNews = false
     this.#dueAt = performance.now() + RESEND_MS
-    try {
-      await this.#post([...this.#firing.values()].map(toAlert))
-      this.#failures = 0
-    } catch (error) {
-      const cause = causeOf((error as Error).cause ?? error)
-      if (this.#failures === 0) {
-        this.log.warn({ url: this.#url.href, cause }, 'cannot send alerts to Alertmanager; retrying')
-      }
-      this.#dueAt = performance.now() + Math.min(FIRST_RETRY_MS * 2 ** this.#failures, LONGEST_RETRY_MS)
-      this.#failures++
-    }
+    if (this.#firing.size > 0) await this.#post([...this.#firing.values()].map(toAlert))
   }
 
   async #post(alerts: object[]): Promise<void> {

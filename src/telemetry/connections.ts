@@ -1,5 +1,5 @@
 import type { Logger } from 'pino'
-import { limitedWarnings } from './limited-warnings.js'
+import { limitedWarnings } from './log.js'
 import type { Metrics } from './metrics.js'
 
 const DROP_CAUSES = {

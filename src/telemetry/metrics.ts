@@ -1,7 +1,6 @@
 import { collectDefaultMetrics, Counter, Gauge, Histogram, Registry } from 'prom-client'
 import { VERSION } from '../core/version.js'
 import type { Negotiation } from '../render/negotiate.js'
-import { LastEventGauge } from './last-event-gauge.js'
 
 const SECONDS = [0.001, 0.005, 0.025, 0.1, 0.5, 2.5, 10, 60]
 
@@ -15,6 +14,29 @@ export interface LiveValues {
   droppedLogLines: () => number
   /** Seconds since 1970, by listener. */
   certificateExpiries: () => [listener: string, expiry: number][]
+}
+
+/** When something last happened, by labels. The alerts fire for an hour from that time. */
+class LastEventGauge {
+  readonly #events = new Map<string, { labels: string[]; time: number }>()
+
+  constructor(registry: Registry, name: string, help: string, labelNames: string[]) {
+    const gauge: Gauge = new Gauge({ name, help, labelNames, registers: [registry], collect: () => this.#show(gauge) })
+  }
+
+  /** `time` is in milliseconds. Events that are read from logs come in any order, so the latest is kept. */
+  note(labels: string[], time = Date.now()): void {
+    const key = labels.join(' ')
+    this.#events.set(key, { labels, time: Math.max(time, this.#events.get(key)?.time ?? 0) })
+  }
+
+  #show(gauge: Gauge): void {
+    for (const event of this.#events.values()) {
+      // A time from a clock that was ahead would keep an alert firing until that time has come.
+      event.time = Math.min(event.time, Date.now())
+      gauge.labels(...event.labels).set(event.time / 1000)
+    }
+  }
 }
 
 /** The metrics of requests and of the server itself. No label value comes from a client. */

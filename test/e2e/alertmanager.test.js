@@ -82,16 +82,15 @@ t.test('no answer waits for an Alertmanager that hangs, and what came meanwhile 
 t.test('a request that comes during a retry is sent right after it', async (t) => {
   const { host, push, pushes } = await standIn(t)
   const pusher = new AlertPusher(new URL(`http://${host}`), createLog('silent'))
-  const answered = async (sending, index, status, meanwhile) => {
-    const { answer } = await push(index)
-    meanwhile?.()
-    answer(status)
-    await sending
-  }
   pusher.spec2Requested('worker', 'accept')
-  await answered(pusher.pushIfDue(), 0, 503)
-  await answered(pusher.push(), 1, 200, () => pusher.spec2Requested('infra', 'accept'))
-  await answered(pusher.pushIfDue(), 2, 200)
+  const retrying = pusher.pushIfDue()
+  const first = await push(0)
+  first.answer(503)
+  const retry = await push(1)
+  pusher.spec2Requested('infra', 'accept')
+  retry.answer(200)
+  await retrying
+  await Promise.all([pusher.pushIfDue(), push(2).then(({ answer }) => answer(200))])
   await pusher.pushIfDue()
   t.strictSame(
     pushes.map(({ pools }) => pools),
@@ -135,7 +134,7 @@ t.test('an alert from a clock that was ahead still ends within the hour', async 
   const { host, push } = await standIn(t)
   const pusher = new AlertPusher(new URL(`http://${host}`), createLog('silent'))
   pusher.spec2Requested('worker', 'accept', Date.now() + 40 * 86_400_000)
-  const sending = pusher.push()
+  const sending = pusher.pushIfDue()
   const { alerts, answer } = await push(0)
   answer(200)
   await sending

@@ -14,6 +14,9 @@ export const OLD_NODE = {
 }
 export const NEW_NODE = { ...accepting('3.4.0'), 'user-agent': 'Ignition/2.16.2' }
 
+/** A probe does not check the certificate. */
+export const AS_KUBELET = { rejectUnauthorized: false }
+
 const WITHOUT_CONFIG_PORTS = ['--bind-address=127.0.0.1', '--metrics-port=0']
 export const LOOPBACK = [...WITHOUT_CONFIG_PORTS, '--secure-port=0', '--insecure-port=0']
 
@@ -96,11 +99,11 @@ export async function startServer(t, [command, ...given], options = {}) {
   server.get = (path, headers, more) => request(`${urls.insecure}${path}`, headers, more)
   server.metrics = async () => (await request(`${urls.metrics}/metrics`)).text
   server.metric = async (name, labels) => sample(await server.metrics(), name, labels)
-  server.status = async () => (await request(`${urls.metrics}/status`)).json
+  server.status = async (headers) => (await request(`${urls.metrics}/status`, headers)).json
   server.condition = async (type) => (await server.status()).conditions.find((condition) => condition.type === type)
   server.ready = () =>
     until(
-      async () => (await request(`${urls.insecure ?? urls.metrics}/readyz`)).status === 200,
+      async () => (await request(`${urls.insecure ?? urls.metrics}/readyz`, {}, AS_KUBELET)).status === 200,
       'the server to be ready',
     )
   /** Asks until `accepts` takes the answer, and returns that answer. */

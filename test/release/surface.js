@@ -101,7 +101,7 @@ export async function runningServer(t) {
     routes: answers,
     metrics: metricsOf(await server.metrics()),
     logFields: sorted(events.flatMap((line) => fieldsOf(line).map((field) => `${line.msg}: ${field}`))),
-    statusFields: fieldsOf(await server.status()),
+    statusFields: fieldsOf(await server.status(token)),
     problemFields: fieldsOf(refusal.json),
   }
 }

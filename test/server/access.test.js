@@ -20,7 +20,7 @@ t.test('networks match IPv4, IPv6 and mapped addresses', async (t) => {
     ['0.0.0.0/0', ['192.0.2.1'], ['fd00::1', '']],
   ]
   for (const [network, allowed, denied] of rows) {
-    const { guard } = await openAccess([parseSubnet(network)])
+    const { guard } = await openAccess({ allowedSubnets: [parseSubnet(network)] })
     t.strictSame(
       [allowed, denied].flat().filter((address) => !guard(address)),
       allowed,
@@ -88,7 +88,7 @@ t.test('a denied node is among the boots, but not in the usage record', async (t
   await server.get('/config/infra', bearing('wrong'))
   await server.get('/config/master')
   await server.get('/elsewhere', NEW_NODE)
-  const { boots, usage } = await server.status()
+  const { boots, usage } = await server.status(bearing('secret'))
   t.strictSame(
     boots.map(({ pool, spec, outcome, code }) => [pool, spec, outcome, code]),
     [
@@ -132,11 +132,35 @@ t.test('--token-file lets old and new tokens overlap, and fails closed', async (
     damage()
     t.ok(await until(async () => (await statusFor(bearing('new'))) === 511))
     t.equal(await statusFor(NEW_NODE), 401)
-    t.match(await server.condition('Degraded'), { status: /^True$/, message: /tokens: .*nobody is let in/ })
+    t.equal((await server.status(bearing('new'))).code, 'token-unknown')
+    await until(() => server.metric('mcs_condition', { type: 'Degraded', status: 'True' }))
+    t.ok(await until(() => /tokens: .*nobody is let in/.test(server.stderr)), 'the log says why')
     t.equal(await server.metric('mcs_input_errors'), 1)
     write(tokens, 'new')
     await until(async () => (await statusFor(bearing('new'))) === 200)
   }
   t.equal(await statusFor(bearing('old')), 511)
   t.equal(await server.metric('mcs_input_errors'), 0)
+})
+
+t.test('with --token-file, the status page needs the token too, and asks a browser for it', async (t) => {
+  const server = await startServer(t, ['serve', EXAMPLES, '--token-file', file('tokens', 'secret')])
+  const get = (path, headers, options) => request(`${server.urls.metrics}${path}`, headers, options)
+  for (const path of ['/status', '/status/', '//status', '/%73tatus', '/status?a']) {
+    for (const headers of [{}, { accept: 'text/html' }, bearing('wrong'), { authorization: basic('secret:wrong') }]) {
+      t.match(await get(path, headers), { status: 401, headers: { 'www-authenticate': /^Basic realm=/ } }, path)
+    }
+  }
+  t.equal((await get('/status', {}, { method: 'HEAD' })).status, 401)
+  for (const authorization of ['Bearer secret', basic('anyone:secret')]) {
+    t.equal((await server.status({ authorization })).pools.length, 3)
+  }
+  for (const path of ['/healthz', '/readyz', '/metrics']) t.equal((await get(path)).status, 200)
+  t.equal(await server.metric('mcs_denied_requests_total'), undefined, 'a visit raises no alert')
+})
+
+t.test('cluster credentials are never asked for without TLS', async (t) => {
+  t.match(await cli(['observe', '--metrics-auth']), { code: 2, stderr: /^error: --metrics-auth needs --metrics-cert/ })
+  t.match(await cli(['observe', '--metrics-cert=a']), { code: 2, stderr: /--metrics-key go together/ })
+  t.match(await cli(['serve', EXAMPLES, '--metrics-auth']), { code: 2, stderr: /unknown option/ })
 })

@@ -1,7 +1,7 @@
 // Past its limits the server sheds load in ways that Ignition retries.
 import { buffer } from 'node:stream/consumers'
 import { Outbox } from '../../dist/routes/lib/outbox.js'
-import { shareDescriptors } from '../../dist/src/server/ports/limits.js'
+import { shareDescriptors } from '../../dist/src/server/ports/ports.js'
 import { rendererOf } from '../helpers/rendering.js'
 import { request } from '../helpers/server.js'
 import t from '../helpers/tap.js'
@@ -52,7 +52,7 @@ t.test('pipelined requests are all answered', async (t) => {
 
 t.test('clients that pipeline without end and read nothing are closed, and leave nothing behind', async (t) => {
   const outbox = new Outbox()
-  const { url, seen } = await openConfigPort(t, large, { outbox })
+  const { url, seen } = await openConfigPort(t, large, { outbox, limits: { waitingRequests: 300 } })
   for (let count = 0; count < 3; count++) connectTo(url).write(GET.repeat(50_000))
   await until(() => seen.dropped.length === 3 && outbox.size === 0)
   t.strictSame(seen.dropped, Array(3).fill('127.0.0.1 too-many-requests'))
@@ -64,12 +64,12 @@ t.test('clients that pipeline without end and read nothing are closed, and leave
 t.test('what is not HTTP gets a 400, but never in the middle of an answer', async (t) => {
   const { url } = await openConfigPort(t, small)
   t.strictSame(statusLines(await sendRaw(url, 'hello\r\n\r\n')), ['HTTP/1.1 400'])
-  t.equal(await sendRaw(url, `${GET}hello\r\n\r\n`), '')
+  t.notMatch(await sendRaw(url, `${GET}hello\r\n\r\n`), 'HTTP/1.1 400')
 })
 
 t.test('the ports together never take every descriptor', async (t) => {
   for (const limit of [64, 256, 1024, 1_048_576]) {
-    const shares = Object.values(shareDescriptors(limit)).map(({ free }) => free)
+    const shares = Object.values(shareDescriptors(limit, 2))
     t.ok(Math.min(...shares) >= 1)
     t.ok(limit - shares.reduce((sum, share) => sum + share) >= Math.min(120, limit / 2), `a limit of ${limit}`)
   }

@@ -6,7 +6,7 @@ import { connect } from 'node:net'
 import { Outbox } from '../../dist/routes/lib/outbox.js'
 import { SPECS } from '../../dist/schemas/spec.js'
 import { configApp } from '../../dist/src/server/apps.js'
-import { CONNECTION_LIMITS } from '../../dist/src/server/ports/limits.js'
+import { CONNECTION_LIMITS } from '../../dist/src/server/ports/connections.js'
 import { listen } from '../../dist/src/server/ports/listener.js'
 import { directory } from '../helpers/files.js'
 import { machineConfig, renderedPool, textFile, withFiles } from '../helpers/manifests.js'
@@ -64,7 +64,6 @@ export async function openConfigPort(t, renderer, { outbox = new Outbox(), limit
     host: '127.0.0.1',
     port: 0,
     limits: { ...CONNECTION_LIMITS, ...limits },
-    allowance: { free: Infinity },
     trustedProxies: [],
     observer: {
       dropped: (address, reason) => seen.dropped.push(`${address} ${reason}`),

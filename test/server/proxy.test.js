@@ -1,7 +1,7 @@
 import { once } from 'node:events'
 import { Duplex, Writable } from 'node:stream'
 import { text } from 'node:stream/consumers'
-import { connect as connectTls } from 'node:tls'
+import { connect as connectTls, createSecureContext } from 'node:tls'
 import fc from 'fast-check'
 import { parseProxyHeader } from '../../dist/src/server/ports/proxy-protocol.js'
 import { parseSubnet } from '../../dist/src/server/subnets.js'
@@ -84,8 +84,8 @@ t.test('the address comes from the header of a trusted peer, and from nothing el
 })
 
 t.test('a TLS handshake may come in the same packet as the header', async (t) => {
-  const context = () => ({ cert: tls.cert, key: tls.key })
-  const { url, seen } = await openConfigPort(t, renderer, { trustedProxies, certificate: { context, onChange() {} } })
+  const context = () => createSecureContext({ cert: tls.cert, key: tls.key })
+  const { url, seen } = await openConfigPort(t, renderer, { trustedProxies, certificate: { context } })
   const connection = connectTo(url)
   let header = Buffer.from(V1)
   const writable = new Writable({
@@ -105,12 +105,11 @@ t.test('a TLS handshake may come in the same packet as the header', async (t) =>
 })
 
 t.test('a trusted peer without a header is closed, and only one that sent something is reported', async (t) => {
-  const allowance = { free: 10 }
-  const { url, seen } = await openConfigPort(t, renderer, { trustedProxies, allowance, limits: { idleMs: 200 } })
+  const { url, seen } = await openConfigPort(t, renderer, { trustedProxies, limits: { idleMs: 200, connections: 2 } })
   for (const sent of ['', 'PROXY TC', V1]) t.equal(await sendRaw(url, sent), '')
   await once(connectTo(url).end().resume(), 'close')
   t.strictSame(seen.dropped, [])
   t.equal(await sendRaw(url, LAST_GET), '')
   t.strictSame(seen.dropped, ['127.0.0.1 no-proxy-header'])
-  t.ok(await until(() => allowance.free === 10), 'no connection stays open')
+  t.match(await sendRaw(url, V1 + LAST_GET), /^HTTP\/1.1 200/, 'no connection has kept its place')
 })

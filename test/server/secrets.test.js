@@ -11,6 +11,7 @@ import {
   ignition,
   machineConfig,
   pool,
+  renderedPool,
   textFile,
   withFiles,
   withFiles2,
@@ -29,7 +30,7 @@ const SOUND = ignition('3.4.0', {
   passwd: { users: [{ name: 'core', passwordHash: SECRET, sshAuthorizedKeys: [SECRET] }] },
   storage: {
     files: [
-      textFile('/pull-secret', SECRET, { mode: 0o644 }),
+      textFile('/pull-secret', SECRET, { mode: 644 }),
       {
         path: '/b',
         contents: {
@@ -52,7 +53,6 @@ const BROKEN_CONFIGS = [
   source(`data:,${SECRET}`, { compression: 'gzip', verification: { hash: SECRET } }),
   source(`data:,${SECRET}`, { compression: SECRET }),
   source([SECRET]),
-  withFiles(textFile('/a', SECRET, { mode: 644 })),
   withFiles({ path: '/a', mode: SECRET, contents: SECRET }),
   withFiles({ path: '/a', contents: { inline: SECRET, [`key: ${SECRET}=`]: 1 } }),
   withFiles2(textFile('/a', SECRET, { append: true })),
@@ -93,12 +93,15 @@ t.test('a secret in any input reaches no log, error, metric, alert, record or st
   await once(alertmanager, 'listening')
   t.teardown(() => alertmanager.close())
 
-  const configs = [SOUND, ...BROKEN_CONFIGS]
+  const configs = [SOUND, SOUND, ...BROKEN_CONFIGS]
+  // The first is served as the operator has rendered it. As a MachineConfig, the same config has mistakes.
   const manifests = directory(
     Object.fromEntries(
       configs.map((config, index) => [
         `${index}.json`,
-        [pool(`pool-${index}`), machineConfig(`part-${index}`, `pool-${index}`, config)],
+        index === 0
+          ? [renderedPool('pool-0', 'rendered-0'), machineConfig('rendered-0', undefined, config)]
+          : [pool(`pool-${index}`), machineConfig(`part-${index}`, `pool-${index}`, config)],
       ]),
     ),
   )
@@ -141,7 +144,7 @@ t.test('a secret in any input reaches no log, error, metric, alert, record or st
     said.push((await server.get('/config/pool-0?file=/none', { authorization })).text)
     said.push((await server.get('/config/pool-0', { authorization: `${authorization}x` })).text, await server.metrics())
     for (const accept of ['text/html', 'application/json'])
-      said.push((await request(`${server.urls.metrics}/status`, { accept })).text)
+      said.push((await request(`${server.urls.metrics}/status`, { accept, authorization })).text)
     const { stdout, stderr } = await cli(['check', '--from', manifests])
     said.push(stdout, stderr)
   }

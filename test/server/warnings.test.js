@@ -1,4 +1,4 @@
-import { limitedWarnings } from '../../dist/src/telemetry/limited-warnings.js'
+import { limitedWarnings } from '../../dist/src/telemetry/log.js'
 import t from '../helpers/tap.js'
 
 t.test('warnings are limited for each subject and in all, and say how many were left out', async (t) => {

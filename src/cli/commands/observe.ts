@@ -1,16 +1,13 @@
-import { setFlagsFromString } from 'node:v8'
 import { Command } from 'commander'
 import { openCluster } from '../../sources/cluster/source.js'
 import { clusterOptions, connectAsServer, type ClusterFlags } from '../cluster-flags.js'
 import { withOptions } from '../flags.js'
 import { runServer } from '../run-server.js'
-import { withObservingOptions, type ObservingFlags } from '../serving-flags.js'
+import { clusterServerOptions, withObservingOptions, type ObservingFlags } from '../serving-flags.js'
 
 const DESCRIPTION = "report who uses which spec, from the stock server's logs; it serves no configs"
 
 function observe(flags: ObservingFlags & ClusterFlags): Promise<void> {
-  // Reading a large log would grow V8's young generation to 32 MiB, which a process that mostly rests does not need.
-  setFlagsFromString('--semi-space-growth-factor=1')
   return runServer(flags, async (log) => {
     const api = await connectAsServer(flags)
     return { api, source: await openCluster(api, undefined, log, { withoutLayering: true }) }
@@ -18,8 +15,9 @@ function observe(flags: ObservingFlags & ClusterFlags): Promise<void> {
 }
 
 export function observeCommand(): Command {
-  const command = withOptions(new Command('observe').description(DESCRIPTION), clusterOptions())
-  return withObservingOptions(command)
-    .option('--cluster-operator', 'publish the conditions as a ClusterOperator')
-    .action(observe)
+  const command = withOptions(new Command('observe').description(DESCRIPTION), [
+    ...clusterOptions(),
+    ...clusterServerOptions(),
+  ])
+  return withObservingOptions(command).action(observe)
 }

@@ -18,7 +18,7 @@ import {
 import { extrasFrom } from '../inputs.js'
 import { print } from '../output.js'
 import { runServer } from '../run-server.js'
-import { withServingOptions, type ServingFlags } from '../serving-flags.js'
+import { clusterServerOptions, withServingOptions, type ServingFlags } from '../serving-flags.js'
 import { welcomeText } from '../welcome.js'
 
 const GO_DEFAULTS = { cert: '/etc/ssl/mcs/tls.crt', key: '/etc/ssl/mcs/tls.key' }
@@ -81,9 +81,8 @@ export const bootstrapCommand = (): Command =>
     .action(bootstrap)
 
 export const startCommand = (): Command =>
-  withOptions(withServingOptions(new Command('start'), GO_DEFAULTS), clusterOptions())
+  withOptions(withServingOptions(new Command('start'), GO_DEFAULTS), [...clusterOptions(), ...clusterServerOptions()])
     .description('serve the pools of a cluster')
     .addOption(apiServerUrlOption().makeOptionMandatory())
     .addOption(tokenDirectoryOption())
-    .option('--cluster-operator', 'publish the conditions as a ClusterOperator')
     .action(start)

@@ -1,93 +1,106 @@
-import type { Server, Socket } from 'node:net'
+import { once } from 'node:events'
+import { createServer, type AddressInfo, type Socket } from 'node:net'
+import { TLSSocket } from 'node:tls'
+import { causeOf, codeOf, UserError } from '../../core/errors.js'
 import type { ConnectionObserver } from '../../telemetry/connections.js'
 import { addressMatcher, unmapped, type Subnet } from '../subnets.js'
-import type { Allowance, ConnectionLimits } from './limits.js'
+import type { Certificate } from '../tls.js'
 import { readProxyHeader } from './proxy-protocol.js'
 
-export interface ConnectionOptions {
-  allowance: Allowance
-  limits: ConnectionLimits
+// All that comes before HTTP on a port: accepting a connection, its PROXY header, and its TLS handshake.
+
+export const CONNECTION_LIMITS = {
+  headerBytes: 16 * 1024,
+  connections: 8192,
+  /** Pipelined requests that wait for their turn, on all connections of a port. */
+  waitingRequests: 4096,
+  /** For the PROXY header, for the TLS handshake, for the request, and between requests. */
+  idleMs: 15_000,
+  /** For a client that takes no more of its answer. */
+  stallMs: 120_000,
+}
+
+export interface PortOptions {
+  /** Undefined for every address, IPv4 and IPv6. */
+  host: string | undefined
+  port: number
+  /** With a certificate the port speaks TLS. */
+  certificate?: Certificate
+  limits: typeof CONNECTION_LIMITS
   /** The peers that begin each connection with a PROXY header. */
   trustedProxies: Subnet[]
   observer: ConnectionObserver
 }
 
-interface Peer {
-  address: string
-  proxyHeaderBytes: number
+interface Acceptor {
+  address: AddressInfo
+  /** Closes the port, and every connection. */
+  close: () => void
 }
 
-/** Node has no public way from a TLS socket to the connection under it, and a reset one no longer tells its peer. */
-const connectionUnder = (socket: Socket): Socket => (socket as { _parent?: Socket | null })._parent ?? socket
+export class PortTaken extends UserError {}
 
-/** The open connections of one port: which are let in, and whose each one is. */
-export class Connections {
-  readonly #open = new Set<Socket>()
-  readonly #peers = new WeakMap<Socket, Peer>()
-  readonly #isTrustedProxy: (address: string) => boolean
+const addresses = new WeakMap<Socket, string>()
 
-  constructor(private readonly options: ConnectionOptions) {
-    this.#isTrustedProxy = addressMatcher(options.trustedProxies)
-  }
+/** The peer's address, or the one that a trusted proxy gave. */
+export const addressOf = (socket: Socket): string => addresses.get(socket) ?? ''
 
-  /** Steps in front of the server's own handling of a connection, since the PROXY header comes before TLS and HTTP. */
-  admitTo(server: Server): void {
-    const handlers = server.listeners('connection')
-    server.removeAllListeners('connection')
-    server.on('connection', (socket) => {
-      this.#admit(socket, () => {
-        for (const handler of handlers) handler.call(server, socket)
-      })
+/** Calls `serve` with each connection once it is ready for HTTP. */
+export async function acceptConnections(options: PortOptions, serve: (socket: Socket) => void): Promise<Acceptor> {
+  const { host, port, certificate, limits, observer } = options
+  const isTrustedProxy = addressMatcher(options.trustedProxies)
+  const open = new Set<Socket>()
+
+  function begin(connection: Socket, address: string, proxyHeaderBytes = 0): void {
+    const secureContext = certificate?.context()
+    const socket = secureContext
+      ? new TLSSocket(connection, { isServer: true, secureContext, ALPNProtocols: ['http/1.1'] })
+      : connection
+    addresses.set(socket, address)
+    if (!secureContext) return serve(socket)
+
+    let failure = 'ECONNRESET'
+    const noteFailure = (error: Error): void => void (failure = codeOf(error) ?? '')
+    const timer = setTimeout(() => socket.destroy(), limits.idleMs)
+    function reportFailure(): void {
+      clearTimeout(timer)
+      const isProbe = connection.bytesRead <= proxyHeaderBytes
+      if (server.listening && !isProbe) observer.handshakeFailed(address, failure)
+    }
+    socket.on('error', noteFailure).once('close', reportFailure)
+    socket.once('secure', () => {
+      clearTimeout(timer)
+      serve(socket.off('close', reportFailure))
     })
   }
 
-  /** The peer's address, or the one that a trusted proxy gave. An HTTP header never has a part in it. */
-  addressOf(socket: Socket): string {
-    return this.#peers.get(connectionUnder(socket))?.address ?? ''
-  }
-
-  /** False for a probe that only connects, even through a proxy. */
-  hasSentAnything(socket: Socket): boolean {
-    const connection = connectionUnder(socket)
-    return connection.bytesRead > (this.#peers.get(connection)?.proxyHeaderBytes ?? 0)
-  }
-
-  /** Unlike the HTTP server's own method, this also closes connections whose handshake is not done. */
-  closeAll(): void {
-    for (const socket of this.#open) socket.destroy()
-  }
-
-  #admit(socket: Socket, serve: () => void): void {
-    const { allowance, limits, observer } = this.options
+  function accept(connection: Socket): void {
     // A peer that has no address has left already, as a load balancer's health check does.
-    if (socket.remoteAddress === undefined) return void socket.destroy()
-    const address = unmapped(socket.remoteAddress)
-    if (allowance.free <= 0 || this.#open.size >= limits.connections) {
-      observer.dropped(address, 'too-many-connections')
-      return void socket.destroy()
-    }
-    this.#keep(socket)
-    if (!this.#isTrustedProxy(address)) {
-      this.#peers.set(socket, { address, proxyHeaderBytes: 0 })
-      return serve()
-    }
-    readProxyHeader(socket, limits.idleMs, (header) => {
-      if (!header) {
-        observer.dropped(address, 'no-proxy-header')
-        return void socket.destroy()
-      }
-      this.#peers.set(socket, { address: unmapped(header.client ?? address), proxyHeaderBytes: header.length })
-      serve()
+    if (connection.remoteAddress === undefined) return void connection.destroy()
+    const peer = unmapped(connection.remoteAddress)
+    open.add(connection)
+    connection.once('close', () => open.delete(connection))
+    if (!isTrustedProxy(peer)) return begin(connection, peer)
+    readProxyHeader(connection, limits.idleMs, (header) => {
+      if (header) return begin(connection, unmapped(header.client ?? peer), header.length)
+      observer.dropped(peer, 'no-proxy-header')
+      connection.destroy()
     })
   }
 
-  #keep(socket: Socket): void {
-    const { allowance } = this.options
-    allowance.free--
-    this.#open.add(socket)
-    socket.once('close', () => {
-      allowance.free++
-      this.#open.delete(socket)
-    })
+  const server = createServer({ noDelay: true, allowHalfOpen: !certificate }, accept)
+  server.maxConnections = limits.connections
+  server.on('drop', (peer) => observer.dropped(unmapped(peer?.remoteAddress ?? ''), 'too-many-connections'))
+  await once(server.listen({ host, port, backlog: CONNECTION_LIMITS.connections }), 'listening').catch((error) => {
+    const message = `cannot listen on ${host ?? 'every address'}, port ${port}: ${causeOf(error)}`
+    throw codeOf(error) === 'EADDRINUSE' ? new PortTaken(message) : new UserError(message)
+  })
+  // One accept that fails must not end the server.
+  server.on('error', () => undefined)
+
+  function close(): void {
+    server.close()
+    for (const connection of open) connection.destroy()
   }
+  return { address: server.address() as AddressInfo, close }
 }

@@ -1,13 +1,13 @@
+import { readFile } from 'node:fs/promises'
 import type { FastifyInstance } from 'fastify'
 import type { Logger } from 'pino'
 import { observeConnections } from '../../telemetry/connections.js'
 import type { Metrics } from '../../telemetry/metrics.js'
-import type { Certificate } from '../certificate.js'
+import type { Certificate } from '../tls.js'
 import type { Cleanup } from '../cleanup.js'
 import { DEFAULT_METRICS_PORT, servesConfigs, type ServerOptions } from '../options.js'
-import { CONNECTION_LIMITS, descriptorLimit, shareDescriptors } from './limits.js'
-import { listen, PortTaken, type Listener } from './listener.js'
-import type { Transport } from './transport.js'
+import { CONNECTION_LIMITS, PortTaken } from './connections.js'
+import { listen, type Listener, type Transport } from './listener.js'
 
 export type PortName = 'insecure' | 'secure' | 'metrics' | 'admission'
 
@@ -20,6 +20,28 @@ export interface PortParts {
   configApp: (transport: Transport, metricsPort: number | undefined) => FastifyInstance
 }
 
+/** For Node itself, for reading the inputs, and for connections to the API server. */
+const RESERVED_DESCRIPTORS = 128
+/** The metrics port and the webhook each have their own share, so that a boot storm fails no probe. */
+const SMALL_PORT_SHARE = 1 / 16
+const OPEN_FILES_LIMIT = /^Max open files +(\d+)/m
+
+/** Infinite where the system does not tell it. */
+async function descriptorLimit(): Promise<number> {
+  const limits = await readFile('/proc/self/limits', 'utf8').catch(() => '')
+  return Number(OPEN_FILES_LIMIT.exec(limits)?.[1] ?? Infinity)
+}
+
+/** How many connections each port may have, so that enough file descriptors are left to read the inputs. */
+export function shareDescriptors(limit: number, configPorts: number): Record<PortName, number> {
+  const forConnections = Math.max(limit - RESERVED_DESCRIPTORS, limit / 4)
+  const share = (fraction: number): number =>
+    Math.min(Math.ceil(forConnections * fraction), CONNECTION_LIMITS.connections)
+  const large = share((1 - 2 * SMALL_PORT_SHARE) / configPorts)
+  const small = share(SMALL_PORT_SHARE)
+  return { insecure: large, secure: large, metrics: small, admission: small }
+}
+
 /** Opens the ports that the options name, and returns their URLs. */
 export async function openPorts(
   options: ServerOptions,
@@ -27,7 +49,8 @@ export async function openPorts(
   cleanup: Cleanup,
 ): Promise<Record<PortName, string | undefined>> {
   const { log, metrics, certificates } = parts
-  const allowances = shareDescriptors(await descriptorLimit())
+  const configPorts = options.secure && options.insecurePort !== undefined ? 2 : 1
+  const shares = shareDescriptors(await descriptorLimit(), configPorts)
 
   async function open(
     name: PortName,
@@ -40,8 +63,7 @@ export async function openPorts(
       host: options.bindAddress,
       port,
       certificate: certificates.get(name),
-      limits: CONNECTION_LIMITS,
-      allowance: allowances[isForConfigs ? 'configs' : name],
+      limits: { ...CONNECTION_LIMITS, connections: shares[name] },
       trustedProxies: isForConfigs ? options.trustedProxies : [],
       observer: observeConnections(name, log, metrics),
     })

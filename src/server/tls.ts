@@ -1,5 +1,13 @@
-import { getCiphers, type SecureVersion } from 'node:tls'
+import { constants, createPrivateKey, X509Certificate } from 'node:crypto'
+import { createSecureContext, getCiphers, type SecureContext, type SecureVersion } from 'node:tls'
+import type { Logger } from 'pino'
 import type { TlsProfile } from '../../schemas/kubernetes.js'
+import { UserError, valueOrThrow } from '../core/errors.js'
+import { FileSet } from '../files/watch.js'
+import type { Contents } from '../files/read.js'
+import { decodeText } from '../documents/text.js'
+
+// The versions, cipher suites and certificate of a TLS port.
 
 export interface TlsSettings {
   minVersion: SecureVersion
@@ -88,4 +96,77 @@ export function tlsSettings(flags: TlsFlags, profile: TlsProfile, warn: Warn): T
   const ofProfile = profile?.type === 'Modern' && minVersion !== 'TLSv1.3' ? INTERMEDIATE.ciphers : chosen?.ciphers
   const listed = flags.cipherSuites?.length ? flags.cipherSuites : ofProfile
   return { minVersion, ciphers: cipherString(usableSuites(listed ?? [], warn), minVersion) }
+}
+
+interface Pair {
+  context: SecureContext
+  /** Seconds since 1970. */
+  expiry: number
+}
+
+/** A serving certificate that follows its files. */
+export interface Certificate {
+  context: () => SecureContext
+  expiry: () => number
+  close: () => void
+}
+
+/** Renegotiation would let a client make the server repeat the costly part of a handshake. */
+const SERVER_OPTIONS = { honorCipherOrder: true, secureOptions: constants.SSL_OP_NO_RENEGOTIATION }
+
+function attempt<T>(action: () => T, problem: string): T {
+  try {
+    return action()
+  } catch {
+    throw new UserError(problem)
+  }
+}
+
+function loadPair(
+  files: ReadonlyMap<string, Contents>,
+  certFile: string,
+  keyFile: string,
+  settings: TlsSettings,
+): Pair {
+  const [cert = '', key = ''] = [certFile, keyFile].map((file) => {
+    const contents = files.get(file)
+    return contents && decodeText(valueOrThrow(contents))
+  })
+  const leaf = attempt(() => new X509Certificate(cert), `${certFile} is not a PEM certificate`)
+  const privateKey = attempt(() => createPrivateKey(key), `${keyFile} is not an unencrypted PEM private key`)
+  if (!leaf.checkPrivateKey(privateKey)) throw new UserError(`${keyFile} is not the key of ${certFile}`)
+  const context = attempt(
+    () => createSecureContext({ ...SERVER_OPTIONS, ...settings, cert, key }),
+    `${certFile} cannot be used: its chain is damaged, or its key is too weak`,
+  )
+  return { context, expiry: Date.parse(leaf.validTo) / 1000 }
+}
+
+/** Fails if the pair is broken now. Later, a broken or half-written pair leaves the old one in use. */
+export async function watchCertificate(
+  certFile: string,
+  keyFile: string,
+  settings: TlsSettings,
+  log: Logger,
+): Promise<Certificate> {
+  let pair: Pair
+  const watched = await FileSet.of([certFile, keyFile], (files) => {
+    try {
+      pair = loadPair(files, certFile, keyFile, settings)
+      log.info({ file: certFile }, 'the certificate was reloaded')
+    } catch (error) {
+      log.warn({ cause: (error as Error).message }, 'the certificate changed but cannot be used; keeping the old one')
+    }
+  })
+  try {
+    pair = loadPair(watched.files, certFile, keyFile, settings)
+  } catch (error) {
+    watched.close()
+    throw error
+  }
+  return {
+    context: () => pair.context,
+    expiry: () => pair.expiry,
+    close: () => watched.close(),
+  }
 }

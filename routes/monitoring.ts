@@ -1,0 +1,55 @@
+import { negotiate } from '@fastify/accept-negotiator'
+import type { FastifyPluginCallback } from 'fastify'
+import type { Registry } from 'prom-client'
+import { prettyJson } from '../src/core/json.js'
+import { problem } from '../src/core/problem.js'
+import type { Report } from '../src/report/report.js'
+import { sendProblem } from './lib/problem.js'
+import { statusPage } from './lib/status/page.js'
+
+// The routes that tell how the server is.
+
+export interface MetricsRouteOptions {
+  registry: Registry
+  beforeScrape: () => Promise<void>
+}
+
+export const HEALTH_PATHS = ['/healthz', '/readyz']
+
+/** Both answer 200 with no body: Azure takes a 204 as unhealthy. */
+export const healthRoutes: FastifyPluginCallback<{ isReady: () => boolean }> = (app, { isReady }, done) => {
+  app.get('/healthz', (_request, reply) => void reply.send())
+  app.get('/readyz', (_request, reply) => {
+    if (isReady()) reply.send()
+    else sendProblem(reply, problem('not-ready', 'the inputs are not loaded yet, or the server is stopping'))
+  })
+  done()
+}
+
+export const metricsRoute: FastifyPluginCallback<MetricsRouteOptions> = (app, { registry, beforeScrape }, done) => {
+  app.get('/metrics', async (_request, reply) => {
+    await beforeScrape()
+    return reply.type(registry.contentType).send(await registry.metrics())
+  })
+  done()
+}
+
+const STATUS_HEADERS = {
+  'vary': 'Accept',
+  'cache-control': 'no-store',
+  'x-content-type-options': 'nosniff',
+  'content-security-policy': "default-src 'none'; style-src 'unsafe-inline'",
+}
+
+export const statusRoute: FastifyPluginCallback<{ report: () => Promise<Report> }> = (app, { report }, done) => {
+  // The location is relative, so that it also works behind a proxy that adds a prefix.
+  app.get('/', (_request, reply) => void reply.redirect('status'))
+  app.get('/status', async (request, reply) => {
+    const wantsPage =
+      negotiate(request.headers.accept?.toLowerCase() ?? '', ['application/json', 'text/html']) === 'text/html'
+    reply.headers(STATUS_HEADERS)
+    if (wantsPage) return reply.type('text/html; charset=utf-8').send(statusPage(await report()))
+    return reply.type('application/json').send(prettyJson(await report()))
+  })
+  done()
+}
