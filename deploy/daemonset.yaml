@@ -12,11 +12,14 @@ spec:
       labels:
         k8s-app: machine-config-server
       annotations:
-        openshift.io/required-scc: hostnetwork
+        # The older `hostnetwork` admits no seccomp profile.
+        openshift.io/required-scc: hostnetwork-v2
         target.workload.openshift.io/management: '{"effect": "PreferredDuringScheduling"}'
     spec:
       serviceAccountName: machine-config-server-replacement
       hostNetwork: true
+      securityContext:
+        seccompProfile: {type: RuntimeDefault}
       priorityClassName: system-cluster-critical
       nodeSelector:
         node-role.kubernetes.io/master: ""
@@ -33,6 +36,9 @@ spec:
             - --apiserver-url=$(APISERVER_URL)
             - --policy=/etc/mcs/policy/policy.yaml
             - --cluster-operator
+            - --metrics-auth
+            - --metrics-cert=/etc/ssl/mcs-metrics/tls.crt
+            - --metrics-key=/etc/ssl/mcs-metrics/tls.key
           envFrom:
             - configMapRef:
                 name: machine-config-server-settings
@@ -42,14 +48,14 @@ spec:
             - {name: metrics, containerPort: 9626}
           # OpenShift blocks the config ports inside the cluster, so probes use the metrics port.
           startupProbe:
-            httpGet: {path: /healthz, port: metrics}
+            httpGet: {path: /healthz, port: metrics, scheme: HTTPS}
             periodSeconds: 2
             failureThreshold: 60
           livenessProbe:
-            httpGet: {path: /healthz, port: metrics}
+            httpGet: {path: /healthz, port: metrics, scheme: HTTPS}
             timeoutSeconds: 5
           readinessProbe:
-            httpGet: {path: /readyz, port: metrics}
+            httpGet: {path: /readyz, port: metrics, scheme: HTTPS}
             periodSeconds: 5
             timeoutSeconds: 5
           # Measured at rest. See docs/performance.md.
@@ -68,6 +74,7 @@ spec:
             - {name: certs, mountPath: /etc/ssl/mcs, readOnly: true}
             - {name: node-bootstrap-token, mountPath: /etc/mcs/bootstrap-token, readOnly: true}
             - {name: policy, mountPath: /etc/mcs/policy, readOnly: true}
+            - {name: metrics-certs, mountPath: /etc/ssl/mcs-metrics, readOnly: true}
       volumes:
         - name: certs
           secret:
@@ -78,3 +85,6 @@ spec:
         - name: policy
           configMap:
             name: machine-config-server-policy
+        - name: metrics-certs
+          secret:
+            secretName: machine-config-server-metrics-tls

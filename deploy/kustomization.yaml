@@ -8,6 +8,7 @@ resources:
   - daemonset.yaml
   - monitoring.yaml
   - rules
+  - cluster-operator
 
 # Uncomment to validate MachineConfigs as they are applied.
 # components: [webhook]

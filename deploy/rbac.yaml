@@ -32,17 +32,21 @@ rules:
     resources: [clusterversions]
     resourceNames: [version]
     verbs: [list, watch]
-  # --cluster-operator. RBAC cannot limit create to a name.
-  - apiGroups: [config.openshift.io]
-    resources: [clusteroperators]
+  # --metrics-auth. A review is a question, and stores nothing.
+  - apiGroups: [authentication.k8s.io]
+    resources: [tokenreviews]
     verbs: [create]
+  - apiGroups: [authorization.k8s.io]
+    resources: [subjectaccessreviews]
+    verbs: [create]
+  # --cluster-operator.
   - apiGroups: [config.openshift.io]
     resources: [clusteroperators, clusteroperators/status]
     resourceNames: [machine-config-server]
     verbs: [get, update]
   - apiGroups: [security.openshift.io]
     resources: [securitycontextconstraints]
-    resourceNames: [hostnetwork]
+    resourceNames: [hostnetwork-v2]
     verbs: [use]
 ---
 apiVersion: rbac.authorization.k8s.io/v1
@@ -76,10 +80,7 @@ rules:
   - apiGroups: [""]
     resources: [pods/log]
     verbs: [get]
-  # The usage record. RBAC cannot limit create to a name.
-  - apiGroups: [""]
-    resources: [configmaps]
-    verbs: [create]
+  # The usage record.
   - apiGroups: [""]
     resources: [configmaps]
     resourceNames: [machine-config-server-usage]

@@ -12,11 +12,14 @@ spec:
       labels:
         k8s-app: machine-config-server-beside
       annotations:
-        openshift.io/required-scc: hostnetwork
+        # The older `hostnetwork` admits no seccomp profile.
+        openshift.io/required-scc: hostnetwork-v2
         target.workload.openshift.io/management: '{"effect": "PreferredDuringScheduling"}'
     spec:
       serviceAccountName: machine-config-server-beside
       hostNetwork: true
+      securityContext:
+        seccompProfile: {type: RuntimeDefault}
       priorityClassName: system-cluster-critical
       nodeSelector:
         node-role.kubernetes.io/master: ""
@@ -38,6 +41,9 @@ spec:
             - --metrics-port=9628
             - --policy=/etc/mcs/policy/policy.yaml
             - --cluster-operator
+            - --metrics-auth
+            - --metrics-cert=/etc/ssl/mcs-metrics/tls.crt
+            - --metrics-key=/etc/ssl/mcs-metrics/tls.key
           envFrom:
             - configMapRef:
                 name: machine-config-server-beside-settings
@@ -45,14 +51,14 @@ spec:
             - {name: https, containerPort: 9623}
             - {name: metrics, containerPort: 9628}
           startupProbe:
-            httpGet: {path: /healthz, port: metrics}
+            httpGet: {path: /healthz, port: metrics, scheme: HTTPS}
             periodSeconds: 2
             failureThreshold: 60
           livenessProbe:
-            httpGet: {path: /healthz, port: metrics}
+            httpGet: {path: /healthz, port: metrics, scheme: HTTPS}
             timeoutSeconds: 5
           readinessProbe:
-            httpGet: {path: /readyz, port: metrics}
+            httpGet: {path: /readyz, port: metrics, scheme: HTTPS}
             periodSeconds: 5
             timeoutSeconds: 5
           # Measured at rest. See docs/performance.md.
@@ -72,6 +78,7 @@ spec:
             - {name: node-bootstrap-token, mountPath: /etc/mcs/bootstrap-token, readOnly: true}
             - {name: tokens, mountPath: /etc/mcs/tokens, readOnly: true}
             - {name: policy, mountPath: /etc/mcs/policy, readOnly: true}
+            - {name: metrics-certs, mountPath: /etc/ssl/mcs-metrics, readOnly: true}
       volumes:
         - name: certs
           secret:
@@ -85,3 +92,6 @@ spec:
         - name: policy
           configMap:
             name: machine-config-server-beside-policy
+        - name: metrics-certs
+          secret:
+            secretName: machine-config-server-beside-metrics-tls

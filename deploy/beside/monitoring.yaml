@@ -2,6 +2,8 @@ apiVersion: v1
 kind: Service
 metadata:
   name: machine-config-server-beside-metrics
+  annotations:
+    service.beta.openshift.io/serving-cert-secret-name: machine-config-server-beside-metrics-tls
   labels:
     app.kubernetes.io/name: machine-config-server
     app.kubernetes.io/component: beside-metrics
@@ -26,3 +28,8 @@ spec:
   endpoints:
     - port: metrics
       interval: 30s
+      scheme: https
+      bearerTokenFile: /var/run/secrets/kubernetes.io/serviceaccount/token
+      tlsConfig:
+        caFile: /etc/prometheus/configmaps/serving-certs-ca-bundle/service-ca.crt
+        serverName: machine-config-server-beside-metrics.openshift-machine-config-operator.svc

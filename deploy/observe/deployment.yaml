@@ -25,17 +25,20 @@ spec:
             - observe
             - --policy=/etc/mcs/policy/policy.yaml
             - --cluster-operator
+            - --metrics-auth
+            - --metrics-cert=/etc/ssl/mcs-metrics/tls.crt
+            - --metrics-key=/etc/ssl/mcs-metrics/tls.key
           ports:
             - {name: metrics, containerPort: 9626}
           startupProbe:
-            httpGet: {path: /healthz, port: metrics}
+            httpGet: {path: /healthz, port: metrics, scheme: HTTPS}
             periodSeconds: 2
             failureThreshold: 60
           livenessProbe:
-            httpGet: {path: /healthz, port: metrics}
+            httpGet: {path: /healthz, port: metrics, scheme: HTTPS}
             timeoutSeconds: 5
           readinessProbe:
-            httpGet: {path: /readyz, port: metrics}
+            httpGet: {path: /readyz, port: metrics, scheme: HTTPS}
             periodSeconds: 5
             timeoutSeconds: 5
           # Measured at rest. See docs/performance.md.
@@ -52,7 +55,11 @@ spec:
           terminationMessagePolicy: FallbackToLogsOnError
           volumeMounts:
             - {name: policy, mountPath: /etc/mcs/policy, readOnly: true}
+            - {name: metrics-certs, mountPath: /etc/ssl/mcs-metrics, readOnly: true}
       volumes:
         - name: policy
           configMap:
             name: machine-config-server-policy
+        - name: metrics-certs
+          secret:
+            secretName: machine-config-server-metrics-tls

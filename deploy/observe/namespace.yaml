@@ -6,7 +6,7 @@ metadata:
     openshift.io/cluster-monitoring: "true"
     pod-security.kubernetes.io/enforce: restricted
 ---
-# /status names clients and inputs, so only the cluster's monitoring may connect. `oc port-forward` still works.
+# Only the cluster's monitoring may connect. `oc port-forward` still works.
 apiVersion: networking.k8s.io/v1
 kind: NetworkPolicy
 metadata:

@@ -24,10 +24,14 @@ rules:
     resources: [clusterversions]
     resourceNames: [version]
     verbs: [list, watch]
-  # --cluster-operator. RBAC cannot limit create to a name.
-  - apiGroups: [config.openshift.io]
-    resources: [clusteroperators]
+  # --metrics-auth. A review is a question, and stores nothing.
+  - apiGroups: [authentication.k8s.io]
+    resources: [tokenreviews]
     verbs: [create]
+  - apiGroups: [authorization.k8s.io]
+    resources: [subjectaccessreviews]
+    verbs: [create]
+  # --cluster-operator.
   - apiGroups: [config.openshift.io]
     resources: [clusteroperators, clusteroperators/status]
     resourceNames: [machine-config-server]
@@ -59,10 +63,7 @@ rules:
   - apiGroups: [""]
     resources: [pods/log]
     verbs: [get]
-  # The usage record. RBAC cannot limit create to a name.
-  - apiGroups: [""]
-    resources: [configmaps]
-    verbs: [create]
+  # The usage record.
   - apiGroups: [""]
     resources: [configmaps]
     resourceNames: [machine-config-server-usage]

@@ -4,15 +4,14 @@ import { isDeepStrictEqual } from 'node:util'
 import type { Logger } from 'pino'
 import * as z from 'zod'
 import { GROUP, OPERATOR_NAMESPACE } from '../../schemas/kubernetes.js'
-import { causeOf } from '../core/errors.js'
+import { causeOf, UserError } from '../core/errors.js'
 import { hasStatus, type Api, type ApiObject } from '../kubernetes/api.js'
 import { USAGE_CONFIG_MAP } from '../retirement/usage/stores.js'
 import type { Monitor } from './monitor.js'
 import type { Report } from './report.js'
 
 const NAME = 'machine-config-server'
-const COLLECTION = '/apis/config.openshift.io/v1/clusteroperators'
-const PATH = `${COLLECTION}/${NAME}`
+const PATH = `/apis/config.openshift.io/v1/clusteroperators/${NAME}`
 const WRITER = `${GROUP}/writer`
 const RENEWED = `${GROUP}/writer-renewed`
 const RENEW_MS = 30_000
@@ -104,11 +103,7 @@ export class ClusterOperatorPublisher {
     const claim = { [WRITER]: this.#identity, [RENEWED]: new Date().toISOString() }
     const object = await this.api.find(PATH)
     if (this.#resigned) return undefined
-    if (!object) {
-      const metadata = { name: NAME, annotations: claim }
-      const body = { apiVersion: 'config.openshift.io/v1', kind: 'ClusterOperator', metadata, spec: {} }
-      return this.api.call('POST', COLLECTION, { body })
-    }
+    if (!object) throw new UserError('it does not exist, so no upgrade is blocked; apply this install again')
     const { annotations } = published.parse(object).metadata
     // A claim from the future was made by a wrong clock, and must run out too.
     const age = Math.abs(Date.now() - Date.parse(annotations[RENEWED] ?? ''))

@@ -139,7 +139,7 @@ t.test('a server is asked with its CA and a token, and takes that for no use of 
   t.match((await diff([secure, OLD, ca, tokens, '--host=typo'])).stderr, /neither side has host typo\n$/)
   t.match((await diff([secure, NEW, tokens])).stderr, /give its CA with --ca\n$/)
   t.match((await diff([secure, NEW, ca])).stderr, /answered 401 .* give one with --token-file\n$/)
-  t.strictSame((await server.status()).usage.entries, [])
+  t.strictSame((await server.status({ authorization: 'Bearer secret' })).usage.entries, [])
   t.equal(await server.metric('mcs_spec2_requests_total'), undefined)
 })
 

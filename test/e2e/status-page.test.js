@@ -1,6 +1,6 @@
 import { join } from 'node:path'
 import { openBrowser } from '../helpers/browser.js'
-import { directory, file, write } from '../helpers/files.js'
+import { directory, EXAMPLES, file, write } from '../helpers/files.js'
 import { LUKS, machineConfig, pool, textFile, withFiles } from '../helpers/manifests.js'
 import { needs } from '../helpers/programs.js'
 import { NEW_NODE, OLD_NODE, request, startServer } from '../helpers/server.js'
@@ -107,3 +107,17 @@ t.test('in a browser, with 30 pools', needs('chromium'), async (t) => {
     t.strictSame(await textsOf('#pools b'), NAMES.toSorted())
   })
 })
+
+t.test(
+  'a browser asks for the token, asks again after a wrong one, and shows the page',
+  needs('chromium'),
+  async (t) => {
+    const server = await startServer(t, ['serve', EXAMPLES, `--token-file=${file('tokens', 'secret')}`])
+    const browser = await openBrowser(t)
+    const passwords = ['wrong', 'secret']
+    await browser.answerPrompts(() => passwords.shift())
+    await browser.visit(server.urls.metrics, { width: 1280, height: 800 })
+    t.strictSame(passwords, [])
+    t.match((await browser.textsOf('body'))[0], /spec 2.*worker/s)
+  },
+)

@@ -1,3 +1,4 @@
+import { EventEmitter } from 'node:events'
 import { directory } from './files.js'
 import { launch } from './processes.js'
 import { program } from './programs.js'
@@ -16,14 +17,15 @@ const FLAGS = [
 ]
 
 /** Chromium's DevTools protocol over descriptors 3 and 4: JSON messages, each ended by a NUL. */
-function connect({ stdio: [, , , requests, answers] }) {
+function connect({ stdio: [, , , requests, answers] }, events) {
   const pending = []
   let unread = ''
   answers.setEncoding('utf8').on('data', (chunk) => {
     const messages = (unread + chunk).split('\0')
     unread = messages.pop()
-    for (const { id, result, error } of messages.map((message) => JSON.parse(message))) {
-      if (error) pending[id]?.reject(new Error(error.message))
+    for (const { id, result, error, method, params } of messages.map((message) => JSON.parse(message))) {
+      if (method) events.emit(method, params)
+      else if (error) pending[id]?.reject(new Error(error.message))
       else pending[id]?.resolve(result)
     }
   })
@@ -39,7 +41,8 @@ export async function openBrowser(t) {
   const flags = [...FLAGS, `--user-data-dir=${directory()}`, ...(process.getuid() === 0 ? ['--no-sandbox'] : [])]
   const chromium = launch(program('chromium'), flags, { stdio: Array(5).fill('pipe') })
   t.teardown(() => chromium.stop())
-  const call = connect(chromium.child)
+  const events = new EventEmitter()
+  const call = connect(chromium.child, events)
   const { targetId } = await call('Target.createTarget', { url: 'about:blank' })
   const { sessionId } = await call('Target.attachToTarget', { targetId, flatten: true })
   const send = (method, params) => call(method, params, sessionId)
@@ -63,5 +66,18 @@ export async function openBrowser(t) {
   const textsOf = (selector) =>
     evaluate((query) => [...document.querySelectorAll(query)].map((element) => element.innerText), selector)
 
-  return { evaluate, visit, textsOf }
+  /** Types a password each time that the browser asks for one. */
+  function answerPrompts(nextPassword) {
+    events.on(
+      'Fetch.requestPaused',
+      ({ requestId }) => void send('Fetch.continueRequest', { requestId }).catch(() => undefined),
+    )
+    events.on('Fetch.authRequired', ({ requestId }) => {
+      const authChallengeResponse = { response: 'ProvideCredentials', username: 'anyone', password: nextPassword() }
+      void send('Fetch.continueWithAuth', { requestId, authChallengeResponse })
+    })
+    return send('Fetch.enable', { handleAuthRequests: true })
+  }
+
+  return { answerPrompts, evaluate, visit, textsOf }
 }

@@ -39,13 +39,14 @@ const USERS = {
   ours: `system:serviceaccount:${NAMESPACE}:machine-config-server-replacement`,
   observer: `system:serviceaccount:${OBSERVER_NAMESPACE}:machine-config-server-observer`,
   beside: `system:serviceaccount:${NAMESPACE}:machine-config-server-beside`,
+  prometheus: 'system:serviceaccount:openshift-monitoring:prometheus-k8s',
   nobody: 'nobody',
 }
 
 export const documentsOf = (text) => parseAllDocuments(text).map((document) => document.toJS())
 
-const SHIPPED = ['deploy', 'deploy/observe', 'deploy/beside'].flatMap((install) =>
-  documentsOf(readFileSync(join(ROOT, install, 'rbac.yaml'), 'utf8')),
+const SHIPPED = ['rbac', 'observe/rbac', 'beside/rbac', 'usage-record', 'cluster-operator/clusteroperator'].flatMap(
+  (name) => documentsOf(readFileSync(join(ROOT, `deploy/${name}.yaml`), 'utf8')),
 )
 
 export const kubeconfigOf = (server, ca, token) => ({
@@ -82,9 +83,9 @@ function clientOf(url, ca, token) {
     async apply(object) {
       const { kind, metadata } = object
       const body = { apiVersion: apiVersionOf(kind), ...object }
-      await call('PUT', pathOf(kind, metadata.name, metadata.namespace), body).catch((error) => {
-        if (!isNotFound(error)) throw error
-        return call('POST', pathOf(kind, undefined, metadata.namespace), body)
+      await call('POST', pathOf(kind, undefined, metadata.namespace), body).catch((error) => {
+        if (error.status !== 409) throw error
+        return call('PUT', pathOf(kind, metadata.name, metadata.namespace), body)
       })
     },
     /** One after the other, each with its status. */

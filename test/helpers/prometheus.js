@@ -4,12 +4,14 @@ import { program } from './programs.js'
 import { request } from './server.js'
 
 /** A real Prometheus that scrapes one port four times a second. Returns a function that calls its API. */
-export async function startPrometheus(t, metricsPort, ruleFiles = []) {
+export async function startPrometheus(t, metricsPort, ruleFiles = [], scraping = {}) {
   const host = `127.0.0.1:${await freePort()}`
   const config = file('prometheus.yaml', {
     global: { scrape_interval: '250ms', evaluation_interval: '250ms' },
     rule_files: ruleFiles,
-    scrape_configs: [{ job_name: 'any-name', static_configs: [{ targets: [`127.0.0.1:${metricsPort}`] }] }],
+    scrape_configs: [
+      { job_name: 'any-name', static_configs: [{ targets: [`127.0.0.1:${metricsPort}`] }], ...scraping },
+    ],
   })
   const prometheus = launch(program('prometheus'), [
     `--config.file=${config}`,

@@ -114,7 +114,7 @@ t.test('without host configs', async (t) => {
     t.equal((await server.get('/config/worker?file=/etc/page')).status, 401)
 
     t.equal(await server.metric('mcs_spec2_requests_total'), undefined)
-    const { usage, boots } = await server.status()
+    const { usage, boots } = await server.status({ authorization: 'Bearer secret' })
     t.strictSame([usage.entries, boots], [[], []])
     const line = await until(() => server.logged('file requested')[0])
     t.strictSame([line.file, line.bytes, line.complete], ['/etc/page', Buffer.byteLength(PAGE), true])

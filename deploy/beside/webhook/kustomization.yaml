@@ -20,11 +20,11 @@ patches:
       - {op: replace, path: /webhooks/0/clientConfig/service/name, value: machine-config-server-beside-admission}
   - target: {kind: DaemonSet}
     patch: |
-      - {op: test, path: /spec/template/spec/containers/0/args/8, value: --admission-port=9627}
-      - {op: replace, path: /spec/template/spec/containers/0/args/8, value: --admission-port=9629}
+      - {op: test, path: /spec/template/spec/containers/0/args/11, value: --admission-port=9627}
+      - {op: replace, path: /spec/template/spec/containers/0/args/11, value: --admission-port=9629}
       - {op: test, path: /spec/template/spec/containers/0/ports/2/name, value: admission}
       - {op: replace, path: /spec/template/spec/containers/0/ports/2/containerPort, value: 9629}
-      - {op: test, path: /spec/template/spec/volumes/4/name, value: admission-certs}
+      - {op: test, path: /spec/template/spec/volumes/5/name, value: admission-certs}
       - op: replace
-        path: /spec/template/spec/volumes/4/secret/secretName
+        path: /spec/template/spec/volumes/5/secret/secretName
         value: machine-config-server-beside-admission-tls

@@ -3,7 +3,7 @@ import { join } from 'node:path'
 import { configMap, OPERATOR_NAMESPACE } from '../../../schemas/kubernetes.js'
 import { USAGE_FORMAT, usageDetails, usageRecord, type UsageRecord } from '../../../schemas/usage.js'
 import { sha256 } from '../../core/digest.js'
-import { codeOf } from '../../core/errors.js'
+import { codeOf, UserError } from '../../core/errors.js'
 import { finding } from '../../core/finding.js'
 import { isObject } from '../../core/json.js'
 import { ok, type Failure, type Result } from '../../core/result.js'
@@ -104,19 +104,18 @@ export function fileStore(directory: string): UsageStore {
 }
 
 function configMapStore(api: Api): UsageStore {
-  const collection = `/api/v1/namespaces/${OPERATOR_NAMESPACE}/configmaps`
-  const path = `${collection}/${USAGE_CONFIG_MAP}`
+  const path = `/api/v1/namespaces/${OPERATOR_NAMESPACE}/configmaps/${USAGE_CONFIG_MAP}`
   async function read(): Promise<Stored> {
     const object = await api.find(path)
     const clockFault = Math.abs(api.clockLeadMs) > LARGEST_SKEW_MS ? CLOCKS_DIFFER : undefined
     const found = recordInConfigMap(object)
     async function replace({ refused, stock, ...record }: UsageRecord): Promise<void> {
-      const data = { ...(object && configMap.parse(object).data) }
+      if (!object) throw new UserError('it does not exist; apply deploy/usage-record.yaml')
+      const data = { ...configMap.parse(object).data }
       if (isDamaged(found)) data[asideName(data[RECORD])] = data[RECORD] ?? ''
       data[RECORD] = toText(record)
       data[DETAILS] = toText({ refused, stock })
-      if (object) await api.call('PUT', path, { body: { ...object, data } })
-      else await api.call('POST', collection, { body: { metadata: { name: USAGE_CONFIG_MAP }, data } })
+      await api.call('PUT', path, { body: { ...object, data } })
     }
     return { found, clockFault, replace }
   }

@@ -147,7 +147,7 @@ testWithCluster(t, "following the stock server's logs", async (t, cluster) => {
 
   await t.test('a trial start whose role cannot list pods never finds spec 2 quiet', async (t) => {
     await observer.stop()
-    await cluster.remove('ConfigMap', USAGE)
+    await cluster.patch('ConfigMap', USAGE, { data: null })
     const { rules } = await cluster.get('Role', 'machine-config-server-beside')
     const withoutPods = rules.filter(({ resources }) => !resources.includes('pods'))
     await cluster.call('PATCH', pathOf('Role', 'machine-config-server-beside'), { rules: withoutPods })
