@@ -21,7 +21,7 @@ export const TIMINGS = {
   /** Polling sees what the filesystem does not report. Larger trees are polled less often, to bound the cost. */
   shortestPollMs: 200,
   pollMsPerPath: 2,
-  debounceMs: 600,
+  debounceMs: 500,
   /** After a removal, or while one file after another changes, a copy or a checkout may be under way. */
   longDebounceMs: 2000,
   staleAfterMs: 5000,

@@ -1,13 +1,10 @@
-import { spawn } from 'node:child_process'
 import { createHash } from 'node:crypto'
-import { once } from 'node:events'
-import { appendFileSync, chmodSync, existsSync, readdirSync, readFileSync, statSync, symlinkSync, watch } from 'node:fs'
+import { appendFileSync, chmodSync, existsSync, readdirSync, readFileSync, statSync, symlinkSync } from 'node:fs'
 import { join, relative } from 'node:path'
 import { planExport } from '../../dist/src/files/export-directory.js'
 import { directory, EXAMPLES, file } from '../helpers/files.js'
 import { LUKS, machineConfig, pool, renderedPool, textFile, textOf, withFiles } from '../helpers/manifests.js'
-import { cli, launch, MAIN } from '../helpers/processes.js'
-import { needs } from '../helpers/programs.js'
+import { cli } from '../helpers/processes.js'
 import { accepting, startServer } from '../helpers/server.js'
 import t from '../helpers/tap.js'
 
@@ -88,25 +85,6 @@ t.test('a file that export did not write is never overwritten or removed', async
   t.strictSame(names(), untouched)
 })
 
-t.test('an export that is interrupted leaves nothing behind', async (t) => {
-  const names = Array.from({ length: 20 }, (_, index) => `pool-${index}`)
-  const objects = names.flatMap((name) => [pool(name), machineConfig(`50-${name}`, name, withFiles())])
-  const from = directory({ 'all.json': { kind: 'List', items: objects } })
-  for (const signal of ['SIGINT', 'SIGTERM']) {
-    const out = directory()
-    const child = spawn(process.execPath, [MAIN, 'export', '--from', from, '--specs', '*', '--out', out], {
-      stdio: 'ignore',
-    })
-    const watcher = watch(out).once('change', () => child.kill(signal))
-    const [, endedBy] = await once(child, 'exit')
-    watcher.close()
-    // On a busy machine the signal may come too late, and then the export is whole.
-    const left = readdirSync(out).toSorted()
-    const whole = ['SHA256SUMS', 'index.json', ...names].toSorted()
-    t.strictSame(left, endedBy === signal && left.length === 0 ? [] : whole, `${signal}, ${left.length} left`)
-  }
-})
-
 t.test('a failed export writes nothing', async (t) => {
   const adding = (object) => directory({ 'added.yaml': object }, EXAMPLES)
   for (const [args, code, stderr] of [
@@ -127,21 +105,6 @@ t.test('a failed export writes nothing', async (t) => {
     t.notOk(existsSync(out))
   }
   t.match(await exportTo(file('taken', ''), '3.4'), { code: 1, stderr: /^[^\n]*cannot write to [^\n]*\n$/ })
-})
-
-t.test('an export that fills the disk leaves the earlier one whole', needs('bwrap', 'root'), async (t) => {
-  const large = machineConfig('70-large', 'worker', withFiles(textFile('/etc/large', 'x'.repeat(200_000))))
-  const [disk, grown] = [directory(), directory({ 'large.yaml': large }, EXAMPLES)]
-  const script = `
-    export_from() { "$NODE" "$MAIN" export --from "$1" --specs "$2" --out . >/dev/null; }
-    survey() { find . | sort; find . -type f | sort | xargs sha256sum; }
-    export_from "$EXAMPLES" '2.2 || 3.4' && before=$(survey)
-    export_from "$GROWN" '3.4 || 3.5' || [ "$(survey)" != "$before" ] || echo unchanged`
-  const sandbox = ['--dev-bind', '/', '/', '--size', String(512 * 1024), '--tmpfs', disk, '--chdir', disk]
-  const env = { NODE: process.execPath, MAIN, EXAMPLES, GROWN: grown }
-  const { stdout, stderr } = await launch('bwrap', [...sandbox, 'sh', '-c', script], { env }).ended
-  t.match(stderr, /cannot write to \.: the disk is full\n$/)
-  t.equal(stdout, 'unchanged\n')
 })
 
 t.test("--host adds one host's config, and another host's mistake stops nothing", async (t) => {

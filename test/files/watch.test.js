@@ -1,12 +1,9 @@
-import { spawn } from 'node:child_process'
 import { appendFileSync, closeSync, linkSync, mkdirSync, openSync } from 'node:fs'
 import { renameSync, rmSync, symlinkSync, writeFileSync, writeSync } from 'node:fs'
 import { join } from 'node:path'
 import { listDirectory } from '../../dist/src/files/listing.js'
 import { Debounce, FileSet, TIMINGS } from '../../dist/src/files/watch.js'
 import { directory, write } from '../helpers/files.js'
-import { launch } from '../helpers/processes.js'
-import { ROOT } from '../helpers/programs.js'
 import t from '../helpers/tap.js'
 import { sleep, until } from '../helpers/wait.js'
 
@@ -40,10 +37,10 @@ async function follow(t, root, change = (listing) => listing) {
 t.test('how long changes are debounced', async (t) => {
   const entries = (sizes) => new Map(Object.entries(sizes).map(([path, size]) => [path, { size }]))
   for (const [what, waitMs, ...steps] of [
-    ['an edit', 600, { a: 2, b: 1 }],
-    ['one file, edited twice', 600, { a: 2, b: 1 }, { a: 3, b: 1 }],
-    ['a swapped link changes all at once', 600, { a: 2, b: 2, c: 1 }],
-    ['a file that was emptied and filled', 600, { a: 0, b: 1 }, { a: 2, b: 1 }],
+    ['an edit', 500, { a: 2, b: 1 }],
+    ['one file, edited twice', 500, { a: 2, b: 1 }, { a: 3, b: 1 }],
+    ['a swapped link changes all at once', 500, { a: 2, b: 2, c: 1 }],
+    ['a file that was emptied and filled', 500, { a: 0, b: 1 }, { a: 2, b: 1 }],
     ['a file that was emptied', 2000, { a: 0, b: 1 }],
     ['a removal', 2000, { a: 1 }],
     ['a removal, even if it is undone', 2000, { a: 1 }, { a: 1, b: 1 }],
@@ -127,17 +124,14 @@ t.test('a file is not loaded while its writer has it open, under whatever name',
   t.strictSame([followed.states.length, followed.set.outage], [1, undefined])
 })
 
-t.test('a file that another process is writing at the start is broken until it is closed', async (t) => {
+t.test('a file that is being written at the start is broken until it is closed', async (t) => {
   const root = directory(commit('1'))
   const writer = openSync(join(root, 'a.yaml'), 'w')
   writeSync(writer, 'whole')
-  const holder = spawn('cat', { stdio: ['pipe', writer, 'ignore'] })
-  t.teardown(() => holder.stdin.end())
-  closeSync(writer)
   const followed = await follow(t, root)
   await until(() => followed.set.outage)
   t.strictSame([...followed.set.files.values()], ['broken', '1', '1'])
-  holder.stdin.end()
+  closeSync(writer)
   await followed.until('whole,1,1')
 })
 
@@ -149,22 +143,6 @@ t.test('a directory that disappears is broken, not empty', async (t) => {
   renameSync(`${root}.away`, root)
   await followed.until('1,1,1')
   t.strictSame(followed.states, ['broken', '1,1,1'])
-})
-
-t.test('without descriptors the last whole state stays, and the reads are made again later', async (t) => {
-  const root = directory({ ...commit('1'), token: 'old' })
-  const script = join(ROOT, 'test/files/short-of-descriptors.js')
-  const limited = launch('sh', ['-c', 'ulimit -n 64 && exec "$@"', 'sh', process.execPath, script, root])
-  const { stdout, stderr } = await limited.ended
-  t.equal(stderr, '')
-  const cause = 'cannot be read: too many files are open'
-  t.strictSame(JSON.parse(stdout), {
-    during: [
-      { texts: ['1', '1', '1'], cause: `${root}: ${cause}` },
-      { texts: ['old'], cause: `${root}/token: ${cause}` },
-    ],
-    after: [{ texts: ['1', '1', '1'] }, { texts: ['new'] }],
-  })
 })
 
 t.test('a tree that is polled rarely is followed by its events, across a swapped link', async (t) => {

@@ -1,4 +1,4 @@
-// Run by watch.test.js with a low limit of descriptors. It prints what two sets hold while none is left, and after.
+// Run by files.test.js with a low limit of descriptors. It prints what two sets hold while none is left, and after.
 import { closeSync, openSync, writeSync } from 'node:fs'
 import { join } from 'node:path'
 import { listDirectory } from '../../dist/src/files/listing.js'
