@@ -13,7 +13,7 @@ import { fileContents } from './entries.js'
 import { conflictsOf } from './hosts/conflicts.js'
 import { disksThatNeedSpec2 } from './hosts/host-config.js'
 import { Hosts, type Host, type HostQuery } from './hosts/hosts.js'
-import { withHost } from './hosts/shared-bytes.js'
+import { translateAhead, withHost } from './hosts/shared-bytes.js'
 import { candidatesFor, firstThatFits } from './negotiate.js'
 import { composePool, type PoolConfig, type Translation } from './pool-config.js'
 
@@ -148,6 +148,7 @@ export class Catalog {
     this.#findings ??= firstOfEachFile(distinct(findings.flat()))
     const questions = [...this.poolNames].flatMap((pool) => SPECS.map((spec) => ({ pool, spec })))
     await inSlices(questions, ({ pool, spec }) => this.refusal(pool, spec))
+    await inSlices(this.hosts.names, (name) => translateAhead(this.hosts.named(name).value, this.options))
   }
 
   /** Each step takes one pool or one host. */

@@ -87,7 +87,7 @@ export const hostConfigErrors = (manifest: Manifest<MachineConfig>, pools: Manif
 ]
 
 /** What a host config adds to a pool. Its inline configs are joined into it, so that their files are checked too. */
-export function hostModelOf(read: Model): Result<Model> {
+function modelToAdd(read: Model): Result<Model> {
   const { replace, merge = [] } = read.ignition.config ?? {}
   const refuse = (reference: object, message: string, remedy: string): Result<Model> =>
     failedWith([finding('error', 'invalid-host', message, originOf(reference), remedy)])
@@ -103,6 +103,15 @@ export function hostModelOf(read: Model): Result<Model> {
     return refuse(unjoined, message, 'List it before the remote config.')
   }
   return context.findings.some(isError) ? failedWith(context.findings) : ok(model)
+}
+
+const hostModels = new WeakMap<Model, Result<Model>>()
+
+/** The same object for as long as the host config is unchanged, so that its translations outlive a snapshot. */
+export function hostModelOf(read: Model): Result<Model> {
+  const model = hostModels.get(read) ?? modelToAdd(read)
+  hostModels.set(read, model)
+  return model
 }
 
 /** Warnings for disks that only spec 2 can express. No request shows them until a boot image is updated. */
