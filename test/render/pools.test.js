@@ -178,7 +178,8 @@ t.test('merging a pool', async (t) => {
     const sectors = ignition('2.2.0', {
       storage: { disks: [{ device: '/dev/vdb', partitions: [{ number: 1, size: 4096 }] }] },
     })
-    const { current } = await rendererOf(directory(mergedWorker(sectors, hostConfig('one', LUKS))))
+    const files = mergedWorker(sectors, hostConfig('one', LUKS))
+    const { current } = await rendererOf(directory(files), { ignore: ['operator-rejects'] })
     const { remedy } = current.translation('worker', ['3.1.0'], { name: 'one' })
     t.equal(remedy, CODES.untranslatable.remedy)
   })
