@@ -1,6 +1,7 @@
 import { join } from 'node:path'
 import { translate } from '../dist/src/ignition/index.js'
-import { loadManifestFile } from '../dist/src/sources/manifest-file.js'
+import { MACHINE_CONFIGS } from '../dist/src/machineconfig/objects.js'
+import { loadInputFile } from '../dist/src/sources/input-file.js'
 import { BOOTSTRAP, directory, write } from '../test/helpers/files.js'
 import { OLD_NODE, request } from '../test/helpers/server.js'
 import { sleep } from '../test/helpers/wait.js'
@@ -25,7 +26,9 @@ async function afterChange(times) {
   const base = directory({}, BOOTSTRAP)
   const { url, stop } = await startOurs(bootstrap(base))
   const bytes = Buffer.from(version(0))
-  const reading = await medianOf(() => millisecondsOf(() => loadManifestFile({ ok: true, value: bytes }, MASTER_FILE)))
+  const reading = await medianOf(() =>
+    millisecondsOf(() => loadInputFile({ ok: true, value: bytes }, MASTER_FILE).objects.map(MACHINE_CONFIGS.read)),
+  )
   const results = {}
   for (const [name, headers] of Object.entries(SPECS)) {
     const asking = await medianOf(async (round) => {

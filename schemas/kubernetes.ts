@@ -6,6 +6,7 @@ export const OPERATOR_NAMESPACE = 'openshift-machine-config-operator'
 /** Every cluster has these pools. */
 export const BUILT_IN_POOL_NAMES = ['master', 'worker']
 export const MACHINE_API_NAMESPACE = 'openshift-machine-api'
+export const USAGE_CONFIG_MAP = 'machine-config-server-usage'
 export const CONTROLLER_CONFIG_NAME = 'machine-config-controller'
 
 /** Labels and annotations of the Machine Config Operator, and our own. */
@@ -35,7 +36,9 @@ const text = z.string().optional()
 const texts = z.array(z.string()).optional()
 const textMap = z.record(z.string(), z.string()).optional()
 const named = z.object({ name: text }).optional()
-const conditions = z.array(z.object({ type: z.string(), status: z.string() })).optional()
+export const conditions = z
+  .array(z.object({ type: z.string(), status: z.string(), reason: text, message: text }))
+  .optional()
 // Go's decoder skips line breaks.
 const LINE_BREAKS = /[\r\n]/g
 const bytes = z
@@ -84,12 +87,13 @@ export const pool = z.object({
       configuration,
       machineConfigSelector: labelSelector.optional(),
       nodeSelector: labelSelector.optional(),
+      osImageStream: named,
       paused: z.boolean().optional(),
       maxUnavailable: z.union([z.int(), z.string()]).optional(),
     })
     .optional(),
   status: z
-    .object({ configuration, machineCount: z.int().optional(), updatedMachineCount: z.int().optional() })
+    .object({ configuration, conditions, machineCount: z.int().optional(), updatedMachineCount: z.int().optional() })
     .optional(),
 })
 
@@ -142,6 +146,7 @@ export const admissionReview = z.object({
   }),
 })
 
+export type Conditions = z.infer<typeof conditions>
 export type Metadata = z.infer<typeof metadata>
 export type LabelSelector = z.infer<typeof labelSelector>
 export type MachineConfig = z.infer<typeof machineConfig>

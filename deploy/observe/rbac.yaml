@@ -24,6 +24,15 @@ rules:
     resources: [clusterversions]
     resourceNames: [version]
     verbs: [list, watch]
+  # Whether the Machine Config Operator allows an upgrade, and the boot image that it has on record.
+  - apiGroups: [config.openshift.io]
+    resources: [clusteroperators]
+    resourceNames: [machine-config]
+    verbs: [list, watch]
+  - apiGroups: [operator.openshift.io]
+    resources: [machineconfigurations]
+    resourceNames: [cluster]
+    verbs: [list, watch]
   # --metrics-auth. A review is a question, and stores nothing.
   - apiGroups: [authentication.k8s.io]
     resources: [tokenreviews]
@@ -63,6 +72,11 @@ rules:
   - apiGroups: [""]
     resources: [pods/log]
     verbs: [get]
+  # The CAs that pointer configs must hold. The Secret of the serving certificate holds its key too, so it is not read.
+  - apiGroups: [""]
+    resources: [configmaps]
+    resourceNames: [machine-config-server-ca]
+    verbs: [list, watch]
   # The usage record.
   - apiGroups: [""]
     resources: [configmaps]
@@ -90,13 +104,16 @@ metadata:
   namespace: openshift-machine-api
 rules:
   - apiGroups: [machine.openshift.io]
-    resources: [machinesets]
+    resources: [machinesets, controlplanemachinesets]
+    verbs: [list, watch]
+  - apiGroups: [metal3.io]
+    resources: [baremetalhosts]
     verbs: [list, watch]
   # The pointer configs. This namespace also holds cloud credentials, so add other user-data Secrets by name.
   - apiGroups: [""]
     resources: [secrets]
     resourceNames: [worker-user-data, worker-user-data-managed, master-user-data, master-user-data-managed]
-    verbs: [get]
+    verbs: [get, list, watch]
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: RoleBinding

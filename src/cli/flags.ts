@@ -1,5 +1,6 @@
-import { InvalidArgumentError, Option, type Command } from 'commander'
-import { SPECS, type Spec } from '../../schemas/spec.js'
+import { type Command, InvalidArgumentError, Option } from 'commander'
+import { type Spec, SPECS } from '../../schemas/spec.js'
+import { CODES } from '../core/codes/index.js'
 import { parseRelease, type Release } from '../core/release.js'
 import { specNamed, specsIn } from '../core/specs.js'
 
@@ -85,6 +86,9 @@ export const rerenderOption = (): Option =>
 
 export const strictOption = (): Option => new Option('--strict', 'take warnings as errors')
 
+export const payloadVersionOption = (): Option =>
+  new Option('--payload-version <version>', 'the running OpenShift release, such as 4.20.3')
+
 export interface LifecycleFlags {
   policy?: string
   payloadVersion?: string
@@ -93,6 +97,13 @@ export interface LifecycleFlags {
 
 export const lifecycleOptions = (): Option[] => [
   new Option('--policy <file>', 'what retires when'),
-  new Option('--payload-version <version>', 'the running OpenShift release'),
   new Option('--state-dir <dir>', 'where the usage record is kept; in a cluster the default is a ConfigMap'),
 ]
+
+const asCode = (text: string): string =>
+  Object.hasOwn(CODES, text) ? text : invalid('Give the code of a finding, such as operator-rejects.')
+
+export const ignoreOption = (): Option =>
+  new Option('--ignore <code>', 'silence the findings of this code (repeatable)').argParser(
+    (text, previous: string[] = []) => [...previous, ...text.split(',').map(asCode)],
+  )

@@ -1,32 +1,40 @@
 import { resolve } from 'node:path'
-import { setTimeout as sleep } from 'node:timers/promises'
-import { Option, type Command } from 'commander'
-import { CODES } from '../core/codes/index.js'
+import { type Command, Option } from 'commander'
+import { readRelease } from '../cluster/operators.js'
 import { UserError } from '../core/errors.js'
-import type { Api } from '../kubernetes/api.js'
+import { type Contents, readFiles } from '../files/read.js'
+import { readCluster } from '../kubernetes/cluster-objects.js'
+import type { Objects } from '../kubernetes/objects.js'
 import type { SeverityOptions } from '../machineconfig/severity.js'
 import { Renderer } from '../render/renderer.js'
-import { openCluster } from '../sources/cluster/source.js'
-import { extrasOf, type Extras } from '../sources/file-source.js'
-import { leftOutFindings } from '../sources/left-out.js'
-import { baseDirectoryOf, readInputs, type Input, type ReadInputs } from '../sources/read-inputs.js'
-import { RENDERING, type InputRules } from '../sources/reading.js'
-import { withFindings, type Snapshot } from '../sources/snapshot.js'
-import { createLog } from '../telemetry/log.js'
-import { canFindCluster, clusterOptions, connectToCluster, type ClusterFlags } from './cluster-flags.js'
+import { type InputRules, RENDERING } from '../sources/input-file.js'
+import {
+  type Extras,
+  extrasOf,
+  NO_NODE_FILES,
+  type NodeFiles,
+  nodeFilesOf,
+  readNodeKubeconfig,
+  tokenFiles,
+} from '../sources/node-files.js'
+import { baseDirectoryOf, type FileObjects, type Input, readInputs } from '../sources/read-inputs.js'
+import { readSnapshot } from '../sources/snapshot.js'
+import { canFindCluster, type ClusterFlags, clusterOptions, connectToCluster } from './cluster-flags.js'
 import {
   apiServerUrlOption,
+  asRelease,
   excludeOption,
-  invalid,
+  type ExtraFlags,
+  ignoreOption,
   nodeKubeconfigOption,
+  payloadVersionOption,
   registryCertificatesOption,
   repeated,
   rerenderOption,
   tokenDirectoryOption,
   withOptions,
-  type ExtraFlags,
 } from './flags.js'
-import { translationFlags, translationOptionsOf, type TranslationFlags } from './translation-flags.js'
+import { type TranslationFlags, translationFlags, translationOptionsOf } from './translation-flags.js'
 
 // The inputs of commands that read them once.
 
@@ -34,33 +42,24 @@ export interface InputFlags extends ClusterFlags, ExtraFlags, TranslationFlags, 
   from?: Input[]
   exclude?: string[]
   rerender?: boolean
+  payloadVersion?: string
   apiserverUrl?: string
   bootstrapTokenDir: string
 }
 
-/** The inputs are either files or a cluster's. */
-export type LoadedInputs = { renderer: Renderer } & (
-  { files: ReadInputs; api?: undefined } | { files?: undefined; api: Api }
-)
+export interface LoadedInputs {
+  objects: Objects | FileObjects
+  renderer: Renderer
+}
 
-const POLL_MS = 20
 const NO_INPUT = 'give --from DIR or --kubeconfig FILE, or set KUBECONFIG, or log in so that ~/.kube/config exists'
-
-export const SILENT = createLog('silent')
-
-const asCode = (text: string): string =>
-  Object.hasOwn(CODES, text) ? text : invalid('Give the code of a finding, such as operator-rejects.')
-
-export const ignoreOption = (): Option =>
-  new Option('--ignore <code>', 'silence the findings of this code (repeatable)').argParser(
-    (text, previous: string[] = []) => [...previous, ...text.split(',').map(asCode)],
-  )
 
 /** How inputs are read, wherever they come from. */
 export const inputOptions = (): Option[] => [
   excludeOption(),
   rerenderOption(),
   ignoreOption(),
+  payloadVersionOption().argParser((text) => asRelease(text) && text),
   nodeKubeconfigOption(),
   registryCertificatesOption(),
   ...clusterOptions(),
@@ -70,9 +69,10 @@ export const inputOptions = (): Option[] => [
 ]
 
 const fromOption = (): Option =>
-  new Option('--from <path>', 'a directory, a must-gather, a file, or - for standard input (repeatable)').argParser(
-    repeated,
-  )
+  new Option(
+    '--from <path>',
+    'a directory, a must-gather or its .tar.gz, a file, or - for standard input (repeatable)',
+  ).argParser(repeated)
 
 /** KUBECONFIG may be set for other uses, so only a flag conflicts with `--from`. */
 function refuseConflicts(command: Command): void {
@@ -97,44 +97,36 @@ export const extrasFrom = (
     bootstrapCerts.map(([host, file]) => [host, locate(directory, file)]),
   )
 
-export async function eventually<T>(get: () => T | undefined): Promise<T> {
-  for (;;) {
-    const value = get()
-    if (value !== undefined) return value
-    await sleep(POLL_MS)
-  }
-}
-
-/** A cluster that fails is an error here, where a server would wait. */
-async function readCluster(api: Api, { apiserverUrl, bootstrapTokenDir, rerender }: InputFlags): Promise<Snapshot> {
-  const access =
-    apiserverUrl === undefined ? undefined : { apiServerUrl: apiserverUrl, tokenDirectory: bootstrapTokenDir }
-  const source = await openCluster(api, access, SILENT, { rerender })
-  await eventually(() => source.snapshot() ?? source.outage())
-  const snapshot = source.snapshot()
-  const outage = source.outage()
-  source.close()
-  if (!snapshot) throw new UserError(`cannot read the cluster: ${outage?.cause}`)
-  // A server in a cluster does not warn of these, since every rollout has some.
-  return withFindings(snapshot, leftOutFindings(snapshot))
-}
-
-/** Loads the inputs of `--from`, or else those of the cluster. */
-export async function loadInputs(flags: InputFlags, reading: InputRules = RENDERING): Promise<LoadedInputs> {
-  const rendererOf = (snapshot: Snapshot): Renderer =>
-    new Renderer({ snapshot: () => snapshot }, { ...flags, ...translationOptionsOf(flags) })
-  const { from, exclude, rerender } = flags
+async function readNodeFiles(objects: Objects, flags: InputFlags): Promise<NodeFiles> {
+  const { from, apiserverUrl, bootstrapTokenDir } = flags
+  const read = (paths: string[]): Promise<ReadonlyMap<string, Contents>> =>
+    readFiles(
+      () => paths,
+      (contents) => contents,
+    )
   if (from) {
     const extras = extrasFrom(await baseDirectoryOf(from), flags)
-    const files = await readInputs(from, { ...reading, exclude, rerender, extras })
-    return { renderer: rendererOf(files.snapshot), files }
+    return nodeFilesOf(extras, await read([...extras.values()]))
   }
+  if (apiserverUrl === undefined) return NO_NODE_FILES
+  const access = { apiServerUrl: apiserverUrl, tokenDirectory: bootstrapTokenDir }
+  return readNodeKubeconfig(objects, access, await read(tokenFiles(access)))
+}
+
+/** The objects of `--from`, or else those of the cluster. */
+export async function openObjects(flags: InputFlags, rules: InputRules): Promise<Objects | FileObjects> {
+  if (flags.from) return readInputs(flags.from, { ...rules, exclude: flags.exclude })
   if (!canFindCluster(flags)) throw new UserError(NO_INPUT, 2)
-  const api = await connectToCluster(flags)
-  try {
-    return { renderer: rendererOf(await readCluster(api, flags)), api }
-  } catch (error) {
-    api.close()
-    throw error
-  }
+  return readCluster(await connectToCluster(flags))
+}
+
+export async function loadInputs(flags: InputFlags, rules: InputRules = RENDERING): Promise<LoadedInputs> {
+  const objects = await openObjects(flags, rules)
+  const snapshot = await readSnapshot(objects, await readNodeFiles(objects, flags), {
+    assumesPools: rules.assumesMissingPools ? 'missing' : 'if-none',
+    rerender: flags.rerender,
+    release: (await readRelease(objects, flags.payloadVersion)).release,
+    findsImages: true,
+  })
+  return { objects, renderer: new Renderer({ snapshot: () => snapshot }, { ...flags, ...translationOptionsOf(flags) }) }
 }

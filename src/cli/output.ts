@@ -1,6 +1,6 @@
 import { CommanderError } from 'commander'
 import { FindingsError, traceOf, UserError } from '../core/errors.js'
-import { describe, distinct, isError, type Finding } from '../core/finding.js'
+import { describe, distinct, type Finding, isError, strictly } from '../core/finding.js'
 import { prettyJson } from '../core/json.js'
 
 const WRONG_USAGE = 2
@@ -41,11 +41,6 @@ export function table(rows: (string | number)[][]): string {
     )
     .join('\n')
 }
-
-export const strictly =
-  (strict: boolean | undefined) =>
-  (found: Finding): Finding =>
-    strict && found.severity === 'warning' ? { ...found, severity: 'error' } : found
 
 /** Shows findings on stderr, and ends the command with exit code 1 if any is an error. */
 export function showFindingsOrStop(findings: Finding[], strict?: boolean): void {

@@ -1,8 +1,9 @@
-import { isError, type Finding } from '../core/finding.js'
+import { titlesOf } from '../cluster/boot-sources.js'
+import { type Finding, isError } from '../core/finding.js'
 import { minuteOf, plural, withoutPatch } from '../core/wording.js'
-import type { SpecState, UpgradeStep } from '../report/report.js'
+import { groupBy } from '../ignition/config.js'
+import type { Report, SpecState, UpgradeStep } from '../report/report.js'
 import { ANSWERS, SUBJECTS } from '../report/wording.js'
-import type { CheckReport } from './check/checked-report.js'
 import { table, worded } from './output.js'
 
 // Each section is empty when it has nothing to show.
@@ -13,7 +14,7 @@ const lines = (...texts: string[]): string => texts.filter(Boolean).join('\n')
 const indented = (text: string): string => `  ${text.replaceAll('\n', '\n  ')}`
 const oneLine = (text: string): string => text.replaceAll('\n', '\\n')
 
-function poolSection({ pools, capabilities, assumedPools }: CheckReport): string {
+function poolSection({ pools, capabilities, assumedPools }: Report): string {
   if (pools.length === 0) return ''
   const header = ['POOL', ...capabilities.map(({ spec }) => withoutPatch(spec))]
   const rows = pools.map(({ name, specs }) => [name, ...Object.values(specs).map((state) => CELLS[state])])
@@ -21,7 +22,7 @@ function poolSection({ pools, capabilities, assumedPools }: CheckReport): string
   return lines(table([header, ...rows]), ...assumed)
 }
 
-function nodeSection({ pools }: CheckReport): string {
+function nodeSection({ pools }: Report): string {
   const header = ['POOL', 'PAUSED', 'NODES', 'UPDATED', 'UPDATING', 'DEGRADED', 'HELD']
   const rows = pools.flatMap(({ name, paused, nodes }) => {
     if (!nodes) return []
@@ -30,14 +31,26 @@ function nodeSection({ pools }: CheckReport): string {
   return rows.length > 0 ? table([header, ...rows]) : ''
 }
 
-function spec2Section({ spec2 }: CheckReport): string {
+function bootSourceSection({ bootSources }: Report): string {
+  const groups = [...groupBy(bootSources, ({ verdict, reason, remedy }) => [verdict, reason, remedy].join()).values()]
+  const texts = groups.flatMap((group) =>
+    group.slice(0, 1).map(({ verdict, reason, remedy }) => {
+      // The remedy of a failing one stands with its finding.
+      const advice = verdict === 'unknown' && remedy ? indented(remedy) : ''
+      return indented(lines(`${verdict}: ${titlesOf(group)}: ${oneLine(reason)}`, advice))
+    }),
+  )
+  return texts.length > 0 ? lines('Would a new machine join?', ...texts) : ''
+}
+
+function spec2Section({ spec2 }: Report): string {
   return lines(
     `Can spec 2 be turned off? ${ANSWERS[spec2.answer]}: ${oneLine(spec2.message)}`,
     indented(spec2.nextStep),
   )
 }
 
-function basisSection({ takenAt, release, upgradingTo, policySource, notChecked }: CheckReport): string {
+function basisSection({ takenAt, release, upgradingTo, policySource, notChecked }: Report): string {
   const upgrading = upgradingTo ? `, with an upgrade to ${upgradingTo} under way` : ''
   const isPolicyKnown = notChecked.every(({ subject }) => subject !== 'policy')
   const noPolicy = isPolicyKnown ? 'No --policy is given and none is deployed, so nothing retires.' : ''
@@ -48,7 +61,7 @@ function basisSection({ takenAt, release, upgradingTo, policySource, notChecked 
   )
 }
 
-function notCheckedSection({ notChecked }: CheckReport): string {
+function notCheckedSection({ notChecked }: Report): string {
   if (notChecked.length === 0) return ''
   return lines(
     'Not checked:',
@@ -59,7 +72,8 @@ function notCheckedSection({ notChecked }: CheckReport): string {
 const asBlocker = (found: Finding): string => `blocker${worded(found).slice(found.severity.length)}`
 
 function stepText({ release, verdict, blockers, notChecked }: UpgradeStep): string {
-  const subjects = [...new Set(notChecked.map(({ subject }) => SUBJECTS[subject]))]
+  // Why a release is not known is said nowhere else.
+  const subjects = [...new Set(notChecked.map(({ subject, why }) => (subject === 'release' ? why : SUBJECTS[subject])))]
   return lines(
     `To ${release}: ${verdict === 'blocked' ? plural(blockers.length, 'blocker') : verdict}`,
     ...blockers.map(asBlocker).map(indented),
@@ -67,7 +81,7 @@ function stepText({ release, verdict, blockers, notChecked }: UpgradeStep): stri
   )
 }
 
-function upgradeSection({ upgrade }: CheckReport): string {
+function upgradeSection({ upgrade }: Report): string {
   if (!upgrade) return ''
   return upgrade.length > 0 ? lines(...upgrade.map(stepText)) : 'A patch release is never blocked.'
 }
@@ -82,12 +96,13 @@ function summary(findings: Finding[], upgrade: UpgradeStep[] | undefined): strin
 }
 
 /** The report for a terminal. A blocker is shown under its upgrade step, and not again as a warning. */
-export function reportText(report: CheckReport, { showsUse }: { showsUse: boolean }): string {
+export function reportText(report: Report, { showsUse }: { showsUse: boolean }): string {
   const blockers = new Set(report.upgrade?.flatMap((step) => step.blockers.map(({ message }) => message)))
   const findings = report.findings.filter((found) => isError(found) || !blockers.has(found.message))
   const sections = [
     poolSection(report),
     nodeSection(report),
+    bootSourceSection(report),
     showsUse ? spec2Section(report) : '',
     findings.map(worded).join('\n'),
     basisSection(report),

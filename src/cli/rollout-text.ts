@@ -1,8 +1,8 @@
 import type { Pool } from '../../schemas/kubernetes.js'
+import { isSettled } from '../cluster/membership.js'
+import type { NodeFacts } from '../cluster/nodes.js'
 import { plural, some } from '../core/wording.js'
-import { isSettled } from '../nodes/membership.js'
-import type { NodeFacts } from '../nodes/node-facts.js'
-import type { RolloutState } from '../nodes/rollout-state.js'
+import type { RolloutState } from '../rollout/state.js'
 
 const names = (nodes: NodeFacts[]): string => some(nodes.map(({ name }) => name))
 

@@ -8,12 +8,12 @@ import { VERSION } from '../core/version.js'
 import { readLastToken } from '../files/credentials.js'
 import { rereadWatchedFiles } from '../files/watch.js'
 import type { Api } from '../kubernetes/api.js'
-import { usageStoreFor } from '../retirement/usage/stores.js'
 import type { ServerOptions, TlsPort } from '../server/options.js'
 import type { Server } from '../server/server.js'
 import { tlsSettings } from '../server/tls.js'
 import type { Source } from '../sources/snapshot.js'
 import { createLog, LogSink } from '../telemetry/log.js'
+import { usageStoreFor } from '../usage/stores.js'
 import { DEFAULT_SPEC, type ServerFlags } from './serving-flags.js'
 import { translationOptionsOf } from './translation-flags.js'
 
@@ -83,7 +83,7 @@ function serverOptionsOf(flags: ServerFlags, { source, api, tlsProfile }: Mode, 
     allowedSubnets: flags.allowCidr ?? [],
     trustedProxies: flags.trustedProxy ?? [],
     defaultSpec: flags.defaultSpec ?? DEFAULT_SPEC,
-    translation: translationOptionsOf(flags),
+    translation: { ...translationOptionsOf(flags), ignore: flags.ignore },
     policyFile: flags.policy,
   }
 }

@@ -1,13 +1,24 @@
-import { Option, type Command } from 'commander'
+import { type Command, Option } from 'commander'
 import type { Level } from 'pino'
 import type { Spec } from '../../schemas/spec.js'
 import { DEFAULT_METRICS_PORT } from '../server/options.js'
 import { holdsEveryoneByMistake, parseSubnet, type Subnet } from '../server/subnets.js'
-import { asHttpUrl, asPort, asSpec, invalid, lifecycleOptions, withOptions, type LifecycleFlags } from './flags.js'
-import { translationFlags, type TranslationFlags } from './translation-flags.js'
+import {
+  asHttpUrl,
+  asPort,
+  asSpec,
+  ignoreOption,
+  invalid,
+  type LifecycleFlags,
+  lifecycleOptions,
+  payloadVersionOption,
+  withOptions,
+} from './flags.js'
+import { type TranslationFlags, translationFlags } from './translation-flags.js'
 
 /** The flags of every command that runs a server. */
 export interface ObservingFlags extends TranslationFlags, LifecycleFlags {
+  ignore?: string[]
   metricsPort: number
   metricsCert?: string
   metricsKey?: string
@@ -135,6 +146,8 @@ export const withObservingOptions = (command: Command, defaults: ListenerDefault
     ...listenerOptions(defaults),
     ...translationFlags(),
     ...lifecycleOptions(),
+    payloadVersionOption(),
+    ignoreOption(),
     ...alertmanagerOptions(),
     ...admissionOptions(),
     ...logOptions(),

@@ -71,6 +71,11 @@ export const isError = (found: Finding): boolean => found.severity === 'error'
 
 export const needsAttention = ({ severity }: Finding): boolean => severity === 'error' || severity === 'warning'
 
+export const strictly =
+  (strict: boolean | undefined) =>
+  (found: Finding): Finding =>
+    strict && found.severity === 'warning' ? { ...found, severity: 'error' } : found
+
 export const distinct = (findings: Finding[]): Finding[] => [
   ...new Map(findings.map((found) => [JSON.stringify(found), found])).values(),
 ]

@@ -3,6 +3,8 @@ export const MIB = 1024 * 1024
 /** Limits on input, well above real use: etcd holds at most 1.5 MiB of a MachineConfig. */
 export const LIMITS = {
   fileBytes: 16 * MIB,
+  /** What is kept of a must-gather that is read as an archive. */
+  archiveBytes: 1024 * MIB,
   nesting: 64,
   yamlTokens: 2_000_000,
   jsonValues: 1_000_000,

@@ -16,3 +16,9 @@ export const minuteOf = (time: number): string => `${isoTime(time).slice(0, 16).
 
 /** Such as `3.2` for spec 3.2.0. */
 export const withoutPatch = (spec: string): string => spec.slice(0, spec.lastIndexOf('.'))
+
+const NEEDS_NO_QUOTES = /^[\w./:-]+$/
+
+/** A name as it goes into a command that the user may paste. */
+export const shellWord = (text: string): string =>
+  NEEDS_NO_QUOTES.test(text) ? text : `'${text.replaceAll("'", "'\\''")}'`

@@ -7,9 +7,9 @@ import { toYaml } from '../documents/yaml-dialect.js'
 import { isConfig2 } from '../ignition/config.js'
 import { parse } from '../ignition/index.js'
 import { KERNEL_ARGUMENTS_SINCE } from '../render/pool-config.js'
-import { KUBECONFIG_PATH } from '../sources/file-source.js'
+import { KUBECONFIG_PATH } from '../sources/node-files.js'
 import { withoutEmptyFields } from './fields.js'
-import { contentsOf, piecesOf, type Item } from './items.js'
+import { contentsOf, type Item, piecesOf } from './items.js'
 import type { PoolSide } from './pool-side.js'
 
 export interface Allowance {

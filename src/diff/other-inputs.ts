@@ -60,9 +60,9 @@ function watchUnused(manifest: Manifest<MachineConfig>): Watched {
   const { name, metadata, value } = manifest
   const host = metadata.labels?.[KEYS.host]
   if (host !== undefined)
-    return [`host config ${name}, which differs; give --host ${host}`, value?.spec ?? manifest.digest()]
+    return [`host config ${name}, which differs; give --host ${host}`, value?.spec ?? manifest.digest]
   const remedy = 'add its pool, or give --rerender if the pool names a rendered config'
-  return [`MachineConfig ${name}, which differs but is in no pool's config; ${remedy}`, manifest.digest()]
+  return [`MachineConfig ${name}, which differs but is in no pool's config; ${remedy}`, manifest.digest]
 }
 
 /** One sentence for each input that differs in a way that the compared configs do not show. */

@@ -1,14 +1,24 @@
-import { watch, type FSWatcher } from 'node:fs'
+import { type FSWatcher, watch } from 'node:fs'
 import { extname } from 'node:path'
 import { isDeepStrictEqual } from 'node:util'
 import { sha256 } from '../core/digest.js'
-import { every } from '../core/every.js'
 import { describeSome } from '../core/finding.js'
 import type { Outage } from '../core/outage.js'
-import { inSlices } from '../core/slices.js'
+import { every, inSlices } from '../core/tasks.js'
 import type { FileFailure, Listing } from './listing.js'
-import { beingWritten, changesBetween, examine, readEntries, readTogether, scan, sortedByPath } from './read.js'
-import type { Contents, Entries, List, Scan } from './read.js'
+import {
+  beingWritten,
+  changesBetween,
+  type Contents,
+  type Entries,
+  examine,
+  type List,
+  readEntries,
+  readTogether,
+  type Scan,
+  scan,
+  sortedByPath,
+} from './read.js'
 
 /** Makes a value of a file. `previous` is what it made of the same path before. */
 export type Load<T> = (contents: Contents, path: string, previous: T | undefined) => T

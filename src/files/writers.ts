@@ -1,6 +1,6 @@
 import { constants, lstatSync, readlinkSync, type Stats } from 'node:fs'
 import { readdir, stat } from 'node:fs/promises'
-import { inSlices } from '../core/slices.js'
+import { inSlices } from '../core/tasks.js'
 
 // Who is still writing, according to /proc. A process that ends meanwhile, or that is closed to us, is passed over.
 

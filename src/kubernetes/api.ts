@@ -3,17 +3,18 @@ import https, { type RequestOptions } from 'node:https'
 import { createInterface } from 'node:readline'
 import { json } from 'node:stream/consumers'
 import type { KubeConfig } from '@kubernetes/client-node'
-import { API_VERSION } from '../../schemas/kubernetes.js'
+import pRetry from 'p-retry'
 import { causeOf, UserError } from '../core/errors.js'
+import { pause } from '../core/tasks.js'
 import { loadCredentials } from './credentials.js'
 
 const REQUEST_TIMEOUT_MS = 15_000
 const LONGEST_RETRY_AFTER_MS = 60_000
-const PAGE_SIZE = 50
+const PAGE_SIZE = 500
+const RETRIES_WHEN_BUSY = 10
+const USUAL_RETRY_AFTER_MS = 1000
 const TRAILING_SLASH = /\/$/
 const CLOSED = 'the connection was closed'
-
-export const machineConfigApi = (resource: string): string => `/apis/${API_VERSION}/${resource}`
 
 export interface ApiObject {
   metadata: { name: string; resourceVersion: string }
@@ -56,7 +57,7 @@ export class Api {
   /** How far this host's clock was ahead of the API server's at its last answer. */
   clockLeadMs = 0
   readonly #underWay = new Set<ClientRequest>()
-  #closed = false
+  readonly #closing = new AbortController()
 
   private constructor(
     private credentials: KubeConfig,
@@ -70,7 +71,7 @@ export class Api {
 
   /** Fails the calls that are under way, and every later one. */
   close(): void {
-    this.#closed = true
+    this.#closing.abort()
     for (const request of this.#underWay) request.destroy(new Error(CLOSED))
   }
 
@@ -109,14 +110,13 @@ export class Api {
     return { items, resourceVersion: page.metadata.resourceVersion }
   }
 
-  /** The lines of a watch, until it ends. */
-  async *lines(path: string, options: CallOptions): AsyncGenerator<string> {
+  /** Resolves when a watch is open, with its lines. It is ended by the signal of its options. */
+  async watch(path: string, options: CallOptions): Promise<AsyncIterable<string>> {
     const response = await this.#open('GET', path, options)
-    try {
-      for await (const line of createInterface({ input: response })) if (line) yield line
-    } finally {
-      response.destroy()
-    }
+    // A reader that has left has no use for the error of the end.
+    return createInterface({ input: response })
+      .on('error', () => undefined)
+      [Symbol.asyncIterator]()
   }
 
   /** The text of an answer that is not JSON, in pieces as it arrives. */
@@ -129,7 +129,21 @@ export class Api {
     }
   }
 
-  async #open(method: string, path: string, options: CallOptions): Promise<IncomingMessage> {
+  /** An API server that answers 429 has done nothing, so any call can be made again. */
+  #open(method: string, path: string, options: CallOptions): Promise<IncomingMessage> {
+    const signal = options.signal ?? this.#closing.signal
+    return pRetry(() => this.#openOnce(method, path, options), {
+      retries: RETRIES_WHEN_BUSY,
+      minTimeout: 0,
+      async shouldRetry({ error }) {
+        if (!hasStatus(error, 429)) return false
+        await pause(retryAfterOf(error) || USUAL_RETRY_AFTER_MS, signal)
+        return true
+      },
+    })
+  }
+
+  async #openOnce(method: string, path: string, options: CallOptions): Promise<IncomingMessage> {
     const response = await this.#send(method, path, options).catch((error: unknown) => {
       throw new ApiError(`${method} ${path}: cannot reach the API server: ${causeOf(error)}`)
     })
@@ -161,7 +175,7 @@ export class Api {
       signal,
     }
     await this.credentials.applyToHTTPSOptions(options)
-    if (this.#closed) throw new Error(CLOSED)
+    if (this.#closing.signal.aborted) throw new Error(CLOSED)
     return new Promise((resolve, reject) => {
       const request = (url.protocol === 'http:' ? http : https).request(url, options, resolve)
       const timer = setTimeout(() => request.destroy(new Error('no answer in time')), timeoutMs).unref()

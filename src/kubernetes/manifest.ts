@@ -1,16 +1,16 @@
 import type { z } from 'zod'
-import { metadata, type Metadata } from '../../schemas/kubernetes.js'
+import { type Metadata, metadata } from '../../schemas/kubernetes.js'
 import { checkSchema } from '../core/check-schema.js'
 import { digestOf } from '../core/digest.js'
-import { below, firstOfEachFile, isError, type Finding, type Place } from '../core/finding.js'
+import { below, type Finding, finding, firstOfEachFile, isError, type Place } from '../core/finding.js'
 import { canonical, isObject, type JsonObject } from '../core/json.js'
-import { remember } from '../core/remember.js'
+import { LIMITS } from '../core/limits.js'
 import { failuresOf, ok, type Result } from '../core/result.js'
-
-export type Via = 'pipe' | 'wrapper'
+import type { Located, Provenance } from './objects.js'
+import { isTooDeep, metadataOf } from './unchecked.js'
 
 /** One object of the inputs. A broken one has no value, and errors among its findings. */
-export interface Manifest<T> {
+export interface Manifest<T> extends Provenance {
   name: string
   metadata: Metadata
   place: Place
@@ -18,12 +18,9 @@ export interface Manifest<T> {
   value?: T
   /** What a broken one looks like, unchecked. */
   asWritten?: unknown
-  /** Worked out on first use, since a command that only translates has no need of it. */
-  digest: () => string
+  digest: string
   /** It comes from a cluster or from a dump of one, and was not written as a file. */
   isStored?: boolean
-  /** Set if it is not a document of a file that can be edited: it was piped in, or stands inside another object. */
-  via?: Via
 }
 
 // What the API server and kubectl add. It does not describe the machine.
@@ -74,7 +71,24 @@ export function toManifest<Schema extends z.ZodType>(
     findings,
     value,
     asWritten: value ? undefined : object,
-    digest: remember(() => digestOf(object)),
+    digest: digestOf(object),
     isStored: isStored(raw),
   })
+}
+
+type Reader<T> = (object: JsonObject, at: Place) => Result<Manifest<T>>
+
+/** Reads an object, wherever it stands. One that is too deep is broken, but keeps its name. */
+export function manifestOf<T>(read: Reader<T>, { object, place, provenance }: Located): Result<Manifest<T>> {
+  const isReadable = !isTooDeep(object)
+  const manifest = read(isReadable ? object : { metadata: metadataOf(object) }, place)
+  if (!manifest.ok) return manifest
+  if (isReadable) return ok({ ...manifest.value, ...provenance })
+  const tooDeep = finding(
+    'error',
+    'too-large',
+    `is nested more than ${LIMITS.nesting} levels deep`,
+    manifest.value.place,
+  )
+  return ok({ ...manifest.value, value: undefined, findings: [tooDeep] })
 }

@@ -1,24 +1,31 @@
 import {
   API_VERSION,
   type ControllerConfig,
+  KEYS,
   type MachineConfig,
   type MachineConfigSpec,
+  type Pool,
 } from '../../schemas/kubernetes.js'
-import { SPECS, type Spec } from '../../schemas/spec.js'
+import { type Spec, SPECS } from '../../schemas/spec.js'
 import { sha256 } from '../core/digest.js'
-import type { Finding } from '../core/finding.js'
+import { below, type Finding, finding } from '../core/finding.js'
 import { canonical } from '../core/json.js'
+import type { Release } from '../core/release.js'
 import { failedWith, ok, type Result } from '../core/result.js'
 import { isOlder, isSpec2 } from '../core/specs.js'
-import { mapFiles, type Config } from '../ignition/config.js'
+import { type Config, mapFiles } from '../ignition/config.js'
 import { TranslationContext, type TranslationOptions } from '../ignition/context.js'
 import { mergeAll3 } from '../ignition/merge.js'
 import type { Model, ModelFile } from '../ignition/model.js'
 import { validateMerged } from '../ignition/validate/index.js'
 import type { Manifest } from '../kubernetes/manifest.js'
-import { isGenerated } from './objects.js'
+import { selects } from '../kubernetes/selector.js'
+import { isGenerated, isHostConfig } from './objects.js'
 import { DAEMON_SPEC, refusalsOfPool } from './operator.js'
 import { withDaemonModes } from './read.js'
+import { compressionMistakes, filesWithoutSource, rejected, releaseRefusals } from './release-refusals.js'
+import { traitsOf } from './releases.js'
+import { asErrorIfMistake } from './severity.js'
 import { translateModel } from './translate.js'
 
 /** A pool's name, and the MachineConfigs that it selects, in merge order. */
@@ -26,6 +33,9 @@ export interface PoolParts {
   pool: string
   parts: Manifest<MachineConfig>[]
   controller: ControllerConfig['spec']
+  poolManifest?: Manifest<Pool>
+  /** The release whose operator is imitated. Without it, a merge that differs by release gets a note. */
+  release?: Release
 }
 
 export interface MergedPool {
@@ -44,30 +54,46 @@ const FALLBACK_SPECS: Spec[] = [
   ...SPECS.filter(isSpec2).slice(-1),
 ]
 
-/** A source must not inherit the gzip of the one that it replaces. */
-function bindCompression(file: ModelFile): ModelFile {
+/** In merge order. From the release that does so, a custom pool's own come after those of worker, and win. */
+export function selectedBy(
+  pool: Pool,
+  machineConfigs: Manifest<MachineConfig>[],
+  release?: Release,
+): Manifest<MachineConfig>[] {
+  const { mergesWorkerFirst } = traitsOf(release)
+  const rank = ({ metadata }: Manifest<MachineConfig>): number =>
+    mergesWorkerFirst && metadata.labels?.[KEYS.role] === 'worker' ? 0 : 1
+  return machineConfigs
+    .filter(({ metadata }) => selects(pool.spec?.machineConfigSelector, metadata.labels) && !isHostConfig(metadata))
+    .sort((a, b) => rank(a) - rank(b) || (a.name < b.name ? -1 : 1))
+}
+
+/** Without a release, the compression goes with the source, as each release has it where it works. */
+function bindCompression(file: ModelFile, release: Release | undefined): ModelFile {
   const { contents } = file
-  if (!contents) return file
-  const compression = contents.source === undefined ? undefined : (contents.compression ?? '')
-  return compression === contents.compression ? file : { ...file, contents: { ...contents, compression } }
+  const clears = release ? traitsOf(release).omittedCompression === 'clears' : contents?.source !== undefined
+  if (!clears || contents?.compression !== undefined) return file
+  return { ...file, contents: { ...contents, compression: '' } }
 }
 
 /** Gzip contents stay the same object, so that pools share the work of unpacking them. */
 function finishFile(file: ModelFile): ModelFile {
   const { contents } = file
-  if (contents?.source === undefined) return file
+  if (contents?.source === undefined)
+    return contents?.compression === undefined ? file : { ...file, contents: undefined }
   const unbound = contents.compression === '' ? { ...contents, compression: undefined } : contents
   return { ...file, overwrite: file.overwrite ?? true, contents: unbound }
 }
 
 /** The Ignition config that the operator makes of these MachineConfigs. A file without a mode stays so. */
-export function mergeAsWritten(models: Model[]): Model {
-  const merged = mergeAll3(models.map((model) => mapFiles(model, bindCompression)))
+export function mergeAsWritten(models: Model[], release?: Release): Model {
+  const merged = mergeAll3(models.map((model) => mapFiles(model, (file) => bindCompression(file, release))))
   return mapFiles(merged, finishFile)
 }
 
 /** The same as the daemon reads it. */
-export const mergeModels = (models: Model[]): Model => withDaemonModes(mergeAsWritten(models))
+export const mergeModels = (models: Model[], release?: Release): Model =>
+  withDaemonModes(mergeAsWritten(models, release))
 
 function inSomeSpec(model: Model, options: TranslationOptions): Result<Config> {
   const preferred = translateModel(model, DAEMON_SPEC, options)
@@ -79,7 +105,9 @@ function inSomeSpec(model: Model, options: TranslationOptions): Result<Config> {
   return preferred
 }
 
-export function mergeSettings({ parts, controller }: PoolParts): MachineConfigSpec {
+export function mergeSettings({ parts, controller, poolManifest }: PoolParts): MachineConfigSpec {
+  // The images of a stream are known only to the cluster.
+  const defaults = poolManifest?.value?.spec?.osImageStream?.name ? undefined : controller
   const specs = parts.map(({ value }) => value?.spec ?? {})
   const overrides = parts.filter(({ metadata }) => !isGenerated(metadata)).map(({ value }) => value?.spec ?? {})
   const lastImage = (key: 'osImageURL' | 'baseOSExtensionsContainerImage'): string | undefined =>
@@ -89,18 +117,60 @@ export function mergeSettings({ parts, controller }: PoolParts): MachineConfigSp
     extensions: specs.flatMap((spec) => spec.extensions ?? []),
     fips: specs.some((spec) => spec.fips),
     kernelType: specs.findLast(({ kernelType }) => kernelType && kernelType !== 'default')?.kernelType ?? 'default',
-    osImageURL: lastImage('osImageURL') ?? controller?.baseOSContainerImage ?? '',
+    osImageURL: lastImage('osImageURL') ?? defaults?.baseOSContainerImage ?? '',
     baseOSExtensionsContainerImage:
-      lastImage('baseOSExtensionsContainerImage') ?? controller?.baseOSExtensionsContainerImage ?? '',
+      lastImage('baseOSExtensionsContainerImage') ?? defaults?.baseOSExtensionsContainerImage ?? '',
   }
 }
+
+function imageStreamFindings({ poolManifest, parts }: PoolParts): Finding[] {
+  const stream = poolManifest?.value?.spec?.osImageStream?.name
+  if (!stream) return []
+  const place = below(poolManifest.place, 'spec', 'osImageStream')
+  const override = parts.find(({ metadata, value }) => value?.spec?.osImageURL && !isGenerated(metadata))
+  if (override) {
+    return [
+      rejected(
+        place,
+        `the operator rejects an OS image stream together with the osImageURL of ${override.name}`,
+        'Remove one of the two.',
+      ),
+    ]
+  }
+  const message = 'only the cluster knows the OS image of this stream, so the merged config names none'
+  return [
+    finding(
+      'note',
+      'depends-on-release',
+      message,
+      place,
+      "For nodes that join a cluster, serve the pool's rendered config.",
+    ),
+  ]
+}
+
+/** What the release would refuse or get wrong in these MachineConfigs, each alone and together. */
+export const refusalsOfRelease = (
+  parts: Manifest<MachineConfig>[],
+  models: Model[],
+  release: Release | undefined,
+): Finding[] => [
+  ...parts.flatMap((part, index) => releaseRefusals(part, models[index], release)),
+  ...compressionMistakes(models, release),
+]
 
 /** Merges a pool's MachineConfigs as the operator does. `models` are those of `pool.parts`, in the same order. */
 export function mergePool(pool: PoolParts, models: Model[], options: TranslationOptions): Result<MergedPool> {
   const context = new TranslationContext(options, 'rhcos')
-  const model = mergeModels(models)
+  const model = mergeModels(models, pool.release)
+  const isWhole = pool.parts.some(({ metadata }) => isGenerated(metadata))
+  const ofRelease = [
+    ...refusalsOfRelease(pool.parts, models, pool.release),
+    ...filesWithoutSource(model, pool.release, isWhole),
+  ]
   validateMerged(model, context)
-  if (context.errorCount > 0) return failedWith(context.allFindings())
+  // What the release gets wrong explains a merge that is not valid.
+  if (context.errorCount > 0) return failedWith([...ofRelease.map(asErrorIfMistake), ...context.allFindings()])
   const config = inSomeSpec(model, options)
   if (!config.ok) return config
 
@@ -108,6 +178,11 @@ export function mergePool(pool: PoolParts, models: Model[], options: Translation
   const json = JSON.stringify(spec)
   const metadata = { name: `rendered-${pool.pool}-${sha256(json).slice(0, DIGITS_IN_A_NAME)}` }
   const machineConfig = { apiVersion: API_VERSION, kind: 'MachineConfig', metadata, spec }
-  const findings = [...context.allFindings(), ...refusalsOfPool(pool.pool, pool.parts, json)]
+  const findings = [
+    ...context.allFindings(),
+    ...ofRelease,
+    ...imageStreamFindings(pool),
+    ...refusalsOfPool(pool.pool, pool.parts, json),
+  ]
   return ok({ model, machineConfig, findings })
 }

@@ -1,24 +1,25 @@
 import * as z from 'zod'
 import {
   API_VERSION,
+  CONTROLLER_CONFIG_NAME,
   controllerConfig,
+  type ControllerConfig,
   KEYS,
   machineConfig,
-  machineConfigSpec,
-  pool,
-  type ControllerConfig,
   type MachineConfig,
+  machineConfigSpec,
   type Metadata,
   type Pool,
+  pool,
 } from '../../schemas/kubernetes.js'
 import { checkSchema } from '../core/check-schema.js'
 import { digestOf } from '../core/digest.js'
-import { below, finding, type Finding, type Place } from '../core/finding.js'
+import { below, type Finding, finding, type Place } from '../core/finding.js'
 import type { JsonObject } from '../core/json.js'
-import { remember } from '../core/remember.js'
-import { failuresOf, ok, type Failure, type Result } from '../core/result.js'
-import { toManifest, type Manifest } from '../kubernetes/manifest.js'
-import { fieldsOf } from '../kubernetes/objects.js'
+import { type Failure, failuresOf, ok, type Result } from '../core/result.js'
+import { type Manifest, manifestOf, toManifest } from '../kubernetes/manifest.js'
+import type { ApiResource } from '../kubernetes/objects.js'
+import { fieldsOf } from '../kubernetes/unchecked.js'
 import { refuseRedactions, withoutRedactions } from './redactions.js'
 
 const IGNITION_SECTIONS = ['ignition', 'storage', 'systemd', 'passwd']
@@ -70,7 +71,7 @@ function asBrokenHostConfig(raw: JsonObject, at: Place, failure: Failure): Resul
     object: place.object,
     remedy: found.path?.endsWith(KEYS.macs) ? 'Write one text in quotes, with commas between addresses.' : found.remedy,
   }))
-  return ok({ name: meta.name, metadata: meta, place, findings, digest: remember(() => digestOf(raw)) })
+  return ok({ name: meta.name, metadata: meta, place, findings, digest: digestOf(raw) })
 }
 
 const LIKE_A_HOST_KEY = /^machine-config-server\/(host|mac)/i
@@ -106,6 +107,22 @@ export function toControllerConfig(raw: JsonObject, at: Place): Result<Manifest<
   return toManifest('ControllerConfig', controllerConfig, withoutRedactions(raw), at, (_, place) =>
     refuseRedactions(served, place),
   )
+}
+
+const resourceOf = <T>(
+  kind: string,
+  read: (raw: JsonObject, at: Place) => Result<Manifest<T>>,
+): ApiResource<Manifest<T>> => ({
+  apiVersion: API_VERSION,
+  kind,
+  read: (located) => manifestOf(read, located),
+})
+
+export const POOLS = resourceOf('MachineConfigPool', toPool)
+export const MACHINE_CONFIGS = resourceOf('MachineConfig', toMachineConfig)
+export const CONTROLLER_CONFIGS = {
+  ...resourceOf('ControllerConfig', toControllerConfig),
+  name: CONTROLLER_CONFIG_NAME,
 }
 
 export const isRendered = ({ name, ownerReferences }: Metadata): boolean =>

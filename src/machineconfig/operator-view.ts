@@ -2,8 +2,9 @@ import { isDeepStrictEqual } from 'node:util'
 import type { Config3 } from '../../schemas/ignition3.js'
 import type { MachineConfigSpec } from '../../schemas/kubernetes.js'
 import { canonical } from '../core/json.js'
+import type { Release } from '../core/release.js'
 import { isOlder } from '../core/specs.js'
-import { isBlank, isConfig2, specOf, type Config } from '../ignition/config.js'
+import { type Config, isBlank, isConfig2, specOf } from '../ignition/config.js'
 import { TranslationContext } from '../ignition/context.js'
 import { modelOf } from '../ignition/model.js'
 import { readConfig } from '../ignition/read.js'
@@ -18,10 +19,10 @@ import { DAEMON_SPEC } from './operator.js'
 const inSpec3 = (config: Config): Config3 | undefined => (isConfig2(config) ? convertAsTheOperator(config) : config)
 
 /** Undefined if the operator cannot convert one of the configs, or their merge is not valid. */
-function renderedFrom(configs: Config[]): Config | undefined {
+function renderedFrom(configs: Config[], release?: Release): Config | undefined {
   const converted = configs.flatMap((config) => inSpec3(config) ?? [])
   if (converted.length < configs.length) return undefined
-  const merged = mergeAsWritten(converted.map(modelOf))
+  const merged = mergeAsWritten(converted.map(modelOf), release)
   return writeModel(merged, DAEMON_SPEC, new TranslationContext())
 }
 
@@ -38,15 +39,15 @@ function readAll(given: unknown[]): Config[] | undefined {
   return configs.length === present.length ? configs : undefined
 }
 
-/** The `spec.config` of a MachineConfig in spec 3, as the operator compares it. Undefined if it cannot read it. */
+/** The `spec.config` of a MachineConfig in spec 3, as the operator compares it, or as written if it cannot convert it. */
 export function configAsTheOperatorReads(given: unknown): Config | undefined {
   const configs = readAll([given])
-  return configs && renderedFrom(configs)
+  return configs && (renderedFrom(configs) ?? configs[0])
 }
 
 /** The spec of the rendered config that the operator makes for a pool. Undefined if it cannot make one. */
 export function specAsTheOperatorRenders(pool: PoolParts): MachineConfigSpec | undefined {
   const configs = readAll(pool.parts.map(({ value }) => value?.spec?.config))
-  const config = configs && renderedFrom(configs)
+  const config = configs && renderedFrom(configs, pool.release)
   return config && (canonical({ ...mergeSettings(pool), config }) as MachineConfigSpec)
 }

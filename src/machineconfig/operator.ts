@@ -1,37 +1,31 @@
 import type { Config2 } from '../../schemas/ignition2.js'
-import { API_VERSION, OBJECT_NAME, type MachineConfig } from '../../schemas/kubernetes.js'
+import { API_VERSION, type MachineConfig, OBJECT_NAME } from '../../schemas/kubernetes.js'
 import type { ReadableSpec, Spec } from '../../schemas/spec.js'
-import { below, finding, type Finding, type Place } from '../core/finding.js'
+import { below, type Finding, type Place } from '../core/finding.js'
 import { MIB } from '../core/limits.js'
 import { isOlder, isSpec2 } from '../core/specs.js'
-import { isBlank, isConfig2, octal, type Config } from '../ignition/config.js'
+import { type Config, isBlank, isConfig2, octal } from '../ignition/config.js'
 import { isDataUrl } from '../ignition/inline.js'
 import { originOf } from '../ignition/origin.js'
 import type { Manifest } from '../kubernetes/manifest.js'
 import { conversionRefusals } from './conversion-limits.js'
-import { NEWEST_OPERATOR_SPEC, unknownExtensions } from './releases.js'
+import { rejected, unknownExtensions } from './release-refusals.js'
+import { traitsOf } from './releases.js'
 
-// What the Machine Config Operator of every release refuses although Ignition would take it. The server still serves
-// it, so these are warnings, which `check`, the webhook and `translate` take as errors.
+// What the Machine Config Operator of every release refuses although Ignition would take it. These are found as
+// warnings, and severity.ts says when they are errors.
 
 /** The newest spec that the operator and its daemon read. */
-export const DAEMON_SPEC: Spec = NEWEST_OPERATOR_SPEC
+export const DAEMON_SPEC: Spec = traitsOf().newestSpec
 /** The newest spec 2 that they read. */
 const DAEMON_SPEC_2: Spec = '2.2.0'
 
-const SPECIAL_KERNELS = ['realtime', '64k-pages']
-const KERNEL_TYPES = ['default', ...SPECIAL_KERNELS]
+const KERNEL_TYPES = traitsOf().kernelTypes
+const SPECIAL_KERNELS = KERNEL_TYPES.filter((type) => type !== 'default')
 const THREE_OCTAL_DIGITS = /^[0-7]{3}$/
 const ETCD_OBJECT_BYTES = 1.5 * MIB
 
 type File = NonNullable<NonNullable<Config['storage']>['files']>[number]
-
-const rejected = (place: Place, message: string, remedy: string): Finding =>
-  finding('warning', 'operator-rejects', message, place, remedy)
-
-/** What `check`, the webhook and `translate` make of a finding. */
-export const withOperatorSeverity = (found: Finding): Finding =>
-  found.code === 'operator-rejects' ? { ...found, severity: 'error' } : found
 
 export function refusalsOfSpec(spec: ReadableSpec, place: Place): Finding[] {
   if (!isOlder(isSpec2(spec) ? DAEMON_SPEC_2 : DAEMON_SPEC, spec)) return []

@@ -1,90 +1,159 @@
-import type { MachineConfig } from '../../schemas/kubernetes.js'
+// All that differs from one OpenShift release to another.
 import type { Spec } from '../../schemas/spec.js'
-import { below, finding, type Finding } from '../core/finding.js'
-import { isAtLeast, nameOf, type Release } from '../core/release.js'
-import { isOlder } from '../core/specs.js'
-import { declaredSpec } from '../ignition/read.js'
-import type { Manifest } from '../kubernetes/manifest.js'
+import { compareReleases, isAtLeast, nameOf, parseRelease, type Release } from '../core/release.js'
 
-// What the operator takes in a MachineConfig, by OpenShift release.
+export interface Traits {
+  /** What to add to the release's minor to get that of its Kubernetes. */
+  kubernetesOffset: number
+  /** How many minors a kubelet may lag. It is largest where an extended-support upgrade ends. */
+  skewLimit: (minor: number) => number
+  /** The newest spec that the operator reads in a MachineConfig. */
+  newestSpec: Spec
+  /** Set if the operator converts what it reads down to this spec, and fails for a field that does not fit. */
+  convertsDownTo: Spec | undefined
+  extensions: string[]
+  kernelTypes: string[]
+  unpacksGzip: boolean
+  /** A pool's MachineConfigs with role worker are merged before the others. Otherwise all go by name. */
+  mergesWorkerFirst: boolean
+  /** What a later entry for a file does to an earlier one's compression, if it does not name one. */
+  omittedCompression: 'inherits' | 'clears'
+  /** The merge sets `overwrite: true` on each file that does not say. */
+  defaultsOverwrite: boolean
+  hasDisruptionPolicies: boolean
+  /** An admin can allow changes to disks for new nodes, with irreconcilableValidationOverrides. */
+  hasStorageOverrides: boolean
+  /** The running operator blocks the next minor upgrade while the boot image is older than this. */
+  oldestBootImage: { openShift: Release; rhel: Release } | undefined
+  /** The newest spec that the Ignition of this release's boot image reads. */
+  bootImageSpec: Spec
+}
 
-const openShift4 = (minor: number): Release => ({ major: 4, minor })
+const FIRST: Traits = {
+  kubernetesOffset: 13,
+  skewLimit: (minor) => (minor % 2 === 0 ? 2 : 1),
+  newestSpec: '2.2.0',
+  convertsDownTo: undefined,
+  extensions: [],
+  kernelTypes: ['default', 'realtime'],
+  unpacksGzip: false,
+  mergesWorkerFirst: false,
+  omittedCompression: 'inherits',
+  defaultsOverwrite: false,
+  hasDisruptionPolicies: false,
+  hasStorageOverrides: false,
+  oldestBootImage: undefined,
+  bootImageSpec: '2.4.0',
+}
 
-/** The newest spec that any release reads. */
-export const NEWEST_OPERATOR_SPEC: Spec = '3.5.0'
+type Changes = Partial<Traits> & { addsExtensions?: string[]; dropsExtensions?: string[] }
 
-/** Newest first. */
-const NEWEST_SPECS: { since: Release; spec: Spec }[] = [
-  { since: openShift4(19), spec: NEWEST_OPERATOR_SPEC },
-  { since: openShift4(13), spec: '3.4.0' },
-  { since: openShift4(7), spec: '3.2.0' },
-  { since: openShift4(6), spec: '3.1.0' },
-  { since: openShift4(1), spec: '2.2.0' },
-]
+/** Each release has the traits of the one before it, with these changes. A release without a row is not known. */
+const CHANGES: Record<string, Changes> = {
+  '4.1': {},
+  '4.2': {},
+  '4.3': {},
+  '4.4': {},
+  '4.5': {},
+  '4.6': { newestSpec: '3.1.0', bootImageSpec: '3.1.0', addsExtensions: ['kernel-devel', 'usbguard'] },
+  '4.7': { newestSpec: '3.2.0', bootImageSpec: '3.2.0' },
+  '4.8': { addsExtensions: ['sandboxed-containers'] },
+  '4.9': { bootImageSpec: '3.3.0' },
+  '4.10': { unpacksGzip: true },
+  '4.11': { addsExtensions: ['kerberos'] },
+  '4.12': { defaultsOverwrite: true },
+  '4.13': { newestSpec: '3.4.0', convertsDownTo: '3.2.0', bootImageSpec: '3.4.0' },
+  '4.14': { convertsDownTo: undefined, addsExtensions: ['ipsec', 'wasm'] },
+  '4.15': { mergesWorkerFirst: true, kernelTypes: ['default', 'realtime', '64k-pages'] },
+  '4.16': {},
+  '4.17': { hasDisruptionPolicies: true },
+  '4.18': { addsExtensions: ['sysstat'] },
+  '4.19': { newestSpec: '3.5.0', bootImageSpec: '3.5.0', addsExtensions: ['two-node-ha'] },
+  '4.20': { omittedCompression: 'clears' },
+  '4.21': {},
+  '4.22': {
+    dropsExtensions: ['wasm'],
+    oldestBootImage: { openShift: { major: 4, minor: 13 }, rhel: { major: 9, minor: 2 } },
+  },
+  '4.23': { hasStorageOverrides: true },
+  '5.0': { kubernetesOffset: 36, skewLimit: (minor) => (minor % 3) + 1 },
+}
 
-const EXTENSIONS = new Map<string, { since: Release; removedIn?: Release }>([
-  ['ipsec', { since: openShift4(14) }],
-  ['kerberos', { since: openShift4(11) }],
-  ['kernel-devel', { since: openShift4(6) }],
-  ['sandboxed-containers', { since: openShift4(8) }],
-  ['sysstat', { since: openShift4(18) }],
-  ['two-node-ha', { since: openShift4(19) }],
-  ['usbguard', { since: openShift4(6) }],
-  ['wasm', { since: openShift4(14), removedIn: openShift4(22) }],
-])
+/** OpenShift 4.22 upgrades to 5.0. It also upgrades to 4.23, which has the same Kubernetes as 5.0. */
+const LAST_BEFORE_5: Release = { major: 4, minor: 22 }
+const OPENSHIFT_5: Release = { major: 5, minor: 0 }
 
-const LARGE_PAGES_SINCE = openShift4(15)
+/** No path is longer than this. */
+export const MOST_UPGRADE_STEPS = 100
 
-/** These are only warnings, since later releases add extensions, and OKD installs any package. */
-export function* unknownExtensions({ value, place }: Manifest<MachineConfig>): Generator<Finding> {
-  for (const [index, name] of (value?.spec?.extensions ?? []).entries()) {
-    if (EXTENSIONS.has(name)) continue
-    const message = `${name} is not a known extension, and the operator refuses one that it does not know`
-    const remedy = `Check the name. The known extensions are ${[...EXTENSIONS.keys()].join(', ')}.`
-    yield finding('warning', 'suspect-field', message, below(place, 'spec', 'extensions', index), remedy)
+interface Row extends Traits {
+  release: Release
+}
+
+function rowsOf(changesByRelease: Record<string, Changes>): Row[] {
+  const rows: Row[] = []
+  for (const [name, { addsExtensions = [], dropsExtensions = [], ...changes }] of Object.entries(changesByRelease)) {
+    const before = rows.at(-1) ?? FIRST
+    const extensions = [...before.extensions, ...addsExtensions].filter(
+      (extension) => !dropsExtensions.includes(extension),
+    )
+    rows.push({ ...before, ...changes, extensions, release: parseRelease(name) as Release })
   }
+  return rows
 }
 
-function* missingExtensions({ value, place }: Manifest<MachineConfig>, release: Release): Generator<Finding> {
-  for (const [index, name] of (value?.spec?.extensions ?? []).entries()) {
-    const { since, removedIn } = EXTENSIONS.get(name) ?? {}
-    const missing = (remedy: string): Finding => {
-      const message = `OpenShift ${nameOf(release)} does not have the extension ${name}`
-      return finding('warning', 'suspect-field', message, below(place, 'spec', 'extensions', index), remedy)
-    }
-    if (since && !isAtLeast(release, since)) yield missing(`Remove it, or upgrade to ${nameOf(since)} first.`)
-    if (removedIn && isAtLeast(release, removedIn)) yield missing(`Remove it: ${nameOf(removedIn)} dropped it.`)
+/** Oldest first. */
+export const RELEASES: readonly Row[] = rowsOf(CHANGES)
+
+export const isKnownRelease = (release: Release): boolean => Object.hasOwn(CHANGES, nameOf(release))
+
+/** A release beyond the table, or none, gets the traits of the newest one before it. */
+export const traitsOf = (release?: Release): Traits =>
+  RELEASES.findLast((row) => !release || isAtLeast(release, row.release)) ?? FIRST
+
+/** The name of the first release for which `test` holds. */
+export function firstReleaseWith(test: (traits: Traits) => boolean): string | undefined {
+  const row = RELEASES.find(test)
+  return row && nameOf(row.release)
+}
+
+/** The Kubernetes release of an OpenShift release: 1.33 for 4.20. */
+export function kubernetesOf(release: Release): Release | undefined {
+  const isKnownMajor = RELEASES.some((row) => row.release.major === release.major)
+  return isKnownMajor ? { major: 1, minor: traitsOf(release).kubernetesOffset + release.minor } : undefined
+}
+
+/** The newest OpenShift release with this Kubernetes minor. */
+export function releaseWith(kubernetesMinor: number): Release {
+  const row = RELEASES.findLast(({ kubernetesOffset }) => kubernetesOffset <= kubernetesMinor)
+  return { major: row?.release.major ?? 4, minor: kubernetesMinor - (row ?? FIRST).kubernetesOffset }
+}
+
+export const skewLimitOf = (release: Release): number => traitsOf(release).skewLimit(release.minor)
+
+const nextMinor = ({ major, minor }: Release): Release => ({ major, minor: minor + 1 })
+
+function nextRelease(release: Release): Release {
+  const leadsTo5 = release.major === LAST_BEFORE_5.major && isAtLeast(release, LAST_BEFORE_5)
+  return leadsTo5 ? OPENSHIFT_5 : nextMinor(release)
+}
+
+/** The targets of the next minor upgrades: from 4.21 they are 4.22, 5.0, 5.1 and so on. */
+export function releasesAfter(from: Release, count: number): Release[] {
+  const releases: Release[] = []
+  while (releases.length < count) releases.push(nextRelease(releases.at(-1) ?? from))
+  return releases
+}
+
+/** The target of each upgrade step from one release to another. Undefined if no known path leads there. */
+export function upgradePath(from: Release, to: Release): Release[] | undefined {
+  const next = from.major === to.major ? nextMinor : nextRelease
+  const path: Release[] = []
+  let reached = from
+  while (compareReleases(reached, to) !== 0) {
+    if (path.length === MOST_UPGRADE_STEPS) return undefined
+    reached = next(reached)
+    path.push(reached)
   }
-}
-
-function* tooNewSpec({ value, place }: Manifest<MachineConfig>, release: Release): Generator<Finding> {
-  const spec = declaredSpec(value?.spec?.config)
-  const newest = NEWEST_SPECS.find(({ since }) => isAtLeast(release, since))?.spec
-  const firstToRead = spec && NEWEST_SPECS.findLast((row) => !isOlder(row.spec, spec))?.since
-  // A spec that no release reads is refused whatever the release.
-  if (!spec || !newest || !firstToRead || !isOlder(newest, spec)) return
-  yield finding(
-    'warning',
-    'operator-rejects',
-    `the operator of OpenShift ${nameOf(release)} rejects spec ${spec}`,
-    below(place, 'spec', 'config', 'ignition', 'version'),
-    `Use spec ${newest} or older, or upgrade to ${nameOf(firstToRead)} first.`,
-  )
-}
-
-function* tooNewKernel({ value, place }: Manifest<MachineConfig>, release: Release): Generator<Finding> {
-  if (value?.spec?.kernelType !== '64k-pages' || isAtLeast(release, LARGE_PAGES_SINCE)) return
-  yield finding(
-    'warning',
-    'operator-rejects',
-    `the operator of OpenShift ${nameOf(release)} does not know this kernel type`,
-    below(place, 'spec', 'kernelType'),
-    `Remove it, or upgrade to ${nameOf(LARGE_PAGES_SINCE)} first.`,
-  )
-}
-
-/** What this release refuses although another takes it. Reading the MachineConfig finds what every release refuses. */
-export function releaseRefusals(manifest: Manifest<MachineConfig>, release: Release | undefined): Finding[] {
-  if (!release) return []
-  return [...tooNewSpec(manifest, release), ...tooNewKernel(manifest, release), ...missingExtensions(manifest, release)]
+  return path
 }

@@ -1,17 +1,20 @@
 // Ignition runs only at the first boot. The operator refuses a later change that the daemon cannot apply.
 import { isDeepStrictEqual } from 'node:util'
 import type { MachineConfigSpec } from '../../schemas/kubernetes.js'
-import { finding, type Finding } from '../core/finding.js'
+import { type Finding, finding } from '../core/finding.js'
 import { canonical, valueAt } from '../core/json.js'
-import { parse, type Config } from '../ignition/index.js'
-import { DAEMON_SPEC } from './operator.js'
+import type { Release } from '../core/release.js'
+import type { Config } from '../ignition/index.js'
 import { configAsTheOperatorReads } from './operator-view.js'
+import { DAEMON_SPEC } from './operator.js'
+import { traitsOf } from './releases.js'
 
 interface Refusal {
   /** Below `spec` of the MachineConfig. */
   field: string
   change: string
   remedy?: string
+  isStorage?: boolean
 }
 
 const FORCE_FILE = '/run/machine-config-daemon-force'
@@ -20,9 +23,9 @@ const ALLOW_STORAGE_CHANGES =
   'Undo the change, or allow it for new nodes with irreconcilableValidationOverrides in the MachineConfiguration.'
 
 const FIXED_SECTIONS: Refusal[] = [
-  { field: 'storage.disks', change: 'a change to disks', remedy: ALLOW_STORAGE_CHANGES },
-  { field: 'storage.raid', change: 'a change to RAID arrays', remedy: ALLOW_STORAGE_CHANGES },
-  { field: 'storage.filesystems', change: 'a change to filesystems', remedy: ALLOW_STORAGE_CHANGES },
+  { field: 'storage.disks', change: 'a change to disks', isStorage: true },
+  { field: 'storage.raid', change: 'a change to RAID arrays', isStorage: true },
+  { field: 'storage.filesystems', change: 'a change to filesystems', isStorage: true },
   { field: 'storage.directories', change: 'a change to directories', remedy: 'Use a file in /etc/tmpfiles.d instead.' },
   { field: 'passwd.groups', change: 'a change to groups' },
   {
@@ -34,10 +37,7 @@ const FIXED_SECTIONS: Refusal[] = [
 
 const NO_CONFIG: Config = { ignition: { version: DAEMON_SPEC } }
 
-/** In spec 3, as the operator compares them. A config that it cannot convert is compared as it is written. */
-function configOf(spec: MachineConfigSpec | undefined): Config {
-  return configAsTheOperatorReads(spec?.config) ?? parse(spec?.config).config ?? NO_CONFIG
-}
+const configOf = (spec: MachineConfigSpec | undefined): Config => configAsTheOperatorReads(spec?.config) ?? NO_CONFIG
 
 const sectionOf = (config: Config, field: string): unknown => canonical(valueAt(config, field.split('.')))
 
@@ -69,12 +69,15 @@ function refusedInConfig(before: Config, after: Config): Refusal[] {
 export function changesTheOperatorRefuses(
   before: MachineConfigSpec | undefined,
   after: MachineConfigSpec | undefined,
+  release?: Release,
 ): Finding[] {
+  const hasOverrides = release !== undefined && traitsOf(release).hasStorageOverrides
   const refusals = refusedInConfig(configOf(before), configOf(after))
   if (Boolean(before?.fips) !== Boolean(after?.fips)) {
     refusals.push({ field: 'fips', change: 'a change to FIPS mode', remedy: 'FIPS mode is chosen at installation.' })
   }
-  return refusals.map(({ field, change, remedy }) => {
+  return refusals.map(({ field, change, remedy: usual, isStorage }) => {
+    const remedy = isStorage && hasOverrides ? ALLOW_STORAGE_CHANGES : usual
     const place = { path: ['spec', ...field.split('.')] }
     return finding('warning', 'not-reconcilable', `on a running pool, the operator refuses ${change}`, place, remedy)
   })

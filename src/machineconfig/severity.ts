@@ -1,6 +1,6 @@
-import { KEYS, type MachineConfig, type Pool } from '../../schemas/kubernetes.js'
+import { KEYS, type MachineConfig, type Metadata, type Pool } from '../../schemas/kubernetes.js'
 import type { Code } from '../core/codes/index.js'
-import { isError, type Finding } from '../core/finding.js'
+import { type Finding, isError } from '../core/finding.js'
 import type { Manifest } from '../kubernetes/manifest.js'
 import { isAuthored } from './objects.js'
 
@@ -20,6 +20,13 @@ export const asErrorIfMistake = (found: Finding): Finding =>
 
 const codesIn = (list = ''): string[] => list.split(/[\s,]+/)
 
+/** Whether the admin has silenced a finding, by its code or with an annotation on the object that it names. */
+export const isSilenced = (
+  { code }: Finding,
+  metadata: Metadata | undefined,
+  ignore: readonly string[] = [],
+): boolean => ignore.includes(code) || codesIn(metadata?.annotations?.[KEYS.ignore]).includes(code)
+
 /**
  * Leaves out what is silenced, and makes an error of each mistake that an admin can fix. What the operator has
  * rendered or generated keeps its warnings, since running nodes have it so. `objects` are those that the findings name.
@@ -27,14 +34,14 @@ const codesIn = (list = ''): string[] => list.split(/[\s,]+/)
 export function withFinalSeverity(
   findings: Finding[],
   objects: Manifest<MachineConfig | Pool>[],
-  { ignore = [], keepsMistakes }: SeverityOptions,
+  { ignore, keepsMistakes }: SeverityOptions,
 ): Finding[] {
   if (findings.length === 0) return findings
   const metadataByObject = new Map(objects.map(({ place, metadata }) => [place.object, metadata]))
   return findings.flatMap((found) => {
     if (isError(found)) return [found]
     const metadata = metadataByObject.get(found.object)
-    if ([...ignore, ...codesIn(metadata?.annotations?.[KEYS.ignore])].includes(found.code)) return []
+    if (isSilenced(found, metadata, ignore)) return []
     const staysWarning = keepsMistakes || (metadata && !isAuthored(metadata))
     return [staysWarning ? found : asErrorIfMistake(found)]
   })

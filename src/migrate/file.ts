@@ -1,18 +1,19 @@
 import { isDeepStrictEqual } from 'node:util'
 import type { Spec } from '../../schemas/spec.js'
-import { finding, isError, type Finding } from '../core/finding.js'
+import { type Finding, finding, isError } from '../core/finding.js'
 import { isObject, prettyJson, valueAt } from '../core/json.js'
 import type { Release } from '../core/release.js'
-import { editFile, type Edit } from '../documents/edit.js'
+import { type Edit, editFile } from '../documents/edit.js'
 import type { InputDocument } from '../documents/read.js'
 import { TranslationContext, type TranslationOptions } from '../ignition/context.js'
 import { otherFormatOf } from '../ignition/mistakes.js'
 import { readConfig } from '../ignition/read.js'
 import { translateConfig } from '../ignition/translate.js'
+import type { Located } from '../kubernetes/objects.js'
 import { toMachineConfig } from '../machineconfig/objects.js'
 import { isUserDataSecret, translateUserData } from '../pointer/user-data.js'
-import { objectsIn, type Located } from '../sources/located.js'
-import { checkOtherKind } from '../sources/other-kinds.js'
+import { objectsIn } from '../sources/located.js'
+import { checkKind } from '../sources/other-kinds.js'
 import { unwrap } from '../sources/wrapped.js'
 import { migrateMachineConfig } from './machine-config.js'
 
@@ -48,7 +49,7 @@ function translatableIn(located: Located): { found: Located[]; findings: Finding
   const { objects, findings } = unwrap(located)
   const found = objects.filter(isMachineConfig).map((one) => ({ ...one, within: [...located.within, ...one.within] }))
   // An object with a mistyped kind may be a MachineConfig.
-  return { found, findings: found.length + findings.length > 0 ? findings : checkOtherKind(located) }
+  return { found, findings: found.length + findings.length > 0 ? findings : checkKind(located) }
 }
 
 function translateSecret({ object, place, within }: Located, { to, options }: Target): Outcome {

@@ -1,5 +1,5 @@
 import { realpath, stat } from 'node:fs/promises'
-import { distinct, finding, isError, type Finding } from '../core/finding.js'
+import { distinct, type Finding, finding, isError } from '../core/finding.js'
 import { valueAt } from '../core/json.js'
 import { failuresOf } from '../core/result.js'
 import { isSpec2 } from '../core/specs.js'
@@ -10,11 +10,11 @@ import { readContents } from '../files/read.js'
 import { obstaclesToReplacing, replaceFile } from '../files/write.js'
 import { isBlank } from '../ignition/config.js'
 import { declaredSpec } from '../ignition/read.js'
+import type { Located } from '../kubernetes/objects.js'
 import { isAuthored, toMachineConfig } from '../machineconfig/objects.js'
-import { selectManifests } from '../sources/directory.js'
-import type { Located } from '../sources/located.js'
-import { isButaneFile } from '../sources/manifest-file.js'
-import { CONFIG_PATH, translateObjects, type Target } from './file.js'
+import { surveyDirectory } from '../sources/follow.js'
+import { isButaneFile } from '../sources/input-file.js'
+import { CONFIG_PATH, type Target, translateObjects } from './file.js'
 
 // Migrates the spec 2 MachineConfigs of many files, each file wholly or not at all.
 
@@ -45,7 +45,7 @@ async function filesAt(path: string, exclude: string[]): Promise<{ files: string
   } catch (error) {
     return { files: [], findings: cannotRead(path, error).findings }
   }
-  const { selection } = await selectManifests(path, exclude)
+  const { selection } = await surveyDirectory(path, exclude)
   const { files, failures } = await listDirectory(path, selection)
   return { files: files.filter((file) => !isButaneFile(file)), findings: failuresOf([...failures.values()]) }
 }

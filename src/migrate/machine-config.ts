@@ -2,14 +2,14 @@ import type { Config2, Directory2 } from '../../schemas/ignition2.js'
 import type { Config3 } from '../../schemas/ignition3.js'
 import type { MachineConfig } from '../../schemas/kubernetes.js'
 import type { Spec } from '../../schemas/spec.js'
-import { below, finding, isError, type Finding, type Place } from '../core/finding.js'
+import { below, type Finding, finding, isError, type Place } from '../core/finding.js'
 import type { Release } from '../core/release.js'
 import { failedWith, ok, type Result } from '../core/result.js'
 import { isSpec2 } from '../core/specs.js'
-import { entriesOf, FILE_MODE, isConfig2, mapFiles, plain, specOf, type Config } from '../ignition/config.js'
+import { type Config, entriesOf, FILE_MODE, isConfig2, mapFiles, plain, specOf } from '../ignition/config.js'
 import { TranslationContext, type TranslationOptions } from '../ignition/context.js'
 import { isDataUrl, orEmpty } from '../ignition/inline.js'
-import { modelOf, stepsOf, type ModelFile } from '../ignition/model.js'
+import { type ModelFile, modelOf, stepsOf } from '../ignition/model.js'
 import { originOf } from '../ignition/origin.js'
 import { stepsToModel, translateConfig, writeModel } from '../ignition/translate.js'
 import type { Manifest } from '../kubernetes/manifest.js'
@@ -17,15 +17,10 @@ import { partsLostInConversion, partsReadDifferently } from '../machineconfig/co
 import { convertAsTheOperator } from '../machineconfig/conversion.js'
 import { isHostConfig } from '../machineconfig/objects.js'
 import { operatorCanRender, rendersAlike } from '../machineconfig/operator-view.js'
-import {
-  refusalsAsAPool,
-  refusalsOfConversion,
-  refusalsOfFiles,
-  refusalsOfSpec,
-  withOperatorSeverity,
-} from '../machineconfig/operator.js'
+import { refusalsAsAPool, refusalsOfConversion, refusalsOfFiles, refusalsOfSpec } from '../machineconfig/operator.js'
 import { readOwnConfig, settleRepeats } from '../machineconfig/read.js'
-import { releaseRefusals } from '../machineconfig/releases.js'
+import { releaseRefusals } from '../machineconfig/release-refusals.js'
+import { asErrorIfMistake } from '../machineconfig/severity.js'
 
 // A migration must not update the nodes, so it aims at a config from which the operator renders the same bytes.
 
@@ -159,8 +154,8 @@ function refusalsOfResult(
     ...refusalsOfSpec(specOf(output), below(place, 'spec', 'config', 'ignition', 'version')),
     ...refusalsOfOutput(input, output, below(place, 'spec', 'config')),
     ...refusalsAsAPool(result),
-    ...releaseRefusals(result, release),
-  ].map(withOperatorSeverity)
+    ...releaseRefusals(result, isConfig2(output) ? undefined : modelOf(output), release),
+  ].map(asErrorIfMistake)
 }
 
 /** The operator never reads a host config, so only the machine has to stay the same. */

@@ -20,7 +20,7 @@ export function configUrl(server: URL, pool: string, host: string | undefined): 
 }
 
 /** Where a node is to fetch its config, and how. */
-export interface Pointer {
+export interface PointerToWrite {
   server: URL
   pool: string
   /** A host's name, or one of its MAC addresses. */
@@ -40,7 +40,7 @@ const base64 = (text: string): string => Buffer.from(text).toString('base64')
 
 export const canSendHeaders = (spec: Spec): boolean => !lackedBy(spec, 'ignition.config.merge.httpHeaders', [])
 
-function referenceOf(pointer: Pointer, spec: Spec): object {
+function referenceOf(pointer: PointerToWrite, spec: Spec): object {
   const { token } = pointer
   const source = configUrl(pointer.server, pointer.pool, pointer.host)
   if (token === undefined) return { source: source.href }
@@ -54,10 +54,10 @@ function referenceOf(pointer: Pointer, spec: Spec): object {
 }
 
 /** All certificates go into one entry without a hash, which is the only form that the operator can rotate. */
-const authoritiesOf = ({ authority }: Pointer): object[] =>
+const authoritiesOf = ({ authority }: PointerToWrite): object[] =>
   authority === undefined ? [] : [{ source: `data:text/plain;charset=utf-8;base64,${base64(authority)}` }]
 
-export function pointerConfig(pointer: Pointer, spec: Spec): Result<Config> {
+export function pointerConfig(pointer: PointerToWrite, spec: Spec): Result<Config> {
   const ignition = {
     version: '3.1.0',
     config: { merge: [referenceOf(pointer, spec)] },

@@ -1,6 +1,6 @@
 import { KEYS, type MachineConfig } from '../../schemas/kubernetes.js'
 import type { ReadableSpec, Spec } from '../../schemas/spec.js'
-import { finding, type Finding } from '../core/finding.js'
+import { type Finding, finding } from '../core/finding.js'
 import { isOlder, isSpec2 } from '../core/specs.js'
 import { entriesOf, FILE_MODE } from '../ignition/config.js'
 import { encodeDataUrl } from '../ignition/inline.js'
@@ -8,7 +8,7 @@ import type { Model, ModelFile } from '../ignition/model.js'
 import { originOf } from '../ignition/origin.js'
 import { declaredSpec } from '../ignition/read.js'
 import { DAEMON_SPEC } from '../machineconfig/operator.js'
-import type { Recipe } from '../sources/snapshot.js'
+import type { Recipe } from '../sources/recipe.js'
 
 // What the server adds to a pool's config, for the kubelet and the first-boot daemon.
 

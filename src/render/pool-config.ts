@@ -1,18 +1,18 @@
 import type { MachineConfig } from '../../schemas/kubernetes.js'
 import type { Spec } from '../../schemas/spec.js'
-import { distinct, finding, isError, type Finding } from '../core/finding.js'
-import { problemOf, type Problem } from '../core/problem.js'
+import { distinct, type Finding, finding, isError } from '../core/finding.js'
+import { type Problem, problemOf } from '../core/problem.js'
 import { ok, type Result } from '../core/result.js'
 import { isOlder, isSpec2 } from '../core/specs.js'
 import type { Config } from '../ignition/config.js'
 import type { TranslationOptions } from '../ignition/context.js'
 import type { Model } from '../ignition/model.js'
 import { originOf } from '../ignition/origin.js'
-import { mergePool, type MergedPool } from '../machineconfig/merge.js'
-import { withDaemonModes, type ConfigOptions, type ParsedMachineConfig } from '../machineconfig/read.js'
+import { type MergedPool, mergePool } from '../machineconfig/merge.js'
+import { type ConfigOptions, type ParsedMachineConfig, withDaemonModes } from '../machineconfig/read.js'
 import { withFinalSeverity } from '../machineconfig/severity.js'
 import { refusalsOf, translateModel } from '../machineconfig/translate.js'
-import type { Recipe } from '../sources/snapshot.js'
+import type { Recipe } from '../sources/recipe.js'
 import { addedFiles, emptyAddedFiles, withCurrentCertificates, withFiles, withoutPaths } from './added-files.js'
 
 // Below spec 3.3 the first-boot daemon sets kernel arguments in Ignition's place. It can add them but not remove them.
@@ -166,7 +166,10 @@ export function composePool(
   if (!merged.ok) return problemOf('invalid-input', merged.findings)
   // The merged config has each mode of its parts, and those have been judged.
   const ofMerge = merged.value.findings.filter(({ code }) => code !== 'decimal-mode')
-  const findings = [...findingsOfParts, ...withFinalSeverity(ofMerge, recipe.parts, options)]
+  const findings = [
+    ...findingsOfParts,
+    ...withFinalSeverity(ofMerge, [...recipe.parts, recipe.poolManifest ?? []].flat(), options),
+  ]
   if (findings.some(isError)) return problemOf('invalid-input', findings)
   return ok(new PoolConfig(recipe, { ...merged.value, findings }, options))
 }

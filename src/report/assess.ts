@@ -1,24 +1,30 @@
 import type { Policy } from '../../schemas/policy.js'
 import { READABLE_SPECS } from '../../schemas/spec.js'
-import { distinct, finding, type Finding, type Severity } from '../core/finding.js'
-import { nameOf, type Release } from '../core/release.js'
+import { NO_CLUSTER } from '../cluster/facts.js'
+import { nodeFindings } from '../cluster/membership.js'
+import type { Code } from '../core/codes/index.js'
+import { describe, distinct, type Finding, finding, isError, type Severity, strictly } from '../core/finding.js'
+import { nameOf } from '../core/release.js'
 import { isoTime } from '../core/wording.js'
-import { nodeFindings } from '../nodes/membership.js'
-import { listMachineSets } from '../retirement/machine-sets.js'
+import { isSilenced } from '../machineconfig/severity.js'
 import { isRetiredForMachineConfigs } from '../retirement/schedule.js'
 import { isInUse } from '../retirement/use.js'
+import {
+  bootSourceFindings,
+  failingSourceFindings,
+  judgeBootSources,
+  type JudgedSource,
+  machineSetReports,
+} from './boot-sources.js'
+import { refusedClients, unservableInUse } from './clients.js'
 import { available, degraded, implicitlyEnabled, nodesUpdated, spec2InUse, upgradeable } from './conditions.js'
-import { NO_CLUSTER, type Facts } from './facts.js'
-import { refusedClients, unservableInUse } from './findings/clients.js'
-import { machineConfigFindings, refusedByRelease, spec2MachineConfigs } from './findings/machine-configs.js'
-import { spec2MachineSetFindings, unknownMachineSetFindings } from './findings/machine-sets.js'
-import { policyFindings } from './findings/policy.js'
-import { unmetRequirements } from './findings/requirements.js'
+import { capabilitiesInScope, type Facts, type Question, type Situation, situationOf } from './facts.js'
 import { bootReports, neverJoinedFindings } from './joins.js'
-import { notCheckedIn } from './not-checked.js'
+import { machineConfigFindings, refusedByRelease, spec2MachineConfigs } from './machine-configs.js'
+import { notCheckedIn, redactedContents } from './not-checked.js'
+import { policyFindings } from './policy.js'
 import { poolReports, refusalFindings } from './pools.js'
-import type { BootReport, HoldReport, Report, UsageReport } from './report.js'
-import { capabilitiesInScope, situationOf, type Situation } from './situation.js'
+import type { BootReport, HoldReport, Report, UpgradeStep, UsageReport } from './report.js'
 import { spec2Verdict } from './spec2-verdict.js'
 import { blockersAt, nextStep, notCheckedFor, upgradeFindings, walkUpgrade } from './upgrade.js'
 import { unknownHostFindings, waitingClients } from './waiting.js'
@@ -31,25 +37,43 @@ function fleetFindings({ fleet, members = [], policy, now }: Situation): Finding
   return [finding('note', 'nodes-unknown', `holds and kubelet skew are Unknown: ${fleet.unknown}`)]
 }
 
-function findingsOf(situation: Situation, boots: BootReport[]): Finding[] {
-  const findings = distinct([
-    ...situation.findings,
-    ...refusalFindings(situation),
-    ...unmetRequirements(situation),
-    ...unservableInUse(situation),
-    ...refusedClients(situation),
-    ...unknownHostFindings(situation),
-    ...neverJoinedFindings(boots, situation.now),
-    ...machineConfigFindings(situation),
-    ...refusedByRelease(situation),
-    ...spec2MachineSetFindings(situation),
-    ...unknownMachineSetFindings(situation),
-    ...policyFindings(situation),
-    ...upgradeFindings(situation),
-    ...fleetFindings(situation),
-  ])
-  return findings.sort((a, b) => WORST_FIRST.indexOf(a.severity) - WORST_FIRST.indexOf(b.severity))
+const UPGRADE_CODES: Code[] = [
+  'retiring-in-use',
+  'requirement-unmet',
+  'kubelet-skew',
+  'target-refuses',
+  'boot-image-too-old',
+]
+
+/** An early warning about a release after the target. It must not fail the gate of an earlier upgrade. */
+function isBeyondTarget(found: Finding, upgrade: UpgradeStep[] | undefined): boolean {
+  if (!upgrade || !UPGRADE_CODES.includes(found.code)) return false
+  return upgrade.every(({ blockers }) => blockers.every((blocker) => describe(blocker) !== describe(found)))
 }
+
+/** An input that cannot be served stays an error, whatever is silenced. */
+function settled(own: Finding[], upgrade: UpgradeStep[] | undefined, situation: Situation): Finding[] {
+  const { findings: ofInputs, manifests, ignore, strict } = situation
+  const metadataOf = new Map(manifests.map(({ place, metadata }) => [place.object, metadata]))
+  const isShown = (found: Finding): boolean => !isSilenced(found, metadataOf.get(found.object), ignore)
+  return distinct([...ofInputs.filter((found) => isError(found) || isShown(found)), ...own.filter(isShown)])
+    .map((found) => (isBeyondTarget(found, upgrade) ? found : strictly(strict)(found)))
+    .sort((a, b) => WORST_FIRST.indexOf(a.severity) - WORST_FIRST.indexOf(b.severity))
+}
+
+const findingsOf = (situation: Situation, boots: BootReport[], sources: JudgedSource[]): Finding[] => [
+  ...refusalFindings(situation),
+  ...unservableInUse(situation),
+  ...refusedClients(situation),
+  ...unknownHostFindings(situation),
+  ...neverJoinedFindings(boots, situation.now),
+  ...machineConfigFindings(situation),
+  ...refusedByRelease(situation),
+  ...bootSourceFindings(sources, situation),
+  ...policyFindings(situation),
+  ...upgradeFindings(situation),
+  ...fleetFindings(situation),
+]
 
 function usageReport(situation: Situation): UsageReport {
   const { usage, policy } = situation
@@ -65,43 +89,49 @@ function usageReport(situation: Situation): UsageReport {
 const holdReports = ({ members = [] }: Situation): HoldReport[] =>
   members.flatMap(({ node, pool }) => (node.hold ? [{ node: node.name, pool: pool?.metadata.name, ...node.hold }] : []))
 
-/** Facts and a policy go in, and a report comes out. With `to`, it also walks the upgrade to that release. */
-export function assess(facts: Facts, policy: Policy, to?: Release): Report {
-  const situation = situationOf(facts, policy)
-  const { release } = facts
+/** Facts and a policy go in, and the finished report comes out. */
+export function assess(facts: Facts, policy: Policy, question: Question = {}): Report {
+  const situation = situationOf(facts, policy, question)
+  const { release, takenAt } = facts
   const pools = poolReports(situation)
   const boots = bootReports(situation)
-  const findings = findingsOf(situation, boots)
+  const sources = judgeBootSources(situation)
   const notChecked = notCheckedIn(situation)
+  const upgrade = walkUpgrade(situation, notChecked, failingSourceFindings(sources))
+  const findings = settled(findingsOf(situation, boots, sources), upgrade, situation)
   const step = nextStep(situation)
   const blockers = blockersAt(step, situation)
-
   return {
-    generatedAt: isoTime(facts.now),
+    generatedAt: isoTime(takenAt === undefined ? facts.now : Date.now()),
+    takenAt: takenAt === undefined ? undefined : isoTime(takenAt),
+    origin: facts.origin,
+    policySource: facts.policyFile,
+    assumedPools: (facts.pools ?? []).filter(({ isAssumed }) => isAssumed).map(({ name }) => name),
     release: release && nameOf(release),
     upgradingTo: facts.upgradingTo,
     observing: facts.observing ?? false,
     spec2: spec2Verdict(situation),
     conditions: [
       available(situation),
-      degraded(situation),
+      degraded(findings, situation),
       upgradeable(blockers, notCheckedFor(step, situation, notChecked)),
       implicitlyEnabled(findings),
       spec2InUse(situation),
       nodesUpdated(situation, pools),
     ],
     blockers,
-    notChecked,
+    notChecked: [...notChecked, ...redactedContents(situation)],
     capabilities: capabilitiesInScope(situation),
     retiredMachineConfigSpecs: READABLE_SPECS.filter((spec) => isRetiredForMachineConfigs(spec, release, policy)),
     pools,
     usage: usageReport(situation),
     spec2MachineConfigs: spec2MachineConfigs(situation),
-    machineSets: listMachineSets(facts.machineSets),
+    machineSets: machineSetReports(situation),
+    bootSources: sources.map(({ expiry: _expiry, ...source }) => source),
     holds: holdReports(situation),
     waiting: waitingClients(situation),
     boots,
     findings,
-    upgrade: to && walkUpgrade(to, situation, notChecked),
+    upgrade,
   }
 }

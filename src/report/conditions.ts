@@ -1,9 +1,9 @@
-import { describeSome, isError, type Finding } from '../core/finding.js'
+import { describeSome, type Finding, isError } from '../core/finding.js'
 import { isSpec2 } from '../core/specs.js'
 import { some } from '../core/wording.js'
 import { usesOf, whySilenceIsUnknown } from '../retirement/use.js'
+import type { Situation } from './facts.js'
 import type { Condition, NotChecked, PoolReport } from './report.js'
-import type { Situation } from './situation.js'
 import { SUBJECTS, whoUses } from './wording.js'
 
 const MOST_DESCRIBED = 10
@@ -11,6 +11,10 @@ const BLOCKER_REASONS: Partial<Record<Finding['code'], string>> = {
   'retiring-in-use': 'RetiringSpecInUse',
   'requirement-unmet': 'RequirementUnmet',
   'kubelet-skew': 'KubeletSkew',
+  'operator-blocks': 'OperatorNotUpgradeable',
+  'pool-degraded': 'DegradedPool',
+  'target-refuses': 'TargetRefusesConfig',
+  'boot-image-too-old': 'BootImageTooOld',
 }
 
 const condition = (
@@ -27,9 +31,11 @@ export function available({ pools }: Situation): Condition {
   return condition('Available', 'True', 'AsExpected', 'the inputs are loaded')
 }
 
-export function degraded({ findings, outage }: Situation): Condition {
+/** `findings` are those of the report, so it is True whenever they hold an error. */
+export function degraded(findings: Finding[], { findings: ofInputs, outage }: Situation): Condition {
   const errors = findings.filter(isError)
-  if (errors.length > 0) return condition('Degraded', 'True', 'InvalidInput', described(errors))
+  const reason = ofInputs.some(isError) ? 'InvalidInput' : 'ErrorsFound'
+  if (errors.length > 0) return condition('Degraded', 'True', reason, described(errors))
   if (outage) return condition('Degraded', 'True', 'StaleInputs', outage.cause)
   return condition('Degraded', 'False', 'AsExpected', 'every input is valid and current')
 }

@@ -1,25 +1,23 @@
+// What a report is made from.
+import type { Policy } from '../../schemas/policy.js'
 import type { Spec } from '../../schemas/spec.js'
+import type { ClusterFacts } from '../cluster/facts.js'
+import { type Member, membershipOf } from '../cluster/membership.js'
 import type { Outage } from '../core/outage.js'
-import type { Fleet } from '../nodes/node-facts.js'
-import type { Capability, RetirementFacts } from '../retirement/capabilities.js'
-import type { RunningRelease } from '../retirement/cluster-version.js'
-import type { Boot } from './boots.js'
+import type { Release } from '../core/release.js'
+import { capabilitiesOf, type Capability, type RetirementFacts, useOfSpecs } from '../retirement/capabilities.js'
+import type { Boot } from '../usage/boots.js'
 import type { InputFacts } from './input-facts.js'
-import type { NotChecked } from './report.js'
 
 /** Everything that a report is made from, apart from the policy. */
-export interface Facts extends InputFacts, Omit<RetirementFacts, 'pools'> {
-  fleet: Fleet
+export interface Facts extends InputFacts, ClusterFacts, Omit<RetirementFacts, 'pools'> {
   outage?: Outage
-  /** Why there is no `release`. */
-  releaseUnknown?: string
-  upgradingTo?: string
-  /** The file that the policy came from. */
+  /** When the must-gather was taken. It is then `now` too. */
+  takenAt?: number
+  /** The file or ConfigMap that the policy came from. */
   policyFile?: string
-  /** What the caller left unchecked, beyond what the other facts show. */
-  notChecked?: NotChecked[]
-  /** The specs that the admin uses, if not all. */
-  specs?: readonly Spec[]
+  /** Why another policy may be in force. */
+  policyDoubt?: string
   /** The states that a running server has put into force. Without them they are worked out from the other facts. */
   decided?: Capability[]
   boots?: BootFacts
@@ -33,12 +31,42 @@ export interface BootFacts {
   nodesWatchedSince?: number
 }
 
-export const NO_CLUSTER = { unknown: 'neither a cluster nor a dump of one is read' } satisfies Fleet
-
-export function releaseFacts(
-  running: RunningRelease | undefined,
-): Pick<Facts, 'release' | 'releaseUnknown' | 'upgradingTo'> {
-  if (!running?.ok)
-    return { release: undefined, releaseUnknown: running?.why ?? 'the ClusterVersion is not loaded yet' }
-  return { release: running.value.release, upgradingTo: running.value.upgradingTo }
+/** What the admin asks. */
+export interface Question {
+  /** Judge each upgrade step up to this release. */
+  to?: Release
+  /** The specs that the admin uses, if not all. */
+  specs?: readonly Spec[]
+  /** Take warnings as errors. */
+  strict?: boolean
+  /** The codes of findings to leave out. */
+  ignore?: readonly string[]
 }
+
+/** The facts and the policy, with what every part of the report derives from them. */
+export interface Situation extends Facts, Question {
+  policy: Policy
+  capabilities: Capability[]
+  /** Undefined while the nodes are not known. */
+  members: Member[] | undefined
+}
+
+export function situationOf(facts: Facts, policy: Policy, { to, specs, strict, ignore }: Question): Situation {
+  const useOf = useOfSpecs(facts, policy)
+  const decided = facts.decided?.map((capability) => ({ ...capability, use: useOf(capability.spec) }))
+  const pools = (facts.pools ?? []).flatMap(({ object }) => object ?? [])
+  return {
+    ...facts,
+    to,
+    specs,
+    strict,
+    ignore,
+    policy,
+    capabilities: decided ?? capabilitiesOf(facts, policy),
+    members: 'nodes' in facts.fleet ? facts.fleet.nodes.map((node) => membershipOf(node, pools)) : undefined,
+  }
+}
+
+/** The capabilities of the specs that the admin uses. */
+export const capabilitiesInScope = ({ capabilities, specs }: Situation): Capability[] =>
+  capabilities.filter(({ spec }) => specs?.includes(spec) ?? true)

@@ -1,18 +1,23 @@
 import type { MachineConfig, Pool } from '../../schemas/kubernetes.js'
 import type { ReadableSpec, Spec } from '../../schemas/spec.js'
-import { distinct, finding, isError, type Finding } from '../core/finding.js'
+import { distinct, type Finding, finding, isError } from '../core/finding.js'
+import { problemOf } from '../core/problem.js'
+import { nameOf, type Release } from '../core/release.js'
 import { failuresOf } from '../core/result.js'
-import { inSlices } from '../core/slices.js'
 import { isSpec2 } from '../core/specs.js'
+import { inSlices } from '../core/tasks.js'
+import { shellWord } from '../core/wording.js'
 import { declaredSpec } from '../ignition/read.js'
 import type { Manifest } from '../kubernetes/manifest.js'
-import { fieldsOf } from '../kubernetes/objects.js'
 import { selects } from '../kubernetes/selector.js'
-import { migrateMachineConfig } from '../migrate/machine-config.js'
+import { fieldsOf } from '../kubernetes/unchecked.js'
+import { refusalsOfRelease, selectedBy } from '../machineconfig/merge.js'
 import { isAuthored, isHostConfig } from '../machineconfig/objects.js'
+import { missingExtensions, releaseRefusals } from '../machineconfig/release-refusals.js'
+import { migrateMachineConfig } from '../migrate/machine-config.js'
 import type { Catalog } from '../render/catalog.js'
 import type { ServablePool } from '../retirement/capabilities.js'
-import type { Snapshot } from '../sources/snapshot.js'
+import { isBuiltIn, type Snapshot } from '../sources/snapshot.js'
 
 /** Every OpenShift since 4.7 reads it, and it can express all of spec 2.4. */
 export const MIGRATION_SPEC: Spec = '3.2.0'
@@ -21,6 +26,9 @@ export interface PoolFacts extends ServablePool {
   file: string | undefined
   object: Pool | undefined
   config: string | undefined
+  isAssumed: boolean
+  /** What the operator of a release would refuse in it, or get wrong. */
+  refusedBy: (release: Release) => Finding[]
 }
 
 export interface AuthoredMachineConfig {
@@ -36,8 +44,10 @@ export interface InputFacts {
   pools: PoolFacts[] | undefined
   /** Those that an admin wrote, and that have an Ignition config. */
   authored: AuthoredMachineConfig[]
-  /** Those that an admin wrote for the operator to read, so without host configs. */
-  forOperator: Manifest<MachineConfig>[]
+  /** Every pool and MachineConfig. */
+  manifests: Manifest<unknown>[]
+  /** What a release refuses in the MachineConfigs that an admin wrote for its operator. */
+  refusedBy: (release: Release) => Finding[]
   findings: Finding[]
   /** The errors of the files and objects that could not be read, and so may hold anything. */
   unread: Finding[]
@@ -47,7 +57,8 @@ export interface InputFacts {
 export const NO_INPUTS: InputFacts = {
   pools: undefined,
   authored: [],
-  forOperator: [],
+  manifests: [],
+  refusedBy: () => [],
   findings: [],
   unread: [],
   knowsHost: () => false,
@@ -88,41 +99,99 @@ function obstaclesTo(manifest: Manifest<MachineConfig>, { options }: Catalog): F
   return obstacles
 }
 
-function authoredFacts(manifest: Manifest<MachineConfig>, rendering: Catalog): AuthoredMachineConfig[] {
+function authoredFacts(manifest: Manifest<MachineConfig>, catalog: Catalog): AuthoredMachineConfig[] {
   const spec = declaredSpec(configOf(manifest))
-  return spec ? [{ manifest, spec, obstacles: () => obstaclesTo(manifest, rendering) }] : []
+  return spec ? [{ manifest, spec, obstacles: () => obstaclesTo(manifest, catalog) }] : []
 }
 
-function poolFacts({ name, place, value }: Manifest<Pool>, rendering: Catalog): PoolFacts {
+/** A report asks about the same few releases again and again. */
+function byRelease(find: (release: Release) => Finding[]): (release: Release) => Finding[] {
+  const known = new Map<string, Finding[]>()
+  return (release) => {
+    const findings = known.get(nameOf(release)) ?? find(release)
+    known.set(nameOf(release), findings)
+    return findings
+  }
+}
+
+function refusalsOfPoolBy(release: Release, { name, value: pool }: Manifest<Pool>, catalog: Catalog): Finding[] {
+  const { machineConfigs = [] } = catalog.snapshot ?? {}
+  const selected = pool ? selectedBy(pool, machineConfigs, release).filter(({ metadata }) => isAuthored(metadata)) : []
+  const parts = selected.filter((part) => catalog.read(part).model)
+  const refusals = refusalsOfRelease(
+    parts,
+    parts.flatMap((part) => catalog.read(part).model ?? []),
+    release,
+  )
+  // Nodes keep an extension until a config without it has been rolled out.
+  const rendered = machineConfigs.find((candidate) => candidate.name === pool?.status?.configuration?.name)
+  const remedy = `Remove it from the pool's MachineConfigs, and wait until the pool is updated: oc get mcp ${shellWord(name)}`
+  const onNodes = rendered ? [...missingExtensions(rendered, release)].map((found) => ({ ...found, remedy })) : []
+  return [...refusals, ...onNodes.filter(({ message }) => refusals.every((found) => found.message !== message))]
+}
+
+function poolFacts(manifest: Manifest<Pool>, catalog: Catalog): PoolFacts {
+  const { name, place, value } = manifest
   return {
     name,
     file: place.file,
     object: value,
-    config: rendering.config(name).value?.name,
-    refusal: (spec) => rendering.refusal(name, spec),
+    config: catalog.config(name).value?.name,
+    isAssumed: isBuiltIn(manifest),
+    refusal: (spec) => catalog.refusal(name, spec),
+    refusedBy: byRelease((release) => refusalsOfPoolBy(release, manifest, catalog)),
   }
 }
 
-/** The facts of a rendering that has been prepared. The work is done in slices that leave time for requests. */
-export async function factsOf(rendering: Catalog): Promise<InputFacts> {
-  const { snapshot, hosts } = rendering
+/** The facts of a catalog that has been prepared. The work is done in slices that leave time for requests. */
+export async function factsOf(catalog: Catalog): Promise<InputFacts> {
+  const { snapshot, hosts } = catalog
   if (!snapshot) return NO_INPUTS
 
   const written = snapshot.machineConfigs.filter(({ metadata }) => isAuthored(metadata))
-  const authored = written.flatMap((manifest) => authoredFacts(manifest, rendering))
+  const authored = written.flatMap((manifest) => authoredFacts(manifest, catalog))
   await inSlices(authored, ({ spec, obstacles }) => isSpec2(spec) && obstacles())
 
   const forOperator = written.filter(({ metadata }) => !isHostConfig(metadata))
-  const findings = [...rendering.inputFindings()]
+  const findings = [...catalog.inputFindings()]
   await inSlices(forOperator, (manifest) => findings.push(...strayFindings(manifest, snapshot)))
 
-  const pools = new Map(snapshot.pools.map((pool) => [pool.name, poolFacts(pool, rendering)]))
+  const pools = new Map(snapshot.pools.map((pool) => [pool.name, poolFacts(pool, catalog)]))
   return {
-    pools: [...rendering.poolNames].flatMap((name) => pools.get(name) ?? []),
+    pools: [...catalog.poolNames].flatMap((name) => pools.get(name) ?? []),
     authored,
-    forOperator,
+    manifests: [...snapshot.pools, ...snapshot.machineConfigs],
+    refusedBy: byRelease((release) =>
+      forOperator.flatMap((manifest) => releaseRefusals(manifest, catalog.read(manifest).model, release)),
+    ),
     findings,
     unread: unreadIn(snapshot),
     knowsHost: (asked) => (hosts.nameOf({ name: asked }) ?? hosts.nameOf({ mac: asked })) !== undefined,
+  }
+}
+
+/** Whether an error is about this file, or about a directory above it. */
+const hides = ({ file: unreadable }: Finding, file: string | undefined): boolean =>
+  unreadable !== undefined && file !== undefined && `${file}/`.startsWith(`${unreadable}/`)
+
+/** Keeps what was last known of the inputs that can no longer be read, so that no pool or blocker vanishes. */
+export function withLastKnown(current: InputFacts, previous: InputFacts): InputFacts {
+  const { pools, authored, unread } = current
+  if (!pools || unread.length === 0) return current
+
+  const poolNames = new Set(pools.map(({ name }) => name))
+  const refusal = problemOf('invalid-input', unread)
+  const lostPools = (previous.pools ?? [])
+    .filter(({ name, file }) => !poolNames.has(name) && unread.some((error) => hides(error, file)))
+    .map((pool) => ({ ...pool, config: undefined, refusal: () => refusal }))
+
+  const authoredNames = new Set(authored.map(({ manifest }) => manifest.name))
+  const isLost = ({ manifest: { name, place } }: AuthoredMachineConfig): boolean =>
+    !authoredNames.has(name) && unread.some((error) => error.object === place.object || hides(error, place.file))
+
+  return {
+    ...current,
+    pools: [...pools, ...lostPools].sort((a, b) => (a.name < b.name ? -1 : 1)),
+    authored: [...authored, ...previous.authored.filter(isLost)],
   }
 }

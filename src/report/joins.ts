@@ -1,9 +1,9 @@
-import { finding, type Finding } from '../core/finding.js'
+import type { NodeFacts } from '../cluster/nodes.js'
+import { type Finding, finding } from '../core/finding.js'
 import { isoTime, minuteOf } from '../core/wording.js'
-import type { NodeFacts } from '../nodes/node-facts.js'
-import { gotConfig, type Boot } from './boots.js'
+import { type Boot, gotConfig } from '../usage/boots.js'
+import type { Situation } from './facts.js'
 import type { BootReport } from './report.js'
-import type { Situation } from './situation.js'
 
 // Which Node each boot became, and which never became one.
 

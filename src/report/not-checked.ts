@@ -1,43 +1,71 @@
+// What a report could not look at. A verdict is good only if nothing that it depends on is listed here.
+import { whyBootSourcesAreUnknown } from '../cluster/boot-sources.js'
+import { NO_CLUSTER } from '../cluster/facts.js'
+import { conditionIn } from '../cluster/operators.js'
 import { describeSome } from '../core/finding.js'
 import { parseRelease } from '../core/release.js'
-import { some } from '../core/wording.js'
-import { whyMachineSetsAreUnknown } from '../retirement/machine-sets.js'
+import { plural, some } from '../core/wording.js'
 import { whySilenceIsUnknown } from '../retirement/use.js'
-import { NO_CLUSTER } from './facts.js'
+import { whyImagesAreUnchecked } from './boot-sources.js'
+import type { Situation } from './facts.js'
 import type { NotChecked } from './report.js'
-import type { Situation } from './situation.js'
 
 const MOST_DESCRIBED = 3
 
-function whyNotInputs({ pools, unread, findings, outage }: Situation): string | undefined {
+function whyNotInputs({ pools, manifests, unread, findings, outage }: Situation): string | undefined {
   if (!pools) return 'they are not loaded'
   const unjudged = [...unread, ...findings.filter(({ code }) => code === 'not-checked')]
   if (unjudged.length > 0) return `some could not be read: ${describeSome(unjudged, MOST_DESCRIBED)}`
+  if (manifests.length === pools.length) return 'there is no MachineConfig'
   return outage && `they may be out of date: ${outage.cause}`
 }
 
-function whyNotNodes({ fleet }: Situation): string | undefined {
+function whyNotNodes({ fleet, pools = [], origin }: Situation): string | undefined {
   if ('unknown' in fleet) return fleet.unknown
+  if (fleet.incomplete) return fleet.incomplete
+  const counted = pools.reduce((sum, { object }) => sum + (object?.status?.machineCount ?? 0), 0)
+  if (origin === 'dump' && counted > fleet.nodes.length) {
+    return `the pools count ${plural(counted, 'node')}, but the inputs have only ${fleet.nodes.length}`
+  }
   if (!parseRelease(fleet.apiServerVersion)) return 'the version of the API server is not known'
   const names = fleet.nodes.filter(({ kubelet }) => !parseRelease(kubelet)).map(({ name }) => name)
   return names.length > 0 ? `the kubelet version of ${some(names.sort())} is not known` : undefined
 }
 
-const whyNotMachineSets = ({ machineSets }: Situation): string | undefined =>
-  machineSets ? whyMachineSetsAreUnknown(machineSets) : NO_CLUSTER.unknown
+function whyNotOperator({ operator, origin }: Situation): string | undefined {
+  // That a repository has no cluster is said once, about its nodes.
+  if (origin === 'repository') return undefined
+  if (operator.unknown) return `${operator.unknown}; it is shown by: ${SHOW_OPERATOR}`
+  const upgradeable = conditionIn(operator.conditions, 'Upgradeable')?.status
+  if (upgradeable === 'False') return undefined
+  if (upgradeable !== 'True') return `it does not say whether it can be upgraded; see: ${SHOW_OPERATOR}`
+  const isFailing =
+    conditionIn(operator.conditions, 'Degraded')?.status === 'True' ||
+    conditionIn(operator.conditions, 'Available')?.status === 'False'
+  return isFailing
+    ? `it is Degraded or not Available, so what it says may be out of date; see: ${SHOW_OPERATOR}`
+    : undefined
+}
 
-const whyNotRelease = ({ release, releaseUnknown }: Situation): string | undefined =>
-  release ? undefined : (releaseUnknown ?? '--payload-version is not given')
+export const SHOW_OPERATOR = 'oc get clusteroperator machine-config -o yaml'
 
-/** Everything that the report could not look at, wholly or in part. */
 export function notCheckedIn(situation: Situation): NotChecked[] {
+  const { bootSources, release, releaseUnknown, policyDoubt } = situation
   const reasons: [NotChecked['subject'], string | undefined][] = [
     ['inputs', whyNotInputs(situation)],
     ['nodes', whyNotNodes(situation)],
+    ['operator', whyNotOperator(situation)],
     ['usage', whySilenceIsUnknown(situation, situation.policy)],
-    ['machineSets', whyNotMachineSets(situation)],
-    ['release', whyNotRelease(situation)],
+    ['machineSets', bootSources ? whyBootSourcesAreUnknown(bootSources) : NO_CLUSTER.unknown],
+    ['bootImages', whyImagesAreUnchecked(situation)],
+    ['release', release ? undefined : (releaseUnknown ?? '--payload-version is not given')],
+    ['policy', policyDoubt],
   ]
-  const derived = reasons.flatMap(([subject, why]) => (why === undefined ? [] : [{ subject, why }]))
-  return [...derived, ...(situation.notChecked ?? [])]
+  return reasons.flatMap(([subject, why]) => (why === undefined ? [] : [{ subject, why }]))
+}
+
+/** No blocker depends on what a file or a unit contains, so this leaves no upgrade step unknown. */
+export function redactedContents({ manifests }: Situation): NotChecked[] {
+  const count = manifests.filter(({ isRedacted }) => isRedacted).length
+  return count > 0 ? [{ subject: 'inputs', why: `the redacted contents of ${plural(count, 'object')}` }] : []
 }

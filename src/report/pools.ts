@@ -1,9 +1,9 @@
+import { countNodes } from '../cluster/membership.js'
 import type { Finding } from '../core/finding.js'
-import { countNodes } from '../nodes/membership.js'
 import type { Capability } from '../retirement/capabilities.js'
+import { capabilitiesInScope, type Situation } from './facts.js'
 import type { PoolFacts } from './input-facts.js'
 import type { PoolReport, SpecState } from './report.js'
-import { capabilitiesInScope, type Situation } from './situation.js'
 
 function stateOf(pool: PoolFacts, { spec, state }: Capability): SpecState {
   if (state === 'off') return 'retired'

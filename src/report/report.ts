@@ -1,11 +1,11 @@
 import type { ReadableSpec, Spec } from '../../schemas/spec.js'
 import type { UsageEntry } from '../../schemas/usage.js'
+import type { NodeCounts } from '../cluster/membership.js'
 import type { HttpCode } from '../core/codes/index.js'
 import type { Finding } from '../core/finding.js'
-import type { NodeCounts } from '../nodes/membership.js'
+import type { Objects } from '../kubernetes/objects.js'
 import type { Capability } from '../retirement/capabilities.js'
-import type { MachineSetFacts } from '../retirement/machine-sets.js'
-import type { Outcome } from './boots.js'
+import type { Outcome } from '../usage/boots.js'
 
 // The report that /status and `check --json` print. Programs read it, so fields are only ever added.
 
@@ -89,8 +89,33 @@ export interface WaitingClient {
   why: string
 }
 
+export interface MachineSetReport {
+  name: string
+  replicas?: number
+  secret?: string
+  spec?: string
+  /** Why the spec of its pointer config is not known. */
+  unknown?: string
+  forbidden?: boolean
+}
+
+/** Would a new machine of this MachineSet, ControlPlaneMachineSet or BareMetalHost get its config? */
+export interface BootSourceReport {
+  kind: string
+  name: string
+  verdict: 'ready' | 'failing' | 'unknown'
+  reason: string
+  remedy?: string
+  secret?: string
+  spec?: string
+  pool?: string
+  image?: string
+  /** When the first certificate that it rests on expires. */
+  expiresAt?: string
+}
+
 export interface NotChecked {
-  subject: 'inputs' | 'nodes' | 'usage' | 'machineSets' | 'release' | 'policy'
+  subject: 'inputs' | 'nodes' | 'operator' | 'usage' | 'machineSets' | 'bootImages' | 'release' | 'policy'
   why: string
 }
 
@@ -104,6 +129,13 @@ export interface UpgradeStep {
 
 export interface Report {
   generatedAt: string
+  /** When the must-gather was taken. The report is for that moment. */
+  takenAt?: string
+  origin: Objects['origin']
+  /** The file or ConfigMap of the policy. Left out if there is none. */
+  policySource?: string
+  /** The built-in pools that the inputs do not have. */
+  assumedPools: string[]
   release?: string
   upgradingTo?: string
   /** True for `observe`, which serves no configs. */
@@ -118,7 +150,8 @@ export interface Report {
   pools: PoolReport[]
   usage: UsageReport
   spec2MachineConfigs: Spec2MachineConfig[]
-  machineSets: MachineSetFacts[]
+  machineSets: MachineSetReport[]
+  bootSources: BootSourceReport[]
   holds: HoldReport[]
   waiting: WaitingClient[]
   boots: BootReport[]

@@ -1,10 +1,10 @@
 import type { Requirement } from '../../schemas/policy.js'
+import { spec2Sources, titlesOf, whyBootSourcesAreUnknown } from '../cluster/boot-sources.js'
 import type { HttpCode } from '../core/codes/index.js'
 import { compareReleases, nameOf } from '../core/release.js'
 import { isSpec2 } from '../core/specs.js'
 import { isoTime, minuteOf, some } from '../core/wording.js'
 import { CANNOT_TURN_OFF, isSpec2Off, waysToMeet } from '../retirement/capabilities.js'
-import { spec2MachineSets, whyMachineSetsAreUnknown } from '../retirement/machine-sets.js'
 import { retirementOf } from '../retirement/schedule.js'
 import {
   quietForMs,
@@ -14,10 +14,10 @@ import {
   watchedEnoughAt,
   whySilenceIsUnknown,
 } from '../retirement/use.js'
+import { unknownSourceFindings } from './boot-sources.js'
 import { spec2InUse } from './conditions.js'
-import { unknownMachineSetFindings } from './findings/machine-sets.js'
+import type { Situation } from './facts.js'
 import type { Spec2Verdict } from './report.js'
-import type { Situation } from './situation.js'
 import { whoWasRefused } from './wording.js'
 
 // The answer to "Can spec 2 be turned off?", and what to do next.
@@ -60,11 +60,16 @@ function deniedObstacles({ boots, now, policy }: Situation): Obstacle[] {
   return [{ message, nextStep, endsAt: latest.time + quietForMs(policy) }]
 }
 
-function machineSetObstacles({ machineSets }: Situation): Obstacle[] {
-  const names = spec2MachineSets(machineSets).map(({ name }) => name)
-  if (names.length === 0) return []
-  const message = `MachineSet ${some(names)} boots from a spec 2 pointer config`
-  return [{ message, nextStep: `For each MachineSet, ${UPDATE_BOOT_IMAGE}.` }]
+function bootSourceObstacles({ bootSources }: Situation): Obstacle[] {
+  const sources = spec2Sources(bootSources)
+  if (sources.length === 0) return []
+  const message = `${titlesOf(sources)} boots from a spec 2 pointer config`
+  return [
+    {
+      message,
+      nextStep: `For each ${some([...new Set(sources.map(({ kind }) => kind))], ' and ')}, ${UPDATE_BOOT_IMAGE}.`,
+    },
+  ]
 }
 
 function requirementObstacles(situation: Situation): Obstacle[] {
@@ -80,15 +85,15 @@ function requirementObstacles(situation: Situation): Obstacle[] {
 
 /** What could hide a user of spec 2. */
 function blindSpots(situation: Situation): Obstacle[] {
-  const { usage, policy, machineSets, unread } = situation
+  const { usage, policy, bootSources, unread } = situation
   const spots: Obstacle[] = []
   const unwatched = whySilenceIsUnknown(situation, policy)
   if (unwatched) spots.push({ message: unwatched, nextStep: usage.remedy, endsAt: watchedEnoughAt(situation, policy) })
 
-  const whyUnknown = whyMachineSetsAreUnknown(machineSets)
-  if (whyUnknown) spots.push({ message: whyUnknown, nextStep: unknownMachineSetFindings(situation)[0]?.remedy })
+  const whyUnknown = whyBootSourcesAreUnknown(bootSources)
+  if (whyUnknown) spots.push({ message: whyUnknown, nextStep: unknownSourceFindings(situation)[0]?.remedy })
   // In a dump of a cluster, such a file may hold a MachineSet.
-  if (machineSets && unread.some(({ object }) => object === undefined)) {
+  if (bootSources && unread.some(({ object }) => object === undefined)) {
     spots.push({ message: 'an input cannot be read', nextStep: 'Fix or exclude the input that cannot be read.' })
   }
   return spots
@@ -130,7 +135,7 @@ function verdictWhileOn(situation: Situation): Spec2Verdict {
   const users = [
     ...requestObstacles(situation),
     ...deniedObstacles(situation),
-    ...machineSetObstacles(situation),
+    ...bootSourceObstacles(situation),
     ...requirementObstacles(situation),
   ]
   const spots = blindSpots(situation)

@@ -1,15 +1,18 @@
 import type { Spec } from '../../schemas/spec.js'
-import type { Finding } from '../core/finding.js'
-import { kubernetesOf, nameOf, releasesAfter, upgradePath, type Release } from '../core/release.js'
+import { conditionIn } from '../cluster/operators.js'
+import { skewAt } from '../cluster/skew.js'
+import { distinct, type Finding, finding } from '../core/finding.js'
+import { nameOf } from '../core/release.js'
 import { isSpec2 } from '../core/specs.js'
-import { skewAt } from '../nodes/skew.js'
-import { comesAt, retirementOf, stepsAlong, type Step } from '../retirement/schedule.js'
-import { usesRetiringAt } from './findings/clients.js'
-import { machineConfigsRetiringAt } from './findings/machine-configs.js'
-import { machineSetsRetiringAt } from './findings/machine-sets.js'
-import { requirementsLostAt, unmetRequirements } from './findings/requirements.js'
+import { shellWord } from '../core/wording.js'
+import { isKnownRelease, kubernetesOf, releasesAfter, upgradePath } from '../machineconfig/releases.js'
+import { comesAt, retirementOf, type Step, stepsAlong } from '../retirement/schedule.js'
+import { oldImagesAt, sourcesRetiringAt } from './boot-sources.js'
+import { usesRetiringAt } from './clients.js'
+import { capabilitiesInScope, type Situation } from './facts.js'
+import { machineConfigsRetiringAt } from './machine-configs.js'
+import { requirementsLostAt, unmetRequirements } from './policy.js'
 import type { NotChecked, UpgradeStep } from './report.js'
-import { capabilitiesInScope, type Situation } from './situation.js'
 
 // What stands in the way of each minor upgrade.
 
@@ -36,21 +39,65 @@ function skewFindings(step: Step, { fleet, members, policy, release, upgradingTo
 
 const retiringAt = (step: Step, situation: Situation): Finding[] => [
   ...usesRetiringAt(step, situation),
-  ...machineSetsRetiringAt(step, situation),
+  ...sourcesRetiringAt(step, situation),
   ...machineConfigsRetiringAt(step, situation),
   ...requirementsLostAt(step, situation),
 ]
 
-export const blockersAt = (step: Step, situation: Situation): Finding[] => [
-  ...(step.number === 1 ? unmetRequirements(situation) : []),
+const POOL_FAULTS = [
+  { type: 'Degraded', what: 'is Degraded' },
+  { type: 'BuildInterrupted', what: 'has a build that was interrupted' },
+]
+
+/** The operator's message is not repeated, since that of a pool can quote a file. */
+function poolBlockers({ pools = [] }: Situation): Finding[] {
+  return pools.flatMap(({ name, object }) =>
+    POOL_FAULTS.filter(({ type }) => conditionIn(object?.status?.conditions, type)?.status === 'True').map(
+      ({ what }) => {
+        const remedy = `Fix the cause, which is shown by: oc describe mcp ${shellWord(name)}`
+        return { ...finding('warning', 'pool-degraded', `pool ${name} ${what}`, undefined, remedy), pool: name }
+      },
+    ),
+  )
+}
+
+function operatorBlockers({ operator }: Situation): Finding[] {
+  const { status, reason, message } = conditionIn(operator.conditions, 'Upgradeable') ?? {}
+  if (status !== 'False') return []
+  const said = [`the ClusterOperator machine-config says Upgradeable=False`, reason, message].filter(Boolean).join(': ')
+  return [finding('warning', 'operator-blocks', said)]
+}
+
+/** What the target refuses, and the release before it did not. */
+function newRefusalsAt({ from, to }: Step, { pools = [] }: Situation): Finding[] {
+  if (!from || !to) return []
+  const placeOf = ({ object, path }: Finding): string => `${object} ${path}`
+  const refusals = pools.flatMap(({ refusedBy }) => {
+    const before = new Set(refusedBy(from).map(placeOf))
+    return refusedBy(to).filter((found) => !before.has(placeOf(found)))
+  })
+  return distinct(refusals).map((found) => ({ ...found, code: 'target-refuses' }))
+}
+
+/** What blocks the next upgrade, whichever it is. */
+const presentBlockers = (situation: Situation): Finding[] => [
+  ...operatorBlockers(situation),
+  ...poolBlockers(situation),
+]
+
+/** `before` is the step before this one. */
+export const blockersAt = (step: Step, situation: Situation, before?: Step): Finding[] => [
+  ...(step.number === 1 ? [...presentBlockers(situation), ...unmetRequirements(situation)] : []),
+  ...newRefusalsAt(step, situation),
+  ...oldImagesAt(step, before?.from, situation),
   ...retiringAt(step, situation),
   ...skewFindings(step, situation),
 ]
 
-/** Early warnings of what retires in the next few releases, and of the next upgrade's kubelet skew. */
+/** What blocks the next upgrade, and early warnings of what retires in the next few releases. */
 export const upgradeFindings = (situation: Situation): Finding[] => [
   ...stepsAhead(situation).flatMap((step) => retiringAt(step, situation)),
-  ...skewFindings(nextStep(situation), situation),
+  ...blockersAt(nextStep(situation), situation),
 ]
 
 const specsRetiringAt = (step: Step, situation: Situation): Spec[] =>
@@ -64,12 +111,20 @@ export function notCheckedFor(step: Step, situation: Situation, notChecked: NotC
   const dependsOn: Record<NotChecked['subject'], boolean> = {
     inputs: true,
     nodes: true,
+    operator: true,
+    bootImages: false,
     policy: true,
     usage: retiring.length > 0,
     machineSets: retiring.some(isSpec2),
     release: situation.policy.retire.some((rule) => rule.in !== undefined),
   }
-  return notChecked.filter(({ subject }) => dependsOn[subject])
+  const beyond = [step.from, step.to].find((release) => release && !isKnownRelease(release))
+  const why =
+    beyond && `OpenShift ${nameOf(beyond)} is not in this version's table of releases; update machine-config-server`
+  return [
+    ...notChecked.filter(({ subject }) => dependsOn[subject]),
+    ...(why ? [{ subject: 'release', why } as const] : []),
+  ]
 }
 
 function verdictOf(blockers: Finding[], notChecked: NotChecked[]): UpgradeStep['verdict'] {
@@ -77,13 +132,20 @@ function verdictOf(blockers: Finding[], notChecked: NotChecked[]): UpgradeStep['
   return notChecked.length > 0 ? 'unknown' : 'clear'
 }
 
-/** Undefined if no known path leads from the running release to `to`. */
-export function walkUpgrade(to: Release, situation: Situation, allNotChecked: NotChecked[]): UpgradeStep[] | undefined {
-  const { release } = situation
-  const path = release && upgradePath(release, to)
+/**
+ * Undefined if no known path leads from the running release to the target. `failing` are the findings of failing boot
+ * sources. They block the first step here, and never the cluster's own upgrade, which OpenShift would allow.
+ */
+export function walkUpgrade(
+  situation: Situation,
+  allNotChecked: NotChecked[],
+  failing: Finding[],
+): UpgradeStep[] | undefined {
+  const { release, to } = situation
+  const path = release && to && upgradePath(release, to)
   if (!path) return undefined
-  return stepsAlong(release, path).map((step) => {
-    const blockers = blockersAt(step, situation)
+  return stepsAlong(release, path).map((step, index, steps) => {
+    const blockers = [...blockersAt(step, situation, steps[index - 1]), ...(index === 0 ? failing : [])]
     const notChecked = notCheckedFor(step, situation, allNotChecked)
     return { release: nameOf(step.to), verdict: verdictOf(blockers, notChecked), blockers, notChecked }
   })

@@ -1,12 +1,12 @@
 import { LABEL_VALUE } from '../../schemas/kubernetes.js'
-import { finding, type Finding } from '../core/finding.js'
+import { type Finding, finding } from '../core/finding.js'
 import { parseMacAddress, splitMacList } from '../core/mac-address.js'
 import { isoTime } from '../core/wording.js'
 import { recentRefusals, WAITING_MS } from '../retirement/use.js'
-import type { Boot } from './boots.js'
-import { whyRefused } from './findings/clients.js'
+import type { Boot } from '../usage/boots.js'
+import { whyRefused } from './clients.js'
+import type { Situation } from './facts.js'
 import type { WaitingClient } from './report.js'
-import type { Situation } from './situation.js'
 
 // The machines that are waiting for a config. One that would be served at its next retry is left out.
 

@@ -1,6 +1,6 @@
 import type { UsageEntry } from '../../schemas/usage.js'
 import { some } from '../core/wording.js'
-import { MOST_CLIENTS } from '../retirement/usage/entries.js'
+import { MOST_CLIENTS } from '../usage/entries.js'
 import type { NotChecked } from './report.js'
 
 /** To "Can spec 2 be turned off?" */
@@ -10,8 +10,10 @@ export const SUBJECTS: Record<NotChecked['subject'], string> = {
   inputs: 'Pools and MachineConfigs',
   nodes: 'Nodes, holds and kubelet skew',
   usage: 'Use of specs',
-  machineSets: 'MachineSets',
-  release: 'The running release',
+  operator: 'The Machine Config Operator',
+  machineSets: 'MachineSets and other boot sources',
+  bootImages: 'Boot images',
+  release: 'The release',
   policy: 'The policy',
 }
 

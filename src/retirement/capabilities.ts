@@ -1,13 +1,13 @@
 import type { Policy, Requirement } from '../../schemas/policy.js'
-import { SPECS, type Spec } from '../../schemas/spec.js'
+import { type Spec, SPECS } from '../../schemas/spec.js'
 import type { Retired } from '../../schemas/usage.js'
+import { type BootSources, spec2Sources, titleOf, whyBootSourcesAreUnknown } from '../cluster/boot-sources.js'
 import { digestOf } from '../core/digest.js'
 import type { Problem } from '../core/problem.js'
 import type { Release } from '../core/release.js'
 import { isSpec2, specsIn } from '../core/specs.js'
-import { spec2MachineSets, whyMachineSetsAreUnknown, type MachineSets } from './machine-sets.js'
 import { hasCome, isImmediate, retirementOf } from './schedule.js'
-import { usesOf, whySilenceIsUnknown, type UsageFacts } from './use.js'
+import { type UsageFacts, usesOf, whySilenceIsUnknown } from './use.js'
 
 export interface Capability {
   spec: Spec
@@ -32,7 +32,7 @@ export interface RetirementFacts extends UsageFacts {
   /** Undefined while the inputs are not loaded. */
   pools: ServablePool[] | undefined
   /** Undefined without a cluster. */
-  machineSets?: MachineSets
+  bootSources?: BootSources
   /** The stock server answers every request, and this process only reads its logs. */
   observing?: boolean
 }
@@ -84,12 +84,11 @@ function whyKept({ spec, use }: Omit<Capability, 'state'>, facts: RetirementFact
   })
   if (dependent) return `${dependent.name} requires it`
 
-  // A pointer config does not tell which spec 2 its boot image asks for, so a MachineSet keeps them all.
-  const machineSets = isSpec2(spec) ? facts.machineSets : undefined
-  const [machineSet] = spec2MachineSets(machineSets)
-  if (machineSet) return `MachineSet ${machineSet.name} boots from a spec 2 pointer config`
-
-  const unknown = whySilenceIsUnknown(facts, policy) ?? whyMachineSetsAreUnknown(machineSets)
+  // A pointer config does not tell which spec 2 its boot image asks for, so one keeps them all.
+  const bootSources = isSpec2(spec) ? facts.bootSources : undefined
+  const [source] = spec2Sources(bootSources)
+  if (source) return `${titleOf(source)} boots from a spec 2 pointer config`
+  const unknown = whySilenceIsUnknown(facts, policy) ?? whyBootSourcesAreUnknown(bootSources)
   return unknown && `its use is Unknown: ${unknown}`
 }
 

@@ -3,7 +3,7 @@ import type { UsageEntry } from '../../schemas/usage.js'
 import { parseDuration } from '../core/duration.js'
 import { isSpec2 } from '../core/specs.js'
 import { minuteOf } from '../core/wording.js'
-import type { Usage } from './usage/usage.js'
+import type { Usage } from '../usage/usage.js'
 
 // What the usage record shows at one moment, by the policy's quietFor.
 

@@ -1,23 +1,21 @@
 import { setTimeout as sleep } from 'node:timers/promises'
 import type { Logger } from 'pino'
+import { factsWhileLoading, factsWithoutCluster, readClusterFacts } from '../cluster/facts.js'
 import { FindingsError, traceOf } from '../core/errors.js'
-import { every } from '../core/every.js'
+import { every } from '../core/tasks.js'
 import { FileSet } from '../files/watch.js'
-import { watchFleet } from '../nodes/fleet.js'
+import { followCluster } from '../kubernetes/cluster-objects.js'
 import type { Renderer } from '../render/renderer.js'
 import { ClusterOperatorPublisher } from '../report/cluster-operator.js'
-import { NO_CLUSTER } from '../report/facts.js'
-import { Monitor, type MonitorInputs } from '../report/monitor.js'
-import { givenRelease, watchRelease, type RunningRelease } from '../retirement/cluster-version.js'
-import { watchMachineSets } from '../retirement/machine-set-watch.js'
 import { loadPolicy, type PolicyFile } from '../retirement/policy-file.js'
-import type { LoggedRequest } from '../retirement/usage/stock/counter.js'
-import type { UsageTracker } from '../retirement/usage/tracker.js'
 import { AlertPusher } from '../telemetry/alertmanager.js'
 import { observeLoggedRequests } from '../telemetry/logged-requests.js'
 import type { Metrics } from '../telemetry/metrics.js'
+import type { LoggedRequest } from '../usage/stock/counter.js'
+import type { UsageTracker } from '../usage/tracker.js'
 import type { Access } from './access.js'
-import { servesConfigs, type ServerOptions } from './options.js'
+import { Monitor } from './monitor.js'
+import { type ServerOptions, servesConfigs } from './options.js'
 import { UsageKeeper } from './usage-keeper.js'
 
 const REFRESH_MS = 200
@@ -42,12 +40,6 @@ interface Policies {
   close: () => void
 }
 
-interface ClusterFacts {
-  facts: Pick<MonitorInputs, 'fleet' | 'machineSets' | 'runningRelease'>
-  isLoaded: () => boolean
-  close: () => void
-}
-
 /** A policy that is broken at the start is an error. */
 async function watchPolicy(path: string | undefined): Promise<Policies> {
   const files = await FileSet.open<PolicyFile>(() => (path === undefined ? [] : [path]), loadPolicy)
@@ -56,29 +48,6 @@ async function watchPolicy(path: string | undefined): Promise<Policies> {
   if (errors.length === 0) return { current, close: () => files.close() }
   files.close()
   throw new FindingsError(errors)
-}
-
-/** What the report needs of a cluster, beyond the inputs and the usage record. */
-function watchClusterFacts({ api, payloadVersion }: ServerOptions, log: Logger): ClusterFacts {
-  const given = givenRelease(payloadVersion)
-  if (!api) {
-    return { facts: { fleet: () => NO_CLUSTER, runningRelease: () => given }, isLoaded: () => true, close() {} }
-  }
-  const nodes = watchFleet(api, log)
-  const sets = watchMachineSets(api, log)
-  const release = payloadVersion ? undefined : watchRelease(api, log)
-  const runningRelease = (): RunningRelease | undefined => (release ? release.running() : given)
-  return {
-    facts: {
-      fleet: () => nodes.fleet() ?? { unknown: 'they are not loaded yet' },
-      machineSets: () => sets.machineSets(),
-      runningRelease,
-    },
-    isLoaded: () => [nodes.fleet(), sets.machineSets(), runningRelease()].every((fact) => fact !== undefined),
-    close() {
-      for (const watch of [nodes, sets, release]) watch?.close()
-    },
-  }
 }
 
 function noteBoot(monitor: Monitor, { time, address, agent, pool, spec }: LoggedRequest): void {
@@ -105,7 +74,9 @@ export async function startBackground(
 ): Promise<Background> {
   const { api, source, metrics, alertmanagerUrl } = options
   const policies = await watchPolicy(options.policyFile)
-  const cluster = watchClusterFacts(options, log)
+  const { payloadVersion } = options
+  const cluster = api && followCluster(api, log, (objects) => readClusterFacts(objects, { payloadVersion }))
+  const firstFacts = api ? factsWhileLoading(payloadVersion) : factsWithoutCluster(payloadVersion)
   const alerts = alertmanagerUrl && new AlertPusher(alertmanagerUrl, log, options.alertmanagerTokenFile)
   const announce = observeLoggedRequests(log, metrics, alerts)
   function onLoggedRequest(request: LoggedRequest): void {
@@ -115,7 +86,8 @@ export async function startBackground(
   const keeper = new UsageKeeper(options, renderer, onLoggedRequest, log)
   const usage = keeper.tracker
   const monitor = new Monitor({
-    ...cluster.facts,
+    cluster: () => cluster?.current() ?? firstFacts,
+    ignore: options.translation.ignore,
     renderer,
     usage,
     log,
@@ -133,7 +105,7 @@ export async function startBackground(
     if (!wasOpened) monitor.refresh()
   }
   // Before everything is loaded, the report would say that nothing blocks an upgrade.
-  const isLoaded = (): boolean => renderer.snapshot !== undefined && usage.opened && cluster.isLoaded()
+  const isLoaded = (): boolean => renderer.snapshot !== undefined && usage.opened && cluster?.current() !== undefined
 
   monitor.refresh()
   // A cluster's API may be down, and the ports must open all the same.
@@ -144,7 +116,7 @@ export async function startBackground(
     alerts && repeat(PUSH_MS, log, () => alerts.pushIfDue()),
     publisher && repeat(PUBLISH_MS, log, () => isLoaded() && publisher.publish()),
     policies.close,
-    cluster.close,
+    cluster?.close,
   ]
 
   async function stop(): Promise<void> {

@@ -1,8 +1,8 @@
 import type { Spec } from '../../schemas/spec.js'
-import type { TranslationOptions } from '../ignition/context.js'
 import type { Api } from '../kubernetes/api.js'
-import type { UsageStore } from '../retirement/usage/stores.js'
+import type { ConfigOptions } from '../machineconfig/read.js'
 import type { Source } from '../sources/snapshot.js'
+import type { UsageStore } from '../usage/stores.js'
 import type { Subnet } from './subnets.js'
 import type { TlsSettings } from './tls.js'
 
@@ -37,7 +37,7 @@ export interface ServerOptions {
   tokenFile?: string
 
   defaultSpec: Spec
-  translation: TranslationOptions
+  translation: ConfigOptions
   payloadVersion?: string
   policyFile?: string
   alertmanagerUrl?: URL

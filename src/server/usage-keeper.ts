@@ -1,9 +1,9 @@
 import type { Logger } from 'pino'
 import type { Renderer } from '../render/renderer.js'
-import type { LoggedRequest } from '../retirement/usage/stock/counter.js'
-import { StockWatch } from '../retirement/usage/stock/watch.js'
-import { UsageTracker } from '../retirement/usage/tracker.js'
-import { servesConfigs, type ServerOptions } from './options.js'
+import type { LoggedRequest } from '../usage/stock/counter.js'
+import { StockWatch } from '../usage/stock/watch.js'
+import { UsageTracker } from '../usage/tracker.js'
+import { type ServerOptions, servesConfigs } from './options.js'
 
 /** Keeps the usage record, and in a cluster adds the stock server's logs to it. */
 export class UsageKeeper {

@@ -1,44 +1,94 @@
+// From the bytes of one file to its objects.
+import { traceOf } from '../core/errors.js'
+import { type Finding, finding, firstOfEachFile, isError } from '../core/finding.js'
 import type { Contents } from '../files/read.js'
-import type { Via } from '../kubernetes/manifest.js'
+import type { Located, Provenance } from '../kubernetes/objects.js'
 import { withoutRedactions } from '../machineconfig/redactions.js'
-import { objectsOfFile, type Located } from './located.js'
-import { fileWith, isButaneFile, loadManifestFile, manifestFileOf, type ManifestFile } from './manifest-file.js'
-import { KINDS } from './other-kinds.js'
-import type { InputRules } from './reading.js'
-import { templateBudget, unwrap } from './wrapped.js'
+import { objectsOfFile } from './located.js'
+import { butaneFinding, checkKind, KINDS } from './other-kinds.js'
+import { joined, templateBudget, unwrap, type Unwrapped } from './wrapped.js'
 
-export interface InputFile extends ManifestFile {
-  others: Located[]
-  redacted: number
-  isEmpty: boolean
+/** How far a command goes to make sense of files. A command that gives a node its config goes least far. */
+export interface InputRules {
+  /** Assume `master` and `worker` even where other pools are given. */
+  assumesMissingPools?: boolean
+  /** Take the MachineConfigs out of Templates, policies and ConfigMaps. */
+  unwraps?: boolean
+  /** Put stand-ins in the place of redacted contents. */
+  acceptsRedactions?: boolean
 }
 
-const NOTHING_MORE = { others: [], redacted: 0, isEmpty: false }
+export const RENDERING: InputRules = {}
+export const COMPARING: InputRules = { assumesMissingPools: true, unwraps: true }
+export const CHECKING: InputRules = { ...COMPARING, acceptsRedactions: true }
 
-const isOfOurKinds = ({ object }: Located): boolean => KINDS.some((kind) => kind === object.kind)
+export interface InputFile {
+  objects: Located[]
+  findings: Finding[]
+  /** The last time that the file could be read whole, it had pools, MachineConfigs or a ControllerConfig. */
+  hadManifests: boolean
+}
 
-export function readInputFile(contents: Contents, path: string, reading: InputRules, via?: Via): InputFile {
-  if (isButaneFile(path)) return { ...loadManifestFile(contents, path), ...NOTHING_MORE }
-  const read = objectsOfFile(contents, path)
-  if (!read.ok) return { ...fileWith(read.findings), ...NOTHING_MORE }
+export const isManifest = ({ object }: Located): boolean => KINDS.some((kind) => kind === object.kind)
 
-  const findings = [...read.value.warnings]
+export const isButaneFile = (path: string): boolean => path.toLowerCase().endsWith('.bu')
+
+const withoutObjects = (findings: Finding[]): InputFile => ({ objects: [], findings, hadManifests: false })
+
+function unwrapped(objects: Located[]): Unwrapped {
   const budget = templateBudget()
-  const objects = read.value.objects.flatMap((located): Located[] => {
-    const inner = reading.unwraps ? unwrap(located, budget) : { objects: [], findings: [] }
-    findings.push(...inner.findings)
-    const isWrapper = inner.objects.length + inner.findings.length > 0
-    return isWrapper ? inner.objects.map((object) => ({ ...object, via: 'wrapper' })) : [{ ...located, via }]
+  const parts = objects.map((located): Unwrapped => {
+    const inner = unwrap(located, budget)
+    if (inner.objects.length + inner.findings.length === 0) return { objects: [located], findings: [] }
+    const provenance = { ...located.provenance, via: 'wrapper' } as const
+    return { ...inner, objects: inner.objects.map((object) => ({ ...object, provenance })) }
   })
-  const usable = objects.map((located) =>
-    reading.acceptsRedactions && isOfOurKinds(located)
-      ? { ...located, object: withoutRedactions(located.object) }
-      : located,
-  )
-  return {
-    ...manifestFileOf(usable, findings),
-    others: objects.filter(({ object }) => reading.keeps?.(object)),
-    redacted: usable.filter(({ object }, index) => object !== objects[index]?.object).length,
-    isEmpty: read.value.objects.length === 0,
+  return joined(parts)
+}
+
+function withStandIns(located: Located): Located {
+  const object = isManifest(located) ? withoutRedactions(located.object) : located.object
+  if (object === located.object) return located
+  return { ...located, object, provenance: { ...located.provenance, isRedacted: true } }
+}
+
+export function readInputFile(contents: Contents, path: string, rules: InputRules, provenance?: Provenance): InputFile {
+  if (isButaneFile(path)) return withoutObjects([butaneFinding({ file: path, path: [] })])
+  const read = objectsOfFile(contents, path)
+  if (!read.ok) return withoutObjects(read.findings)
+  const written = read.value.objects.map((located) => ({ ...located, provenance }))
+  const found = rules.unwraps ? unwrapped(written) : { objects: written, findings: [] }
+  const objects = rules.acceptsRedactions ? found.objects.map(withStandIns) : found.objects
+  const findings = [...read.value.warnings, ...found.findings, ...objects.flatMap(checkKind)]
+  return { objects, findings: firstOfEachFile(findings), hadManifests: objects.some(isManifest) }
+}
+
+/** Reads a file that a server follows. `previous` is what it held before it changed. */
+export function loadInputFile(contents: Contents, path: string, previous?: InputFile): InputFile {
+  const hadManifests = previous?.hadManifests ?? false
+  // `command > file` empties the file long before it fills it.
+  if (hadManifests && contents.value?.length === 0) {
+    const message = 'has become empty, as it does while it is being written'
+    const emptied = finding(
+      'error',
+      'unreadable',
+      message,
+      { file: path, path: [] },
+      'Finish writing it, or remove it.',
+    )
+    return { objects: [], findings: [emptied], hadManifests }
+  }
+  const file = readGuarded(contents, path)
+  const isUnreadable = file.objects.length === 0 && file.findings.some(isError)
+  return isUnreadable ? { ...file, hadManifests } : file
+}
+
+/** No file may end a running server, even through a fault of our own. */
+function readGuarded(contents: Contents, path: string): InputFile {
+  try {
+    return readInputFile(contents, path, RENDERING)
+  } catch (error) {
+    const message = `cannot be read, through a fault of machine-config-server: ${traceOf(error)}`
+    return withoutObjects([finding('error', 'unreadable', message, { file: path, path: [] })])
   }
 }

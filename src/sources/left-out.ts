@@ -1,58 +1,61 @@
-import { posix } from 'node:path'
-import type { MachineConfig, Pool } from '../../schemas/kubernetes.js'
-import { finding, type Finding } from '../core/finding.js'
-import type { Manifest } from '../kubernetes/manifest.js'
-import { fieldsOf, itemsOf } from '../kubernetes/objects.js'
-import { isAuthored } from '../machineconfig/objects.js'
-import { isStandIn } from '../machineconfig/redactions.js'
-import { selectedBy } from './recipe.js'
-import type { Snapshot } from './snapshot.js'
-
 // A pool that names a rendered config is served that alone, whatever MachineConfigs have come or changed since.
+import type { MachineConfig, Pool } from '../../schemas/kubernetes.js'
+import { type Finding, finding, type Place } from '../core/finding.js'
+import { isObject, type JsonObject } from '../core/json.js'
+import { inSlices } from '../core/tasks.js'
+import { some } from '../core/wording.js'
+import type { Manifest } from '../kubernetes/manifest.js'
+import { selectedBy } from '../machineconfig/merge.js'
+import { isAuthored } from '../machineconfig/objects.js'
+import { configAsTheOperatorReads } from '../machineconfig/operator-view.js'
+import { isStandIn } from '../machineconfig/redactions.js'
+import { type Inputs, renderedConfigOf } from './recipe.js'
 
-/** Of these only the presence of an entry is compared, since their fields change between specs. */
-const OTHER_STORAGE = ['disks', 'raid', 'luks', 'filesystems', 'directories', 'links']
+type Settings = Map<string, unknown>
 
-/** What a MachineConfig sets, as far as the operator copies it unchanged into a rendered config. */
-function settingsOf({ value }: Manifest<MachineConfig>): Map<string, unknown> {
-  const { config, kernelArguments = [], extensions = [], fips, kernelType, osImageURL } = value?.spec ?? {}
-  const { storage, systemd, passwd } = fieldsOf(config)
-  const settings = new Map<string, unknown>()
-  const set = (key: unknown[], setting: unknown): void => {
-    if (setting !== undefined && setting !== '') settings.set(JSON.stringify(key), setting)
-  }
-  for (const { path: written, contents, mode, user, group } of itemsOf(fieldsOf(storage).files)) {
-    const path = posix.normalize(String(written))
-    set(['file', path], fieldsOf(contents).source)
-    set(['mode', path], mode)
-    set(['user', path], fieldsOf(user).name ?? fieldsOf(user).id)
-    set(['group', path], fieldsOf(group).name ?? fieldsOf(group).id)
-  }
-  for (const { name, contents, enable, enabled, mask, dropins } of itemsOf(fieldsOf(systemd).units)) {
-    set(['unit', name], contents)
-    set(['enabled', name], enabled ?? (enable || undefined))
-    set(['mask', name], mask || undefined)
-    for (const dropin of itemsOf(dropins)) set(['drop-in', name, dropin.name], dropin.contents)
-  }
-  for (const { name, passwordHash, sshAuthorizedKeys } of itemsOf(fieldsOf(passwd).users)) {
-    set(['password', name], passwordHash)
-    for (const key of [sshAuthorizedKeys ?? []].flat()) set(['SSH key', name, key], true)
-  }
-  for (const argument of kernelArguments) set(['kernel argument', argument], true)
-  for (const extension of extensions) set(['extension', extension], true)
-  set(['fips'], fips || undefined)
-  set(['kernel type'], kernelType === 'default' ? undefined : kernelType)
-  set(['image'], osImageURL)
-  for (const list of OTHER_STORAGE) {
-    for (const entry of itemsOf(fieldsOf(storage)[list])) {
-      set([list, entry.device ?? fieldsOf(entry.mount).device ?? entry.path ?? entry.name], true)
+/** The operator sets these itself as it merges, or a sanitizer removes them with the contents. */
+const NOT_COPIED = ['version', 'overwrite', 'compression', 'verification']
+
+/** What tells an entry of a list from the others. */
+const entryKeyOf = ({ device, path, name, number, label, source }: JsonObject): unknown =>
+  device ?? path ?? name ?? (number || label) ?? source
+
+function addSettings(settings: Settings, value: unknown, at: string): void {
+  if (Array.isArray(value)) {
+    for (const item of value) {
+      if (isObject(item)) addSettings(settings, item, `${at}[${JSON.stringify(entryKeyOf(item))}]`)
+      else settings.set(`${at}[${JSON.stringify(item)}]`, true)
     }
+  } else if (isObject(value)) {
+    for (const [key, field] of Object.entries(value)) {
+      if (!NOT_COPIED.includes(key)) addSettings(settings, field, `${at}.${key}`)
+    }
+  } else if (value !== undefined && value !== '') settings.set(at, value)
+}
+
+const knownSettings = new WeakMap<Manifest<MachineConfig>, Settings>()
+
+/** Every value that a MachineConfig sets, as the operator reads it, by its place in a rendered config. */
+function settingsOf(manifest: Manifest<MachineConfig>): Settings {
+  const known = knownSettings.get(manifest)
+  if (known) return known
+  const { config, kernelArguments, extensions, fips, kernelType, osImageURL } = manifest.value?.spec ?? {}
+  const spec = {
+    config: configAsTheOperatorReads(config),
+    kernelArguments,
+    extensions,
+    fips: fips || undefined,
+    kernelType: kernelType === 'default' ? undefined : kernelType,
+    osImageURL,
   }
+  const settings: Settings = new Map()
+  addSettings(settings, spec, 'spec')
+  knownSettings.set(manifest, settings)
   return settings
 }
 
 /** The names of the MachineConfigs that the operator made a rendered config from, if the pool lists them. */
-export function sourcesOf({ spec, status }: Pool, rendered?: string): string[] | undefined {
+function sourcesOf({ spec, status }: Pool, rendered?: string): string[] | undefined {
   const configurations = [spec?.configuration, status?.configuration]
   const listed = configurations.find((entry) => entry?.source?.length && (!rendered || entry.name === rendered))
   return listed?.source?.flatMap(({ name }) => name ?? [])
@@ -61,38 +64,40 @@ export function sourcesOf({ spec, status }: Pool, rendered?: string): string[] |
 /** Redacted contents cannot be compared. */
 const differs = (a: unknown, b: unknown): boolean => a !== b && !isStandIn(a) && !isStandIn(b)
 
-function leftOutOf(
-  pool: Pool,
-  rendered: Manifest<MachineConfig>,
-  all: Manifest<MachineConfig>[],
-): Manifest<MachineConfig>[] {
-  const parts = selectedBy(pool, all).filter(({ name }) => name !== rendered.name)
-  if (parts.length === 0) return []
+/** Warns of each MachineConfig that a pool selects, but that the pool's rendered config lacks. */
+function lackingFromRendered(pool: Pool, { machineConfigs, layout, release }: Inputs): Finding[] {
+  const renderedName = renderedConfigOf(pool, layout)
+  const rendered = machineConfigs.find(({ name }) => name === renderedName)
+  if (!rendered?.value) return []
+  const parts = selectedBy(pool, machineConfigs, release).filter((part) => part !== rendered)
   const sources = sourcesOf(pool, rendered.name)
-  const inRendered = settingsOf(rendered)
   const overridden = new Set<string>()
   const leftOut = parts.toReversed().filter((part) => {
     const settings = [...settingsOf(part)].filter(([key]) => !overridden.has(key))
     for (const [key] of settings) overridden.add(key)
+    // A cluster's generated MachineConfigs are not fetched, and a dump must give the same findings as the cluster.
+    if (!isAuthored(part.metadata)) return false
     const isListed = sources?.includes(part.name) ?? true
-    return !isListed || settings.some(([key, setting]) => differs(inRendered.get(key), setting))
+    return !isListed || settings.some(([key, setting]) => differs(settingsOf(rendered).get(key), setting))
   })
-  // A cluster's generated MachineConfigs are not fetched, and a dump must give the same findings as the cluster.
-  return leftOut.filter(({ metadata }) => isAuthored(metadata)).toReversed()
+  const { name } = pool.metadata
+  const message = `is left out of pool ${name}, whose rendered config ${rendered.name} lacks it or differs from it`
+  return leftOut.toReversed().map(({ place }) => ({ ...finding('warning', 'left-out', message, place), pool: name }))
 }
 
-/** A warning for each MachineConfig that a pool selects, but that the pool's rendered config lacks. */
-export function leftOutFindings({ pools, machineConfigs, recipeFor }: Snapshot): Finding[] {
-  return pools.flatMap(({ name, value: pool }) => {
-    // Merged pools are skipped before their recipes are worked out, which is slow for hundreds of them.
-    if (!pool?.spec?.configuration?.name && !pool?.status?.configuration?.name) return []
-    const recipe = recipeFor(name).value
-    const rendered = recipe?.rendered ? recipe.parts[0] : undefined
-    if (!rendered) return []
-    const message = `is left out of pool ${name}, whose rendered config ${rendered.name} lacks it or differs from it`
-    return leftOutOf(pool, rendered, machineConfigs).map(({ place }) => ({
-      ...finding('warning', 'left-out', message, place),
-      pool: name,
-    }))
+/** Warns of a pool that is merged afresh without all that its rendered config was made from. */
+function lackingFromInputs(pool: Pool, place: Place, { machineConfigs }: Inputs): Finding[] {
+  const absent = (sourcesOf(pool) ?? []).filter((source) => !machineConfigs.some(({ name }) => name === source))
+  if (absent.length === 0) return []
+  const message = `is merged without ${some(absent)}, which its rendered config was made from`
+  return [finding('warning', 'left-out', message, place, 'Add them to the inputs, unless you mean to remove them.')]
+}
+
+export async function leftOutFindings(inputs: Inputs): Promise<Finding[]> {
+  const findings: Finding[][] = []
+  await inSlices(inputs.pools, ({ value: pool, place }) => {
+    if (pool)
+      findings.push(inputs.rerender ? lackingFromInputs(pool, place, inputs) : lackingFromRendered(pool, inputs))
   })
+  return findings.flat()
 }

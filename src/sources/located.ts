@@ -3,17 +3,7 @@ import { isObject, type JsonObject } from '../core/json.js'
 import { ok, type Result } from '../core/result.js'
 import { readDocuments } from '../documents/read.js'
 import type { Contents } from '../files/read.js'
-import type { Via } from '../kubernetes/manifest.js'
-
-/** An object of a file, and where it stands. */
-export interface Located {
-  object: JsonObject
-  /** Its paths start at the object, and its lines are the file's. */
-  place: Place
-  /** From the document to the object. */
-  within: Path
-  via?: Via
-}
+import type { Located } from '../kubernetes/objects.js'
 
 const LIST_SUFFIX = 'List'
 

@@ -1,9 +1,10 @@
 import { basename } from 'node:path'
-import { GROUP } from '../../schemas/kubernetes.js'
-import { below, finding, type Finding, type Place } from '../core/finding.js'
+import { identityOf } from '../kubernetes/unchecked.js'
+import { CONTROLLER_CONFIG_NAME, GROUP } from '../../schemas/kubernetes.js'
+import { below, type Finding, finding, type Place } from '../core/finding.js'
 import { isObject, type JsonObject } from '../core/json.js'
 import { otherFormatOf } from '../ignition/mistakes.js'
-import type { Located } from './located.js'
+import type { Located } from '../kubernetes/objects.js'
 import { wrapsMachineConfigs } from './wrapped.js'
 
 // Other kinds are ignored, with a finding if that might leave out a piece of a node.
@@ -48,9 +49,12 @@ function isKustomization({ object, place }: Located): boolean {
   return object.kind === 'Kustomization' ? !('spec' in object) : KUSTOMIZATION_FILE.test(basename(place.file ?? ''))
 }
 
-export function checkOtherKind(located: Located): Finding[] {
+export function checkKind(located: Located): Finding[] {
   const { object, place } = located
   const kind = typeof object.kind === 'string' ? object.kind : ''
+  if (kind === 'ControllerConfig' && identityOf(object).name !== CONTROLLER_CONFIG_NAME) {
+    return [ignored(place, `only the ControllerConfig named ${CONTROLLER_CONFIG_NAME} is used`, 'Rename it.')]
+  }
   if (KINDS.includes(kind)) return []
   if (hasMistakenKind(object, kind)) {
     return [finding('error', 'invalid-field', `must be one of ${KINDS.join(', ')}`, below(place, 'kind'))]

@@ -1,20 +1,47 @@
-import { CONTROLLER_CONFIG_NAME, KEYS, type MachineConfig, type Pool } from '../../schemas/kubernetes.js'
+// Picks what one pool's config is made from.
+import {
+  CONTROLLER_CONFIG_NAME,
+  type ControllerConfig,
+  type MachineConfig,
+  type Pool,
+} from '../../schemas/kubernetes.js'
 import { digestOf, sha256 } from '../core/digest.js'
-import { finding, isError, type Finding } from '../core/finding.js'
-import { problem, problemOf, type Problem } from '../core/problem.js'
-import { remember } from '../core/remember.js'
+import { type Finding, finding, isError } from '../core/finding.js'
+import { type Problem, problem, problemOf } from '../core/problem.js'
+import type { Release } from '../core/release.js'
 import { ok, type Result } from '../core/result.js'
 import type { Manifest } from '../kubernetes/manifest.js'
-import { selects } from '../kubernetes/selector.js'
-import { isHostConfig } from '../machineconfig/objects.js'
-import type { Inputs, NodeFile, Recipe } from './snapshot.js'
+import { type PoolParts, selectedBy } from '../machineconfig/merge.js'
+import { CONTROL_PLANE, isControlPlane } from '../machineconfig/objects.js'
+import { layeredImageOf, type Layering } from './layering.js'
+import type { NodeFile, NodeFiles } from './node-files.js'
 
-// The ways to pick a pool's inputs. Each source chooses among them.
+/** What a source has read. */
+export interface Inputs extends NodeFiles {
+  /** Who wrote the pools, which decides the config that each one gets. */
+  layout: 'files' | 'cluster' | 'bootstrap'
+  rerender?: boolean
+  release?: Release
+  pools: Manifest<Pool>[]
+  machineConfigs: Manifest<MachineConfig>[]
+  controllerConfig: Manifest<ControllerConfig> | undefined
+  layering?: Layering
+  findings: Finding[]
+}
 
-export type ValidPool = Manifest<Pool> & { value: Pool }
+/** Everything that one pool's config is made from. */
+export interface Recipe extends PoolParts {
+  /** The name of the rendered config, which is then the only part. Without it the parts are merged. */
+  rendered: string | undefined
+  nodeFiles: NodeFile[]
+  layeredImage: string | undefined
+  /** Equal keys give equal bytes. */
+  key: string
+}
+
+type ValidPool = Manifest<Pool> & { value: Pool }
 
 interface Selection extends Pick<Recipe, 'rendered' | 'parts'> {
-  layeredImage?: string
   /** The inputs that the pool needs and that do not exist. */
   missing: Finding[]
 }
@@ -33,7 +60,7 @@ function unknownPool({ pools }: Inputs): Problem {
   )
 }
 
-export function findPool(inputs: Inputs, name: string): Result<ValidPool, Problem> {
+function findPool(inputs: Inputs, name: string): Result<ValidPool, Problem> {
   const pool = inputs.pools.find((candidate) => candidate.name === name)
   if (pool?.value) return ok({ ...pool, value: pool.value })
   if (pool) return problemOf('invalid-input', pool.findings)
@@ -41,28 +68,45 @@ export function findPool(inputs: Inputs, name: string): Result<ValidPool, Proble
 }
 
 /** The rendered config that a new node of this pool gets. A config is handed out only once a node runs it. */
-export function configForNewNodes({ spec, status }: Pool): string | undefined {
-  const { configuration } = (status?.updatedMachineCount ? spec : status) ?? {}
-  return configuration?.name || undefined
+export function renderedConfigOf({ spec, status }: Pool, layout: Inputs['layout']): string | undefined {
+  const target = spec?.configuration?.name || undefined
+  const current = status?.configuration?.name || undefined
+  if (layout === 'bootstrap') return current
+  const forNewNodes = status?.updatedMachineCount ? target : current
+  // A pool in a file may have only one of its two config names.
+  return layout === 'files' ? (forNewNodes ?? target ?? current) : forNewNodes
 }
 
-/** In merge order: those with role worker come first, so that a custom pool's own come later and win. */
-export function selectedBy(pool: Pool, machineConfigs: Manifest<MachineConfig>[]): Manifest<MachineConfig>[] {
-  const rank = ({ metadata }: Manifest<MachineConfig>): number => (metadata.labels?.[KEYS.role] === 'worker' ? 0 : 1)
-  return machineConfigs
-    .filter(({ metadata }) => selects(pool.spec?.machineConfigSelector, metadata.labels) && !isHostConfig(metadata))
-    .sort((a, b) => rank(a) - rank(b) || (a.name < b.name ? -1 : 1))
-}
+export const isMerged = (pool: Pool, { rerender, layout }: Inputs): boolean =>
+  rerender === true || (layout === 'files' && !renderedConfigOf(pool, layout))
 
 /** What all pools of a snapshot have in common is hashed once. */
-const sharedKey = remember((controller: Recipe['controller'], nodeFiles: NodeFile[]) =>
-  digestOf([controller, nodeFiles.map(({ path, contents }) => [path, sha256(contents)])]),
-)
+export const sharedKeyOf = ({ controllerConfig, nodeFiles, release }: Inputs): string =>
+  digestOf([controllerConfig?.value?.spec, release, nodeFiles.map(({ path, contents }) => [path, sha256(contents)])])
 
-function assemble(inputs: Inputs, pool: ValidPool, selection: Selection): Result<Recipe, Problem> {
-  const { controllerConfig, nodeFiles } = inputs
-  const { rendered, parts, layeredImage } = selection
+function selectRendered({ machineConfigs, layout, controllerConfig }: Inputs, pool: ValidPool): Selection {
+  const rendered = renderedConfigOf(pool.value, layout)
+  const parts = machineConfigs.filter(({ name }) => name === rendered)
+  const lacks: string[] = []
+  if (!rendered) lacks.push('it names no rendered config yet')
+  else if (parts.length === 0) lacks.push(`its rendered config, MachineConfig ${rendered}, does not exist`)
+  // Where the operator writes the inputs, a ControllerConfig is sure to come.
+  if (layout !== 'files' && !controllerConfig) lacks.push(`ControllerConfig ${CONTROLLER_CONFIG_NAME} does not exist`)
+  return { rendered, parts, missing: lacks.map((message) => missingFor(pool, message)) }
+}
 
+function selectParts({ machineConfigs, release }: Inputs, pool: ValidPool): Selection {
+  const parts = selectedBy(pool.value, machineConfigs, release)
+  const nothingSelected = missingFor(
+    pool,
+    'its machineConfigSelector matches no MachineConfig',
+    'Add a MachineConfig with the labels that it selects, or remove the pool.',
+  )
+  return { rendered: undefined, parts, missing: parts.length > 0 ? [] : [nothingSelected] }
+}
+
+function whyUnusable(inputs: Inputs, { rendered, parts, missing }: Selection): Problem | undefined {
+  const { controllerConfig } = inputs
   // A file that cannot be read may hold any input, unless every input of this pool is accounted for.
   const isAccountedFor = rendered && parts.length > 0 && controllerConfig
   const broken = [
@@ -71,50 +115,36 @@ function assemble(inputs: Inputs, pool: ValidPool, selection: Selection): Result
     ...parts.flatMap((part) => part.findings),
   ]
   if (broken.some(isError)) return problemOf('invalid-input', broken)
+  const lacking = [...missing, ...inputs.nodeFileErrors]
+  if (lacking.length === 0) return undefined
+  const isOnlyMissing = lacking.every(({ code }) => code === 'missing-input')
+  return problemOf(isOnlyMissing ? 'missing-input' : 'invalid-input', lacking)
+}
 
-  const lacking = [...selection.missing, ...inputs.nodeFileErrors]
-  if (lacking.length > 0) {
-    const isOnlyMissing = lacking.every(({ code }) => code === 'missing-input')
-    return problemOf(isOnlyMissing ? 'missing-input' : 'invalid-input', lacking)
+export function recipeFor(inputs: Inputs, name: string, sharedKey: string): Result<Recipe, Problem> {
+  if (inputs.layout === 'bootstrap' && !isControlPlane(name)) {
+    const served = CONTROL_PLANE.join(' and ')
+    return problem(
+      'bootstrap-pool',
+      `the bootstrap server serves only ${served}; other pools must wait for the cluster's server`,
+    )
   }
-
+  const found = findPool(inputs, name)
+  if (!found.ok) return found
+  const pool = found.value
+  const selection = isMerged(pool.value, inputs) ? selectParts(inputs, pool) : selectRendered(inputs, pool)
+  const unusable = whyUnusable(inputs, selection)
+  if (unusable) return unusable
+  const { rendered, parts } = selection
+  const { controllerConfig, nodeFiles, layering, release } = inputs
+  const layeredImage = rendered && layering && layeredImageOf(pool.value, rendered, layering)
+  const key = digestOf([
+    rendered,
+    parts.map(({ digest }) => digest),
+    layeredImage,
+    pool.value.spec?.osImageStream,
+    sharedKey,
+  ])
   const controller = controllerConfig?.value?.spec
-  const key = digestOf([rendered, parts.map(({ digest }) => digest()), layeredImage, sharedKey(controller, nodeFiles)])
-  return ok({ pool: pool.name, rendered, parts, controller, nodeFiles, layeredImage, key })
-}
-
-function selectRendered({ machineConfigs }: Inputs, pool: ValidPool, rendered: string | undefined): Selection {
-  if (!rendered) return { rendered, parts: [], missing: [missingFor(pool, 'it names no rendered config yet')] }
-  const parts = machineConfigs.filter(({ name }) => name === rendered)
-  const absent = missingFor(pool, `its rendered config, MachineConfig ${rendered}, does not exist`)
-  return { rendered, parts, missing: parts.length > 0 ? [] : [absent] }
-}
-
-/** The rendered config of that name. */
-export const renderedRecipe = (inputs: Inputs, pool: ValidPool, rendered: string): Result<Recipe, Problem> =>
-  assemble(inputs, pool, selectRendered(inputs, pool, rendered))
-
-/** The same where the operator writes the inputs, so that a ControllerConfig is sure to come and is waited for. */
-export function operatorRecipe(
-  inputs: Inputs,
-  pool: ValidPool,
-  rendered: string | undefined,
-  layeredImage?: string,
-): Result<Recipe, Problem> {
-  const selection = { ...selectRendered(inputs, pool, rendered), layeredImage }
-  if (!inputs.controllerConfig) {
-    selection.missing.push(missingFor(pool, `ControllerConfig ${CONTROLLER_CONFIG_NAME} does not exist`))
-  }
-  return assemble(inputs, pool, selection)
-}
-
-/** The merge of the MachineConfigs that the pool selects. */
-export function mergedRecipe(inputs: Inputs, pool: ValidPool): Result<Recipe, Problem> {
-  const parts = selectedBy(pool.value, inputs.machineConfigs)
-  const nothingSelected = missingFor(
-    pool,
-    'its machineConfigSelector matches no MachineConfig',
-    'Add a MachineConfig with the labels that it selects, or remove the pool.',
-  )
-  return assemble(inputs, pool, { rendered: undefined, parts, missing: parts.length > 0 ? [] : [nothingSelected] })
+  return ok({ pool: name, poolManifest: pool, rendered, parts, controller, release, nodeFiles, layeredImage, key })
 }

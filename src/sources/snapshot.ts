@@ -1,34 +1,27 @@
-import type { ControllerConfig, MachineConfig, Pool } from '../../schemas/kubernetes.js'
-import type { Finding } from '../core/finding.js'
+// The one path from objects to a Snapshot.
+import { BUILT_IN_POOL_NAMES, KEYS, type MachineConfig, type Pool } from '../../schemas/kubernetes.js'
+import { digestOf } from '../core/digest.js'
+import { type Finding, finding } from '../core/finding.js'
 import type { Outage } from '../core/outage.js'
 import type { Problem } from '../core/problem.js'
+import type { Release } from '../core/release.js'
 import type { Result } from '../core/result.js'
+import { some } from '../core/wording.js'
 import type { Manifest } from '../kubernetes/manifest.js'
-
-/** A file that the server adds to every config. */
-export interface NodeFile {
-  path: string
-  contents: Buffer
-}
-
-export interface NodeFiles {
-  nodeFiles: NodeFile[]
-  /** Why a node file is lacking. No pool is served without it. */
-  nodeFileErrors: Finding[]
-}
-
-/** Everything that one pool's config is made from. */
-export interface Recipe {
-  pool: string
-  /** The name of the rendered config, which is then the only part. Without it the parts are merged. */
-  rendered: string | undefined
-  parts: Manifest<MachineConfig>[]
-  controller: ControllerConfig['spec']
-  nodeFiles: NodeFile[]
-  layeredImage: string | undefined
-  /** Equal keys give equal bytes. */
-  key: string
-}
+import { type IsNeeded, needed, type Objects } from '../kubernetes/objects.js'
+import {
+  CONTROLLER_CONFIGS,
+  isAuthored,
+  isHostConfig,
+  isRendered,
+  MACHINE_CONFIGS,
+  POOLS,
+} from '../machineconfig/objects.js'
+import { settleDuplicates } from './duplicates.js'
+import { readLayering } from './layering.js'
+import { leftOutFindings } from './left-out.js'
+import { KUBECONFIG_PATH, type NodeFiles } from './node-files.js'
+import { type Inputs, isMerged, type Recipe, recipeFor, renderedConfigOf, sharedKeyOf } from './recipe.js'
 
 /** All inputs at one moment. It is never changed: a source replaces it. */
 export interface Snapshot {
@@ -37,7 +30,7 @@ export interface Snapshot {
   machineConfigs: Manifest<MachineConfig>[]
   /** What belongs to no one object. An error here is a file that might hold anything. */
   findings: Finding[]
-  /** Picks a pool's inputs by the rules of the source. */
+  /** Picks a pool's inputs. */
   recipeFor: (pool: string) => Result<Recipe, Problem>
 }
 
@@ -50,20 +43,97 @@ export interface Source {
   close: () => void
 }
 
-/** What a source has read. */
-export interface Inputs extends Omit<Snapshot, 'recipeFor'>, NodeFiles {
-  controllerConfig: Manifest<ControllerConfig> | undefined
+export interface SnapshotOptions {
+  /** Add `master` and `worker` where MachineConfigs in files have those roles, and the files have no such pool. */
+  assumesPools?: 'missing' | 'if-none'
+  /** Merge each pool's MachineConfigs, in place of the rendered config that it names. */
+  rerender?: boolean
+  /** The release whose operator is imitated. */
+  release?: Release
+  /** Look for layered images, which matter only to a node that is served. */
+  findsImages?: boolean
+  /** A server in a cluster does not warn of what a rendered config lacks, since every rollout has some. */
+  expectsRollouts?: boolean
 }
 
-/** A source's own way to pick a pool's inputs. */
-export type Resolver = (inputs: Inputs, pool: string) => Result<Recipe, Problem>
+/** Every cluster has these pools, so a repository of MachineConfigs rarely holds them. */
+function builtInPool(name: string): Manifest<Pool> {
+  const value = {
+    metadata: { name },
+    spec: {
+      machineConfigSelector: { matchLabels: { [KEYS.role]: name } },
+      nodeSelector: { matchLabels: { [`node-role.kubernetes.io/${name}`]: '' } },
+    },
+  }
+  const place = { object: `the built-in MachineConfigPool ${name}`, path: [] }
+  return { name, metadata: value.metadata, place, findings: [], value, digest: digestOf(value) }
+}
 
-export function snapshotOf(inputs: Inputs, resolve: Resolver): Snapshot {
+const BUILT_IN_POOLS = BUILT_IN_POOL_NAMES.map(builtInPool)
+
+export const isBuiltIn = (pool: Manifest<Pool>): boolean => BUILT_IN_POOLS.includes(pool)
+
+/** The built-in pools whose role a MachineConfig has, and that are not among those given. */
+function builtInPoolsFor(machineConfigs: Manifest<MachineConfig>[], given: Manifest<Pool>[]): Manifest<Pool>[] {
+  const ofPools = machineConfigs.filter(({ metadata }) => !isHostConfig(metadata))
+  const roles = new Set(ofPools.map(({ metadata }) => metadata.labels?.[KEYS.role]))
+  return BUILT_IN_POOLS.filter(({ name }) => roles.has(name) && !given.some((pool) => pool.name === name))
+}
+
+export function snapshotOf(inputs: Inputs): Snapshot {
   const { pools, machineConfigs, findings } = inputs
-  return { pools, machineConfigs, findings, recipeFor: (pool) => resolve(inputs, pool) }
+  const shared = sharedKeyOf(inputs)
+  return { pools, machineConfigs, findings, recipeFor: (pool) => recipeFor(inputs, pool, shared) }
 }
 
-export const withFindings = (snapshot: Snapshot, more: Finding[]): Snapshot => ({
-  ...snapshot,
-  findings: [...snapshot.findings, ...more],
-})
+/** A node that has a kubeconfig joins the cluster, where its daemon looks up the name of its config. */
+function unmanagedNodeFindings(inputs: Inputs): Finding[] {
+  const merged = inputs.pools.filter(({ value }) => value && isMerged(value, inputs))
+  if (merged.length === 0 || !inputs.nodeFiles.some(({ path }) => path === KUBECONFIG_PATH)) return []
+  const names = some(merged.map(({ name }) => name).sort())
+  const message =
+    `a merged pool (${names}) gets a config name that no cluster knows, ` +
+    'so a node that joins with this kubeconfig becomes Degraded'
+  return [finding('warning', 'unknown-to-cluster', message)]
+}
+
+export async function readSnapshot(
+  objects: Objects,
+  nodeFiles: NodeFiles,
+  options: SnapshotOptions,
+): Promise<Snapshot> {
+  const { assumesPools, rerender, release } = options
+  const layout = objects.origin === 'cluster' ? 'cluster' : 'files'
+  const listedPools = needed(await objects.list(POOLS))
+  const inUse = new Set(listedPools.items.map(({ value }) => value && renderedConfigOf(value, layout)))
+  const isNeeded: IsNeeded = (metadata) =>
+    inUse.has(metadata.name) ||
+    isAuthored(metadata) ||
+    isHostConfig(metadata) ||
+    (rerender === true && !isRendered(metadata))
+  const listedConfigs = needed(await objects.list(MACHINE_CONFIGS, isNeeded))
+  const listedControllers = needed(await objects.list(CONTROLLER_CONFIGS))
+
+  const pools = settleDuplicates(listedPools.items)
+  const machineConfigs = settleDuplicates(listedConfigs.items)
+  const controllers = settleDuplicates(listedControllers.items)
+  const assumes = assumesPools === 'missing' || (assumesPools === 'if-none' && pools.manifests.length === 0)
+  const assumed = assumes && layout === 'files' ? builtInPoolsFor(machineConfigs.manifests, pools.manifests) : []
+  const inputs: Inputs = {
+    layout,
+    rerender,
+    release,
+    pools: [...pools.manifests, ...assumed],
+    machineConfigs: machineConfigs.manifests,
+    controllerConfig: controllers.manifests[0],
+    layering: layout === 'cluster' && options.findsImages ? await readLayering(objects) : undefined,
+    findings: [
+      ...objects.findings,
+      ...[listedPools, listedConfigs, listedControllers].flatMap(({ errors }) => errors),
+      ...[pools, machineConfigs, controllers].flatMap(({ notes }) => notes),
+    ],
+    ...nodeFiles,
+  }
+  const leftOut = options.expectsRollouts ? [] : await leftOutFindings(inputs)
+  return snapshotOf({ ...inputs, findings: [...inputs.findings, ...leftOut, ...unmanagedNodeFindings(inputs)] })
+}

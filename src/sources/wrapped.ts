@@ -1,10 +1,11 @@
-import { below, finding, type Finding, type Path, type Place } from '../core/finding.js'
+import { below, type Finding, finding, type Path, type Place } from '../core/finding.js'
 import { isObject, type JsonObject } from '../core/json.js'
 import { LIMITS, MIB } from '../core/limits.js'
 import { ok, type Result } from '../core/result.js'
 import type { Budget } from '../ignition/context.js'
-import { fieldsOf, isTooDeep, itemsOf } from '../kubernetes/objects.js'
-import { objectsIn, objectsOfFile, type Located } from './located.js'
+import type { Located } from '../kubernetes/objects.js'
+import { fieldsOf, isTooDeep, itemsOf } from '../kubernetes/unchecked.js'
+import { objectsIn, objectsOfFile } from './located.js'
 
 // MachineConfigs that reach a cluster inside another object: a Template, an ACM policy or a HyperShift ConfigMap.
 
@@ -22,7 +23,7 @@ const TEMPLATES_DISABLED = 'policy.open-cluster-management.io/disable-templates'
 
 const NOTHING: Unwrapped = { objects: [], findings: [] }
 
-const joined = (parts: Unwrapped[]): Unwrapped => ({
+export const joined = (parts: Unwrapped[]): Unwrapped => ({
   objects: parts.flatMap(({ objects }) => objects),
   findings: parts.flatMap(({ findings }) => findings),
 })

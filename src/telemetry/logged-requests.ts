@@ -1,6 +1,6 @@
 import type { Logger } from 'pino'
-import type { LoggedRequest } from '../retirement/usage/stock/counter.js'
-import { FIRES_FOR_MS, type AlertPusher } from './alertmanager.js'
+import type { LoggedRequest } from '../usage/stock/counter.js'
+import { type AlertPusher, FIRES_FOR_MS } from './alertmanager.js'
 import type { Metrics } from './metrics.js'
 import { clipped, SPEC_2_MESSAGE } from './request-log.js'
 

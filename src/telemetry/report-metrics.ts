@@ -52,6 +52,21 @@ const GAUGES: { name: string; help: string; labels: string[]; samples: (report: 
       ]),
   },
   {
+    name: 'mcs_boot_source',
+    help: '1 for the verdict of each MachineSet, ControlPlaneMachineSet and BareMetalHost: ready, failing or unknown.',
+    labels: ['kind', 'name', 'verdict'],
+    samples: ({ bootSources }) => bootSources.map(({ kind, name, verdict }) => [[kind, name, verdict], 1]),
+  },
+  {
+    name: 'mcs_boot_source_expiry_timestamp_seconds',
+    help: 'When the first certificate that a boot source rests on expires.',
+    labels: ['kind', 'name'],
+    samples: ({ bootSources }) =>
+      bootSources.flatMap(({ kind, name, expiresAt }): Sample[] =>
+        expiresAt ? [[[kind, name], seconds(expiresAt)]] : [],
+      ),
+  },
+  {
     name: 'mcs_pool_nodes',
     help: 'The nodes of a pool: total, updated, updating, degraded and held. Absent while nodes are Unknown.',
     labels: ['pool', 'state'],

@@ -4,11 +4,11 @@ import type { HttpCode } from '../core/codes/index.js'
 import { remember } from '../core/remember.js'
 import { isDiffAgent } from '../core/user-agent.js'
 import type { Negotiation } from '../render/negotiate.js'
-import type { BootLog, Outcome } from '../report/boots.js'
-import type { UsageTracker } from '../retirement/usage/tracker.js'
+import type { BootLog, Outcome } from '../usage/boots.js'
+import type { UsageTracker } from '../usage/tracker.js'
 import type { AlertPusher } from './alertmanager.js'
 import type { Metrics } from './metrics.js'
-import { clipped, SPEC_2_MESSAGE, type Client } from './request-log.js'
+import { type Client, clipped, SPEC_2_MESSAGE } from './request-log.js'
 
 interface Answered {
   client: Client

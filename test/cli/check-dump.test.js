@@ -25,6 +25,7 @@ import {
 t.test('a step is clear only if the dump has all that it depends on', async (t) => {
   t.strictSame(verdictsOf(await checkDump(HEALTHY)), ['4.22 clear'])
   t.strictSame(verdictsOf(await checkFiles(mustGather(HEALTHY))), ['4.22 clear'])
+  t.strictSame(verdictsOf(await checkDump(without('ConfigMap', HEALTHY))), ['4.22 clear'], 'with nothing installed')
   const patch = { kind: 'Node', metadata: { name: 'a', labels: { a: 'b' } } }
   t.strictSame(verdictsOf(await checkDump([...HEALTHY, patch])), ['4.22 clear'], 'a patch does not replace its Node')
   for (const [objects, subject] of [
@@ -33,7 +34,7 @@ t.test('a step is clear only if the dump has all that it depends on', async (t) 
     [[...without('MachineConfigPool', HEALTHY), workerPool(2)], 'nodes'],
     [[...HEALTHY, { kind: 'Node', metadata: { name: 'b' }, status: { conditions: 'none' } }], 'nodes'],
     [[...HEALTHY, { kind: 'Node', metadata: { name: 'b' } }], 'nodes'],
-    [without('ConfigMap', HEALTHY), 'policy'],
+    [without('ClusterOperator', HEALTHY), 'operator'],
     [without('MachineConfig', without('MachineConfigPool', HEALTHY)), 'inputs'],
   ]) {
     const { upgrade } = await checkDump(objects)
@@ -54,7 +55,7 @@ t.test('a broken file of a must-gather is no error, hides no blocker, and is not
   const broken = { [`${NODES}/cut.yaml`]: 'kind: Node\nstatus: {s3cret' }
   const healthy = await checkFiles({ ...mustGather(HEALTHY), ...broken })
   t.strictSame([verdictsOf(healthy), healthy.findings], [['4.22 unknown'], []])
-  t.match(healthy.upgrade[0].notChecked[0].why, /^a part of the dump cannot be read: .*\/cut\.yaml:2: /)
+  t.match(healthy.upgrade[0].notChecked[0].why, /^a part of the input cannot be read: .*\/cut\.yaml:2: /)
   t.notMatch(JSON.stringify(healthy), 's3cret')
   const behind = await checkFiles({ ...mustGather([...HEALTHY, worker('old', 'v1.32.7')]), ...broken })
   t.strictSame(verdictsOf(behind), ['4.22 blocked'])

@@ -97,7 +97,7 @@ t.test('a repository is never clear to upgrade', async (t) => {
   const report = await check(path, UPGRADE)
   t.strictSame(verdictsOf(report), ['4.21 unknown'])
   t.strictSame(subjectsOf(report.upgrade[0]), ['nodes'])
-  t.strictSame(subjectsOf(await check(path)), ['nodes', 'usage', 'machineSets', 'release', 'policy'])
+  t.strictSame(subjectsOf(await check(path)), ['nodes', 'usage', 'machineSets', 'release'])
 })
 
 t.test("a repository's MachineSet without its Secret is not checked, and passes --strict", async (t) => {
@@ -162,7 +162,7 @@ t.test('the text for a pipe', async (t) => {
     'Not checked:',
     '  Nodes, holds and kubelet skew: WHY',
     '  Use of specs: WHY',
-    '  MachineSets: WHY',
+    '  MachineSets and other boot sources: WHY',
     '',
     'To 4.22: unknown',
     '  not checked: Nodes, holds and kubelet skew',

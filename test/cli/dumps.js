@@ -1,7 +1,14 @@
 import { checked } from '../helpers/check.js'
 import { directory } from '../helpers/files.js'
 import { GATHER, yamlOf } from '../helpers/inputs.js'
-import { clusterVersion, machineSet, NAMESPACE, node, userDataSecret } from '../helpers/kubernetes-objects.js'
+import {
+  clusterVersion,
+  machineConfigOperator,
+  machineSet,
+  NAMESPACE,
+  node,
+  userDataSecret,
+} from '../helpers/kubernetes-objects.js'
 import { controllerConfig, ignition, machineConfig, renderedPool, textFile, withFiles } from '../helpers/manifests.js'
 
 export const NODES = `${GATHER}/cluster-scoped-resources/core/nodes`
@@ -22,6 +29,7 @@ export const BASE = [
   controllerConfig(),
   machineConfig('rendered-1', undefined, withFiles(MOTD)),
   clusterVersion('4.21.5'),
+  machineConfigOperator(),
 ]
 export const HEALTHY = [
   ...BASE,

@@ -1,4 +1,4 @@
-import { inSlices } from '../../dist/src/core/slices.js'
+import { inSlices } from '../../dist/src/core/tasks.js'
 import t from '../helpers/tap.js'
 
 t.test('work in slices lets other work run in between', async (t) => {

@@ -1,11 +1,8 @@
-import { checkedReport, lookAtInputs } from '../../dist/src/cli/check/checked-report.js'
+import { reportOf } from '../../dist/src/cli/commands/check.js'
 import { parseRelease } from '../../dist/src/core/release.js'
 
 /** The report of `check`, made in this process. The flags are named as in the code, and `to` is text. */
-export async function checked({ to, ...flags }) {
-  const all = { ...flags, to: parseRelease(to) }
-  return checkedReport(await lookAtInputs(all), all)
-}
+export const checked = ({ to, ...flags }) => reportOf({ ...flags, to: parseRelease(to) })
 
 export const verdictsOf = ({ upgrade }) => upgrade.map(({ release, verdict }) => `${release} ${verdict}`)
 

@@ -1,17 +1,18 @@
 import { stringify } from 'yaml'
 import { describe } from '../../dist/src/core/finding.js'
-import { readInputs } from '../../dist/src/sources/read-inputs.js'
-import { RENDERING } from '../../dist/src/sources/reading.js'
+import { RENDERING } from '../../dist/src/sources/input-file.js'
+import { loadInputs } from '../../dist/src/cli/inputs.js'
 import { GROUP } from './manifests.js'
 
 /** Reads paths, and lists of objects as if each were a file. */
-export function read(inputs, reading = RENDERING) {
+export async function read(inputs, rules = RENDERING) {
   const asInput = (input, index) =>
     Array.isArray(input) ? { name: `input-${index}`, bytes: Buffer.from(yamlOf(...input)) } : input
-  return readInputs(inputs.map(asInput), { extras: new Map(), ...reading })
+  const { objects, renderer } = await loadInputs({ ...rules, from: inputs.map(asInput) }, rules)
+  return { objects, snapshot: renderer.snapshot }
 }
 
-export const snapshotOf = async (inputs, reading) => (await read(inputs, reading)).snapshot
+export const snapshotOf = async (inputs, rules) => (await read(inputs, rules)).snapshot
 
 export const yamlOf = (...objects) =>
   objects.map((object) => stringify(object, { aliasDuplicateObjects: false, lineWidth: 0 })).join('---\n')
@@ -37,6 +38,7 @@ const folderOf = ({ kind, metadata }) =>
   ({
     Node: 'cluster-scoped-resources/core',
     ClusterVersion: 'cluster-scoped-resources/config.openshift.io',
+    ClusterOperator: 'cluster-scoped-resources/config.openshift.io',
     MachineSet: `namespaces/${metadata.namespace}/machine.openshift.io`,
   })[kind] ?? (metadata.namespace ? `namespaces/${metadata.namespace}/core` : `cluster-scoped-resources/${GROUP}`)
 

@@ -7,7 +7,15 @@ import { certificate } from './certificates.js'
 import { directory, write } from './files.js'
 import { kubeconfigOf } from './kubernetes.js'
 
-export const TIMING = { watchSeconds: 600, graceMs: 100, firstRetryMs: 10, longestRetryMs: 40, absentRetryMs: 600_000 }
+export const TIMING = {
+  watchSeconds: 600,
+  silenceMs: 600_000,
+  pollMs: 50,
+  firstRetryMs: 10,
+  longestRetryMs: 40,
+  deniedMs: 600_000,
+  absentRetryMs: 600_000,
+}
 const tls = await certificate()
 
 export const object = (name, resourceVersion = '1') => ({ metadata: { name, resourceVersion } })

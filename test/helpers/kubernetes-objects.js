@@ -18,6 +18,9 @@ export const CUSTOM_KINDS = {
   ClusterOperator: { group: 'config.openshift.io', status: true },
   ClusterVersion: { group: 'config.openshift.io', status: true },
   MachineSet: { group: 'machine.openshift.io', version: 'v1beta1', namespaced: true },
+  ControlPlaneMachineSet: { group: 'machine.openshift.io', namespaced: true },
+  BareMetalHost: { group: 'metal3.io', version: 'v1alpha1', namespaced: true },
+  MachineConfiguration: { group: 'operator.openshift.io', status: true },
   ServiceMonitor: { group: 'monitoring.coreos.com', namespaced: true },
   PrometheusRule: { group: 'monitoring.coreos.com', namespaced: true },
 }
@@ -103,6 +106,20 @@ export const clusterVersion = (version, history = [{ state: 'Completed', version
   metadata: { name: 'version' },
   spec: {},
   status: { desired: { version }, history },
+})
+
+/** `conditions` maps a type to its status. */
+export const machineConfigOperator = (conditions, more) => ({
+  kind: 'ClusterOperator',
+  metadata: { name: 'machine-config' },
+  spec: {},
+  status: {
+    conditions: Object.entries({ Upgradeable: 'True', ...conditions }).map(([type, status]) => ({
+      type,
+      status,
+      ...more,
+    })),
+  },
 })
 
 export const machineSet = (name, secretName, replicas = 0) => ({

@@ -2,7 +2,7 @@ import { gzipSync } from 'node:zlib'
 import { NO_OPTIONS } from '../../dist/src/ignition/context.js'
 import { candidatesFor } from '../../dist/src/render/negotiate.js'
 import { Renderer } from '../../dist/src/render/renderer.js'
-import { openDirectory } from '../../dist/src/sources/directory.js'
+import { openDirectory } from '../../dist/src/sources/follow.js'
 import { directory } from './files.js'
 import { base64, machineConfig, pool, renderedPool } from './manifests.js'
 

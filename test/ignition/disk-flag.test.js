@@ -7,7 +7,16 @@ import { CASES } from '../vm/cases.js'
 const { input } = CASES.find(({ name }) => name === 'down-mib-guard-then-delete')
 const COMMANDS = {
   translate: ['translate', '--to', '2.3', file('config.ign', input)],
-  render: ['render', 'worker', '--spec', '2.3', '--from', directory(mergedWorker(input))],
+  render: [
+    'render',
+    'worker',
+    '--spec',
+    '2.3',
+    '--ignore',
+    'operator-rejects',
+    '--from',
+    directory(mergedWorker(input)),
+  ],
 }
 
 for (const [name, args] of Object.entries(COMMANDS)) {

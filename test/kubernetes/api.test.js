@@ -1,5 +1,5 @@
 import { loadCredentials } from '../../dist/src/kubernetes/credentials.js'
-import { usageStoreFor } from '../../dist/src/retirement/usage/stores.js'
+import { usageStoreFor } from '../../dist/src/usage/stores.js'
 import { file } from '../helpers/files.js'
 import { kubeconfigOf } from '../helpers/kubernetes.js'
 import { mockApi, status, unanswered } from '../helpers/kubernetes-mock.js'

@@ -1,4 +1,4 @@
-import { openCluster } from '../../dist/src/sources/cluster/source.js'
+import { openCluster } from '../../dist/src/sources/follow.js'
 import { line, mockApi, object, status, TIMING } from '../helpers/kubernetes-mock.js'
 import { machineConfig, renderedPool } from '../helpers/manifests.js'
 import t from '../helpers/tap.js'

@@ -15,15 +15,15 @@ import t from '../helpers/tap.js'
 import { until } from '../helpers/wait.js'
 
 /** Answers calls in the order of `script`, and waits for the first call after it. */
-async function play(t, script, { timing, optional, before } = {}) {
+async function play(t, script, { timing, optional, before, last = unanswered } = {}) {
   const answers = [...script]
-  const mock = await mockApi(t, (response) => (answers.shift() ?? unanswered)(response))
+  const mock = await mockApi(t, (response) => (answers.shift() ?? last)(response))
   before?.(mock)
   const seen = []
   const mirror = new Mirror(
     mock.api,
     { path: '/things', project: ({ metadata }) => metadata.name, optional },
-    () => seen.push(mirror.values.join()),
+    () => seen.at(-1) === mirror.values.join() || seen.push(mirror.values.join()),
     mock.log,
     { ...TIMING, ...timing },
   )
@@ -32,20 +32,16 @@ async function play(t, script, { timing, optional, before } = {}) {
   return { ...mock, mirror, seen }
 }
 
-for (const [fault, answers, cause, timing] of [
+for (const [fault, answers, cause] of [
   ['410 as an event', [sends(line('ERROR', { code: 410, message: 's3cret' }))]],
   ['410 as a status', [status(410)]],
   ['410 between pages', [status(410), list(['x'], { continue: 'next' }), status(410)]],
-  ['a watch that stalls', [silent], /stalled/, { watchSeconds: 1 }],
-  ['a watch that is never answered', [unanswered], /no answer in time/, { watchSeconds: 1 }],
-  ['a watch that sends rubbish', [sends('{"s3cret\n')], /cut short/],
   ['a list that is cut short', [status(410), closes('{"items": ["s3cret')], /not JSON/],
   ['500, again and again', [status(410), status(500), status(500), status(500)], /500/],
   ['403 from an API server that is starting', [status(410), status(403), status(403)], /403/],
 ]) {
   t.test(`after ${fault} it lists again, and keeps what it had until then`, async (t) => {
     const { mirror, seen, logged } = await play(t, [list(['a']), answers, list(['b'])].flat(), {
-      timing,
       optional: 'nothing',
     })
     t.strictSame(seen, ['a', 'b'])
@@ -58,11 +54,31 @@ for (const [fault, answers, cause, timing] of [
   })
 }
 
-t.test('a watch that closes at once is not opened again without a list and a growing pause', async (t) => {
-  const { calls } = await play(t, Array.from({ length: 4 }, () => [list(['a']), closes('')]).flat(), {
+for (const [fault, answer, cause] of [
+  ['a watch that is silent', silent],
+  ['a watch that is never answered', unanswered, /cannot reach/],
+  ['a watch that sends rubbish', sends('{"s3cret\n'), /cut short/],
+  ['a watch that fails with 503', status(503), /503/],
+]) {
+  t.test(`after ${fault} it resumes from its last version, without a list`, async (t) => {
+    const { calls, logged } = await play(t, [list(['a']), answer], { timing: { silenceMs: 1000 } })
+    t.strictSame([calls[2].watch, calls[2].resourceVersion], ['true', '1'])
+    t.equal(cause?.test(logged[0].cause) ?? logged[0], cause && true)
+    t.notMatch(JSON.stringify(logged), 's3cret')
+  })
+}
+
+t.test('an outage ends when a resumed watch has lasted', async (t) => {
+  const { mirror } = await play(t, [list(['a']), status(503), status(503)], { last: silent })
+  t.match(mirror.outage.cause, '503')
+  t.ok(await until(() => !mirror.outage))
+})
+
+t.test('a watch that closes at once is opened again only after a growing pause', async (t) => {
+  const { calls } = await play(t, [list(['a']), ...Array(4).fill(closes(''))], {
     timing: { firstRetryMs: 40, longestRetryMs: 10_000 },
   })
-  t.ok(calls[8].at - calls[7].at > 200)
+  t.ok(calls[5].at - calls[4].at > 200)
 })
 
 t.test('429 is not retried before Retry-After', async (t) => {
@@ -72,10 +88,10 @@ t.test('429 is not retried before Retry-After', async (t) => {
 })
 
 t.test('its own token is read again when it has expired', async (t) => {
-  const { calls } = await play(t, [list(['a']), status(401), list(['a'])], { before: ({ rotate }) => rotate('second') })
+  const { calls } = await play(t, [list(['a']), status(401)], { before: ({ rotate }) => rotate('second') })
   t.strictSame(
     calls.map(({ token }) => token),
-    ['Bearer first', 'Bearer first', 'Bearer second', 'Bearer second'],
+    ['Bearer first', 'Bearer first', 'Bearer second'],
   )
 })
 
@@ -90,16 +106,20 @@ t.test('a list shows only after its last page, and a watch goes on from its last
   t.strictSame(seen, ['a,b', 'a,b,c', 'b,c'])
   const places = calls.map((call) => call.continue ?? call.resourceVersion)
   t.strictSame(places, [undefined, 'next', '7', '10'])
-  t.strictSame([calls[0].limit, calls[2].watch, calls[2].allowWatchBookmarks], ['50', 'true', 'true'])
+  t.strictSame([calls[0].limit, calls[2].watch, calls[2].allowWatchBookmarks], ['500', 'true', 'true'])
+  t.ok(calls[2].timeoutSeconds >= TIMING.watchSeconds)
 })
 
 t.test('something optional that stays denied is given up', async (t) => {
   const { mirror, seen } = await play(t, [list(['a']), status(410), ...Array(8).fill(status(403))], {
     optional: 'nothing',
-    timing: { absentRetryMs: 50 },
+    timing: { deniedMs: 50, absentRetryMs: 50 },
   })
   t.strictSame([seen, mirror.outage], [['a', ''], undefined])
-  t.strictSame([mirror.absence, mirror.absenceStatus], ['GET /things: the API server answered 403 Forbidden', 403])
+  t.strictSame(
+    [mirror.denial.message, mirror.denial.status],
+    ['GET /things: the API server answered 403 Forbidden', 403],
+  )
 })
 
 t.test('closing ends the watch', async (t) => {

@@ -4,7 +4,7 @@ import { NO_OPTIONS } from '../../dist/src/ignition/context.js'
 import { mergePool } from '../../dist/src/machineconfig/merge.js'
 import { toMachineConfig } from '../../dist/src/machineconfig/objects.js'
 import { readMachineConfig } from '../../dist/src/machineconfig/read.js'
-import { releaseRefusals } from '../../dist/src/machineconfig/releases.js'
+import { releaseRefusals } from '../../dist/src/machineconfig/release-refusals.js'
 import { ignition, machineConfig, textFile, withFiles, withFiles2 } from '../helpers/manifests.js'
 import t from '../helpers/tap.js'
 
@@ -88,12 +88,12 @@ t.test('MachineConfigs that are fine alone', async (t) => {
   const [first, second] = ['50-a', '60-b'].map((name) => (config, spec) => manifestOf(config, spec, name))
   t.strictSame(
     merged(first(undefined, { extensions: ['kernel-devel'] }), second(undefined, { kernelType: 'realtime' })),
-    [true, `MachineConfig 50-a: ${rejected('spec.extensions.0')}`],
+    [true, 'MachineConfig 50-a: warning operator-rejects spec.extensions.0'],
   )
   const large = (path) => withFiles(textFile(path, 'a'.repeat(800_000)))
   t.strictSame(merged(first(large('/a')), second(large('/b'))), [
     true,
-    `MachineConfigPool worker: ${rejected(undefined)}`,
+    'MachineConfigPool worker: warning operator-rejects undefined',
   ])
   t.strictSame(merged(first(large('/a')), second(large('/a'))), [true], 'one replaces the other')
 
@@ -111,7 +111,8 @@ t.test('MachineConfigs that are fine alone', async (t) => {
 
 t.test('what only some releases refuse', async (t) => {
   const RELEASES = ['4.5', '4.6', '4.7', '4.12', '4.13', '4.14', '4.15', '4.18', '4.19', '4.21', '4.22', '5.0']
-  const refusing = (manifest) => RELEASES.filter((name) => releaseRefusals(manifest, parseRelease(name)).length > 0)
+  const refusing = (manifest) =>
+    RELEASES.filter((name) => releaseRefusals(manifest, undefined, parseRelease(name)).length > 0)
   const before = (release) => RELEASES.slice(0, RELEASES.indexOf(release))
   const firstReleases = {
     '2.2.0': '4.5',
@@ -129,9 +130,13 @@ t.test('what only some releases refuse', async (t) => {
   t.strictSame(refusing(manifestOf(undefined, { extensions: ['wasm'] })), [...before('4.14'), '4.22', '5.0'])
 
   const tooNew = manifestOf(ignition('3.5.0'), { extensions: ['two-node-ha'] })
-  t.strictSame(releaseRefusals(tooNew, undefined), [])
+  t.strictSame(releaseRefusals(tooNew, undefined, undefined), [])
   t.strictSame(
-    releaseRefusals(tooNew, parseRelease('4.18.3')).map(({ code, message, remedy }) => [code, message, remedy]),
+    releaseRefusals(tooNew, undefined, parseRelease('4.18.3')).map(({ code, message, remedy }) => [
+      code,
+      message,
+      remedy,
+    ]),
     [
       [
         'operator-rejects',
@@ -139,7 +144,7 @@ t.test('what only some releases refuse', async (t) => {
         'Use spec 3.4.0 or older, or upgrade to 4.19 first.',
       ],
       [
-        'suspect-field',
+        'operator-rejects',
         'OpenShift 4.18 does not have the extension two-node-ha',
         'Remove it, or upgrade to 4.19 first.',
       ],

@@ -1,6 +1,6 @@
 import Fastify from 'fastify'
 import { admissionRoute } from '../../dist/routes/admission.js'
-import { judgeChange } from '../../dist/src/report/admission.js'
+import { judgeChange } from '../../dist/src/admission/verdict.js'
 import { directory } from '../helpers/files.js'
 import { ignition, LUKS, machineConfig, pool, ROLE, textFile, withFiles, withFiles2 } from '../helpers/manifests.js'
 import { rendererOf } from '../helpers/rendering.js'

@@ -28,7 +28,7 @@ t.test('conditions say who and why', async (t) => {
       'pool worker is fetched in spec 2.2.0 by 10.0.0.7 (Ignition/0.33.0), and that spec retires in 4.21',
     ],
     [
-      { policy: serving('4.21'), machineSets: OLD_SET },
+      { policy: serving('4.21'), bootSources: OLD_SET },
       'Upgradeable',
       'False',
       'MachineSet old: boots from a pointer config in spec 2.2.0 (Secret worker-user-data), and spec 2 retires in 4.21',
@@ -123,7 +123,7 @@ t.test('a spec 2 MachineConfig comes with the command that migrates it', async (
 })
 
 t.test('a MachineSet that cannot be read is named, with how to let the role read it', async (t) => {
-  t.strictSame(findingsWith(report({ machineSets: HIDDEN_SET }), 'machineset-unknown'), [
+  t.strictSame(findingsWith(report({ bootSources: HIDDEN_SET }), 'machineset-unknown'), [
     {
       severity: 'warning',
       code: 'machineset-unknown',
@@ -134,10 +134,9 @@ t.test('a MachineSet that cannot be read is named, with how to let the role read
   ])
 })
 
-t.test('a spec 2 MachineSet is a warning once spec 2 is off', async (t) => {
-  const severityUnder = (policy) =>
-    findingsWith(report({ machineSets: OLD_SET, policy }), 'spec2-machineset')[0].severity
-  t.strictSame([{}, serving()].map(severityUnder), ['note', 'warning'])
+t.test('a spec 2 MachineSet is an error once spec 2 is off', async (t) => {
+  const errorsUnder = (policy) => findingsWith(report({ bootSources: OLD_SET, policy }), 'boot-source-failing').length
+  t.strictSame([{}, serving()].map(errorsUnder), [0, 1])
 })
 
 t.test('what the running release refuses is an error', async (t) => {

@@ -1,4 +1,4 @@
-import { BootLog } from '../../dist/src/report/boots.js'
+import { BootLog } from '../../dist/src/usage/boots.js'
 import { machineConfig, textFile, withFiles } from '../helpers/manifests.js'
 import t from '../helpers/tap.js'
 import {

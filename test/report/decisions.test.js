@@ -7,6 +7,7 @@ import {
   IN_SPEC_2,
   NEEDS_3_2,
   OLD_NODE,
+  machineSets,
   OLD_SET,
   report,
   requiring,
@@ -108,37 +109,37 @@ t.test('facts and a policy decide the answer, the specs that are on, and the nex
 
     [
       'a MachineSet with a spec 2 pointer is a dependent',
-      { machineSets: OLD_SET },
+      { bootSources: OLD_SET },
       { answer: 'no', codes: 'spec2-machineset' },
     ],
     [
       'it blocks the upgrade that retires spec 2',
-      { machineSets: OLD_SET, policy: serving('4.21') },
+      { bootSources: OLD_SET, policy: serving('4.21') },
       { answer: 'no', codes: 'retiring-in-use spec2-machineset', blocked: 'RetiringSpecInUse' },
     ],
     [
       'but none that retires a spec 3',
-      { machineSets: OLD_SET, policy: serving('4.21', '3.0') },
+      { bootSources: OLD_SET, policy: serving('4.21', '3.0') },
       { answer: 'no', codes: 'spec2-machineset' },
     ],
     [
       'it keeps spec 2 on, and only spec 2',
-      { machineSets: OLD_SET, policy: serving('4.20', '<3.1') },
+      { bootSources: OLD_SET, policy: serving('4.20', '<3.1') },
       { answer: 'no', off: '3.0', implicit: SPEC_2, codes: 'implicitly-enabled spec2-machineset' },
     ],
     [
       'one whose Secret cannot be read is unknown',
-      { machineSets: HIDDEN_SET, policy: serving('4.20') },
+      { bootSources: HIDDEN_SET, policy: serving('4.20') },
       { answer: 'unknown', implicit: SPEC_2, codes: 'implicitly-enabled machineset-unknown' },
     ],
     [
       'so are MachineSets that cannot be listed',
-      { machineSets: { unknown: '403' }, policy: serving('4.21') },
+      { bootSources: { ...machineSets(), unknown: '403' }, policy: serving('4.21') },
       { answer: 'unknown', codes: 'machineset-unknown' },
     ],
     [
       'one with a spec 3 pointer is no dependent',
-      { machineSets: { machineSets: [{ name: 'new', spec: '3.2.0' }] } },
+      { bootSources: machineSets({ name: 'new', pointer: { spec: '3.2.0', targets: [], authorities: [] } }) },
       {},
     ],
 

@@ -1,18 +1,18 @@
 import { readFileSync } from 'node:fs'
 import { join } from 'node:path'
+import { NO_CLUSTER } from '../../dist/src/cluster/facts.js'
+import { factsWhileLoading, factsWithoutCluster } from '../../dist/src/cluster/facts.js'
 import { ok } from '../../dist/src/core/result.js'
 import { Renderer } from '../../dist/src/render/renderer.js'
-import { NO_CLUSTER } from '../../dist/src/report/facts.js'
-import { Monitor } from '../../dist/src/report/monitor.js'
-import { givenRelease } from '../../dist/src/retirement/cluster-version.js'
 import { loadPolicy } from '../../dist/src/retirement/policy-file.js'
+import { Monitor } from '../../dist/src/server/monitor.js'
 import { directory, write } from '../helpers/files.js'
 import { machineConfig, pool, textFile, withFiles2 } from '../helpers/manifests.js'
 import { ROOT } from '../helpers/programs.js'
 import { rendererOf } from '../helpers/rendering.js'
 import t from '../helpers/tap.js'
 import { until } from '../helpers/wait.js'
-import { conditionOf, fleetOf, serving, worker } from './situations.js'
+import { conditionOf, fleetOf, machineSets, serving, worker } from './situations.js'
 
 const OLD_CONFIG = machineConfig('50-old', 'worker', withFiles2(textFile('/etc/a', 'a')))
 const policyOf = (text) => loadPolicy(ok(Buffer.from(text)), 'policy.yaml')
@@ -37,10 +37,9 @@ async function monitored(policy, more) {
   const monitor = new Monitor({
     renderer: new Renderer({ snapshot: () => world.snapshot }),
     usage: { usage: world.usage, retire: (retired) => world.stored.push(retired.specs) },
-    runningRelease: () => givenRelease(world.version),
+    cluster: () => ({ ...factsWithoutCluster(world.version), fleet: world.fleet, ...more?.facts }),
     policyFile: () => world.policy,
     tokenErrors: () => [],
-    fleet: () => world.fleet,
     outage: () => undefined,
     log: { info: record, warn: record, error: record },
     ...more,
@@ -68,10 +67,10 @@ t.test('observing stores nothing as retired, since a server may share the record
 })
 
 t.test('spec 2 stays on until the MachineSets are loaded', async (t) => {
-  let machineSets
-  const { monitor } = await monitored(serving('4.20'), { machineSets: () => machineSets })
+  const facts = factsWhileLoading('4.20.3')
+  const { monitor } = await monitored(serving('4.20'), { facts })
   t.equal(monitor.enabled[0], '2.2.0')
-  machineSets = { machineSets: [] }
+  facts.bootSources = machineSets()
   monitor.refresh()
   t.equal(monitor.enabled[0], '3.0.0')
 })

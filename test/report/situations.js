@@ -1,11 +1,11 @@
 import { policy as policySchema } from '../../dist/schemas/policy.js'
+import { NO_CLUSTER } from '../../dist/src/cluster/facts.js'
+import { toNodeFacts } from '../../dist/src/cluster/nodes.js'
 import { parseRelease } from '../../dist/src/core/release.js'
-import { toNodeFacts } from '../../dist/src/nodes/node-facts.js'
 import { assess } from '../../dist/src/report/assess.js'
-import { NO_CLUSTER } from '../../dist/src/report/facts.js'
 import { factsOf } from '../../dist/src/report/input-facts.js'
 import { directory } from '../helpers/files.js'
-import { node } from '../helpers/kubernetes-objects.js'
+import { machineConfigOperator, node } from '../helpers/kubernetes-objects.js'
 import { LUKS, machineConfig, pool, textFile, withFiles, withFiles2 } from '../helpers/manifests.js'
 import { rendererOf } from '../helpers/rendering.js'
 
@@ -42,10 +42,20 @@ export const seen = (spec, days = 1, more) => ({
 })
 
 export const OLD_NODE = [seen('2.2.0')]
-export const OLD_SET = { machineSets: [{ name: 'old', replicas: 0, secret: 'worker-user-data', spec: '2.2.0' }] }
-export const HIDDEN_SET = {
-  machineSets: [{ name: 'gpu', secret: 'gpu-user-data', unknown: 'the role may not read its Secret', forbidden: true }],
-}
+
+/** What is known of the boot sources of a cluster with these MachineSets. */
+export const machineSets = (...sets) => ({
+  sources: sets.map((set) => ({ kind: 'MachineSet', ...set })),
+  server: { chain: [], authorities: [] },
+})
+const OLD_POINTER = { spec: '2.2.0', targets: [{ host: 'api-int', isSecure: false, pool: 'worker' }], authorities: [] }
+export const OLD_SET = machineSets({ name: 'old', replicas: 0, secret: 'worker-user-data', pointer: OLD_POINTER })
+export const HIDDEN_SET = machineSets({
+  name: 'gpu',
+  secret: 'gpu-user-data',
+  unknown: 'the role may not read its Secret',
+  cause: 'forbidden',
+})
 
 export const serving = (release, specs = '2.x') => ({ retire: [{ serving: specs, in: release }] })
 export const requiring = (specs, name = 'worker') => ({ requires: [{ name: 'scaleup', pool: name, specs }] })
@@ -59,15 +69,17 @@ export function worker(name, more) {
 
 export const fleetOf = (...nodes) => ({ nodes, apiServerVersion: 'v1.33.2' })
 
+const CLUSTER = { origin: 'cluster', fleet: NO_CLUSTER, operator: machineConfigOperator().status }
+
 /** Unless a case says otherwise, the release is 4.20, and requests have been watched for longer than quietFor. */
 export function report(given) {
-  const { policy = {}, inputs = PLAIN, release = '4.20.3', to, ...rest } = given
+  const { policy = {}, inputs = PLAIN, release = '4.20.3', to, specs, strict, ...rest } = given
   const { entries = [], refused, watchedDays = 60, problem, remedy, isFault, stockServerRuns, ...facts } = rest
   const usage = { entries, refused, watchedSince: daysAgo(watchedDays), problem, remedy, isFault, stockServerRuns }
   return assess(
-    { ...inputs, now: NOW, release: parseRelease(release), usage, retired: [], fleet: NO_CLUSTER, ...facts },
+    { ...inputs, ...CLUSTER, now: NOW, release: parseRelease(release), usage, retired: [], ...facts },
     policySchema.parse(policy),
-    parseRelease(to),
+    { to: parseRelease(to), specs, strict },
   )
 }
 

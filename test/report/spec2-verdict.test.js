@@ -1,6 +1,17 @@
 import { withFiles } from '../helpers/manifests.js'
 import t from '../helpers/tap.js'
-import { daysAgo, HIDDEN_SET, inputsWith, OLD_NODE, OLD_SET, report, requiring, seen, serving } from './situations.js'
+import {
+  daysAgo,
+  HIDDEN_SET,
+  inputsWith,
+  OLD_NODE,
+  machineSets,
+  OLD_SET,
+  report,
+  requiring,
+  seen,
+  serving,
+} from './situations.js'
 
 const UPDATE = 'update the boot image and its pointer config (the user-data Secret) together.'
 const yesOn = (day) =>
@@ -20,7 +31,7 @@ t.test('the message names who stands in the way', async (t) => {
       'an unknown pool was refused in spec 2.2.0 to 10.0.0.7 (Ignition/0.33.0)',
     ],
     [{ refused: OLD_NODE }, 'pool worker was refused in spec 2.2.0 to 10.0.0.7 (Ignition/0.33.0)'],
-    [{ entries: OLD_NODE, machineSets: OLD_SET }, `${used}; MachineSet old boots from a spec 2 pointer config`],
+    [{ entries: OLD_NODE, bootSources: OLD_SET }, `${used}; MachineSet old boots from a spec 2 pointer config`],
     [
       { entries: [seen('2.2.0', 1, { named: false })] },
       `${QUIET}; clients that did not name it in Accept, such as scripts, still got it for worker`,
@@ -57,13 +68,13 @@ t.test('the next step gives a date only when waiting is enough', async (t) => {
     ],
     [{ problem: 'no record is kept', remedy: 'Pass --state-dir.' }, 'Pass --state-dir.'],
     [{ problem: 'the record has not been read yet' }, 'Look again in a few minutes.'],
-    [{ entries: OLD_NODE, machineSets: OLD_SET }, `For these clients, ${UPDATE} For each MachineSet, ${UPDATE}`],
+    [{ entries: OLD_NODE, bootSources: OLD_SET }, `For these clients, ${UPDATE} For each MachineSet, ${UPDATE}`],
     [{ policy: requiring('2.2') }, 'Update each dependent, and then its `requires` entry in the policy.'],
     [
-      { machineSets: HIDDEN_SET, watchedDays: 1 },
+      { bootSources: HIDDEN_SET, watchedDays: 1 },
       "Add gpu-user-data to the resourceNames of this server's Role in openshift-machine-api.",
     ],
-    [{ machineSets: { machineSets: [] }, inputs: unreadable }, 'Fix or exclude the input that cannot be read.'],
+    [{ bootSources: machineSets(), inputs: unreadable }, 'Fix or exclude the input that cannot be read.'],
   ]) {
     const { spec2 } = report(given)
     t.strictSame([spec2.nextStep, spec2.yesAt], [nextStep, yesAt], nextStep)

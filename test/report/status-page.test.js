@@ -31,7 +31,7 @@ t.test('each kind of trouble is at the top, with a link to its section', async (
     [{ problem: 'the disk is full', isFault: true }, 'Requests are not being recorded'],
     [{ inputs: NO_INPUTS }, 'The inputs are not loaded yet'],
     [{ outage: { since: 0, cause: 'the API is down' } }, 'The inputs may be out of date'],
-    [{ findings: [emptied] }, 'The policy file has become empty'],
+    [{ findings: [emptied] }, 'The policy file holds no policy'],
     [{ boots: booted(5, 'cut') }, '1 boot failed in the last hour'],
     [{ boots: booted(45, 'served'), fleet: fleetOf() }, '1 machine fetched a config and never joined'],
     [{ fleet: fleetOf(worker('w1', { state: 'Degraded' })) }, '1 node degraded'],
@@ -40,7 +40,7 @@ t.test('each kind of trouble is at the top, with a link to its section', async (
       '1 hold will not keep a node from updating',
       '1 node held for too long',
     ],
-    [{ machineSets: OLD_SET, policy: serving() }, '1 MachineSet cannot boot machines'],
+    [{ bootSources: OLD_SET, policy: serving() }, '1 error to fix'],
   ]) {
     const made = report(given)
     const troubles = troubleIn(made)

@@ -1,10 +1,12 @@
-import { kubernetesOf, nameOf, parseRelease, upgradePath } from '../../dist/src/core/release.js'
+import { nameOf, parseRelease } from '../../dist/src/core/release.js'
+import { kubernetesOf, upgradePath } from '../../dist/src/machineconfig/releases.js'
 import { NO_INPUTS } from '../../dist/src/report/input-facts.js'
 import { machineConfig, pool, textFile, withFiles2 } from '../helpers/manifests.js'
 import t from '../helpers/tap.js'
 import {
   conditionOf,
   fleetOf,
+  machineSets,
   HIDDEN_SET,
   IN_SPEC_2,
   inputsWith,
@@ -16,7 +18,7 @@ import {
 } from './situations.js'
 
 const OLD_FILE = withFiles2(textFile('/etc/a', 'a'))
-const WHOLE_CLUSTER = { fleet: fleetOf(worker('w1')), machineSets: { machineSets: [] } }
+const WHOLE_CLUSTER = { fleet: fleetOf(worker('w1')), bootSources: machineSets() }
 
 /** Each step as its release, its verdict, the codes of its blockers and what it did not check. */
 function walk(given) {
@@ -54,8 +56,8 @@ t.test('an upgrade is walked step by step, across 4.22 and 5.0', async (t) => {
     '4.21 blocked retiring-in-use',
     '4.22 clear',
     '5.0 blocked retiring-in-use',
-    '5.1 clear',
-    '5.2 blocked requirement-unmet',
+    '5.1 unknown release',
+    '5.2 blocked requirement-unmet release',
   ])
   t.strictSame(walk({ ...given, to: '4.20.9' }), [], 'a patch release has no steps')
 })
@@ -70,12 +72,12 @@ t.test('a step that depends on what was not checked is unknown', async (t) => {
     ["a kubelet's version", { fleet: fleetOf(worker('w1', { kubelet: undefined })) }, always('nodes')],
     ['no inputs', { inputs: NO_INPUTS }, always('inputs')],
     ['stale inputs', { outage: { since: 0, cause: 'it never rests' } }, always('inputs')],
-    ['the policy', { notChecked: [{ subject: 'policy', why: '403' }] }, always('policy')],
+    ['the policy', { policyDoubt: '403' }, always('policy')],
     ['use, where a spec retires', { watchedDays: 1 }, ['4.21 clear', '4.22 unknown usage']],
-    ['a MachineSet, where spec 2 retires', { machineSets: HIDDEN_SET }, ['4.21 clear', '4.22 unknown machineSets']],
+    ['a MachineSet, where spec 2 retires', { bootSources: HIDDEN_SET }, ['4.21 clear', '4.22 unknown machineSets']],
     [
       'not where a spec 3 does',
-      { machineSets: HIDDEN_SET, policy: serving('4.22', '3.0') },
+      { bootSources: HIDDEN_SET, policy: serving('4.22', '3.0') },
       ['4.21 clear', '4.22 clear'],
     ],
     ['nor outside the range of specs', { watchedDays: 1, specs: ['3.4.0'] }, ['4.21 clear', '4.22 clear']],
@@ -110,7 +112,7 @@ t.test('an input that cannot be read hides no blocker, and leaves no step clear'
     '4.21 blocked requirement-unmet inputs',
     '4.22 blocked retiring-in-use inputs',
     '5.0 blocked requirement-unmet inputs',
-    '5.1 unknown inputs',
+    '5.1 unknown inputs release',
   ]
   for (const [name, files] of [
     ['another file', { 'other.yaml': 'a: [' }],

@@ -44,7 +44,8 @@ t.test('while the file has become zero bytes, the last valid policy stays in for
     ['broken, then emptied', [RETIRING, 'a: [', ''], 1, ['policy-emptied']],
     ['written again', [RETIRING, '', RETIRING], 1, []],
     ['told to retire nothing', [RETIRING, '', 'retire: []'], 0, []],
-    ['empty from the start', ['', ''], 0, []],
+    ['empty from the start', ['', ''], 0, ['policy-emptied']],
+    ['only comments', ['# retire: []\n'], 0, ['policy-emptied']],
   ]) {
     const { policy, errors, warnings } = after(...texts)
     t.strictSame([policy.retire.length, [...errors, ...warnings].map(({ code }) => code)], [rules, codes], name)

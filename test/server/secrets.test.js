@@ -113,6 +113,7 @@ t.test('a secret in any input reaches no log, error, metric, alert, record or st
     manifests,
     ...tls.flags,
     '--log-level=trace',
+    '--ignore=operator-rejects,decimal-mode',
     '--state-dir',
     state,
     '--policy',

@@ -1,7 +1,7 @@
 // Directories, files and must-gathers, as the commands that read them once take them.
 import { join } from 'node:path'
 import { Renderer } from '../../dist/src/render/renderer.js'
-import { CHECKING, COMPARING } from '../../dist/src/sources/reading.js'
+import { CHECKING, COMPARING } from '../../dist/src/sources/input-file.js'
 import { directory, file } from '../helpers/files.js'
 import { GATHER, linesOf, mustGather, namesOf, partsOf, read, snapshotOf, stored, yamlOf } from '../helpers/inputs.js'
 import { controllerConfig, machineConfig, pool, renderedPool, textFile, withFiles } from '../helpers/manifests.js'
@@ -171,22 +171,22 @@ t.test('redacted contents are never rendered, and only check takes them', async 
         [['redacted', path]],
       )
     }
-    const { snapshot, redacted } = await read([objects], CHECKING)
-    t.strictSame([partsOf(snapshot, 'worker'), redacted], [['a'], 1])
+    const { snapshot } = await read([objects], CHECKING)
+    t.strictSame([partsOf(snapshot, 'worker'), snapshot.findings], [['a'], []])
   }
   const unused = [saying('a', 'worker'), controllerConfig({ rootCAData: gone })]
   t.strictSame(partsOf(await snapshotOf([unused]), 'worker'), ['a'], 'a field that is not served does not matter')
 })
 
 t.test('a merged pool with a kubeconfig gets a warning', async (t) => {
-  const extras = new Map([['/etc/kubernetes/kubeconfig', file('kubeconfig', yamlOf({ kind: 'Config' }))]])
+  const bootstrapKubeconfig = file('kubeconfig', yamlOf({ kind: 'Config' }))
   const rendered = [renderedPool('master', 'rendered-1'), saying('rendered-1')]
   const merged = [pool('worker'), saying('a', 'worker')]
-  t.strictSame(linesOf((await snapshotOf([rendered, merged], { extras })).findings), [
+  t.strictSame(linesOf((await snapshotOf([rendered, merged], { bootstrapKubeconfig })).findings), [
     'warning unknown-to-cluster: a merged pool (worker) gets a config name that no cluster knows, ' +
       'so a node that joins with this kubeconfig becomes Degraded',
   ])
-  t.strictSame((await snapshotOf([rendered], { extras })).findings, [])
+  t.strictSame((await snapshotOf([rendered], { bootstrapKubeconfig })).findings, [])
   t.strictSame((await snapshotOf([merged])).findings, [])
 })
 

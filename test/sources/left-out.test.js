@@ -1,4 +1,4 @@
-import { CHECKING } from '../../dist/src/sources/reading.js'
+import { CHECKING } from '../../dist/src/sources/input-file.js'
 import { linesOf, partsOf, snapshotOf } from '../helpers/inputs.js'
 import { ignition, machineConfig, renderedPool, textFile, withFiles } from '../helpers/manifests.js'
 import t from '../helpers/tap.js'

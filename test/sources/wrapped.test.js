@@ -1,6 +1,6 @@
 // MachineConfigs inside a Template, an ACM policy or a HyperShift ConfigMap.
 import { join } from 'node:path'
-import { CHECKING } from '../../dist/src/sources/reading.js'
+import { CHECKING } from '../../dist/src/sources/input-file.js'
 import { file } from '../helpers/files.js'
 import { linesOf, namesOf, partsOf, snapshotOf, yamlOf } from '../helpers/inputs.js'
 import { machineConfig, pool, textFile, withFiles } from '../helpers/manifests.js'

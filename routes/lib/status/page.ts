@@ -4,7 +4,7 @@ import { html, type Html } from '../html.js'
 import { blockersSection, conditionsSection, findingsSection, notCheckedSection } from './findings.js'
 import { bootsSection, clientsSection, waitingSection } from './machines.js'
 import { advice, remark, time, type Section, type Tone } from './parts.js'
-import { holdsSection, machineSetsSection, nodesSection, poolsSection } from './pools.js'
+import { holdsSection, bootSourcesSection, nodesSection, poolsSection } from './pools.js'
 import { STYLE } from './style.js'
 import { troubleIn, type Trouble } from './trouble.js'
 
@@ -19,7 +19,7 @@ const sectionsOf = (report: Report): Section[] => [
   poolsSection(report),
   ...nodesSection(report),
   ...holdsSection(report),
-  ...machineSetsSection(report),
+  ...bootSourcesSection(report),
   clientsSection(report),
   ...bootsSection(report),
   conditionsSection(report),

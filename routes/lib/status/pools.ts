@@ -1,9 +1,9 @@
+import { isSpec2 } from '../../../src/core/specs.js'
 import { withoutPatch } from '../../../src/core/wording.js'
-import type { PoolReport, Report, SpecState } from '../../../src/report/report.js'
+import type { BootSourceReport, PoolReport, Report, SpecState } from '../../../src/report/report.js'
 import type { Capability } from '../../../src/retirement/capabilities.js'
-import { isSpec2Pointer, type MachineSetFacts } from '../../../src/retirement/machine-sets.js'
-import { html, type Content, type Html } from '../html.js'
-import { cell, remark, tableOfCells, tableSection, time, word, type Section, type Tone } from './parts.js'
+import { html, type Html } from '../html.js'
+import { advice, cell, remark, type Section, tableOfCells, tableSection, time, type Tone, word } from './parts.js'
 
 /** Neighbouring specs that show the same text. */
 interface Band {
@@ -88,19 +88,17 @@ export function holdsSection({ holds }: Report): Section[] {
   return tableSection('holds', 'Holds', ['Node', 'Pool', 'Since (UTC)', 'Reason'], rows)
 }
 
-function pointerCell(machineSet: MachineSetFacts): Content {
-  const { spec, unknown } = machineSet
-  if (unknown) return [word('unknown', 'caution'), `: ${unknown}`]
-  if (!spec) return 'not Ignition'
-  return word(spec, isSpec2Pointer(machineSet) ? 'caution' : undefined)
-}
+const VERDICTS: Record<BootSourceReport['verdict'], Tone> = { failing: 'bad', unknown: 'caution', ready: 'good' }
 
-export function machineSetsSection({ machineSets }: Report): Section[] {
-  const inOrder = machineSets.toSorted((a, b) => Number(isSpec2Pointer(b)) - Number(isSpec2Pointer(a)))
-  const rows = inOrder.map((machineSet) => {
-    const { name, replicas, secret } = machineSet
-    return [name, replicas, secret, pointerCell(machineSet)]
-  })
-  const heads = ['MachineSet', 'Replicas', 'User-data Secret', 'Spec of the pointer config']
-  return tableSection('machine-sets', 'MachineSets', heads, rows)
+export function bootSourcesSection({ bootSources }: Report): Section[] {
+  const worstFirst = Object.keys(VERDICTS).flatMap((wanted) => bootSources.filter(({ verdict }) => verdict === wanted))
+  const rows = worstFirst.map(({ kind, name, verdict, reason, remedy, secret, spec }) => [
+    html`${kind} <b>${name}</b>`,
+    word(verdict, VERDICTS[verdict]),
+    [reason, remedy && remark(advice(remedy))],
+    secret,
+    spec && word(spec, isSpec2(spec) ? 'caution' : undefined),
+  ])
+  const heads = ['Boot source', 'Verdict', 'Reason', 'User-data Secret', 'Spec of the pointer config']
+  return tableSection('boot-sources', 'Would a new machine join?', heads, rows)
 }

@@ -19,8 +19,8 @@ const MOST_POOLS_NAMED = 3
 /** Warnings that need the admin today. */
 const URGENT_WARNINGS: Partial<Record<Finding['code'], (count: number) => string>> = {
   'never-joined': (count) => `${plural(count, 'machine')} fetched a config and never joined`,
-  'policy-emptied': () => 'The policy file has become empty',
-  'spec2-machineset': (count) => `${plural(count, 'MachineSet')} cannot boot machines`,
+  'policy-emptied': () => 'The policy file holds no policy',
+  'boot-source-expiring': () => 'A certificate that new machines need expires soon',
   'hold-ineffective': (count) => `${plural(count, 'hold')} will not keep a node from updating`,
   'hold-too-old': (count) => `${plural(count, 'node')} held for too long`,
 }

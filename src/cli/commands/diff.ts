@@ -9,14 +9,14 @@ import type { Disclosure } from '../../diff/secrets.js'
 import type { ServerAccess } from '../../diff/server.js'
 import { ignitionFileSide, manifestSide, parseIgnition, serverSide, type Side } from '../../diff/side.js'
 import { readDocument } from '../../documents/read.js'
-import { readContents, readOrThrow } from '../../files/read.js'
 import { decodeText } from '../../documents/text.js'
 import { parseTokens } from '../../files/credentials.js'
-import { COMPARING } from '../../sources/reading.js'
+import { readContents, readOrThrow } from '../../files/read.js'
+import { COMPARING } from '../../sources/input-file.js'
 import { diffText } from '../diff-text.js'
 import { asSpec, repeated, withOptions } from '../flags.js'
 import { hostOption } from '../host-flag.js'
-import { inputOptions, loadInputs, type InputFlags } from '../inputs.js'
+import { type InputFlags, inputOptions, loadInputs } from '../inputs.js'
 import { printJson, showFindingsOrStop } from '../output.js'
 import { translationOptionsOf } from '../translation-flags.js'
 
@@ -41,14 +41,10 @@ async function serverAccess({ ca, tokenFile }: Flags): Promise<ServerAccess> {
 }
 
 async function openManifests(from: InputFlags['from'], flags: Flags): Promise<Side> {
-  const { renderer, api, files } = await loadInputs(
-    { ...flags, from, keepsMistakes: true },
-    { ...COMPARING, keeps: reachesNodes },
-  )
-  api?.close()
+  const { renderer, objects } = await loadInputs({ ...flags, from, keepsMistakes: true }, COMPARING)
   // A file that cannot be read may hold a difference.
   showFindingsOrStop(renderer.snapshot?.findings ?? [])
-  const others = files?.others.map(({ object }) => object)
+  const others = 'written' in objects ? objects.written.map(({ object }) => object).filter(reachesNodes) : undefined
   return { ...manifestSide(renderer, flags.host), files: others && { catalog: renderer.current, others } }
 }
 

@@ -1,6 +1,6 @@
 import { Command } from 'commander'
-import { openCluster } from '../../sources/cluster/source.js'
-import { clusterOptions, connectAsServer, type ClusterFlags } from '../cluster-flags.js'
+import { openCluster } from '../../sources/follow.js'
+import { type ClusterFlags, clusterOptions, connectAsServer } from '../cluster-flags.js'
 import { withOptions } from '../flags.js'
 import { runServer } from '../run-server.js'
 import { clusterServerOptions, withObservingOptions, type ObservingFlags } from '../serving-flags.js'
@@ -10,7 +10,7 @@ const DESCRIPTION = "report who uses which spec, from the stock server's logs; i
 function observe(flags: ObservingFlags & ClusterFlags): Promise<void> {
   return runServer(flags, async (log) => {
     const api = await connectAsServer(flags)
-    return { api, source: await openCluster(api, undefined, log, { withoutLayering: true }) }
+    return { api, source: await openCluster(api, undefined, log) }
   })
 }
 

@@ -71,9 +71,9 @@ function printFile({ renderer, pool, host }: Request, path: string, spec: Spec |
 }
 
 async function render(pool: string, flags: Flags, command: Command): Promise<void> {
-  const { renderer, api } = await loadInputs(flags)
+  const { renderer, objects } = await loadInputs(flags)
   const request = { renderer, pool, host: requireHost(renderer, flags.host) }
-  if (api && !flags.apiserverUrl) {
+  if (objects.api && !flags.apiserverUrl) {
     warn("note: without --apiserver-url and --bootstrap-token-dir, the node's kubeconfig is left out")
   }
   const givenSpec = command.getOptionValueSource('spec') === 'default' ? undefined : flags.spec

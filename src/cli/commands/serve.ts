@@ -1,19 +1,19 @@
 import { join } from 'node:path'
 import { Command } from 'commander'
+import { parseRelease } from '../../core/release.js'
 import { readOrThrow } from '../../files/read.js'
 import type { Server } from '../../server/server.js'
 import { openBootstrap, readTlsProfile } from '../../sources/bootstrap.js'
-import { openCluster } from '../../sources/cluster/source.js'
-import { openDirectory } from '../../sources/directory.js'
-import { clusterOptions, connectAsServer, type ClusterFlags } from '../cluster-flags.js'
+import { openCluster, openDirectory } from '../../sources/follow.js'
+import { type ClusterFlags, clusterOptions, connectAsServer } from '../cluster-flags.js'
 import {
   apiServerUrlOption,
   excludeOption,
+  type ExtraFlags,
   nodeKubeconfigOption,
   registryCertificatesOption,
   tokenDirectoryOption,
   withOptions,
-  type ExtraFlags,
 } from '../flags.js'
 import { extrasFrom } from '../inputs.js'
 import { print } from '../output.js'
@@ -39,7 +39,10 @@ interface StartFlags extends ServingFlags, ClusterFlags {
 
 const serve = (directory: string, flags: ServeFlags): Promise<void> =>
   runServer(flags, async () => {
-    const source = await openDirectory(directory, extrasFrom(directory, flags), flags.exclude)
+    const source = await openDirectory(directory, extrasFrom(directory, flags), {
+      exclude: flags.exclude,
+      release: parseRelease(flags.payloadVersion),
+    })
     const onListening = (urls: Server['urls']): void => {
       const pools = [...new Set(source.snapshot()?.pools.map(({ name }) => name))].sort()
       print(welcomeText({ pools, urls, needsToken: flags.tokenFile !== undefined }))

@@ -23,6 +23,10 @@ export const INPUT_CODES = {
     title: 'An input may hold a MachineConfig that cannot be judged',
     remedy: 'Render it, and check the result.',
   },
+  'depends-on-release': {
+    title: 'A merge depends on the release or the cluster',
+    remedy: 'Give the release as --payload-version.',
+  },
   'left-out': {
     title: "A MachineConfig is not in its pool's rendered config",
     remedy: 'Wait for the operator to render and roll it out, or add --rerender to merge it in.',

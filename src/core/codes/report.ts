@@ -11,7 +11,7 @@ export const REPORT_CODES = {
     remedy: 'Pass it as --payload-version, or let the role read the ClusterVersion.',
   },
   'policy-emptied': {
-    title: 'The policy file has become empty',
+    title: 'The policy file holds no policy',
     remedy: 'Write the policy again. To retire nothing, write `retire: []`.',
   },
   'retiring-in-use': {
@@ -43,14 +43,38 @@ export const REPORT_CODES = {
     remedy: 'Migrate it with `translate --write`.',
   },
   'spec2-machineset': {
-    title: 'A MachineSet boots from a spec 2 pointer config',
+    title: 'A boot source, such as a MachineSet, boots from a spec 2 pointer config',
     remedy: `${UPDATE_BOOT_IMAGE}. \`translate --to 3.2\` converts the Secret.`,
   },
   'machineset-unknown': {
-    title: 'It is not known which spec a MachineSet boots with',
+    title: 'It is not known which spec a boot source, such as a MachineSet, boots with',
     remedy:
-      'Let the role list and watch MachineSets and get their user-data Secrets in openshift-machine-api. ' +
+      'Let the role list and watch the boot sources and their user-data Secrets in openshift-machine-api. ' +
       'If you check a dump, add them to it.',
+  },
+  'boot-source-failing': {
+    title: 'A new machine of a boot source would not join',
+    remedy: 'Correct its pointer config, its boot image or the serving certificate, as the finding says.',
+  },
+  'boot-source-expiring': {
+    title: 'A certificate that new machines need expires within 90 days',
+    remedy: 'Renew the certificate, and put its CA into every pointer config.',
+  },
+  'boot-image-too-old': {
+    title: 'A boot image is older than an upgrade allows',
+    remedy: 'Update the boot image before that upgrade.',
+  },
+  'operator-blocks': {
+    title: 'The Machine Config Operator does not allow an upgrade',
+    remedy: 'Fix the cause, which is shown by: oc describe clusteroperator machine-config',
+  },
+  'pool-degraded': {
+    title: 'A pool is Degraded, or its build was interrupted',
+    remedy: 'Fix the cause, which is shown by: oc describe mcp POOL',
+  },
+  'target-refuses': {
+    title: 'The target of an upgrade refuses a MachineConfig, or merges it wrongly',
+    remedy: 'Change the MachineConfig, and let the pool update, before that upgrade.',
   },
   'never-joined': {
     title: 'A machine fetched its config and never joined the cluster',

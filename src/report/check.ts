@@ -1,0 +1,104 @@
+// The facts that `check` goes by. It reads them once, and looks further than a server does.
+import type { MachineConfig } from '../../schemas/kubernetes.js'
+import { type Spec, SPECS } from '../../schemas/spec.js'
+import { readClusterFacts } from '../cluster/facts.js'
+import { distinct, type Finding, finding, isError } from '../core/finding.js'
+import { isSpec2 } from '../core/specs.js'
+import type { Manifest } from '../kubernetes/manifest.js'
+import type { Objects } from '../kubernetes/objects.js'
+import { isAuthored } from '../machineconfig/objects.js'
+import type { Catalog } from '../render/catalog.js'
+import { candidatesFor } from '../render/negotiate.js'
+import { retiredUnder } from '../retirement/capabilities.js'
+import { type ChosenPolicy, readDeployedPolicy } from '../retirement/policy-file.js'
+import type { Snapshot } from '../sources/snapshot.js'
+import { readUsage } from '../usage/read.js'
+import { assess } from './assess.js'
+import type { Facts, Question } from './facts.js'
+import { factsOf, NO_INPUTS } from './input-facts.js'
+import type { Report, UpgradeStep } from './report.js'
+
+export interface CheckOptions extends Question {
+  payloadVersion?: string
+  stateDir?: string
+  /** Without it, the one that is deployed counts. */
+  policy?: ChosenPolicy
+}
+
+/** A dump has the operator's old output too. Nobody can change that, and no node gets it. */
+const isAdminsOwn = ({ isStored, metadata }: Manifest<MachineConfig>): boolean => !isStored || isAuthored(metadata)
+
+/** The notes of what the newest client of each major is sent. In spec 2 that is 2.2, if 2.2 can express the pool. */
+function translationNotes(catalog: Catalog, specs: readonly Spec[]): Finding[] {
+  const newest = [specs.findLast(isSpec2), specs.findLast((spec) => !isSpec2(spec))].filter(
+    (spec) => spec !== undefined,
+  )
+  return [...catalog.poolNames].flatMap((pool) =>
+    newest.flatMap((spec) => catalog.translation(pool, candidatesFor(spec)).value?.findings ?? []),
+  )
+}
+
+function noPoolFindings({ pools, machineConfigs, findings }: Snapshot): Finding[] {
+  if (pools.length > 0 || findings.some(isError)) return []
+  if (machineConfigs.length === 0) {
+    const message = 'there is no MachineConfigPool and no MachineConfig, so there is nothing to check'
+    return [
+      finding('error', 'missing-input', message, undefined, 'Check the path, or the command that writes the input.'),
+    ]
+  }
+  const message = 'there is no MachineConfigPool, and no MachineConfig is for master or worker, so nothing is served'
+  const remedy = 'Check the role labels, or add a pool such as examples/pools/infra.yaml.'
+  return [finding('warning', 'missing-input', message, undefined, remedy)]
+}
+
+/** What a server does not look at: the MachineConfigs that no pool uses, and the notes of files and translations. */
+function findingsBeyondServing(catalog: Catalog, specs: readonly Spec[]): Finding[] {
+  const { snapshot } = catalog
+  if (!snapshot) return []
+  const findings = [
+    ...snapshot.findings,
+    ...snapshot.machineConfigs.filter(isAdminsOwn).flatMap((manifest) => catalog.read(manifest).findings),
+    ...[...catalog.poolNames]
+      .flatMap((pool) => catalog.config(pool).value?.findings ?? [])
+      .filter(({ code }) => code === 'depends-on-release'),
+    ...translationNotes(catalog, specs),
+    ...noPoolFindings(snapshot),
+  ]
+  return findings.filter(({ severity }) => severity !== 'change')
+}
+
+/** `catalog` is undefined when only a policy or a usage record is checked. */
+export async function check(objects: Objects, catalog: Catalog | undefined, options: CheckOptions): Promise<Report> {
+  const { payloadVersion, stateDir, specs = SPECS } = options
+  // A record that is given beside the dump may be newer.
+  const takenAt = stateDir === undefined ? objects.takenAt : undefined
+  const [cluster, usage, chosen] = await Promise.all([
+    readClusterFacts(objects, { payloadVersion, readsServingSecret: true }),
+    readUsage(objects, stateDir, (name) => catalog?.poolNames.has(name) ?? false, takenAt),
+    options.policy ?? readDeployedPolicy(objects),
+  ])
+  const inputs = catalog ? await factsOf(catalog) : NO_INPUTS
+  const beyondServing = catalog ? findingsBeyondServing(catalog, specs) : []
+  const facts: Facts = {
+    ...inputs,
+    ...cluster,
+    findings: distinct([...inputs.findings, ...beyondServing, ...chosen.findings]),
+    now: takenAt ?? Date.now(),
+    takenAt,
+    usage,
+    retired: retiredUnder(chosen.policy, usage.retired),
+    policyFile: chosen.source,
+    policyDoubt: chosen.doubt,
+  }
+  return assess(facts, chosen.policy, options)
+}
+
+/** Whether `check` exits with 1. No step of a repository can be clear, so there an unknown one fails only on request. */
+export function fails({ findings, upgrade, notChecked, origin }: Report, failsOnUnknown: boolean): boolean {
+  const hasStep = (wanted: UpgradeStep['verdict']): boolean =>
+    upgrade?.some(({ verdict }) => verdict === wanted) ?? false
+  if (findings.some(isError) || hasStep('blocked')) return true
+  if (upgrade) return hasStep('unknown') && (failsOnUnknown || origin !== 'repository')
+  // On most platforms no image has a version in its name, and nobody can change that.
+  return failsOnUnknown && notChecked.some(({ subject }) => subject !== 'bootImages')
+}

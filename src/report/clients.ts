@@ -1,0 +1,59 @@
+import type { Spec } from '../../schemas/spec.js'
+import type { UsageEntry } from '../../schemas/usage.js'
+import { type Finding, finding } from '../core/finding.js'
+import type { Problem } from '../core/problem.js'
+import { isOff } from '../retirement/capabilities.js'
+import { comesAt, retirementOf, type Step } from '../retirement/schedule.js'
+import { recentRefusals, refusedSpec2, usesOf } from '../retirement/use.js'
+import type { Situation } from './facts.js'
+import { whoUses, whoWasRefused } from './wording.js'
+
+// The clients that the usage record names.
+
+const about = ({ pool, spec }: UsageEntry, found: Finding): Finding => ({ ...found, pool, spec })
+
+const stillOn = (entries: UsageEntry[], { capabilities }: Situation): UsageEntry[] =>
+  entries.filter(({ spec }) => !isOff(spec, capabilities))
+
+const refusalOf = (pool: string, spec: Spec, { pools }: Situation): Problem | undefined =>
+  pools?.find(({ name }) => name === pool)?.refusal(spec)
+
+/** Why a request for this pool and spec would be refused at this moment, if it would. */
+export const whyRefused = (pool: string, spec: Spec, situation: Situation): string | undefined =>
+  isOff(spec, situation.capabilities) ? 'the policy has retired it' : refusalOf(pool, spec, situation)?.detail
+
+export const unservableInUse = (situation: Situation): Finding[] =>
+  stillOn(usesOf(situation, situation.policy), situation).flatMap((entry) => {
+    const refusal = refusalOf(entry.pool, entry.spec, situation)
+    if (refusal?.code !== 'untranslatable') return []
+    const message = `${whoUses(entry)}, but cannot be served in it: ${refusal.detail}`
+    return [about(entry, finding('error', 'unservable-in-use', message))]
+  })
+
+/** Another boot image helps only where the spec is the cause. */
+function remedyForRefused({ pool, spec }: UsageEntry, situation: Situation): string | undefined {
+  const isSpecTheCause =
+    isOff(spec, situation.capabilities) || refusalOf(pool, spec, situation)?.code === 'untranslatable'
+  return isSpecTheCause ? undefined : 'Fix the input that is named. A node retries by itself.'
+}
+
+/** A client that would be served at its next retry is no longer waiting. */
+export const refusedClients = (situation: Situation): Finding[] =>
+  recentRefusals(situation).flatMap((entry) => {
+    const cause = whyRefused(entry.pool, entry.spec, situation)
+    if (cause === undefined) return []
+    const message = `in the last hour, ${whoWasRefused(entry)}: ${cause}`
+    return [about(entry, finding('warning', 'client-refused', message, undefined, remedyForRefused(entry, situation)))]
+  })
+
+export function usesRetiringAt(step: Step, situation: Situation): Finding[] {
+  const { policy } = situation
+  const blockers = (entries: UsageEntry[], who: (entry: UsageEntry) => string): Finding[] =>
+    stillOn(entries, situation).flatMap((entry) => {
+      const retirement = retirementOf('serving', entry.spec, policy)
+      if (!comesAt(retirement, step)) return []
+      const message = `${who(entry)}, and that spec retires in ${retirement?.name}`
+      return [about(entry, finding('warning', 'retiring-in-use', message))]
+    })
+  return [...blockers(usesOf(situation, policy), whoUses), ...blockers(refusedSpec2(situation, policy), whoWasRefused)]
+}

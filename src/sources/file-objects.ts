@@ -1,0 +1,90 @@
+// The objects of files and must-gathers, by kind.
+import { USAGE_CONFIG_MAP } from '../../schemas/kubernetes.js'
+import { isError } from '../core/finding.js'
+import { isObject, valueAt } from '../core/json.js'
+import { failedWith, type Result } from '../core/result.js'
+import { inSlices } from '../core/tasks.js'
+import { isBlank } from '../ignition/config.js'
+import {
+  type ApiResource,
+  groupOf,
+  type IsNeeded,
+  type Listed,
+  listedOf,
+  type Located,
+  type Objects,
+} from '../kubernetes/objects.js'
+import { fieldsOf, identityOf } from '../kubernetes/unchecked.js'
+import { type InputFile, isManifest } from './input-file.js'
+import type { MustGather } from './must-gather.js'
+import { KINDS, withOneKustomizationHint } from './other-kinds.js'
+
+/** A repository may have these kinds too, as patches. Only a cluster gives them a status. */
+const KINDS_OF_A_CLUSTER = ['Node', 'ClusterVersion', 'ClusterOperator', 'Pod', 'Machine']
+
+/** An object that a file still holds unchanged is not read again, and so stays the same object. */
+const readBefore = new WeakMap<Located, { read: unknown; result: Result<unknown> }>()
+
+function readOnce<T>({ read }: ApiResource<T>, located: Located): Result<T> {
+  const before = readBefore.get(located)
+  if (before?.read === read) return before.result as Result<T>
+  const result = read(located)
+  readBefore.set(located, { read, result })
+  return result
+}
+
+function isOf({ apiVersion, kind, namespace, name, label }: ApiResource<unknown>, { object }: Located): boolean {
+  if (object.kind !== kind) return false
+  const identity = identityOf(object)
+  // A manifest with the wrong apiVersion is a mistake to report. Other kinds share their names between groups.
+  const hasOtherGroup = typeof object.apiVersion === 'string' && groupOf(object.apiVersion) !== groupOf(apiVersion)
+  if (hasOtherGroup && !KINDS.includes(kind)) return false
+  if (name !== undefined && identity.name !== name) return false
+  if (label && valueAt(object, ['metadata', 'labels', label.key]) !== label.value) return false
+  return namespace === undefined || (identity.namespace ?? namespace) === namespace
+}
+
+function comesFromACluster({ object }: Located): boolean {
+  const { kind, apiVersion, status, metadata, data } = object
+  if (kind === 'ConfigMap') return identityOf(object).name === USAGE_CONFIG_MAP && !isBlank(data)
+  if (kind === 'MachineConfigPool') return isObject(status) && fieldsOf(metadata).uid !== undefined
+  if (kind === 'Node' && (apiVersion ?? 'v1') !== 'v1') return false
+  return KINDS_OF_A_CLUSTER.some((known) => known === kind) && isObject(status)
+}
+
+export function objectsOfFiles(files: InputFile[], mustGathers: MustGather[] = [], takenAt?: number): Objects {
+  const written = files.flatMap(({ objects }) => objects)
+
+  async function list<T>(resource: ApiResource<T>, isNeeded?: IsNeeded): Promise<Listed<T>> {
+    const results = new Map<unknown, Result<T>>()
+    function add(located: Located): void {
+      if (!isOf(resource, located)) return
+      // Dumps may overlap, so the last of a name counts. Which of two manifests counts is settled later.
+      const key = isManifest(located) ? results.size : identityOf(located.object).name
+      const isPatch = KINDS_OF_A_CLUSTER.includes(resource.kind) && !isObject(located.object.status)
+      if (!isPatch || !results.has(key)) results.set(key, readOnce(resource, located))
+    }
+    for (const mustGather of mustGathers) {
+      for await (const { objects, findings } of mustGather.filesOf(resource, isNeeded)) {
+        objects.forEach(add)
+        if (findings.some(isError)) results.set(results.size, failedWith(findings.filter(isError)))
+      }
+    }
+    await inSlices(written, add)
+    const gathers = await Promise.all(mustGathers.map((mustGather) => mustGather.gathers(resource)))
+    const isAbsent = results.size === 0 && !gathers.includes(true)
+    const why = `the inputs have no ${resource.kind}${resource.name === undefined ? 's' : ` ${resource.name}`}`
+    return listedOf([...results.values()], isAbsent ? { cause: 'absent', why } : undefined)
+  }
+
+  return {
+    origin: mustGathers.length > 0 || written.some(comesFromACluster) ? 'dump' : 'repository',
+    list,
+    findings: withOneKustomizationHint(files.flatMap(({ findings }) => findings)),
+    takenAt,
+    async logFiles(namespace, container) {
+      const found = await Promise.all(mustGathers.map((mustGather) => mustGather.logFiles(namespace, container)))
+      return found.flat()
+    },
+  }
+}

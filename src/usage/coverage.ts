@@ -1,0 +1,105 @@
+import type { StoredLog, UsageRecord } from '../../schemas/usage.js'
+import { earlier, later, latest, millisecondsBetween } from './times.js'
+
+// Works out since when every request has been seen. Time that nobody could see is never quiet time.
+
+/** What one process knows of the stock server's pods. */
+export interface StockNews {
+  /** The UIDs of the pods that exist, or undefined if they cannot be listed. */
+  current: string[] | undefined
+  /** Whether the DaemonSet also has pods that are not running the stock server, as in the middle of a rollout. */
+  hasOtherPods?: boolean
+  logs: Pick<StoredLog, 'uid' | 'pod' | 'node' | 'progress'>[]
+  /** Whether this process sees the requests of every server. */
+  seesAll: boolean
+}
+
+export type Coverage = Pick<UsageRecord, 'watchedSince' | 'watchedUntil' | 'stock'>
+
+/** A server that has nothing to add still writes this often, to show that it is watching. */
+export const HEARTBEAT_MS = 300_000
+/** After a longer break another server may have been answering. */
+const LONGEST_BREAK_MS = 3_600_000
+/** After a longer break a stock pod may have come and gone. */
+const LONGEST_STOCK_BREAK_MS = 2 * HEARTBEAT_MS
+export const MOST_GONE_LOGS = 30
+
+export const wasBrokenOff = ({ watchedUntil }: Pick<Coverage, 'watchedUntil'>, now: string): boolean =>
+  millisecondsBetween(watchedUntil, now) > LONGEST_BREAK_MS
+
+/** The coverage of a record that begins in a cluster, before anyone has looked for stock pods. */
+export const unseenStock = (now: string): UsageRecord['stock'] => ({ watchedSince: now, logs: [] })
+
+/** Without a cluster there is only this server. */
+export function coverAlone(before: Coverage, lostUntil: string | undefined, now: string): Coverage {
+  const since = wasBrokenOff(before, now) ? now : before.watchedSince
+  return {
+    watchedSince: later(since, lostUntil ?? since),
+    watchedUntil: later(before.watchedUntil, now),
+    stock: before.stock,
+  }
+}
+
+function updateLogs({ stock }: Coverage, { current, logs }: StockNews, now: string): StoredLog[] {
+  const completeAt = stock?.completeAt
+  const followsGap = completeAt === undefined || millisecondsBetween(completeAt, now) > LONGEST_STOCK_BREAK_MS
+  const byUid = new Map(stock?.logs.map((log) => [log.uid, log]))
+  for (const log of logs) byUid.set(log.uid, { followsGap, ...byUid.get(log.uid), ...log })
+  if (!current) return [...byUid.values()]
+  return [...byUid.values()].map((log) => ({
+    ...log,
+    goneAt: current.includes(log.uid) ? undefined : (log.goneAt ?? now),
+  }))
+}
+
+/** The end of the last stretch in which requests to this pod, or to unseen pods before it, may have been missed. */
+function gapEndOf(log: StoredLog, all: StoredLog[]): string | undefined {
+  const { began, gapUntil, ended } = log.progress
+  const gaps = [gapUntil, log.followsGap ? began : undefined]
+  if (log.goneAt !== undefined && !ended) {
+    // Two pods of one node cannot hold the port at once, so this one had stopped when the next began.
+    const next = all.slice(all.indexOf(log) + 1).find(({ node }) => node === log.node)
+    gaps.push(earlier(log.goneAt, next?.progress.began ?? log.goneAt))
+  }
+  return latest(gaps)
+}
+
+/** What was lost before this write, apart from what the logs show. */
+function lostBefore(before: Coverage, { current, seesAll, hasOtherPods }: StockNews, now: string): string | undefined {
+  const { stock, watchedSince } = before
+  if (seesAll && current?.length === 0) {
+    const wasNeverComplete = stock !== undefined && stock.completeAt === undefined && stock.lostUntil === undefined
+    if (wasNeverComplete || wasBrokenOff(before, now)) return now
+  }
+  // A first look in the middle of a rollout comes too late for the logs of the pods that were replaced.
+  if (hasOtherPods && current?.length && stock?.completeAt === undefined) return now
+  // Release 1.0 did not look for stock pods, so beside them only their logs count.
+  if (!stock) return current?.length ? undefined : watchedSince
+  return stock.watchedSince === watchedSince ? stock.lostUntil : watchedSince
+}
+
+/** In a cluster, the watch reaches back to the last gap in any stock pod's log. */
+export function coverCluster(before: Coverage, news: StockNews, lostNow: string | undefined, now: string): Coverage {
+  const all = updateLogs(before, news, now)
+  const forgotten = all.filter(({ goneAt }) => goneAt !== undefined).slice(0, -MOST_GONE_LOGS)
+  const logs = all.filter((log) => !forgotten.includes(log))
+  const lostUntil = latest([lostBefore(before, news, now), lostNow, ...forgotten.map((log) => gapEndOf(log, all))])
+  const sinceLastGap = latest([lostUntil, ...logs.map((log) => gapEndOf(log, logs))]) ?? before.watchedSince
+
+  if (!news.seesAll) {
+    const watchedSince = later(before.watchedSince, sinceLastGap)
+    const stock = { completeAt: before.stock?.completeAt, lostUntil, watchedSince, logs }
+    return { watchedSince, watchedUntil: before.watchedUntil, stock }
+  }
+  const stock = { completeAt: now, lostUntil, watchedSince: sinceLastGap, logs }
+  return { watchedSince: sinceLastGap, watchedUntil: later(before.watchedUntil, now), stock }
+}
+
+/** Starts the watch again at `now`, which may be before the times that it holds. */
+export function restartCoverage({ stock }: Coverage, now: string): Coverage {
+  return {
+    watchedSince: now,
+    watchedUntil: now,
+    stock: stock && { ...stock, completeAt: undefined, lostUntil: now, watchedSince: now },
+  }
+}

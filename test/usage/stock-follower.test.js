@@ -1,0 +1,60 @@
+import { once } from 'node:events'
+import { logLinesOf } from '../../dist/src/kubernetes/pod-logs.js'
+import { LogFollower } from '../../dist/src/usage/stock/follower.js'
+import { StockLogs } from '../../dist/src/usage/stock/logs.js'
+import { ContainerLogs, requestLine } from '../helpers/stock-log.js'
+import t from '../helpers/tap.js'
+import { until } from '../helpers/wait.js'
+
+const TIMING = { renewMs: 600_000, firstRetryMs: 5, longestRetryMs: 20, drainMs: 600_000 }
+const POD = { name: 'stock', uid: 'uid', node: 'master-0', restarts: 0, kind: 'stock' }
+
+/** Follows a log whose kubelet a test can break. */
+async function follow(t, timing, fault = {}) {
+  const kubelet = new ContainerLogs()
+  const [heard, logged] = [[], []]
+  const reader = new StockLogs({ isPool: () => true, onRequest: (request) => heard.push(request) }).readerOf(POD)
+  let isFollowing = false
+  async function* read(query) {
+    if (fault.isDown) throw new Error('the node is down')
+    isFollowing ||= query.follow
+    if (query.follow && fault.isSilent) await once(query.signal, 'abort')
+    else yield* logLinesOf(kubelet.read(query))
+  }
+  const keep = (_fields, message) => logged.push(message)
+  const follower = new LogFollower(POD, reader, read, { warn: keep, info: keep }, { ...TIMING, ...timing })
+  t.teardown(() => follower.close())
+  await until(() => isFollowing || follower.doubt?.isFault)
+  return { kubelet, follower, heard, logged, progress: () => reader.counter.progress }
+}
+
+t.test('a stream that has died in silence hides no request for long', async (t) => {
+  const { kubelet, heard } = await follow(t, { renewMs: 30 }, { isSilent: true })
+  kubelet.write(requestLine())
+  await until(() => heard.length > 0)
+  t.equal(heard.length, 1)
+})
+
+t.test('the last lines of a deleted pod are taken, and its log counts as seen to the end', async (t) => {
+  const { kubelet, follower, heard, progress } = await follow(t)
+  const drained = follower.drain()
+  kubelet.write(requestLine())
+  kubelet.stop()
+  await drained
+  t.strictSame([heard.length, progress().ended], [1, true])
+})
+
+t.test('a log whose stream never ends was not seen to the end', async (t) => {
+  const { follower, progress } = await follow(t, { drainMs: 10 }, { isSilent: true })
+  await follower.drain()
+  t.equal(progress().ended, false)
+})
+
+t.test('a log that cannot be read is a fault, which is logged once and passes', async (t) => {
+  const fault = { isDown: true }
+  const { follower, logged } = await follow(t, {}, fault)
+  t.equal(follower.doubt.problem, 'the log of the stock pod stock cannot be read: the node is down')
+  fault.isDown = false
+  await until(() => follower.doubt === undefined)
+  t.strictSame(logged, ["cannot read the stock server's log; retrying", "the stock server's log can be read again"])
+})
