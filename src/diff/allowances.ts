@@ -10,7 +10,7 @@ import { KERNEL_ARGUMENTS_SINCE } from '../render/pool-config.js'
 import { KUBECONFIG_PATH } from '../sources/node-files.js'
 import { withoutEmptyFields } from './fields.js'
 import { contentsOf, type Item, piecesOf } from './items.js'
-import type { PoolSide } from './pool-side.js'
+import type { PoolSide } from './machine.js'
 
 export interface Allowance {
   reason: string

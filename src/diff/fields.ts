@@ -54,7 +54,7 @@ function* flattened(settings: object, prefix: string): Generator<[string, FieldV
   }
 }
 
-export const fieldsOf = (settings: object): Fields => new Map(flattened(settings, ''))
+export const dottedFields = (settings: object): Fields => new Map(flattened(settings, ''))
 
 /** The operator writes out empty fields that a manifest leaves out. */
 export function withoutEmptyFields(value: unknown): unknown {

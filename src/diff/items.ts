@@ -7,7 +7,7 @@ import { DIRECTORY_MODE, FILE_MODE, octal } from '../ignition/config.js'
 import { encodeDataUrl, isDataUrl } from '../ignition/inline.js'
 import { ancestors } from '../ignition/paths.js'
 import { decodedBytes } from '../machineconfig/translate.js'
-import { fieldsOf, type Fields } from './fields.js'
+import { dottedFields, type Fields } from './fields.js'
 
 /** One file, unit, user, disk or group of settings. Its kind and name identify it. */
 export interface Item {
@@ -38,7 +38,7 @@ const READABLE_BY_OTHERS = 0o044
 const SEARCHABLE_BY_OTHERS = 0o011
 const DROP_IN_PATH = /^\/etc\/systemd\/system\/([^/]+\.d\/[^/]+\.conf)$/
 
-const item = (kind: string, name: string, settings: object): Item => ({ kind, name, fields: fieldsOf(settings) })
+const item = (kind: string, name: string, settings: object): Item => ({ kind, name, fields: dottedFields(settings) })
 
 function ownerName(owner: Owner): string | undefined {
   if (owner?.name) return owner.name
@@ -96,7 +96,7 @@ const dropInItem = (name: string, contents: string): Item => ({
 /** Spec 2 skips an empty drop-in, so translation writes one as a file. */
 function asDropInIfEmpty(file: Item): Item {
   const name = DROP_IN_PATH.exec(file.name)?.[1]
-  const isPlain = isDeepStrictEqual(file.fields, fieldsOf({ ...NEW_FILE, overwrite: true }))
+  const isPlain = isDeepStrictEqual(file.fields, dottedFields({ ...NEW_FILE, overwrite: true }))
   return name && isPlain && contentsOf(file).length === 0 ? dropInItem(name, '') : file
 }
 
@@ -137,7 +137,7 @@ function storageItems(storage: Storage): Item[] {
 }
 
 /** Everything but the disks. */
-export function itemsOf(config: Config3): Item[] {
+export function machineItems(config: Config3): Item[] {
   // Whatever section is not named here is compared as it is, so that none can be overlooked.
   const { ignition, storage = {}, systemd, passwd, ...otherSections } = config
   const certificateAuthorities = ignition.security?.tls?.certificateAuthorities?.map((authority) =>

@@ -1,22 +1,33 @@
 // A served config as a machine: Ignition's part, and what the files that the server adds tell the first-boot daemon.
 import type { Config3 } from '../../schemas/ignition3.js'
-import { KEYS, machineConfig, type MachineConfig } from '../../schemas/kubernetes.js'
+import { KEYS, type MachineConfig, machineConfig, type MachineConfigSpec } from '../../schemas/kubernetes.js'
 import { SPECS } from '../../schemas/spec.js'
 import { digestOf } from '../core/digest.js'
 import { isError } from '../core/finding.js'
-import { canonical, isObject, parseObject, type JsonObject } from '../core/json.js'
+import { canonical, isObject, type JsonObject, parseObject } from '../core/json.js'
 import { failedWith, ok, type Result } from '../core/result.js'
-import { isConfig2, type Config } from '../ignition/config.js'
+import { type Config, isConfig2 } from '../ignition/config.js'
 import type { TranslationOptions } from '../ignition/context.js'
 import { translate } from '../ignition/index.js'
 import { ANNOTATIONS_PATH, CONTENT_PATH, ENCAPSULATED_PATH } from '../render/added-files.js'
-import { fieldsOf } from './fields.js'
-import { contentsOf, diskItems, itemsOf, type Item } from './items.js'
+import { dottedFields } from './fields.js'
+import { contentsOf, diskItems, type Item, machineItems } from './items.js'
 
 export interface Machine {
   items: Item[]
   /** The rendered MachineConfig that the config embeds. A bare Ignition config has none. */
   rendered?: MachineConfig
+}
+
+export type SideKind = 'manifests' | 'ignition-file' | 'our-server' | 'go-server'
+
+/** What one side has for a pool. */
+export interface PoolSide {
+  kind: SideKind
+  /** Undefined if this side has no such pool. */
+  machine: Machine | undefined
+  /** The spec of the pool's rendered config, as the operator has it. */
+  renderedSpec: MachineConfigSpec | undefined
 }
 
 const CONFIG_NAME_KEYS: string[] = [KEYS.currentConfig, KEYS.desiredConfig, KEYS.firstPivotConfig]
@@ -45,12 +56,15 @@ function currentConfigItem(
 ): Item {
   const names = Object.fromEntries(CONFIG_NAME_KEYS.map((key) => [key, annotations[key]]))
   const configDigest = rendered && digestOf(rendered.spec?.config ?? {})
-  return { ...CURRENT_CONFIG, fields: fieldsOf({ ...names, configDigest, isEncapsulated: encapsulated !== undefined }) }
+  return {
+    ...CURRENT_CONFIG,
+    fields: dottedFields({ ...names, configDigest, isEncapsulated: encapsulated !== undefined }),
+  }
 }
 
 function annotationsItem(annotations: JsonObject): Item {
   const others = Object.entries(annotations).filter(([key]) => !CONFIG_NAME_KEYS.includes(key))
-  return { kind: 'annotations', name: 'of the node', fields: fieldsOf(Object.fromEntries(others)) }
+  return { kind: 'annotations', name: 'of the node', fields: dottedFields(Object.fromEntries(others)) }
 }
 
 /** A MachineConfig's spec without the defaults that the operator writes out. */
@@ -65,7 +79,7 @@ function settingsItem(embedded: JsonObject): Item {
   return {
     kind: 'settings',
     name: 'of the MachineConfig',
-    fields: fieldsOf({ ...spec, config: undefined }),
+    fields: dottedFields({ ...spec, config: undefined }),
   }
 }
 
@@ -96,5 +110,5 @@ export function machineOf(config: Config, options: TranslationOptions): Result<M
   const withoutDisks = { ...config, storage: { ...config.storage, disks: undefined } } as Config
   const newest = inNewestSpec(withoutDisks, options)
   if (!newest.ok) return newest
-  return ok(withServerFilesOpened([...disks, ...itemsOf(newest.value)]))
+  return ok(withServerFilesOpened([...disks, ...machineItems(newest.value)]))
 }

@@ -4,12 +4,11 @@ import type { Spec } from '../../schemas/spec.js'
 import type { Finding } from '../core/finding.js'
 import { changesTheOperatorRefuses } from '../machineconfig/running-pool.js'
 import { allowancesFor } from './allowances.js'
-import { changesBetween, type Change } from './changes.js'
-import type { Disclosure } from './secrets.js'
+import { type Change, changesBetween } from './changes.js'
 import { withoutEmptyFields } from './fields.js'
 import type { Item } from './items.js'
-import { CURRENT_CONFIG, withoutDefaults } from './machine.js'
-import type { PoolSide } from './pool-side.js'
+import { CURRENT_CONFIG, type PoolSide, withoutDefaults } from './machine.js'
+import type { Disclosure } from './secrets.js'
 
 export interface PoolDiff {
   /** Undefined when two bare Ignition configs are compared. */

@@ -1,7 +1,7 @@
 // What a difference may show. It often ends up in a pull request or a CI log.
+import { createHash } from 'node:crypto'
 import type { FieldValue } from './fields.js'
 import type { Item } from './items.js'
-import { sshKeyOf } from './ssh-keys.js'
 
 /** `harmless` shows only what is known to hold no secret, and `text` all but what is known to be one. */
 export type Disclosure = 'harmless' | 'text' | 'secrets'
@@ -87,10 +87,18 @@ export function disclosureFor(item: Item, contents: Buffer): Disclosure {
   return item.kind === 'file' && HARMLESS_PATHS.some((pattern) => pattern.test(item.name)) ? 'harmless' : 'text'
 }
 
+/** The data of every key begins with the length of its type's name, which is AAAA in base64. */
+const SSH_TYPE_DATA_AND_COMMENT = /(?<=^|\s)([\w@.-]{1,64})[ \t]+(AAAA[A-Za-z\d+/]+=*)(?:[ \t]+(.*))?$/
+const LENGTH_BYTES = 4
+
+/** A line of authorized_keys, with the fingerprint that `ssh-keygen -l` prints. */
 function sshKeyText(line: string): string {
-  const key = sshKeyOf(line)
-  if (!key) return HIDDEN
-  return [key.hasOptions && '(options hidden)', key.type, key.fingerprint, key.comment].filter(Boolean).join(' ')
+  const match = SSH_TYPE_DATA_AND_COMMENT.exec(line.trim())
+  const [, type = '', data = '', comment = ''] = match ?? []
+  const bytes = Buffer.from(data, 'base64')
+  if (!match || bytes.toString('latin1', LENGTH_BYTES, LENGTH_BYTES + type.length) !== type) return HIDDEN
+  const digest = createHash('sha256').update(bytes).digest('base64').replaceAll('=', '')
+  return [match.index > 0 && '(options hidden)', type, `SHA256:${digest}`, comment].filter(Boolean).join(' ')
 }
 
 function harmlessKernelArgument(argument: string): string {

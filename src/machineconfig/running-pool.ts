@@ -1,6 +1,6 @@
 // Ignition runs only at the first boot. The operator refuses a later change that the daemon cannot apply.
 import { isDeepStrictEqual } from 'node:util'
-import type { MachineConfigSpec } from '../../schemas/kubernetes.js'
+import type { MachineConfigSpec, Pool } from '../../schemas/kubernetes.js'
 import { type Finding, finding } from '../core/finding.js'
 import { canonical, valueAt } from '../core/json.js'
 import type { Release } from '../core/release.js'
@@ -81,4 +81,14 @@ export function changesTheOperatorRefuses(
     const place = { path: ['spec', ...field.split('.')] }
     return finding('warning', 'not-reconcilable', `on a running pool, the operator refuses ${change}`, place, remedy)
   })
+}
+
+const COUNT_OR_PERCENTAGE = /^(-?\d+)(%)?$/
+
+/** A count, or a percentage rounded down, and at least 1. Undefined if it is neither. */
+export function maxUnavailableOf({ spec }: Pool, total: number): number | undefined {
+  const [, number, percent] = COUNT_OR_PERCENTAGE.exec(String(spec?.maxUnavailable ?? 1)) ?? []
+  if (number === undefined) return undefined
+  const count = percent ? Math.floor((Number(number) * total) / 100) : Number(number)
+  return Math.max(1, count)
 }

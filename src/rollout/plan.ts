@@ -2,6 +2,7 @@ import { KEYS, type Pool } from '../../schemas/kubernetes.js'
 import { isDegraded, isSettled, isUpdated, targetOf } from '../cluster/membership.js'
 import type { NodeFacts } from '../cluster/nodes.js'
 import { isControlPlane } from '../machineconfig/objects.js'
+import { maxUnavailableOf } from '../machineconfig/running-pool.js'
 
 /** Where a rollout stands, from the nodes alone. Keeping no other state is what lets it be interrupted. */
 export interface Plan {
@@ -24,17 +25,8 @@ export interface Plan {
 const ZONE_LABELS = ['topology.kubernetes.io/zone', 'failure-domain.beta.kubernetes.io/zone']
 /** It sorts after every name of a zone. */
 const NO_ZONE = '~'
-const COUNT_OR_PERCENTAGE = /^(-?\d+)(%)?$/
 
 export const pauseCommand = (pool: string): string => `oc patch mcp ${pool} --type merge -p '{"spec":{"paused":true}}'`
-
-/** A count, or a percentage rounded down, and at least 1. Undefined if it is neither. */
-function maxUnavailableOf({ spec }: Pool, total: number): number | undefined {
-  const [, number, percent] = COUNT_OR_PERCENTAGE.exec(String(spec?.maxUnavailable ?? 1)) ?? []
-  if (number === undefined) return undefined
-  const count = percent ? Math.floor((Number(number) * total) / 100) : Number(number)
-  return Math.max(1, count)
-}
 
 /** Why this pool is not ours to move, if it is not. `layeredPools` are those that have a MachineOSConfig. */
 export function whyNotRollOut(pool: Pool, layeredPools: string[]): string | undefined {
