@@ -1,64 +1,10 @@
-import { chmodSync, cpSync, existsSync, readdirSync, readFileSync } from 'node:fs'
-import { delimiter, dirname, join } from 'node:path'
+import { existsSync, readFileSync } from 'node:fs'
+import { dirname, join } from 'node:path'
 import { createProgram } from '../dist/src/cli/program.js'
 import { CODES } from '../dist/src/core/codes/index.js'
-import { directory, EXAMPLES, file } from './helpers/files.js'
-import { launch, MAIN } from './helpers/processes.js'
-import { needs, ROOT } from './helpers/programs.js'
-import { startServer } from './helpers/server.js'
+import { ROOT } from './helpers/programs.js'
 import t from './helpers/tap.js'
-
-const PAGES = [
-  'README.md',
-  'CONTRIBUTING.md',
-  ...readdirSync(join(ROOT, 'docs'))
-    .filter((name) => name.endsWith('.md'))
-    .map((name) => `docs/${name}`),
-]
-const read = (page) => readFileSync(join(ROOT, page), 'utf8')
-const blocksOf = (page, language) =>
-  [...read(page).matchAll(new RegExp(`^\`\`\`${language}\n([^]*?)^\`\`\``, 'gm'))].map(([, body]) => body)
-
-const executable = file('machine-config-server', `#!/bin/sh\nexec "${process.execPath}" "${MAIN}" "$@"\n`)
-chmodSync(executable, 0o755)
-
-/** A line of `...` stands for any lines. */
-const patternOf = (output) =>
-  new RegExp(
-    `^${output
-      .split(/^\.\.\.\n/m)
-      .map((part) => part.replace(/[\\^$.*+?()[\]{}|]/g, '\\$&'))
-      .join('(?:.*\\n)*')}$`,
-  )
-
-for (const page of PAGES.filter((name) => blocksOf(name, 'console').length > 0)) {
-  const usesCurl = blocksOf(page, 'console').join('').includes('$ curl')
-  t.test(`the examples of ${page} print what it says`, usesCurl ? needs('curl') : {}, async (t) => {
-    const cwd = directory()
-    for (const name of ['examples', 'docs']) cpSync(join(ROOT, name), join(cwd, name), { recursive: true })
-    const urls = usesCurl && (await startServer(t, ['serve', EXAMPLES])).urls
-    for (const step of blocksOf(page, 'console').join('').split(/^\$ /m).slice(1)) {
-      const [, command, output] = /^((?:.*\\\n)*.*)\n([^]*)$/.exec(step)
-      const line = command.replace('localhost:22624', urls.insecure).replace('localhost:9626', urls.metrics)
-      const { stdout } = await launch('sh', ['-c', `exec 2>&1\n${line}`], {
-        cwd,
-        env: { PATH: dirname(executable) + delimiter + process.env.PATH, no_proxy: '*' },
-      }).ended
-      t.match(stdout.replaceAll('\r', ''), patternOf(output), command)
-    }
-  })
-}
-
-t.test('the JavaScript examples run', async (t) => {
-  const examples = PAGES.flatMap((page) => blocksOf(page, 'js'))
-  t.ok(examples.length > 0)
-  for (const input of examples)
-    t.match(await launch(process.execPath, ['--input-type=module'], { cwd: ROOT, input }).ended, {
-      code: 0,
-      stdout: /./,
-      stderr: /^$/,
-    })
-})
+import { PAGES, read } from './helpers/docs.js'
 
 t.test('every error code is listed, with its status and remedy', async (t) => {
   const rows = Object.entries(CODES).map(

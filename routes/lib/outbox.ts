@@ -16,10 +16,20 @@ const STOPPING = problem('not-ready', 'the server is stopping')
 
 const lengthOf = (chunks: readonly Buffer[]): number => chunks.reduce((sum, { length }) => sum + length, 0)
 
-function* slicesOf(chunks: readonly Buffer[], sliceBytes: number): Generator<Buffer, undefined> {
+/** A host's answer has many chunks, so a slice may have pieces of several. */
+function* slicesOf(chunks: readonly Buffer[], sliceBytes: number): Generator<Buffer[], undefined> {
+  let pieces: Buffer[] = []
   for (const chunk of chunks) {
-    for (let start = 0; start < chunk.length; start += sliceBytes) yield chunk.subarray(start, start + sliceBytes)
+    for (let rest = chunk; rest.length > 0;) {
+      const room = sliceBytes - lengthOf(pieces)
+      pieces.push(rest.subarray(0, room))
+      rest = rest.subarray(room)
+      if (lengthOf(pieces) < sliceBytes) continue
+      yield pieces
+      pieces = []
+    }
   }
+  yield pieces
 }
 
 /** Writes each slice when the kernel has taken the one before it. The result is kept up to date. */
@@ -30,17 +40,20 @@ function writeInSlices(response: ServerResponse, chunks: readonly Buffer[]): Del
   const delivery = { bytes: 0, complete: false }
 
   function writeNext(): void {
-    const slice = slices.next().value ?? Buffer.alloc(0)
-    const isLast = delivery.bytes + slice.length === length
+    const pieces = slices.next().value ?? []
+    const isLast = delivery.bytes + lengthOf(pieces) === length
     const onWritten = (error?: Error | null): void => {
       // Node also calls back, without an error, for bytes that were dropped with their connection.
       if (error || socket.destroyed || socket.errored) return
-      delivery.bytes += slice.length
+      delivery.bytes += lengthOf(pieces)
       if (isLast) delivery.complete = true
       else writeNext()
     }
-    if (isLast) response.end(slice, onWritten)
-    else response.write(slice, onWritten)
+    // Node joins the writes of one tick into one system call.
+    for (const piece of pieces.slice(0, -1)) response.write(piece)
+    const lastPiece = pieces.at(-1) ?? Buffer.alloc(0)
+    if (isLast) response.end(lastPiece, onWritten)
+    else response.write(lastPiece, onWritten)
   }
 
   writeNext()

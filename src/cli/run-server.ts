@@ -1,5 +1,6 @@
 import { closeSync, constants, createWriteStream, openSync, writeFileSync } from 'node:fs'
 import type { Writable } from 'node:stream'
+import { setFlagsFromString } from 'node:v8'
 import type { Level, Logger } from 'pino'
 import type { TlsProfile } from '../../schemas/kubernetes.js'
 import { UserError } from '../core/errors.js'
@@ -131,6 +132,8 @@ function endWithoutLog(stream: Writable): void {
 /** Serves until it is told to stop. */
 export async function runServer(flags: ServerFlags, open: (log: Logger) => Promise<Mode>): Promise<void> {
   checkServerFlags(flags)
+  // V8 lets the heap grow fourfold between collections, with which the benchmark's 2,000 hosts miss their 220 MiB.
+  setFlagsFromString('--heap-growing-percent=30')
   const stream = logStream()
   const sink = new LogSink(stream)
   const log = createLog(levelOf(flags), sink)

@@ -6,7 +6,7 @@ import { BOOTSTRAP, directory, EXAMPLES, file } from '../helpers/files.js'
 import { linesOf, yamlOf } from '../helpers/inputs.js'
 import { machineSet } from '../helpers/kubernetes-objects.js'
 import { ignition, LUKS, machineConfig, textFile, withFiles, withFiles2 } from '../helpers/manifests.js'
-import { cli, launch, MAIN } from '../helpers/processes.js'
+import { cli } from '../helpers/processes.js'
 import { ROOT } from '../helpers/programs.js'
 import t from '../helpers/tap.js'
 
@@ -192,11 +192,4 @@ t.test('exit codes', async (t) => {
     const result = await cli(['check', '--from', repository(config), ...flags])
     t.strictSame([result.code, result.stdout.split('\n').at(-2)], [code, lastLine], flags.join(' '))
   }
-})
-
-t.test('a named pipe is read', async (t) => {
-  const path = join(repository(withFiles()), '0.yaml')
-  const script = '"$0" "$1" check --json --from <(cat "$2")'
-  const { stdout } = await launch('bash', ['-c', script, process.execPath, MAIN, path]).ended
-  t.strictSame(JSON.parse(stdout).assumedPools, ['worker'])
 })

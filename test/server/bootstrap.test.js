@@ -6,7 +6,7 @@ import { parse } from 'yaml'
 import { certificate } from '../helpers/certificates.js'
 import { BOOTSTRAP, directory, write } from '../helpers/files.js'
 import { ANNOTATIONS, CONTENT, ENCAPSULATED, GROUP, jsonOf, textOf } from '../helpers/manifests.js'
-import { cli, launchCli } from '../helpers/processes.js'
+import { cli, inProcess } from '../helpers/processes.js'
 import {
   accepting,
   bootstrapArgs,
@@ -100,7 +100,7 @@ t.test('files may appear, break and change after the start', async (t) => {
 
 t.test("the Go server's flags are taken on either side of the command", async (t) => {
   const [command, ...flags] = bootstrapArgs(BOOTSTRAP, tls)
-  const server = launchCli([
+  const server = (await inProcess()).startInProcess([
     '-v=2',
     '--payload-version',
     'bootstrap',

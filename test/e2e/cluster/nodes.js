@@ -4,7 +4,7 @@ import { file } from '../../helpers/files.js'
 import { testWithCluster } from '../../helpers/kubernetes.js'
 import { daemonAnnotations, node } from '../../helpers/kubernetes-objects.js'
 import { controllerConfig, GROUP, machineConfig, renderedPool, withFiles } from '../../helpers/manifests.js'
-import { launchCli } from '../../helpers/processes.js'
+import { cli, inProcess } from '../../helpers/processes.js'
 import { NEW_NODE } from '../../helpers/server.js'
 import t from '../../helpers/tap.js'
 import { until } from '../../helpers/wait.js'
@@ -23,8 +23,10 @@ testWithCluster(t, 'nodes', async (t, cluster) => {
     pausedPool('worker'),
   )
   const server = await cluster.serve(t, 'ours', '--payload-version=4.21.0')
-  const start = (...args) => launchCli(args, { env: { KUBECONFIG: cluster.kubeconfigs.admin } })
-  const run = (...args) => start(...args).ended
+  const { startInProcess } = await inProcess()
+  const kubeconfig = `--kubeconfig=${cluster.kubeconfigs.admin}`
+  const start = (...args) => startInProcess([...args, kubeconfig])
+  const run = (...args) => cli([...args, kubeconfig])
   const annotate = (name, annotations) => cluster.patch('Node', name, { metadata: { annotations } })
   const holdOn = async (name) => (await cluster.get('Node', name)).metadata.annotations[HOLD]
   const reportWith = (accepts) =>

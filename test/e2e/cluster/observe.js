@@ -59,7 +59,7 @@ testWithCluster(t, "following the stock server's logs", async (t, cluster) => {
   await t.test('check answers from the logs, with nothing installed, and writes nothing', async (t) => {
     const { spec2, usage } = await check()
     t.strictSame([spec2.answer, usage.watchedSince, spec2Count(usage)], ['yes', iso(BEGAN), 1])
-    await t.rejects(record(), { status: 404 })
+    t.equal((await cluster.get('ConfigMap', USAGE)).data, undefined)
   })
 
   let observer = await cluster.observe(t, RETIRING, { ownProcess: true })
