@@ -14,7 +14,7 @@ t.test('kill -9 during writes leaves a record that opens', async (t) => {
     const server = await serve(t, ['--state-dir', state])
     // The first change in the directory is the start of a write.
     const watcher = watch(state, () => server.child.kill('SIGKILL'))
-    await server.get(WORKER, OLD_NODE).catch(() => undefined)
+    await server.get('/config/worker', OLD_NODE).catch(() => undefined)
     await server.ended
     watcher.close()
     const after = recordIn(state).entries[0]?.count ?? 0
