@@ -121,7 +121,7 @@ metadata:
   namespace: openshift-machine-api
 rules:
   - apiGroups: [machine.openshift.io]
-    resources: [machinesets, controlplanemachinesets]
+    resources: [machinesets, controlplanemachinesets, machines]
     verbs: [list, watch]
   - apiGroups: [metal3.io]
     resources: [baremetalhosts]

@@ -183,6 +183,24 @@ spec:
             runbook: docs/runbook.md#mcsmachineconfigretired
     - name: mcs-nodes
       rules:
+        - alert: MCSBootSourceFailing
+          expr: max by (namespace, kind, name) (mcs_boot_source{verdict="failing"}) > 0
+          for: 5m
+          labels:
+            severity: warning
+          annotations:
+            summary: A new machine of {{ $labels.kind }} {{ $labels.name }} would not join the cluster.
+            description: The /status page gives the reason and its remedy.
+            runbook: docs/runbook.md#mcsbootsourcefailing
+        - alert: MCSBootSourceExpiring
+          expr: max by (namespace) (mcs_findings{code="boot-source-expiring"}) > 0
+          for: 5m
+          labels:
+            severity: warning
+          annotations:
+            summary: A certificate that new machines need expires within 90 days.
+            description: The /status page names the certificate, the date and the boot sources.
+            runbook: docs/runbook.md#mcsbootsourceexpiring
         - alert: MCSHoldTooOld
           expr: max by (namespace, pool) (mcs_findings{code="hold-too-old"}) > 0
           for: 5m

@@ -50,3 +50,13 @@ export function showFindingsOrStop(findings: Finding[], strict?: boolean): void 
   for (const found of shown) warn(worded(found))
   if (shown.some(isError)) throw new UserError('')
 }
+
+/** A line for each step that a machine takes, with its remedy below it. */
+export function stepsText(steps: { step: string; state: string; detail: string; remedy?: string }[]): string {
+  return table(
+    steps.flatMap(({ step, state, detail, remedy }) => [
+      [state, step, detail.replaceAll('\n', '\\n')],
+      ...(remedy ? [['', '', remedy]] : []),
+    ]),
+  )
+}

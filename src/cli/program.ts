@@ -19,6 +19,8 @@ const COMMANDS: Record<string, () => Promise<Command>> = {
   check: async () => (await import('./commands/check.js')).checkCommand(),
   diff: async () => (await import('./commands/diff.js')).diffCommand(),
   stub: async () => (await import('./commands/stub.js')).stubCommand(),
+  probe: async () => (await import('./commands/probe.js')).probeCommand(),
+  why: async () => (await import('./commands/why.js')).whyCommand(),
   export: async () => (await import('./commands/export.js')).exportCommand(),
   hold: async () => (await import('./commands/hold.js')).holdCommand(),
   unhold: async () => (await import('./commands/hold.js')).unholdCommand(),

@@ -61,7 +61,7 @@ const providerValue = z.object({
 })
 
 /** A Machine, or the template of one. */
-export const machineTemplate = z.object({
+const machineTemplate = z.object({
   metadata: z.object({ labels: textMap }).optional(),
   spec: z.object({ providerSpec: z.object({ value: providerValue.optional() }).optional() }).optional(),
 })
@@ -101,7 +101,7 @@ function bootingOf(value: z.infer<typeof providerValue> = {}): Booting {
 }
 
 /** How a Machine boots, or one that is made from this template. */
-export const bootingOfMachine = ({ metadata, spec }: z.infer<typeof machineTemplate> = {}): Booting =>
+const bootingOfMachine = ({ metadata, spec }: z.infer<typeof machineTemplate> = {}): Booting =>
   metadata?.labels?.[WINDOWS_LABEL] === 'Windows' ? {} : bootingOf(spec?.providerSpec?.value)
 
 function bootingOfSet({ spec, status }: z.infer<typeof machineSet>): Booting & Pick<BootSource, 'replicas'> {
@@ -120,19 +120,22 @@ function bootSources<Schema extends z.ZodType>(
   kind: string,
   schema: Schema,
   booting: (object: z.output<Schema>) => Booting,
-): ApiResource<BootSource> {
-  function read(located: Located): Result<BootSource> {
+): ApiResource<BootSource> & { sourceOf: (located: Located) => BootSource } {
+  function sourceOf(located: Located): BootSource {
     const checked = checkedBy(schema)(located)
     const name = identityOf(located.object).name ?? '(no name)'
-    return ok({ kind, name, ...(checked.ok ? booting(checked.value) : { unknown: 'its spec cannot be read' }) })
+    return { kind, name, ...(checked.ok ? booting(checked.value) : { unknown: 'its spec cannot be read' }) }
   }
-  return { apiVersion, kind, namespace: MACHINE_API_NAMESPACE, read, optional: `${kind}s are not checked` }
+  return { apiVersion, kind, namespace: MACHINE_API_NAMESPACE, sourceOf, read: (located) => ok(sourceOf(located)), optional: `${kind}s are not checked` }
 }
+
+export const MACHINE_SOURCES = bootSources('machine.openshift.io/v1beta1', 'Machine', machineTemplate, bootingOfMachine)
+export const HOST_SOURCES = bootSources('metal3.io/v1alpha1', 'BareMetalHost', bareMetalHost, bootingOfHost)
 
 const KINDS_THAT_BOOT = [
   bootSources('machine.openshift.io/v1beta1', 'MachineSet', machineSet, bootingOfSet),
   bootSources('machine.openshift.io/v1', 'ControlPlaneMachineSet', machineSet, bootingOfSet),
-  bootSources('metal3.io/v1alpha1', 'BareMetalHost', bareMetalHost, bootingOfHost),
+  HOST_SOURCES,
 ]
 
 function valueIn(located: Located, key: string): string | undefined {

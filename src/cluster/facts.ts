@@ -3,6 +3,7 @@ import { nameOf } from '../core/release.js'
 import { type Objects, whyIncomplete } from '../kubernetes/objects.js'
 import { kubernetesOf } from '../machineconfig/releases.js'
 import { type BootSources, readBootSources } from './boot-sources.js'
+import { type MachineFacts, MACHINES } from './machines.js'
 import { type Fleet, NODES } from './nodes.js'
 import { givenRelease, type OperatorFacts, readOperator, readRelease, type RunningRelease } from './operators.js'
 
@@ -13,6 +14,8 @@ export interface ClusterFacts extends RunningRelease {
   operator: OperatorFacts
   /** Undefined without a cluster. */
   bootSources?: BootSources
+  /** Those that are provisioned, and have no Node yet. */
+  machinesWithoutNode?: MachineFacts[]
 }
 
 export interface FactOptions {
@@ -58,11 +61,13 @@ async function readFleet(objects: Objects, running: RunningRelease): Promise<Fle
 export async function readClusterFacts(objects: Objects, options: FactOptions): Promise<ClusterFacts> {
   const { origin } = objects
   const reading = readRelease(objects, options.payloadVersion)
-  const [running, fleet, operator, bootSources] = await Promise.all([
+  const [running, fleet, operator, bootSources, machines] = await Promise.all([
     reading,
     origin === 'repository' ? NO_CLUSTER : reading.then((known) => readFleet(objects, known)),
     origin === 'repository' ? factsWithoutCluster().operator : readOperator(objects),
     readBootSources(objects, options.readsServingSecret ?? false),
+    objects.list(MACHINES),
   ])
-  return { origin, ...running, fleet, operator, bootSources }
+  const machinesWithoutNode = machines.items.filter(({ phase, node }) => phase === 'Provisioned' && node === undefined)
+  return { origin, ...running, fleet, operator, bootSources, machinesWithoutNode }
 }

@@ -5,6 +5,8 @@ export const LIMITS = {
   fileBytes: 16 * MIB,
   /** What is kept of a must-gather that is read as an archive. */
   archiveBytes: 1024 * MIB,
+  /** What is read of a server's answer. */
+  answerBytes: 128 * MIB,
   nesting: 64,
   yamlTokens: 2_000_000,
   jsonValues: 1_000_000,

@@ -1,13 +1,13 @@
 import { VERSION } from './version.js'
 
-const DIFF_PRODUCT = 'machine-config-server-diff/'
+const OWN_COMMAND = /^machine-config-server-(diff|probe)\//
 const IGNITION_2_0 = /^Ignition\/v?2\.0\.[01](?![\d.])/
 
-/** What `diff` sends as its User-Agent. */
-export const DIFF_AGENT = `${DIFF_PRODUCT}${VERSION}`
+export const DIFF_AGENT = `machine-config-server-diff/${VERSION}`
+export const PROBE_AGENT = `machine-config-server-probe/${VERSION}`
 
-/** A request from any release of `diff` is an admin looking. It never counts as use, and raises no alert. */
-export const isDiffAgent = (agent: string): boolean => agent.startsWith(DIFF_PRODUCT)
+/** A request from any release of `diff` or `probe` is an admin looking. It never counts as use, and raises no alert. */
+export const isDiffAgent = (agent: string): boolean => OWN_COMMAND.test(agent)
 
 export const isIgnitionAgent = (agent: string): boolean => agent.startsWith('Ignition/')
 

@@ -43,19 +43,19 @@ const readWhole = promisify(readFile)
 const unreadable = (file: string, message: string, remedy?: string): FileFailure =>
   failed(finding('error', 'unreadable', message, { file, path: [] }, remedy))
 
-export function tooLarge(file: string): FileFailure {
-  const message = `is larger than the limit of ${LIMITS.fileBytes / MIB} MiB`
+export function tooLarge(file: string, limit: number = LIMITS.fileBytes): FileFailure {
+  const message = `is larger than the limit of ${limit / MIB} MiB`
   return failed(finding('error', 'too-large', message, { file, path: [] }))
 }
 
 /** Reads a file, a pipe, or a stream under that name, up to the size limit. */
-export async function readContents(file: string, stream: Readable = createReadStream(file)): Promise<Contents> {
+export async function readContents(file: string, stream: Readable = createReadStream(file), limit: number = LIMITS.fileBytes): Promise<Contents> {
   const chunks: Buffer[] = []
   let size = 0
   try {
     for await (const chunk of stream as AsyncIterable<Buffer>) {
       size += chunk.length
-      if (size > LIMITS.fileBytes) return tooLarge(file)
+      if (size > limit) return tooLarge(file, limit)
       chunks.push(chunk)
     }
     return ok(Buffer.concat(chunks))

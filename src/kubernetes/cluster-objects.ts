@@ -62,9 +62,9 @@ function collectionOf<T>(resource: ApiResource<unknown>, project: (object: ApiOb
   return { path: pathOf(resource), query, project, optional, isPolled: pollKey !== undefined }
 }
 
-function gapOf(error: unknown, { optional }: ApiResource<unknown>): Gap | undefined {
-  if (optional && hasStatus(error, 404)) return undefined
-  return { cause: optional && hasStatus(error, 403) ? 'forbidden' : 'failed', why: causeOf(error) }
+function gapOf(error: unknown, { optional, isOnEveryCluster }: ApiResource<unknown>): Gap | undefined {
+  if (optional && !isOnEveryCluster && hasStatus(error, 404)) return undefined
+  return { cause: optional && hasStatus(error, 403, 404) ? 'forbidden' : 'failed', why: causeOf(error), error }
 }
 
 function versionedMetadataOf(object: ApiObject): { meta: Metadata; version: string } {
@@ -124,20 +124,29 @@ function objectsOf(api: Api, list: List): Objects {
   }
 }
 
-/** Each list is a call. An object that is asked for by its name needs only the right to get it. */
+async function listOnce<T>(api: Api, collection: Collection<T>): Promise<T[]> {
+  const { path, project, query } = collection
+  const { items } = await api.list(path, project, { query, headers: acceptFor(collection, 'PartialObjectMetadataList') })
+  return [...items.values()]
+}
+
+/** A role may let its user get an object by name, or only list it by name, as a watch needs. */
+async function getOnce<T>(api: Api, collection: Collection<T>, name: string): Promise<T[]> {
+  try {
+    const object = await api.find(`${collection.path}/${encodeURIComponent(name)}`)
+    return object ? [collection.project(object)] : []
+  } catch (error) {
+    if (hasStatus(error, 403)) return listOnce(api, collection)
+    throw error
+  }
+}
+
+/** Each list is a call. */
 export const readCluster = (api: Api): Objects =>
   objectsOf(api, async (collection, resource) => {
-    const { path, project, query } = collection
+    const { name } = resource
     try {
-      if (resource.name !== undefined) {
-        const object = await api.find(pathOf(resource, resource.name))
-        return { values: object ? [project(object)] : [] }
-      }
-      const { items } = await api.list(path, project, {
-        query,
-        headers: acceptFor(collection, 'PartialObjectMetadataList'),
-      })
-      return { values: [...items.values()] }
+      return { values: await (name === undefined ? listOnce(api, collection) : getOnce(api, collection, name)) }
     } catch (error) {
       return { values: [], gap: gapOf(error, resource) }
     }

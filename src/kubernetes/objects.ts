@@ -6,7 +6,7 @@ import { checkSchema } from '../core/check-schema.js'
 import { UserError } from '../core/errors.js'
 import { describeSome, type Finding, finding, type Path, type Place } from '../core/finding.js'
 import { canonical, type JsonObject } from '../core/json.js'
-import { failed, failuresOf, type Result, valuesOf } from '../core/result.js'
+import { failed, failuresOf, ok, type Result, valuesOf } from '../core/result.js'
 import type { Api } from './api.js'
 import { fullNameOf, isTooDeep } from './unchecked.js'
 
@@ -40,6 +40,8 @@ export interface ApiResource<T> {
   read: (located: Located) => Result<T>
   /** Set if a cluster may lack or forbid it: what then goes without. */
   optional?: string
+  /** Every cluster has this kind, so a 404 does not show that it has no such objects. */
+  isOnEveryCluster?: boolean
   /** Set if no role can watch it. It is then listed again and again, and at once when this text changes. */
   pollKey?: string
 }
@@ -49,6 +51,8 @@ export interface Gap {
   /** `absent` is not among the files. `stale` was read once, and cannot be kept up to date. */
   cause: 'absent' | 'forbidden' | 'failed' | 'stale'
   why: string
+  /** The call's own error, for a caller that tries again. */
+  error?: unknown
 }
 
 export interface Listed<T> {
@@ -121,3 +125,11 @@ export function needed<T>(listed: Listed<T>): Listed<T> {
   if (listed.gap?.cause === 'failed') throw new UserError(`cannot read the cluster: ${listed.gap.why}`)
   return listed
 }
+
+/** A `read` that keeps only what `convert` makes of another's result. */
+export const mapped =
+  <Read, Kept>(read: (located: Located) => Result<Read>, convert: (value: Read, located: Located) => Kept) =>
+  (located: Located): Result<Kept> => {
+    const result = read(located)
+    return result.ok ? ok(convert(result.value, located)) : result
+  }

@@ -2,8 +2,11 @@
 import { X509Certificate } from 'node:crypto'
 import type { Resource } from '../../schemas/ignition-shared.js'
 import { describe, isError } from '../core/finding.js'
-import { type JsonObject, parseObject, valueAt } from '../core/json.js'
-import { minorOf } from '../core/specs.js'
+import { parseObject, valueAt } from '../core/json.js'
+import { ok } from '../core/result.js'
+import { isSpec2, minorOf } from '../core/specs.js'
+import { parseCertificates } from '../files/credentials.js'
+import type { Config } from '../ignition/config.js'
 import { parse } from '../ignition/index.js'
 import { isDataUrl } from '../ignition/inline.js'
 import { fieldsOf, itemsOf } from '../kubernetes/unchecked.js'
@@ -27,33 +30,48 @@ export interface Pointer {
   authorities: (X509Certificate[] | undefined)[]
 }
 
-const PEM_CERTIFICATE = /-----BEGIN CERTIFICATE-----[^-]*-----END CERTIFICATE-----/g
+/** A spec 3 Ignition fails on anything after the last block, even an empty line. */
+const ENDS_WITH_A_BLOCK = /-----END CERTIFICATE-----[ \t]*\r?\n?$/
+const START_OF_A_BLOCK = /^-----BEGIN (.*?)-----/gm
 const POOL_IN_PATH = /^\/config\/([^/]+)$/
 const BRACKETS = /^\[|\]$/g
 
-/** The certificates of a PEM text, without any that cannot be parsed. */
-export function certificatesIn(pem: Buffer | string): X509Certificate[] {
-  return [...pem.toString().matchAll(PEM_CERTIFICATE)].flatMap(([block]) => {
-    try {
-      return [new X509Certificate(block)]
-    } catch {
-      return []
-    }
-  })
+/** None unless all that the PEM text holds can be parsed. */
+export const certificatesIn = (pem: Buffer | string): X509Certificate[] =>
+  parseCertificates(ok(Buffer.from(pem)), '').value ?? []
+
+/** Whether Ignition takes these bytes as an entry of `certificateAuthorities`. If not, the boot ends. */
+export function isUsableAuthority(bytes: Buffer, spec: string): boolean {
+  const pem = bytes.toString()
+  const kinds = [...pem.matchAll(START_OF_A_BLOCK)].map(([, kind]) => kind)
+  if (kinds[0] !== 'CERTIFICATE' || certificatesIn(pem).length === 0) return false
+  return isSpec2(spec) || (kinds.every((kind) => kind === 'CERTIFICATE') && ENDS_WITH_A_BLOCK.test(pem))
 }
 
-function targetOf(source: unknown): PointerTarget[] {
-  const url = typeof source === 'string' && URL.canParse(source) ? new URL(source) : undefined
+export const NOT_PEM =
+  'an entry of certificateAuthorities is not a PEM file of certificates alone, with nothing after the last'
+
+/** The configs that this one has Ignition fetch. One that replaces it is the only one. */
+export function referencesOf({ ignition }: Config): Resource[] {
+  const { merge, append, replace } = fieldsOf(ignition.config)
+  const references = itemsOf(fieldsOf(replace).source ? [replace] : (merge ?? append))
+  return references as Resource[]
+}
+
+export const authoritiesIn = ({ ignition }: Config): Resource[] => ignition.security?.tls?.certificateAuthorities ?? []
+
+export const hostOf = (url: URL): string => url.hostname.replace(BRACKETS, '')
+
+function targetOf({ source = '' }: Resource): PointerTarget[] {
+  const url = URL.canParse(source) ? new URL(source) : undefined
   if (!url || url.protocol === 'data:') return []
   const isWeb = ['http:', 'https:'].includes(url.protocol)
   const pool = isWeb ? POOL_IN_PATH.exec(url.pathname)?.[1] : undefined
-  return [{ host: url.hostname.replace(BRACKETS, ''), isSecure: url.protocol === 'https:', pool }]
+  return [{ host: hostOf(url), isSecure: url.protocol === 'https:', pool }]
 }
 
-function certificatesOf(entry: JsonObject): X509Certificate[] | undefined {
-  if (typeof entry.source !== 'string' || !isDataUrl(entry.source)) return undefined
-  return certificatesIn(decodedBytes([entry as Resource]).value ?? '')
-}
+const inlineBytesOf = (entry: Resource): Buffer | undefined =>
+  isDataUrl(entry.source ?? '') ? (decodedBytes([entry]).value ?? Buffer.alloc(0)) : undefined
 
 /** Undefined unless the text is JSON that declares an Ignition spec. */
 export function readPointer(json: string): Pointer | undefined {
@@ -63,12 +81,13 @@ export function readPointer(json: string): Pointer | undefined {
   if (!spec) return undefined
   const { config, findings } = parse(written)
   const error = findings.find(isError)
-  const references = fieldsOf(config?.ignition.config)
-  const sources = itemsOf([references.merge, references.append, references.replace].flat()).map(({ source }) => source)
+  const authorities = config ? authoritiesIn(config).map(inlineBytesOf) : []
+  const hasBadAuthority = authorities.some((bytes) => bytes && !isUsableAuthority(bytes, spec))
+  const ofAuthorities = hasBadAuthority ? NOT_PEM : undefined
   return {
     spec,
-    invalid: error && describe(error),
-    targets: sources.flatMap(targetOf),
-    authorities: itemsOf(config?.ignition.security?.tls?.certificateAuthorities).map(certificatesOf),
+    invalid: error ? describe(error) : ofAuthorities,
+    targets: config ? referencesOf(config).flatMap(targetOf) : [],
+    authorities: authorities.map((bytes) => bytes && certificatesIn(bytes)),
   }
 }

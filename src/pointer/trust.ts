@@ -1,6 +1,7 @@
 // Whether Ignition, given a pointer config, would accept the server's certificate.
 import type { X509Certificate } from 'node:crypto'
 import { isIP } from 'node:net'
+import { type Finding, finding } from '../core/finding.js'
 import { isSpec2 } from '../core/specs.js'
 import { minuteOf } from '../core/wording.js'
 import type { Pointer } from './read.js'
@@ -19,6 +20,8 @@ export interface Objection {
   reason: string
   remedy: string
 }
+
+type Trusting = Pick<Pointer, 'spec' | 'authorities'>
 
 export interface Expiry {
   what: string
@@ -43,6 +46,9 @@ const SHOW_CERTIFICATE =
   `Run \`check\` as a user who may read the Secret machine-config-server-tls, on a must-gather, or with a dump of that Secret. ` +
   'Or try the pointer config with `probe`.'
 
+/** The extended key usages serverAuth and any. */
+const SERVER_USAGES = ['1.3.6.1.5.5.7.3.1', '2.5.29.37.0']
+
 const failing = (reason: string, remedy: string): Trust => ({ objection: { verdict: 'failing', reason, remedy } })
 const unknown = (reason: string, remedy: string): Trust => ({ objection: { verdict: 'unknown', reason, remedy } })
 
@@ -59,7 +65,7 @@ const lastToExpire = (certificates: X509Certificate[]): X509Certificate | undefi
   certificates.toSorted((a, b) => endOf(b) - endOf(a))[0]
 
 const signed = (issuer: X509Certificate, certificate: X509Certificate): boolean =>
-  certificate.checkIssued(issuer) && certificate.verify(issuer.publicKey)
+  issuer.ca && certificate.checkIssued(issuer) && certificate.verify(issuer.publicKey)
 
 /** A CA that was renewed with the same key still verifies what the old one signed. */
 const isSameCa = (a: X509Certificate, b: X509Certificate): boolean =>
@@ -88,7 +94,7 @@ function withExpiries(expiries: Expiry[], now: number): Trust {
   return { expiry: first }
 }
 
-function whyNoneFits(pointer: Pointer, fits: (ca: X509Certificate) => boolean, what: string): Trust {
+function whyNoneFits(pointer: Trusting, fits: (ca: X509Certificate) => boolean, what: string): Trust {
   if (pointer.authorities.includes(undefined)) {
     return unknown('it fetches a CA from a URL, so that CA cannot be seen', 'Try the pointer config with `probe`.')
   }
@@ -100,7 +106,7 @@ function whyNoneFits(pointer: Pointer, fits: (ca: X509Certificate) => boolean, w
 }
 
 function trustInChain(
-  pointer: Pointer,
+  pointer: Trusting,
   trusted: X509Certificate[],
   host: string,
   path: X509Certificate[],
@@ -116,6 +122,9 @@ function trustInChain(
   if (own && !hasName(own, host, pointer.spec)) {
     const reason = `the serving certificate is not valid for ${host}, but for ${own.subjectAltName ?? 'no name'}`
     return failing(reason, 'Use one of its names in the pointer config, or issue a certificate that has this one.')
+  }
+  if (own?.keyUsage && !own.keyUsage.some((usage) => SERVER_USAGES.includes(usage))) {
+    return failing('the serving certificate is not for a server: it lacks the usage serverAuth', RENEW_CERTIFICATE)
   }
   const early = [ca, ...used].find(({ validFrom }) => Date.parse(validFrom) > now)
   if (early)
@@ -133,7 +142,7 @@ function trustInChain(
 
 /** Any CA of the cluster that is still valid may be the one that signs. */
 function trustInAuthorities(
-  pointer: Pointer,
+  pointer: Trusting,
   trusted: X509Certificate[],
   published: X509Certificate[],
   now: number,
@@ -151,7 +160,7 @@ function trustInAuthorities(
 }
 
 /** For one https URL of a pointer config. */
-export function trustOf(pointer: Pointer, host: string, { chain, authorities }: ServerIdentity, now: number): Trust {
+export function trustOf(pointer: Trusting, host: string, { chain, authorities }: ServerIdentity, now: number): Trust {
   const trusted = pointer.authorities.flatMap((entry = []) => (isSpec2(pointer.spec) ? entry.slice(0, 1) : entry))
   if (chain.length > 0) return trustInChain(pointer, trusted, host, certificationPathOf(chain), now)
   if (authorities.length > 0) return trustInAuthorities(pointer, trusted, authorities, now)
@@ -160,4 +169,19 @@ export function trustOf(pointer: Pointer, host: string, { chain, authorities }: 
   return judged.objection
     ? judged
     : { ...judged, ...unknown('the serving certificate and its CA cannot be seen', SHOW_CERTIFICATE) }
+}
+
+/** What is wrong with a server's own certificate, for every client. */
+export function findingsOfOwn(certificate: X509Certificate, file: string, now: number): Finding[] {
+  const place = { file, path: [] }
+  const findings: Finding[] = []
+  if (endOf(certificate) <= now) {
+    const message = `expired on ${minuteOf(endOf(certificate))}, so no client accepts it`
+    findings.push(finding('error', 'bad-certificate', message, place))
+  }
+  if (!certificate.subjectAltName) {
+    const message = 'has no subject alternative name (SAN), so no spec 3 Ignition accepts it'
+    findings.push(finding('warning', 'bad-certificate', message, place))
+  }
+  return findings
 }

@@ -3,11 +3,13 @@ import { below, type Place } from '../core/finding.js'
 import { isObject, type JsonObject } from '../core/json.js'
 import { isSpec2 } from '../core/specs.js'
 import type { Edit } from '../documents/edit.js'
+import { readDocument } from '../documents/read.js'
 import { decodeText } from '../documents/text.js'
 import { isConfig2 } from '../ignition/config.js'
 import type { TranslationContext } from '../ignition/context.js'
 import { readJsonConfig } from '../ignition/read.js'
 import { translateConfig } from '../ignition/translate.js'
+import { fieldsOf } from '../kubernetes/unchecked.js'
 
 // A MachineSet's user-data Secret holds the pointer config that its machines boot with.
 
@@ -22,6 +24,19 @@ function userDataIn(secret: JsonObject, section: Section): string | undefined {
 
 export const isUserDataSecret = (object: JsonObject): boolean =>
   object.kind === 'Secret' && SECTIONS.some((section) => userDataIn(object, section) !== undefined)
+
+const decoded = (stored: string, section: Section): string =>
+  section === 'data' ? (decodeText(Buffer.from(stored, 'base64')) ?? '') : stored
+
+/** The pointer config of a file, which is either that config or a user-data Secret. */
+export function pointerIn(bytes: Buffer, file: string): Buffer {
+  const secret = fieldsOf(readDocument(bytes, file).value?.value)
+  const [json] = SECTIONS.flatMap((section) => {
+    const stored = secret.kind === 'Secret' ? userDataIn(secret, section) : undefined
+    return stored === undefined ? [] : [decoded(stored, section)]
+  })
+  return json === undefined ? bytes : Buffer.from(json)
+}
 
 function translatePointer(json: string, place: Place, to: Spec, context: TranslationContext): string | undefined {
   if (!json.trimStart().startsWith('{')) {
@@ -52,7 +67,7 @@ export function translateUserData(secret: JsonObject, at: Place, to: Spec, conte
     const stored = userDataIn(secret, section)
     if (stored === undefined) return []
     const path = [section, 'userData']
-    const json = section === 'data' ? (decodeText(Buffer.from(stored, 'base64')) ?? '') : stored
+    const json = decoded(stored, section)
     const translated = translatePointer(json, below(place, ...path), to, context)
     if (translated === undefined) return []
     return [{ path, value: section === 'data' ? Buffer.from(translated).toString('base64') : translated }]

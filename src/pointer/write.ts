@@ -1,9 +1,11 @@
+import type { X509Certificate } from 'node:crypto'
 import { GROUP, MACHINE_API_NAMESPACE } from '../../schemas/kubernetes.js'
 import type { Spec } from '../../schemas/spec.js'
 import { parseMacAddress } from '../core/mac-address.js'
 import { failedWith, ok, type Result } from '../core/result.js'
+import { isSpec2 } from '../core/specs.js'
 import { lackedBy } from '../ignition/features.js'
-import { translate, type Config } from '../ignition/index.js'
+import { type Config, translate } from '../ignition/index.js'
 
 /** The admin may paste the URL of a config in place of the server's. */
 const CONFIG_PATH_OR_SLASHES = /(?:\/config(?:\/([^/]*))?)?\/*$/
@@ -26,8 +28,7 @@ export interface PointerToWrite {
   /** A host's name, or one of its MAC addresses. */
   host?: string
   token?: string
-  /** The CA certificates in PEM. */
-  authority?: string
+  authorities: X509Certificate[]
 }
 
 /** Whether the operator may put the cluster's current CA into a user-data Secret. */
@@ -53,15 +54,21 @@ function referenceOf(pointer: PointerToWrite, spec: Spec): object {
   return { source: source.href }
 }
 
-/** All certificates go into one entry without a hash, which is the only form that the operator can rotate. */
-const authoritiesOf = ({ authority }: PointerToWrite): object[] =>
-  authority === undefined ? [] : [{ source: `data:text/plain;charset=utf-8;base64,${base64(authority)}` }]
+/**
+ * A spec 2 Ignition reads only the first certificate of an entry. For spec 3 all go into one entry without a hash,
+ * which is the only form that the operator can rotate.
+ */
+function authoritiesOf({ authorities }: PointerToWrite, spec: Spec): object[] {
+  const pems = [...new Set(authorities.map(String))]
+  const entries = isSpec2(spec) ? pems : [pems.join('')].filter(Boolean)
+  return entries.map((pem) => ({ source: `data:text/plain;charset=utf-8;base64,${base64(pem)}` }))
+}
 
 export function pointerConfig(pointer: PointerToWrite, spec: Spec): Result<Config> {
   const ignition = {
     version: '3.1.0',
     config: { merge: [referenceOf(pointer, spec)] },
-    security: { tls: { certificateAuthorities: authoritiesOf(pointer) } },
+    security: { tls: { certificateAuthorities: authoritiesOf(pointer, spec) } },
   }
   const { config, findings } = translate({ ignition }, spec)
   return config ? ok(config) : failedWith(findings)

@@ -15,6 +15,7 @@ import {
   judgeBootSources,
   type JudgedSource,
   machineSetReports,
+  unjoinedMachineFindings,
 } from './boot-sources.js'
 import { refusedClients, unservableInUse } from './clients.js'
 import { available, degraded, implicitlyEnabled, nodesUpdated, spec2InUse, upgradeable } from './conditions.js'
@@ -67,6 +68,7 @@ const findingsOf = (situation: Situation, boots: BootReport[], sources: JudgedSo
   ...refusedClients(situation),
   ...unknownHostFindings(situation),
   ...neverJoinedFindings(boots, situation.now),
+  ...unjoinedMachineFindings(situation),
   ...machineConfigFindings(situation),
   ...refusedByRelease(situation),
   ...bootSourceFindings(sources, situation),

@@ -23,6 +23,7 @@ import { type Expiry, type Objection, type ServerIdentity, type Trust, trustOf }
 import { isSpec2Off } from '../retirement/capabilities.js'
 import { comesAt, retirementOf, type Step } from '../retirement/schedule.js'
 import type { Situation } from './facts.js'
+import { JOIN_WITHIN_MS } from './joins.js'
 import type { BootSourceReport, MachineSetReport } from './report.js'
 
 const EXPIRY_WARNING_MS = 90 * 86_400_000
@@ -165,10 +166,13 @@ function judge(source: BootSource, known: BootSources, trustIn: TrustOfPointer, 
 export function judgeBootSources(situation: Situation, sources = situation.bootSources?.sources ?? []): JudgedSource[] {
   const known = situation.bootSources
   if (!known) return []
-  const trustIn = trustByPointer(known.server, situation.now)
+  // Beside the stock server, it is not known which of the two a pointer config reaches.
+  const chain = situation.usage.stockServerRuns === false ? situation.ownCertificate : undefined
+  const server = chain ? { ...known.server, chain } : known.server
+  const trustIn = trustByPointer(server, situation.now)
   return sources
     .filter(({ pointer, unknown: why }) => pointer ?? why)
-    .map((source) => judge(source, { ...known, sources }, trustIn, situation))
+    .map((source) => judge(source, { server, sources }, trustIn, situation))
 }
 
 /** One finding for all sources that have the same thing to be said about them. */
@@ -289,3 +293,12 @@ export const machineSetReports = ({ bootSources }: Situation): MachineSetReport[
       unknown: why,
       forbidden: cause === 'forbidden' || undefined,
     }))
+
+export function unjoinedMachineFindings({ machinesWithoutNode = [], now }: Situation): Finding[] {
+  return machinesWithoutNode.flatMap(({ name, since = '' }) => {
+    if (!(now - Date.parse(since) >= JOIN_WITHIN_MS)) return []
+    const message = `has been provisioned since ${minuteOf(Date.parse(since))}, and has no Node`
+    const remedy = `Find the step that failed: machine-config-server why ${shellWord(name)}`
+    return [finding('warning', 'machine-not-joined', message, placeOf({ kind: 'Machine', name }), remedy)]
+  })
+}

@@ -1,5 +1,6 @@
 // The facts that `check` goes by. It reads them once, and looks further than a server does.
 import type { MachineConfig } from '../../schemas/kubernetes.js'
+import type { Policy } from '../../schemas/policy.js'
 import { type Spec, SPECS } from '../../schemas/spec.js'
 import { readClusterFacts } from '../cluster/facts.js'
 import { distinct, type Finding, finding, isError } from '../core/finding.js'
@@ -68,7 +69,11 @@ function findingsBeyondServing(catalog: Catalog, specs: readonly Spec[]): Findin
 }
 
 /** `catalog` is undefined when only a policy or a usage record is checked. */
-export async function check(objects: Objects, catalog: Catalog | undefined, options: CheckOptions): Promise<Report> {
+export async function gatherFacts(
+  objects: Objects,
+  catalog: Catalog | undefined,
+  options: CheckOptions,
+): Promise<{ facts: Facts; policy: Policy }> {
   const { payloadVersion, stateDir, specs = SPECS } = options
   // A record that is given beside the dump may be newer.
   const takenAt = stateDir === undefined ? objects.takenAt : undefined
@@ -90,7 +95,12 @@ export async function check(objects: Objects, catalog: Catalog | undefined, opti
     policyFile: chosen.source,
     policyDoubt: chosen.doubt,
   }
-  return assess(facts, chosen.policy, options)
+  return { facts, policy: chosen.policy }
+}
+
+export async function check(objects: Objects, catalog: Catalog | undefined, options: CheckOptions): Promise<Report> {
+  const { facts, policy } = await gatherFacts(objects, catalog, options)
+  return assess(facts, policy, options)
 }
 
 /** Whether `check` exits with 1. No step of a repository can be clear, so there an unknown one fails only on request. */

@@ -1,4 +1,5 @@
 // What a report is made from.
+import type { X509Certificate } from 'node:crypto'
 import type { Policy } from '../../schemas/policy.js'
 import type { Spec } from '../../schemas/spec.js'
 import type { ClusterFacts } from '../cluster/facts.js'
@@ -21,6 +22,8 @@ export interface Facts extends InputFacts, ClusterFacts, Omit<RetirementFacts, '
   /** The states that a running server has put into force. Without them they are worked out from the other facts. */
   decided?: Capability[]
   boots?: BootFacts
+  /** The chain that this server presents to nodes. */
+  ownCertificate?: X509Certificate[]
 }
 
 export interface BootFacts {

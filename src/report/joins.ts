@@ -8,7 +8,7 @@ import type { BootReport } from './report.js'
 // Which Node each boot became, and which never became one.
 
 /** A first boot pulls an OS image and reboots, which is slow on bare metal. */
-const JOIN_WITHIN_MS = 30 * 60_000
+export const JOIN_WITHIN_MS = 30 * 60_000
 /** After this, a machine that never joined is no longer a finding. */
 const REPORT_FOR_MS = 24 * 3_600_000
 /** A Node's creation time has whole seconds, and comes from another clock. */

@@ -11,7 +11,7 @@ import { POOLS } from '../machineconfig/objects.js'
 /** An object that cannot be read might be the one that matters, so it is an error. */
 export async function listAll<T>(api: Api, resource: ApiResource<T>): Promise<T[]> {
   const { items, errors, gap } = await readCluster(api).list(resource)
-  if (gap) throw new UserError(gap.why)
+  if (gap) throw gap.error
   if (errors.length > 0) throw new FindingsError(errors)
   return items
 }

@@ -2,6 +2,7 @@ import { setTimeout as sleep } from 'node:timers/promises'
 import type { Logger } from 'pino'
 import { factsWhileLoading, factsWithoutCluster, readClusterFacts } from '../cluster/facts.js'
 import { FindingsError, traceOf } from '../core/errors.js'
+import { distinct } from '../core/finding.js'
 import { every } from '../core/tasks.js'
 import { FileSet } from '../files/watch.js'
 import { followCluster } from '../kubernetes/cluster-objects.js'
@@ -16,6 +17,8 @@ import type { UsageTracker } from '../usage/tracker.js'
 import type { Access } from './access.js'
 import { Monitor } from './monitor.js'
 import { type ServerOptions, servesConfigs } from './options.js'
+import type { PortName } from './ports/ports.js'
+import type { Certificate } from './tls.js'
 import { UsageKeeper } from './usage-keeper.js'
 
 const REFRESH_MS = 200
@@ -67,7 +70,7 @@ function repeat(pauseMs: number, log: Logger, task: () => unknown): () => void {
 
 /** Starts everything that runs beside the requests and never delays one. */
 export async function startBackground(
-  options: ServerOptions & { metrics: Metrics },
+  options: ServerOptions & { metrics: Metrics; certificates: Map<PortName, Certificate> },
   renderer: Renderer,
   access: Access,
   log: Logger,
@@ -93,7 +96,11 @@ export async function startBackground(
     log,
     observing: !servesConfigs(options),
     policyFile: policies.current,
-    tokenErrors: access.errors,
+    credentialFindings: () => [
+      ...access.errors(),
+      ...distinct([...options.certificates.values()].flatMap(({ findings }) => findings())),
+    ],
+    ownCertificate: options.certificates.get('secure')?.chain,
     outage: () => source.outage(),
   })
   const publisher = api && options.clusterOperator ? new ClusterOperatorPublisher(api, monitor, log) : undefined

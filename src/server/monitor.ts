@@ -1,3 +1,4 @@
+import type { X509Certificate } from 'node:crypto'
 import { isDeepStrictEqual } from 'node:util'
 import pLimit from 'p-limit'
 import type { Logger } from 'pino'
@@ -35,7 +36,9 @@ export interface MonitorInputs {
   /** The stock server answers every request, and this process only reads its logs. */
   observing?: boolean
   policyFile: () => PolicyFile | undefined
-  tokenErrors: () => Finding[]
+  /** About the token file and the certificates. */
+  credentialFindings: () => Finding[]
+  ownCertificate?: () => X509Certificate[]
   outage: () => Outage | undefined
   log: Logger
 }
@@ -88,10 +91,10 @@ export class Monitor {
     return this.sources.cluster().version
   }
 
-  /** Errors and warnings in the inputs, the policy file and the token file. */
+  /** Errors and warnings in the inputs, the policy file, the token file and the certificates. */
   get inputFindings(): Finding[] {
     const { errors = [], warnings = [] } = this.sources.policyFile() ?? {}
-    return [...this.#inputs.facts.findings, ...errors, ...warnings, ...this.sources.tokenErrors()]
+    return [...this.#inputs.facts.findings, ...errors, ...warnings, ...this.sources.credentialFindings()]
   }
 
   /** After a change of the inputs this takes a while, but requests are answered meanwhile. */
@@ -106,6 +109,7 @@ export class Monitor {
       decided: capabilities,
       ...cluster(),
       outage: outage(),
+      ownCertificate: this.sources.ownCertificate?.(),
       policyFile: policyFile()?.path,
       boots: {
         recent: this.boots.recent,

@@ -47,7 +47,7 @@ async function compose(options: ServerOptions, log: Logger, cleanup: Cleanup, si
   const renderer = new Renderer(source, options.translation, (pool, spec, seconds) =>
     metrics.renders.observe({ pool, spec }, seconds),
   )
-  const background = await startBackground({ ...options, metrics }, renderer, access, log)
+  const background = await startBackground({ ...options, metrics, certificates }, renderer, access, log)
   const { monitor, usage, alerts } = background
   const outbox = new Outbox()
   const isReady = (): boolean => source.snapshot() !== undefined && usage.opened && !outbox.draining

@@ -3,9 +3,12 @@ import { createSecureContext, getCiphers, type SecureContext, type SecureVersion
 import type { Logger } from 'pino'
 import type { TlsProfile } from '../../schemas/kubernetes.js'
 import { UserError, valueOrThrow } from '../core/errors.js'
-import { FileSet } from '../files/watch.js'
-import type { Contents } from '../files/read.js'
+import type { Finding } from '../core/finding.js'
 import { decodeText } from '../documents/text.js'
+import type { Contents } from '../files/read.js'
+import { FileSet } from '../files/watch.js'
+import { certificatesIn } from '../pointer/read.js'
+import { endOf, findingsOfOwn } from '../pointer/trust.js'
 
 // The versions, cipher suites and certificate of a TLS port.
 
@@ -100,6 +103,8 @@ export function tlsSettings(flags: TlsFlags, profile: TlsProfile, warn: Warn): T
 
 interface Pair {
   context: SecureContext
+  /** Its own certificate first. */
+  chain: X509Certificate[]
   /** Seconds since 1970. */
   expiry: number
 }
@@ -107,7 +112,10 @@ interface Pair {
 /** A serving certificate that follows its files. */
 export interface Certificate {
   context: () => SecureContext
+  chain: () => X509Certificate[]
   expiry: () => number
+  /** What no client would accept in it. */
+  findings: () => Finding[]
   close: () => void
 }
 
@@ -139,7 +147,7 @@ function loadPair(
     () => createSecureContext({ ...SERVER_OPTIONS, ...settings, cert, key }),
     `${certFile} cannot be used: its chain is damaged, or its key is too weak`,
   )
-  return { context, expiry: Date.parse(leaf.validTo) / 1000 }
+  return { context, chain: certificatesIn(cert), expiry: endOf(leaf) / 1000 }
 }
 
 /** Fails if the pair is broken now. Later, a broken or half-written pair leaves the old one in use. */
@@ -166,7 +174,9 @@ export async function watchCertificate(
   }
   return {
     context: () => pair.context,
+    chain: () => pair.chain,
     expiry: () => pair.expiry,
+    findings: () => pair.chain.slice(0, 1).flatMap((own) => findingsOfOwn(own, certFile, Date.now())),
     close: () => watched.close(),
   }
 }

@@ -125,6 +125,11 @@ export const CASES = [
   lasting(found('unservable-in-use', 'error'), alert('MCSPoolUnservable', 'warning', worker)),
   lasting('mcs_spec2_machineconfigs{translatable="false"}', alert('MCSMachineConfigUntranslatable', 'warning'), [0, 1]),
   lasting(found('retired-machineconfig', 'error'), alert('MCSMachineConfigRetired', 'warning')),
+  lasting(
+    'mcs_boot_source{kind="MachineSet", name="a", verdict="failing"}',
+    alert('MCSBootSourceFailing', 'warning', { kind: 'MachineSet', name: 'a' }),
+  ),
+  lasting(found('boot-source-expiring'), alert('MCSBootSourceExpiring', 'warning')),
   lasting(found('hold-too-old'), alert('MCSHoldTooOld', 'warning', worker)),
   lasting(found('hold-ineffective'), alert('MCSHoldIneffective', 'warning', worker)),
   lasting(found('kubelet-skew'), alert('MCSKubeletSkew', 'warning', worker)),

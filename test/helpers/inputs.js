@@ -38,6 +38,8 @@ const folderOf = ({ kind, metadata }) =>
   ({
     Node: 'cluster-scoped-resources/core',
     ClusterVersion: 'cluster-scoped-resources/config.openshift.io',
+    CertificateSigningRequest: 'cluster-scoped-resources/certificates.k8s.io',
+    Machine: `namespaces/${metadata.namespace}/machine.openshift.io`,
     ClusterOperator: 'cluster-scoped-resources/config.openshift.io',
     MachineSet: `namespaces/${metadata.namespace}/machine.openshift.io`,
   })[kind] ?? (metadata.namespace ? `namespaces/${metadata.namespace}/core` : `cluster-scoped-resources/${GROUP}`)

@@ -18,6 +18,7 @@ export const CUSTOM_KINDS = {
   ClusterOperator: { group: 'config.openshift.io', status: true },
   ClusterVersion: { group: 'config.openshift.io', status: true },
   MachineSet: { group: 'machine.openshift.io', version: 'v1beta1', namespaced: true },
+  Machine: { group: 'machine.openshift.io', version: 'v1beta1', namespaced: true },
   ControlPlaneMachineSet: { group: 'machine.openshift.io', namespaced: true },
   BareMetalHost: { group: 'metal3.io', version: 'v1alpha1', namespaced: true },
   MachineConfiguration: { group: 'operator.openshift.io', status: true },
@@ -38,6 +39,7 @@ export const KINDS = {
   ClusterRoleBinding: { group: RBAC },
   Role: { group: RBAC, namespaced: true },
   RoleBinding: { group: RBAC, namespaced: true },
+  CertificateSigningRequest: { group: 'certificates.k8s.io' },
   CustomResourceDefinition: { group: 'apiextensions.k8s.io' },
   ValidatingWebhookConfiguration: { group: 'admissionregistration.k8s.io' },
 }
@@ -126,6 +128,13 @@ export const machineSet = (name, secretName, replicas = 0) => ({
   kind: 'MachineSet',
   metadata: { name, namespace: MACHINE_NAMESPACE },
   spec: { replicas, template: { spec: { providerSpec: { value: { userDataSecret: { name: secretName } } } } } },
+})
+
+export const machine = (name, secretName, status) => ({
+  kind: 'Machine',
+  metadata: { name, namespace: MACHINE_NAMESPACE },
+  spec: machineSet(name, secretName).spec.template.spec,
+  status: { phase: 'Provisioned', ...status },
 })
 
 export const userDataSecret = (name, pointer) => ({

@@ -33,3 +33,9 @@ t.test('a context is chosen by its name', async (t) => {
   t.equal(await serverOf('other'), 'https://second.example.test')
   await t.rejects(serverOf('typo'), /^the kubeconfig has no context typo; it has test, other$/)
 })
+
+t.test('any call is made again after a 429', async (t) => {
+  const answers = [status(429, { 'retry-after': '0.05' }), (response) => response.end('{"done": true}')]
+  const { api, calls } = await mockApi(t, (response) => answers.shift()(response))
+  t.strictSame([await api.call('PATCH', '/things/a', { body: {} }), calls.length], [{ done: true }, 2])
+})

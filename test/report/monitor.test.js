@@ -39,7 +39,7 @@ async function monitored(policy, more) {
     usage: { usage: world.usage, retire: (retired) => world.stored.push(retired.specs) },
     cluster: () => ({ ...factsWithoutCluster(world.version), fleet: world.fleet, ...more?.facts }),
     policyFile: () => world.policy,
-    tokenErrors: () => [],
+    credentialFindings: () => [],
     outage: () => undefined,
     log: { info: record, warn: record, error: record },
     ...more,

@@ -39,6 +39,7 @@ t.test('so is one that sets what the rendered config lacks', async (t) => {
     [withFiles(textFile('/etc/a', 'edited'))],
     [withFiles(textFile('/etc/a', 'new', { mode: 0o600 }))],
     [withFiles(textFile('/etc/c', 'c'))],
+    [{ ignition: { version: '3.2.0' }, Storage: { Files: [textFile('/etc/c', 'c')] } }],
     [unit({ contents: '[Unit]' })],
     [unit({ enabled: true })],
     [ignition('2.2.0', { systemd: { units: [{ name: 'a.service', enable: true }] } })],

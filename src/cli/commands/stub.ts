@@ -4,10 +4,13 @@ import { LABEL_VALUE, OBJECT_NAME, poolName } from '../../../schemas/kubernetes.
 import type { Spec } from '../../../schemas/spec.js'
 import { UserError, valueOrThrow } from '../../core/errors.js'
 import { parseMacAddress } from '../../core/mac-address.js'
+import { isSpec2 } from '../../core/specs.js'
+import { minuteOf } from '../../core/wording.js'
 import { toYaml } from '../../documents/yaml-dialect.js'
 import { parseCertificates, readLastToken } from '../../files/credentials.js'
 import { readContents } from '../../files/read.js'
-import { canSendHeaders, pointerConfig, userDataSecret, type CaRotation } from '../../pointer/write.js'
+import { endOf, subjectOf } from '../../pointer/trust.js'
+import { canSendHeaders, type CaRotation, pointerConfig, userDataSecret } from '../../pointer/write.js'
 import { asHttpUrl, asSpec, invalid } from '../flags.js'
 import { printJson, warn } from '../output.js'
 
@@ -66,6 +69,19 @@ function warningsFor({ url, spec, ca, tokenFile, secret = '' }: Flags): string[]
   return warnings
 }
 
+function warningsOfAuthorities(certificates: X509Certificate[], { ca, spec, secret, ownCa }: Flags): string[] {
+  const expired = certificates.filter((certificate) => endOf(certificate) <= Date.now())
+  const warnings = expired.map(
+    (certificate) => `the CA ${subjectOf(certificate)} in ${ca} expired on ${minuteOf(endOf(certificate))}`,
+  )
+  if (isSpec2(spec) && certificates.length > 1 && secret !== undefined && !ownCa) {
+    warnings.push(
+      'spec 2 needs an entry for each CA, and the operator does not rotate the CAs of a Secret with several',
+    )
+  }
+  return warnings
+}
+
 /** The operator replaces the CA of every user-data Secret that is not exempt, whichever CA it holds. */
 function rotationFor(certificates: X509Certificate[] | undefined, { ca, ownCa }: Flags): CaRotation {
   if (!certificates || ownCa) return 'never'
@@ -86,10 +102,10 @@ async function stub(pool: string, flags: Flags): Promise<void> {
   const { url, spec, host, ca, tokenFile, secret } = flags
   const token = tokenFile === undefined ? undefined : valueOrThrow(await readLastToken(tokenFile))
   const certificates = ca === undefined ? undefined : await readCertificates(ca)
-  const authority = certificates?.map((certificate) => certificate.toString()).join('')
-  const config = valueOrThrow(pointerConfig({ server: url, pool, host, token, authority }, spec))
+  const config = valueOrThrow(pointerConfig({ server: url, pool, host, token, authorities: certificates ?? [] }, spec))
 
-  for (const warning of warningsFor(flags)) warn(`warning: ${warning}`)
+  for (const warning of [...warningsFor(flags), ...warningsOfAuthorities(certificates ?? [], flags)])
+    warn(`warning: ${warning}`)
   if (secret === undefined) printJson(config)
   else process.stdout.write(toYaml(userDataSecret(secret, config, rotationFor(certificates, flags))))
 }

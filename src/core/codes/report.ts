@@ -60,6 +60,14 @@ export const REPORT_CODES = {
     title: 'A certificate that new machines need expires within 90 days',
     remedy: 'Renew the certificate, and put its CA into every pointer config.',
   },
+  'bad-certificate': {
+    title: "The server's own certificate has expired or has no name",
+    remedy: 'Issue a new certificate, with the host name of the pointer configs as a subject alternative name.',
+  },
+  'machine-not-joined': {
+    title: 'A Machine has been provisioned for 30 minutes, and has no Node',
+    remedy: 'Find the step that failed with `why MACHINE`.',
+  },
   'boot-image-too-old': {
     title: 'A boot image is older than an upgrade allows',
     remedy: 'Update the boot image before that upgrade.',

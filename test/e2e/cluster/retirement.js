@@ -1,5 +1,6 @@
 import { file } from '../../helpers/files.js'
 import { testWithCluster } from '../../helpers/kubernetes.js'
+import { machineConfigOperator } from '../../helpers/kubernetes-objects.js'
 import { controllerConfig, GROUP, machineConfig, renderedPool, withFiles } from '../../helpers/manifests.js'
 import { cli } from '../../helpers/processes.js'
 import { OLD_NODE } from '../../helpers/server.js'
@@ -14,6 +15,7 @@ const retiring = (release, quietFor = '30d') =>
 
 testWithCluster(t, 'retirement in a cluster', async (t, cluster) => {
   await cluster.create(
+    machineConfigOperator(),
     controllerConfig(),
     machineConfig('rendered-1', undefined, withFiles()),
     renderedPool('worker', 'rendered-1'),

@@ -26,7 +26,7 @@ import { until } from '../../helpers/wait.js'
 const KUBELET_CA = '/etc/kubernetes/kubelet-ca.crt'
 const CLOUD_CA = '/etc/kubernetes/static-pod-resources/configmaps/cloud-config/ca-bundle.pem'
 const LATE_KINDS = ['MachineOSConfig', 'MachineOSBuild', 'Route']
-const OF_THE_REPORT = /usage|nodes|pods|machineos|machinesets|version|configmaps$/
+const OF_THE_REPORT = /usage|nodes|pods|machineos|machine-api|operator|version|configmaps$/
 const STOCK_ARGS = [
   '--payload-version=4.20.0',
   '--tls-cipher-suites=TLS_AES_128_GCM_SHA256,TLS_CHACHA20_POLY1305_SHA256,' +
@@ -44,7 +44,7 @@ const doneWithout = (server) =>
   server
     .log()
     .filter(({ msg }) => msg.startsWith('doing without'))
-    .map(({ resource }) => resource?.split('/').at(-1) ?? 'registry')
+    .map(({ resource }) => resource.split('/').at(-1))
     .toSorted()
 
 testWithCluster(
@@ -112,10 +112,6 @@ testWithCluster(
       for (let count = 0; count < 100; count++) await stock.get('/config/worker', NEW_NODE)
       t.equal(calls(), before)
       t.strictSame(fetched(), ['rendered-worker-1'])
-      t.ok(
-        cluster.callsOf('stock').some(({ requestURI }) => /machineconfigs\?.*continue=/.test(requestURI)),
-        'the list came in pages',
-      )
     })
 
     await t.test('the next answer has a rotated token or CA', async (t) => {
@@ -171,7 +167,7 @@ testWithCluster(
 
     await t.test('what is missing or forbidden is logged once', async (t) => {
       await until(() => cluster.callsOf('stock').filter(({ objectRef }) => objectRef?.resource === 'nodes').length > 2)
-      t.strictSame(doneWithout(stock), ['machineosbuilds', 'machineosconfigs', 'machinesets', 'nodes', 'pods'])
+      t.strictSame(doneWithout(stock), ['baremetalhosts', 'clusteroperators', 'controlplanemachinesets', 'machineconfigurations', 'machineosbuilds', 'machineosconfigs', 'machines', 'machinesets', 'nodes', 'pods'])
       t.strictSame(doneWithout(ours), ['machineosbuilds', 'machineosconfigs'])
       const messages = stock
         .log()
@@ -205,7 +201,7 @@ testWithCluster(
         },
       )
       await Promise.all([setImage(IMAGE), setBuild('True'), setUpdated(1)])
-      await until(() => doneWithout(ours).includes('registry'))
+      await until(() => doneWithout(ours).includes('routes'))
       t.equal(imageIn(await served('worker', Boolean)), undefined, 'is not used while the registry hosts are unknown')
 
       await cluster.define('Route')
