@@ -126,7 +126,14 @@ function bootSources<Schema extends z.ZodType>(
     const name = identityOf(located.object).name ?? '(no name)'
     return { kind, name, ...(checked.ok ? booting(checked.value) : { unknown: 'its spec cannot be read' }) }
   }
-  return { apiVersion, kind, namespace: MACHINE_API_NAMESPACE, sourceOf, read: (located) => ok(sourceOf(located)), optional: `${kind}s are not checked` }
+  return {
+    apiVersion,
+    kind,
+    namespace: MACHINE_API_NAMESPACE,
+    sourceOf,
+    read: (located) => ok(sourceOf(located)),
+    optional: `${kind}s are not checked`,
+  }
 }
 
 export const MACHINE_SOURCES = bootSources('machine.openshift.io/v1beta1', 'Machine', machineTemplate, bootingOfMachine)

@@ -49,7 +49,11 @@ export function tooLarge(file: string, limit: number = LIMITS.fileBytes): FileFa
 }
 
 /** Reads a file, a pipe, or a stream under that name, up to the size limit. */
-export async function readContents(file: string, stream: Readable = createReadStream(file), limit: number = LIMITS.fileBytes): Promise<Contents> {
+export async function readContents(
+  file: string,
+  stream: Readable = createReadStream(file),
+  limit: number = LIMITS.fileBytes,
+): Promise<Contents> {
   const chunks: Buffer[] = []
   let size = 0
   try {

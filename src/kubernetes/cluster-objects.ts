@@ -126,7 +126,10 @@ function objectsOf(api: Api, list: List): Objects {
 
 async function listOnce<T>(api: Api, collection: Collection<T>): Promise<T[]> {
   const { path, project, query } = collection
-  const { items } = await api.list(path, project, { query, headers: acceptFor(collection, 'PartialObjectMetadataList') })
+  const { items } = await api.list(path, project, {
+    query,
+    headers: acceptFor(collection, 'PartialObjectMetadataList'),
+  })
   return [...items.values()]
 }
 

@@ -59,7 +59,11 @@ const OS_BUILDS: ApiResource<MachineOSBuild> = {
   read: checkedBy(machineOSBuild),
 }
 
-const IN_REGISTRY = { namespace: REGISTRY_NAMESPACE, isOnEveryCluster: true, optional: `the registry hosts are unknown, so ${NO_LAYERING}` }
+const IN_REGISTRY = {
+  namespace: REGISTRY_NAMESPACE,
+  isOnEveryCluster: true,
+  optional: `the registry hosts are unknown, so ${NO_LAYERING}`,
+}
 const SERVICES = { ...IN_REGISTRY, apiVersion: 'v1', kind: 'Service', read: checkedBy(service) }
 const ROUTES = { ...IN_REGISTRY, apiVersion: 'route.openshift.io/v1', kind: 'Route', read: checkedBy(route) }
 

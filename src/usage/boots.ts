@@ -56,7 +56,8 @@ function isRetryOf(earlier: Boot, fetch: Fetch): boolean {
   return earlier.outcome === 'waiting' || (earlier.outcome === fetch.outcome && earlier.config === fetch.config)
 }
 
-export const gotConfig = ({ outcome }: Pick<Fetch, 'outcome'>): boolean => outcome === 'served' || outcome === 'requested'
+export const gotConfig = ({ outcome }: Pick<Fetch, 'outcome'>): boolean =>
+  outcome === 'served' || outcome === 'requested'
 
 /** A bounded list of boots. Failures have their own room, so that a storm of good boots cannot push them out. */
 class BootList {

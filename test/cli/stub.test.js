@@ -26,7 +26,9 @@ t.test('the pointer config has the form of its spec, and only the certificates o
   t.strictSame(await ignitionOf('2.2', '--ca', ca), {
     version: '2.2.0',
     config: { append: [{ source: SOURCE }] },
-    security: { tls: { certificateAuthorities: [own, stock].flatMap((one) => trusting(one).tls.certificateAuthorities) } },
+    security: {
+      tls: { certificateAuthorities: [own, stock].flatMap((one) => trusting(one).tls.certificateAuthorities) },
+    },
   })
   t.strictSame(await ignitionOf('3.4', '--ca', ca, '--url', `${SERVER}/config/master/`), {
     version: '3.4.0',

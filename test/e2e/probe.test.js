@@ -16,7 +16,9 @@ async function agrees(t, ignition, spec) {
   }
 }
 
-t.test('probe agrees with spec 3 Ignition', needs('ignition', 'bwrap', 'root'), (t) => agrees(t, program('ignition'), '3.2.0'))
+t.test('probe agrees with spec 3 Ignition', needs('ignition', 'bwrap', 'root'), (t) =>
+  agrees(t, program('ignition'), '3.2.0'),
+)
 
 t.test(
   'probe agrees with spec 2 Ignition',

@@ -31,7 +31,9 @@ export function pointer(version, source, ...authorities) {
 /** A kubelet's certificate signing request, made by OpenSSL. `purpose` is `client` or `serving`. */
 export function signingRequest(name, node, purpose = 'client', ...conditions) {
   const newKey = ['-newkey', 'ec', '-pkeyopt', 'ec_paramgen_curve:P-256', '-nodes', '-keyout', file('key', '')]
-  const pem = execFileSync('openssl', ['req', '-new', ...newKey, '-subj', `/O=system:nodes/CN=system:node:${node}`], { stdio: 'pipe' })
+  const pem = execFileSync('openssl', ['req', '-new', ...newKey, '-subj', `/O=system:nodes/CN=system:node:${node}`], {
+    stdio: 'pipe',
+  })
   return {
     kind: 'CertificateSigningRequest',
     metadata: { name },

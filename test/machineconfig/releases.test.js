@@ -18,8 +18,16 @@ function render(objects, release, name = 'worker', ...flags) {
 
 t.test("a custom pool's own MachineConfigs win from 4.15", async (t) => {
   const selector = { matchExpressions: [{ key: `${GROUP}/role`, operator: 'In', values: ['worker', 'infra'] }] }
-  const objects = [pool('infra', { machineConfigSelector: selector }), part('50-infra', textFile('/etc/a', 'infra'), 'infra'), part('99-worker', textFile('/etc/a', 'worker'))]
-  for (const [release, winner] of [['4.14.9', 'worker'], ['4.15.0', 'infra'], [undefined, 'infra']]) {
+  const objects = [
+    pool('infra', { machineConfigSelector: selector }),
+    part('50-infra', textFile('/etc/a', 'infra'), 'infra'),
+    part('99-worker', textFile('/etc/a', 'worker')),
+  ]
+  for (const [release, winner] of [
+    ['4.14.9', 'worker'],
+    ['4.15.0', 'infra'],
+    [undefined, 'infra'],
+  ]) {
     t.equal((await render(objects, release, 'infra')).stdout, winner, String(release))
   }
 })
@@ -57,7 +65,9 @@ t.test('what only an old release gets wrong', async (t) => {
 })
 
 t.test('a file that ends up without contents', async (t) => {
-  const generated = annotated(machineConfig('00-worker', 'worker'), { [`${GROUP}/generated-by-controller-version`]: 'a' })
+  const generated = annotated(machineConfig('00-worker', 'worker'), {
+    [`${GROUP}/generated-by-controller-version`]: 'a',
+  })
   t.match(await render([MODE_ONLY]), { code: 0, stderr: /^warning: .*has no contents/ })
   t.match(await render([generated, MODE_ONLY]), { code: 1, stderr: /^error: .*has no contents/ })
 })
@@ -69,7 +79,12 @@ t.test('a directory does not serve what its release refuses, unless that is sile
     [wasm, ['--ignore=operator-rejects'], 200],
     [annotated(wasm, { 'machine-config-server/ignore': 'operator-rejects' }), [], 200],
   ]) {
-    const server = await startServer(t, ['serve', directory({ 'a.json': object }), '--payload-version=4.22.1', ...flags])
+    const server = await startServer(t, [
+      'serve',
+      directory({ 'a.json': object }),
+      '--payload-version=4.22.1',
+      ...flags,
+    ])
     t.equal((await server.get('/config/worker', NEW_NODE)).status, status)
   }
 })

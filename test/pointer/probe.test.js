@@ -38,7 +38,15 @@ t.test('what another server may answer', async (t) => {
   }).listen(0, '127.0.0.1')
   await once(server, 'listening')
   const url = `http://127.0.0.1:${server.address().port}`
-  for (const [path, step] of [['/moved'], ['/3.4.0', 'validate'], ['/2.2.0', 'validate'], ['/page', 'validate'], ['/loop', 'fetch'], ['/cut', 'fetch'], ['/denied', 'fetch']]) {
+  for (const [path, step] of [
+    ['/moved'],
+    ['/3.4.0', 'validate'],
+    ['/2.2.0', 'validate'],
+    ['/page', 'validate'],
+    ['/loop', 'fetch'],
+    ['/cut', 'fetch'],
+    ['/denied', 'fetch'],
+  ]) {
     const { failedStep, text } = await probed(pointer('3.2.0', `${url}${path}?token=s3cret`))
     t.equal(failedStep, step, path)
     t.notMatch(text, 's3cret')
@@ -57,7 +65,18 @@ t.test('it takes the Secret of stub with its token, and is not use', async (t) =
   const tls = await serving(ca, ['127.0.0.1'])
   const server = await startServer(t, ['serve', MANIFESTS, ...tls.flags, ...token, '--state-dir', directory()])
   for (const spec of ['2.2', '3.2']) {
-    const stub = await cli(['stub', 'worker', '--spec', spec, '--url', server.urls.secure, '--ca', file('ca', ca.cert), '--secret=a', ...token])
+    const stub = await cli([
+      'stub',
+      'worker',
+      '--spec',
+      spec,
+      '--url',
+      server.urls.secure,
+      '--ca',
+      file('ca', ca.cert),
+      '--secret=a',
+      ...token,
+    ])
     const { code, stdout } = await cli(['probe', '-'], { input: stub.stdout })
     t.equal(code, 0, stdout)
   }
@@ -68,8 +87,19 @@ t.test('it takes the Secret of stub with its token, and is not use', async (t) =
 
 t.test('stub warns of an expired CA, and gives spec 2 an entry for each CA', async (t) => {
   const bundle = file('ca', (await authority('old', { until: -1 })).cert + (await authority('new')).cert)
-  for (const [spec, entries] of [['2.2', 2], ['3.2', 1]]) {
-    const { stdout, stderr } = await cli(['stub', 'worker', '--spec', spec, '--url=https://api-int:22623', '--ca', bundle])
+  for (const [spec, entries] of [
+    ['2.2', 2],
+    ['3.2', 1],
+  ]) {
+    const { stdout, stderr } = await cli([
+      'stub',
+      'worker',
+      '--spec',
+      spec,
+      '--url=https://api-int:22623',
+      '--ca',
+      bundle,
+    ])
     t.equal(JSON.parse(stdout).ignition.security.tls.certificateAuthorities.length, entries)
     t.match(stderr, /^warning: the CA CN=old in \S+ expired on [^\n]*\n$/)
   }

@@ -5,7 +5,11 @@ import { directory } from '../helpers/files.js'
 import { machineConfig, pool, textFile, withFiles } from '../helpers/manifests.js'
 import { startServer } from '../helpers/server.js'
 
-const [CA, OTHER, EXPIRED] = await Promise.all([authority('root-ca'), authority('other'), authority('old', { until: -1 })])
+const [CA, OTHER, EXPIRED] = await Promise.all([
+  authority('root-ca'),
+  authority('other'),
+  authority('old', { until: -1 }),
+])
 
 export const MANIFESTS = directory({
   'pool.yaml': pool('worker'),

@@ -6,7 +6,13 @@ import { authority, pointer, serving } from '../helpers/authority.js'
 import { checked, codesOf, verdictsOf } from '../helpers/check.js'
 import { directory } from '../helpers/files.js'
 import { mustGather, yamlOf } from '../helpers/inputs.js'
-import { clusterVersion, MACHINE_NAMESPACE, machineSet, NAMESPACE, userDataSecret } from '../helpers/kubernetes-objects.js'
+import {
+  clusterVersion,
+  MACHINE_NAMESPACE,
+  machineSet,
+  NAMESPACE,
+  userDataSecret,
+} from '../helpers/kubernetes-objects.js'
 import { cli } from '../helpers/processes.js'
 import t from '../helpers/tap.js'
 
@@ -48,7 +54,12 @@ t.test('the verdict on a pointer config', async (t) => {
     [pointer('3.2.0', URL, EXPIRED.cert, CA.cert), own, 'ready', 'accepts'],
     [pointer('2.2.0', URL, OTHER.cert, CA.cert), own, 'ready', 'accepts'],
     [pointer('3.2.0', `http://${HOST}:22624/config/worker`), own, 'ready', 'without TLS'],
-    [pointer('3.2.0', 'https://10.0.0.5:22623/config/worker', CA.cert), await signedBy(CA, ['10.0.0.5']), 'ready', 'accepts'],
+    [
+      pointer('3.2.0', 'https://10.0.0.5:22623/config/worker', CA.cert),
+      await signedBy(CA, ['10.0.0.5']),
+      'ready',
+      'accepts',
+    ],
     [SPEC_3, await signedBy(CA, ['*.example.test']), 'ready', 'accepts'],
     [SPEC_3, published(CA), 'ready', "has the cluster's CA"],
     [pointer('3.2.0', URL, OTHER.cert), own, 'failing', 'no CA of its pointer config signed'],
@@ -69,7 +80,11 @@ t.test('the verdict on a pointer config', async (t) => {
     const report = await judged(config, SET, ...(server ? [server] : []))
     t.match(report.bootSources, [{ kind: 'MachineSet', name: 'set', verdict, reason }], `${verdict}: ${reason}`)
     t.strictSame(verdictsOf(report), [verdict === 'failing' ? '4.22 blocked' : '4.22 clear'])
-    t.equal(report.conditions.find(({ type }) => type === 'Upgradeable').status, 'True', "the cluster's own upgrade goes on")
+    t.equal(
+      report.conditions.find(({ type }) => type === 'Upgradeable').status,
+      'True',
+      "the cluster's own upgrade goes on",
+    )
     t.notMatch(JSON.stringify(report), 's3cret')
   }
 })
@@ -77,7 +92,10 @@ t.test('the verdict on a pointer config', async (t) => {
 t.test('an expiry within 90 days is one warning for all sources', async (t) => {
   const server = servingSecret(await serving(EXPIRING, [HOST]))
   const report = await judged(pointer('3.2.0', URL, EXPIRING.cert), SET, machineSet('other', 'data'), server)
-  t.strictSame(report.bootSources.map(({ verdict }) => verdict), ['ready', 'ready'])
+  t.strictSame(
+    report.bootSources.map(({ verdict }) => verdict),
+    ['ready', 'ready'],
+  )
   t.strictSame(codesOf(report.findings), ['warning boot-source-expiring'])
   t.equal(report.findings[0].object, 'MachineSet other, set')
 })
@@ -86,9 +104,16 @@ t.test('a control plane or a host that needs spec 2 prevents a yes', async (t) =
   const metadata = { name: 'cluster', namespace: MACHINE_NAMESPACE }
   const old = pointer('2.2.0', URL, CA.cert)
   const secret = userDataSecret('data', old)
-  const controlPlane = { kind: 'ControlPlaneMachineSet', metadata, spec: { template: { machines_v1beta1_machine_openshift_io: template() } } }
+  const controlPlane = {
+    kind: 'ControlPlaneMachineSet',
+    metadata,
+    spec: { template: { machines_v1beta1_machine_openshift_io: template() } },
+  }
   const host = { kind: 'BareMetalHost', metadata, spec: { userData: { name: 'data' } } }
-  for (const objects of [[controlPlane, secret], [host, { ...secret, data: { value: secret.data.userData } }]]) {
+  for (const objects of [
+    [controlPlane, secret],
+    [host, { ...secret, data: { value: secret.data.userData } }],
+  ]) {
     const { spec2, bootSources } = await checkDump([...CLUSTER, ...objects])
     t.match(spec2, { answer: 'no', message: `${objects[0].kind} cluster boots from a spec 2 pointer config` })
     t.match(bootSources, [{ kind: objects[0].kind, spec: '2.2.0' }])
@@ -105,7 +130,11 @@ t.test('the version in the name of a boot image', async (t) => {
     ['cluster-x7k2p-rhcos'],
   ]) {
     const found = versionsIn(name)
-    t.strictSame([found.openShift, found.rhel].map((release) => release && Object.values(release)), [openShift, rhel], name)
+    t.strictSame(
+      [found.openShift, found.rhel].map((release) => release && Object.values(release)),
+      [openShift, rhel],
+      name,
+    )
   }
 })
 
@@ -123,12 +152,23 @@ t.test('a boot image must read the spec of its pointer config', async (t) => {
   }
   const onAws = setWith({ ami: { id: 'ami-0abc' } })
   const report = await judged(SPEC_3, onAws, { ...onAws, metadata: { name: 'b' } }, servingSecret(GOOD))
-  t.strictSame(report.bootSources.map(({ verdict }) => verdict), ['ready', 'ready'])
-  t.equal(report.notChecked.filter(({ subject }) => subject === 'bootImages').length, 1, 'an unnamed version is said once')
+  t.strictSame(
+    report.bootSources.map(({ verdict }) => verdict),
+    ['ready', 'ready'],
+  )
+  t.equal(
+    report.notChecked.filter(({ subject }) => subject === 'bootImages').length,
+    1,
+    'an unnamed version is said once',
+  )
 })
 
 t.test('a boot image below the limit blocks the step that enforces it', async (t) => {
-  const recorded = (status) => ({ kind: 'MachineConfiguration', metadata: { name: 'cluster' }, status: { bootImageSkewEnforcementStatus: status } })
+  const recorded = (status) => ({
+    kind: 'MachineConfiguration',
+    metadata: { name: 'cluster' },
+    status: { bootImageSkewEnforcementStatus: status },
+  })
   const old = onGcp('rhcos-412-86-202301311551-0')
   for (const [objects, last] of [
     [[old], 'blocked'],
@@ -142,7 +182,9 @@ t.test('a boot image below the limit blocks the step that enforces it', async (t
     t.strictSame(verdictsOf(await checkDump(all, { to: '5.0' })), ['4.22 clear', `5.0 ${last}`])
   }
   const running = [...CLUSTER, clusterVersion('4.22.1'), worker('a', 'v1.35.1'), old]
-  t.match((await checkDump(running, { to: undefined })).blockers, [{ code: 'boot-image-too-old', object: 'MachineSet set' }])
+  t.match((await checkDump(running, { to: undefined })).blockers, [
+    { code: 'boot-image-too-old', object: 'MachineSet set' },
+  ])
 })
 
 t.test('a must-gather has no pointer configs, and takes them from a file beside it', async (t) => {

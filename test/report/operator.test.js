@@ -18,7 +18,8 @@ const poolThatIs = (type) => {
   const conditions = [{ type, status: 'True', message: 'the contents differ: s3cret' }]
   return [...without('MachineConfigPool', HEALTHY), { ...pool, status: { ...pool.status, conditions } }]
 }
-const exitOf = async (objects, ...flags) => (await cli(['check', '--from', file('dump.yaml', yamlOf(...objects)), ...flags])).code
+const exitOf = async (objects, ...flags) =>
+  (await cli(['check', '--from', file('dump.yaml', yamlOf(...objects)), ...flags])).code
 
 t.test('a healthy dump is clear with no other flag', async (t) => {
   t.strictSame(verdictsOf(await checkDump(HEALTHY, { to: '5.0' })), ['4.22 clear', '5.0 clear'])
@@ -30,10 +31,18 @@ t.test('each blocker gives a command', async (t) => {
   const rendered = withSpec(machineConfig('rendered-1', undefined, withFiles(MOTD)), wasm)
   const withWasm = [...without('MachineConfig', HEALTHY), rendered]
   for (const [objects, message, command] of [
-    [[...HEALTHY, machineConfigOperator({ Upgradeable: 'False' }, { reason: 'ClusterOnCgroupV1' })], 'ClusterOnCgroupV1', 'oc describe clusteroperator machine-config'],
+    [
+      [...HEALTHY, machineConfigOperator({ Upgradeable: 'False' }, { reason: 'ClusterOnCgroupV1' })],
+      'ClusterOnCgroupV1',
+      'oc describe clusteroperator machine-config',
+    ],
     [poolThatIs('Degraded'), 'pool worker is Degraded', 'oc describe mcp worker'],
     [poolThatIs('BuildInterrupted'), 'interrupted', 'oc describe mcp worker'],
-    [[...withWasm, withSpec(machineConfig('80-wasm', 'worker'), wasm)], '4.22 does not have the extension wasm', 'oc edit machineconfig 80-wasm'],
+    [
+      [...withWasm, withSpec(machineConfig('80-wasm', 'worker'), wasm)],
+      '4.22 does not have the extension wasm',
+      'oc edit machineconfig 80-wasm',
+    ],
     [withWasm, '4.22 does not have the extension wasm', 'oc get mcp worker'],
   ]) {
     const report = await checkDump(objects)
@@ -42,7 +51,11 @@ t.test('each blocker gives a command', async (t) => {
     t.notMatch(JSON.stringify(report), 's3cret')
   }
   const unused = withSpec(machineConfig('rendered-old', undefined, withFiles(MOTD)), wasm)
-  t.strictSame(verdictsOf(await checkDump([...HEALTHY, unused])), ['4.22 clear'], 'an old rendered config is not in use')
+  t.strictSame(
+    verdictsOf(await checkDump([...HEALTHY, unused])),
+    ['4.22 clear'],
+    'an old rendered config is not in use',
+  )
 })
 
 t.test('a merge that the target gets wrong blocks the step to it', async (t) => {
@@ -50,7 +63,9 @@ t.test('a merge that the target gets wrong blocks the step to it', async (t) => 
     machineConfig('50-packed', 'worker', withFiles({ path: '/etc/a', contents: gzipped('a') })),
     machineConfig('60-mode', 'worker', withFiles({ path: '/etc/a', mode: 0o600 })),
   ]
-  const report = await checkDump([...HEALTHY, clusterVersion('4.18.3'), worker('a', 'v1.31.1'), ...parts], { to: '4.21' })
+  const report = await checkDump([...HEALTHY, clusterVersion('4.18.3'), worker('a', 'v1.31.1'), ...parts], {
+    to: '4.21',
+  })
   t.strictSame(verdictsOf(report), ['4.19 clear', '4.20 blocked', '4.21 clear'])
 })
 
@@ -72,7 +87,10 @@ t.test('what is not understood is unknown, and fails on a dump', async (t) => {
 
 t.test('with --strict, Degraded follows the findings', async (t) => {
   const policy = file('policy.yaml', '# retire: []\n')
-  for (const [strict, severity, status] of [[false, 'warning', 'False'], [true, 'error', 'True']]) {
+  for (const [strict, severity, status] of [
+    [false, 'warning', 'False'],
+    [true, 'error', 'True'],
+  ]) {
     const { findings, conditions } = await checkDump(HEALTHY, { policy, strict })
     t.match(findings, [{ severity, code: 'policy-emptied' }])
     t.equal(conditions.find(({ type }) => type === 'Degraded').status, status)
@@ -90,11 +108,16 @@ t.test('a must-gather is read from its archive', async (t) => {
     t.match((await checked({ from: [archive], to: '4.22' })).upgrade, [{ blockers: [{ code: 'kubelet-skew' }] }])
   }
   await t.rejects(checked({ from: [file('cut.tar.gz', 'not gzip')] }), /cannot read the archive/)
-  await t.rejects(checked({ from: [archiveOf('empty.tgz', '-z', '--exclude=cluster-scoped-resources')] }), /holds no must-gather/)
+  await t.rejects(
+    checked({ from: [archiveOf('empty.tgz', '-z', '--exclude=cluster-scoped-resources')] }),
+    /holds no must-gather/,
+  )
 })
 
 t.test('a Node of a must-gather is held to the limit on values', async (t) => {
   const huge = JSON.stringify({ kind: 'Node', metadata: { name: 'b' }, status: { images: Array(1_100_000).fill(0) } })
   const files = { ...mustGather(HEALTHY), 'must-gather.local.1/image/cluster-scoped-resources/core/nodes/b.yaml': huge }
-  t.match((await checked({ from: [directory(files)], to: '4.22' })).upgrade[0].notChecked, [{ subject: 'nodes', why: /limit/ }])
+  t.match((await checked({ from: [directory(files)], to: '4.22' })).upgrade[0].notChecked, [
+    { subject: 'nodes', why: /limit/ },
+  ])
 })

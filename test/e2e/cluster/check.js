@@ -10,12 +10,25 @@ import { cli } from '../../helpers/processes.js'
 import { ContainerLogs, DAY, requestLine } from '../../helpers/stock-log.js'
 import t from '../../helpers/tap.js'
 import { until } from '../../helpers/wait.js'
-import { BASE, checkDump, checkFiles, LOGS, MOTD, POLICY_SOURCE, policyMap, textOf, worker, workerPool } from '../../cli/dumps.js'
+import {
+  BASE,
+  checkDump,
+  checkFiles,
+  LOGS,
+  MOTD,
+  POLICY_SOURCE,
+  policyMap,
+  textOf,
+  worker,
+  workerPool,
+} from '../../cli/dumps.js'
 
 /** A report without what must differ between a cluster and a dump of it: the time, the origin, and the names of files. */
 const comparable = (report) =>
   JSON.parse(
-    JSON.stringify(report, (key, value) => (['generatedAt', 'origin', 'file', 'line'].includes(key) ? undefined : value)),
+    JSON.stringify(report, (key, value) =>
+      ['generatedAt', 'origin', 'file', 'line'].includes(key) ? undefined : value,
+    ),
   )
 
 testWithCluster(t, 'a cluster', async (t, cluster) => {
@@ -69,7 +82,9 @@ testWithCluster(t, 'a cluster', async (t, cluster) => {
   await t.test('gives the same report as its dump and its must-gather', async (t) => {
     const get = async (...args) => (await cluster.kubectl(['get', '--output=json', ...args])).stdout
     const dump = {
-      'cluster.json': await get('machineconfigpools,machineconfigs,controllerconfigs,nodes,clusterversions,clusteroperators'),
+      'cluster.json': await get(
+        'machineconfigpools,machineconfigs,controllerconfigs,nodes,clusterversions,clusteroperators',
+      ),
       'machines.json': await get('machinesets,secrets', `--namespace=${MACHINE_NAMESPACE}`),
       'operator.json': await get('configmaps,pods', `--namespace=${NAMESPACE}`),
     }
@@ -119,7 +134,9 @@ testWithCluster(t, 'the same objects give the same report, whichever way they co
   }
   // Only a cluster has a usage record, and only check is asked about a target and looks beyond what is served.
   function aboutObjects({ release, pools, blockers, bootSources, machineSets, spec2MachineConfigs, findings }) {
-    const known = findings.filter(({ code, severity }) => code !== 'left-out' && (severity !== 'note' || code.startsWith('spec2')))
+    const known = findings.filter(
+      ({ code, severity }) => code !== 'left-out' && (severity !== 'note' || code.startsWith('spec2')),
+    )
     return comparable({ release, pools, blockers, bootSources, machineSets, spec2MachineConfigs, known })
   }
   const once = aboutObjects(await checked({ kubeconfig: cluster.kubeconfigs.admin }))

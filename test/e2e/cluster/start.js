@@ -167,7 +167,18 @@ testWithCluster(
 
     await t.test('what is missing or forbidden is logged once', async (t) => {
       await until(() => cluster.callsOf('stock').filter(({ objectRef }) => objectRef?.resource === 'nodes').length > 2)
-      t.strictSame(doneWithout(stock), ['baremetalhosts', 'clusteroperators', 'controlplanemachinesets', 'machineconfigurations', 'machineosbuilds', 'machineosconfigs', 'machines', 'machinesets', 'nodes', 'pods'])
+      t.strictSame(doneWithout(stock), [
+        'baremetalhosts',
+        'clusteroperators',
+        'controlplanemachinesets',
+        'machineconfigurations',
+        'machineosbuilds',
+        'machineosconfigs',
+        'machines',
+        'machinesets',
+        'nodes',
+        'pods',
+      ])
       t.strictSame(doneWithout(ours), ['machineosbuilds', 'machineosconfigs'])
       const messages = stock
         .log()

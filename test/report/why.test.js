@@ -1,0 +1,103 @@
+import { BASE, checkDump, LOGS, textOf, worker, workerPool } from '../cli/dumps.js'
+import { authority, pointer, serving, signingRequest } from '../helpers/authority.js'
+import { directory } from '../helpers/files.js'
+import { mustGather, yamlOf } from '../helpers/inputs.js'
+import { machine, MACHINE_NAMESPACE, NAMESPACE, userDataSecret } from '../helpers/kubernetes-objects.js'
+import { cli } from '../helpers/processes.js'
+import { NEW_NODE } from '../helpers/server.js'
+import { ContainerLogs, DAY, requestLine } from '../helpers/stock-log.js'
+import t from '../helpers/tap.js'
+
+const [CA, OTHER] = await Promise.all([authority('root-ca'), authority('other')])
+const NODE = 'ip-10-0-0-9.ec2.internal'
+const addresses = [{ address: '10.0.0.9' }, { address: NODE }]
+const MACHINE = machine('worker-a', 'data', { addresses })
+const trusting = ({ cert }) => userDataSecret('data', pointer('3.2.0', 'https://api-int:22623/config/worker', cert))
+const CLUSTER = [
+  ...BASE,
+  workerPool(1),
+  worker('other', 'v1.34.1'),
+  signingRequest('csr-of-another', 'ip-10-0-0-90.ec2.internal'),
+  {
+    kind: 'Secret',
+    metadata: { name: 'machine-config-server-tls', namespace: NAMESPACE },
+    data: { 'tls.crt': btoa((await serving(CA, ['api-int'])).cert) },
+  },
+]
+const FETCHED = [requestLine(NEW_NODE, 'worker', '10.0.0.9:4000')]
+
+async function why(asked, objects, lines = [], ...flags) {
+  const logs = new ContainerLogs(Date.now() - 2 * DAY)
+  for (const line of lines) logs.write(line, Date.now() - 60_000)
+  const gathered = directory({
+    ...mustGather(CLUSTER),
+    [`${LOGS}/current.log`]: textOf(logs),
+    'more.yaml': yamlOf(...objects),
+  })
+  return cli(['why', asked, '--from', gathered, ...flags])
+}
+
+t.test('it names the first step that failed, with its command', async (t) => {
+  const sound = [MACHINE, trusting(CA)]
+  const notReady = worker(NODE, 'v1.34.1', { conditions: { Ready: 'False' } })
+  for (const [objects, lines, step, said] of [
+    [
+      [machine('worker-a', 'data', { phase: 'Failed' }), trusting(CA)],
+      [],
+      'machine',
+      'oc describe -n openshift-machine-api',
+    ],
+    [[MACHINE, trusting(OTHER)], [], 'pointer', 'update-ignition-ca-bundle'],
+    [sound, [], undefined, 'no request from it is on record'],
+    [sound, FETCHED, 'csr', 'journalctl'],
+    [[...sound, signingRequest('csr-8x2', NODE)], FETCHED, 'csr', 'oc adm certificate approve csr-8x2'],
+    [[MACHINE, trusting(OTHER), signingRequest('csr-8x2', NODE)], [], 'csr', 'oc adm certificate approve csr-8x2'],
+    [[...sound, signingRequest('csr-8x2', NODE, 'client', 'Denied')], FETCHED, 'csr', 'oc delete csr csr-8x2'],
+    [[...sound, signingRequest('csr-8x2', NODE, 'client', 'Approved')], FETCHED, 'node', 'journalctl -u kubelet'],
+    [[...sound, notReady], FETCHED, 'node', `oc describe node ${NODE}`],
+  ]) {
+    const { code, stdout } = await why('worker-a', objects, lines, '--json')
+    t.strictSame([code, JSON.parse(stdout).failedStep], [1, step], said)
+    t.match(stdout, said)
+    t.notMatch(stdout, 'csr-of-another')
+  }
+})
+
+t.test('a machine is found by any of its names', async (t) => {
+  const host = {
+    kind: 'BareMetalHost',
+    metadata: { name: 'rack1-07', namespace: MACHINE_NAMESPACE },
+    spec: { consumerRef: { name: 'worker-a' } },
+  }
+  const objects = [MACHINE, host, trusting(CA), signingRequest('csr-8x2', NODE)]
+  for (const asked of ['worker-a', 'rack1-07', '10.0.0.9', NODE, 'ip-10-0-0-9']) {
+    t.match(
+      await why(asked, objects),
+      { code: 1, stdout: /approve csr-8x2\n[^]*worker-a has not joined\. .*: csr\n$/ },
+      asked,
+    )
+  }
+  t.match(await why('typo', objects), { code: 1, stderr: /^error: no Machine, .* for typo/ })
+  t.match((await why('10.0.0.9', [], FETCHED)).stdout, /unknown +csr +its host name is not known, .* csr-of-another/)
+})
+
+t.test('a machine that has joined exits with 0, and a pending serving request is still shown', async (t) => {
+  const joined = [MACHINE, trusting(OTHER), worker(NODE, 'v1.34.1')]
+  t.match(await why('worker-a', joined), { code: 0, stdout: /^(ok .*\n){6}\nworker-a has joined the cluster\.\n$/ })
+  t.match(await why(NODE, [...joined, signingRequest('csr-9', NODE, 'serving')]), { code: 0, stdout: 'approve csr-9' })
+})
+
+t.test('check lists the Machines that have had no Node for 30 minutes', async (t) => {
+  const since = (name, minutes, more) =>
+    machine(name, 'data', { lastUpdated: new Date(Date.now() - minutes * 60_000).toISOString(), ...more })
+  const machines = [
+    since('late', 31),
+    since('young', 29),
+    since('running', 90, { phase: 'Running', nodeRef: { name: 'a' } }),
+  ]
+  const { findings } = await checkDump([...CLUSTER, ...machines])
+  t.match(
+    findings.filter(({ code }) => code === 'machine-not-joined'),
+    { length: 1, 0: { object: 'Machine late', remedy: 'why late' } },
+  )
+})
