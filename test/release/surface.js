@@ -95,7 +95,7 @@ export async function runningServer(t) {
   const answers = []
   for (const route of routes) {
     const [port, path] = route.split(' ')
-    answers.push(`${route}: ${(await request(server.urls[port] + path)).status}`)
+    answers.push(`${route}: ${(await request(server.urls[port] + path, path === '/status' ? token : {})).status}`)
   }
   return {
     routes: answers,

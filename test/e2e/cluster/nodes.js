@@ -83,7 +83,7 @@ testWithCluster(t, 'nodes', async (t, cluster) => {
     t.equal(await holdOn('a'), undefined)
     t.match(await run('hold', 'absent'), { code: 1, stderr: 'there is no node absent' })
     t.match(
-      await run('hold', 'a', `--kubeconfig=${cluster.kubeconfigs.ours}`),
+      await cli(['hold', 'a', `--kubeconfig=${cluster.kubeconfigs.ours}`]),
       { code: 1, stderr: '403' },
       "the server's role cannot",
     )
