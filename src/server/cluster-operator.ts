@@ -6,8 +6,8 @@ import * as z from 'zod'
 import { GROUP, OPERATOR_NAMESPACE, USAGE_CONFIG_MAP } from '../../schemas/kubernetes.js'
 import { causeOf, UserError } from '../core/errors.js'
 import { type Api, type ApiObject, hasStatus } from '../kubernetes/api.js'
-import type { Monitor } from '../server/monitor.js'
-import type { Report } from './report.js'
+import type { Monitor } from './monitor.js'
+import type { Report } from '../report/report.js'
 
 const NAME = 'machine-config-server'
 const PATH = `/apis/config.openshift.io/v1/clusteroperators/${NAME}`
