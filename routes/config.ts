@@ -4,12 +4,12 @@ import type { FastifyPluginCallback, FastifyReply, FastifyRequest } from 'fastif
 import type { Spec } from '../schemas/spec.js'
 import type { Problem } from '../src/core/problem.js'
 import { isSpec2 } from '../src/core/specs.js'
+import { clipped } from '../src/core/wording.js'
 import type { Answer, Form } from '../src/render/answer.js'
 import type { HostQuery } from '../src/render/hosts/hosts.js'
 import { negotiate } from '../src/render/negotiate.js'
 import type { Renderer } from '../src/render/renderer.js'
-import { clipped } from '../src/telemetry/request-log.js'
-import type { Delivery, Ending, Exchange, FileExchange, RequestObserver } from '../src/telemetry/requests.js'
+import type { Delivery, Ending, Exchange, FileExchange, Recorder } from '../src/usage/recorder.js'
 import type { Outbox } from './lib/outbox.js'
 import { problemBody, problemHeaders, statusOf } from './lib/problem.js'
 
@@ -18,7 +18,7 @@ export interface ConfigRouteOptions {
   defaultSpec: Spec
   enabledSpecs: () => readonly Spec[]
   outbox: Outbox
-  observer: RequestObserver
+  recorder: Recorder
 }
 
 const PARAMETERS = ['spec', 'pretty', 'host', 'mac', 'file'] as const
@@ -88,7 +88,7 @@ function hostQueryOf({ query }: ConfigRequest): HostQuery | undefined {
 }
 
 export const configRoute: FastifyPluginCallback<ConfigRouteOptions> = (app, options, done) => {
-  const { renderer, defaultSpec, enabledSpecs, outbox, observer } = options
+  const { renderer, defaultSpec, enabledSpecs, outbox, recorder } = options
 
   function hostOf(query: HostQuery | undefined): string | undefined {
     if (query?.name === undefined && query?.mac === undefined) return undefined
@@ -124,6 +124,7 @@ export const configRoute: FastifyPluginCallback<ConfigRouteOptions> = (app, opti
       pool,
       poolExists: renderer.current.poolNames.has(pool),
       host: hostOf(hostQuery),
+      hostQuery,
       spec: answer.value?.spec ?? choice.spec,
       negotiation: choice.negotiation,
       isSpec2: choice.isSpec2,
@@ -133,8 +134,8 @@ export const configRoute: FastifyPluginCallback<ConfigRouteOptions> = (app, opti
       config: answer.value?.name,
       etag: response.etag,
     }
-    observer.began(exchange)
-    send(reply, response, start, (ending) => observer.ended(exchange, ending))
+    recorder.began(exchange)
+    send(reply, response, start, (ending) => recorder.ended(exchange, ending))
   }
 
   function serveFile(request: ConfigRequest, reply: FastifyReply, file: string): void {
@@ -153,7 +154,7 @@ export const configRoute: FastifyPluginCallback<ConfigRouteOptions> = (app, opti
       status: response.status,
       code: contents.ok ? undefined : contents.code,
     }
-    send(reply, response, start, (ending) => observer.fileEnded(exchange, ending))
+    send(reply, response, start, (ending) => recorder.fileEnded(exchange, ending))
   }
 
   app.route<Route>({

@@ -6,9 +6,15 @@ export const USAGE_FORMAT = 1
 
 const time = z.iso.datetime({ precision: 3 })
 
+/** Stands for a spec 2 that no server has, such as 2.1. */
+export const UNSERVED_SPEC_2 = '2.x'
+
+/** A stretch of time in which one server's requests were not seen. */
+const blindSpell = z.object({ from: time, until: time })
+
 const usageEntry = z.object({
   pool: z.string(),
-  spec: z.enum(SPECS),
+  spec: z.enum([...SPECS, UNSERVED_SPEC_2]),
   /** Whether the Accept header named the spec. Only those requests count as use. */
   named: z.boolean(),
   first: time,
@@ -28,6 +34,10 @@ const logProgress = z.object({
   began: time.optional(),
   /** The end of the last stretch that could not be read, as after a rotation. */
   gapUntil: time.optional(),
+  /** When the log was last read to its end. */
+  readUntil: time.optional(),
+  /** The last restart that took the end of the log with it, as a reboot does. It counts only if a machine joined. */
+  restartGap: blindSpell.optional(),
   /** Whether the log was followed until its pod stopped. */
   ended: z.boolean(),
 })
@@ -54,13 +64,6 @@ const stockWatch = z.object({
   logs: z.array(stockLog),
 })
 
-/** The fields that release 1.0 does not know. */
-export const usageDetails = z.object({
-  /** Requests that named a spec and got no config. */
-  refused: z.array(usageEntry).optional(),
-  stock: stockWatch.optional(),
-})
-
 export const usageRecord = z.object({
   version: z.literal(USAGE_FORMAT),
   watchedSince: time,
@@ -68,7 +71,15 @@ export const usageRecord = z.object({
   /** The specs that went off by release, and the digest of the policy under which they did. */
   retired: z.object({ policy: z.string(), specs: z.array(z.enum(SPECS)) }),
   entries: z.array(usageEntry),
-  ...usageDetails.shape,
+  /** Requests that named a spec and got no config. They are not use. */
+  refused: z.array(usageEntry).optional(),
+  stock: stockWatch.optional(),
+  /** The servers that answer requests and share the record. Each removes itself with its last write. */
+  servers: z.array(z.object({ id: z.string(), since: time, seenAt: time })).optional(),
+  /** From the last write of a server that did not remove itself, until that was noticed. */
+  crash: blindSpell.optional(),
+  /** The damaged record that this one replaced. */
+  damaged: z.object({ at: time, keptAs: z.string() }).optional(),
 })
 
 export type UsageEntry = z.infer<typeof usageEntry>
@@ -77,3 +88,4 @@ export type LogMark = NonNullable<LogProgress['mark']>
 export type StoredLog = z.infer<typeof stockLog>
 export type UsageRecord = z.infer<typeof usageRecord>
 export type Retired = UsageRecord['retired']
+export type BlindSpell = z.infer<typeof blindSpell>

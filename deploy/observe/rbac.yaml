@@ -42,9 +42,13 @@ rules:
     verbs: [create]
   # --cluster-operator.
   - apiGroups: [config.openshift.io]
-    resources: [clusteroperators, clusteroperators/status]
+    resources: [clusteroperators]
     resourceNames: [machine-config-server]
-    verbs: [get, update]
+    verbs: [get, list, watch, update]
+  - apiGroups: [config.openshift.io]
+    resources: [clusteroperators/status]
+    resourceNames: [machine-config-server]
+    verbs: [update]
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRoleBinding
@@ -81,7 +85,7 @@ rules:
   - apiGroups: [""]
     resources: [configmaps]
     resourceNames: [machine-config-server-usage]
-    verbs: [get, update]
+    verbs: [get, list, watch, update]
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: RoleBinding

@@ -3,8 +3,7 @@ import { SPECS } from '../../schemas/spec.js'
 import type { Problem } from '../../src/core/problem.js'
 import { isIgnitionAgent } from '../../src/core/user-agent.js'
 import { negotiate } from '../../src/render/negotiate.js'
-import type { Client } from '../../src/telemetry/request-log.js'
-import type { Denial, RequestObserver } from '../../src/telemetry/requests.js'
+import type { Client, Denial, Recorder } from '../../src/usage/recorder.js'
 import { HEALTH_PATHS } from '../monitoring.js'
 import { sendProblem, statusOf } from './problem.js'
 
@@ -34,14 +33,14 @@ function bootOf({ method, params, headers, client }: FastifyRequest): Denial['bo
 }
 
 /** Runs before anything looks at the pools, so a denied client learns nothing of them. */
-export function guardHook(guard: Guard, observer: RequestObserver): onRequestHookHandler {
+export function guardHook(guard: Guard, recorder: Recorder): onRequestHookHandler {
   return (request, reply, next) => {
     if (HEALTH_PATHS.includes(request.routeOptions.url ?? '')) return next()
     const { client } = request
     const refusal = guard(client.address, request.headers.authorization)
     if (!refusal) return next()
     const { code } = refusal
-    observer.denied({ client, code, status: statusOf(code), boot: bootOf(request) })
+    recorder.denied({ client, code, status: statusOf(code), boot: bootOf(request) })
     if (code === 'token-missing') reply.header('www-authenticate', 'Bearer')
     sendProblem(reply, refusal)
   }

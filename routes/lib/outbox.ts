@@ -2,7 +2,7 @@ import { EventEmitter, once } from 'node:events'
 import type { ServerResponse } from 'node:http'
 import { MIB } from '../../src/core/limits.js'
 import { problem, type Problem } from '../../src/core/problem.js'
-import type { Delivery } from '../../src/telemetry/requests.js'
+import type { Delivery } from '../../src/usage/recorder.js'
 
 const MOST_ANSWERS = 4096
 const MOST_COPIED_BYTES = 128 * MIB

@@ -16,6 +16,7 @@ import { refusalsInPool } from '../render/pool-config.js'
 import type { Renderer } from '../render/renderer.js'
 import { migrationTarget, setVersionTo, translateTo } from '../report/machine-configs.js'
 import type { Report } from '../report/report.js'
+import { hasServedSpec } from '../retirement/use.js'
 import { hostFindings, hostsItWouldStop, mergeRefusals, poolsSelecting } from './context.js'
 
 export interface Verdict {
@@ -49,6 +50,7 @@ function warningsForNodes(manifest: Manifest<MachineConfig>, catalog: Catalog, r
   const refusalsIn = refusalsInPool(model, catalog.options)
   return report.usage.entries
     .filter(({ inUse, pool }) => inUse && pools.has(pool))
+    .filter(hasServedSpec)
     .flatMap(({ pool, spec }) =>
       refusalsIn(spec).map(
         (found) =>

@@ -22,3 +22,8 @@ const NEEDS_NO_QUOTES = /^[\w./:-]+$/
 /** A name as it goes into a command that the user may paste. */
 export const shellWord = (text: string): string =>
   NEEDS_NO_QUOTES.test(text) ? text : `'${text.replaceAll("'", "'\\''")}'`
+
+const LONGEST_TEXT = 256
+
+/** Clients choose their agent and what they ask for, so only so much of it is kept. */
+export const clipped = (text: string): string => text.slice(0, LONGEST_TEXT)

@@ -43,19 +43,28 @@ export async function obstaclesToReplacing(file: string): Promise<Finding[]> {
   }
 }
 
+/** A reader, or a crash, finds either the old contents or the new. Without a `mode`, the file keeps its own. */
+export async function writeAtomically(
+  file: string,
+  contents: Buffer | string,
+  { mode, owner }: { mode?: number; owner?: { uid: number; gid: number } },
+): Promise<void> {
+  // The library would overlook a short write on a full disk, and a group that it cannot keep.
+  const fill = async (temporary: string): Promise<void> => {
+    if (owner) await chown(temporary, owner.uid, owner.gid)
+    await writeFile(temporary, contents)
+  }
+  // oxlint-disable-next-line typescript/no-misused-promises -- it is awaited, whatever its type says
+  await writeFileAtomic(file, '', { mode, tmpfileCreated: fill })
+}
+
 /** Replaces the contents of a file in one step, or returns why not. Its mode, its owner and links to it stay. */
 export async function replaceFile(file: string, contents: Buffer): Promise<Finding[]> {
   const obstacles = await obstaclesToReplacing(file)
   if (obstacles.length > 0) return obstacles
   try {
     const { uid, gid } = await stat(file)
-    // The library would overlook a short write on a full disk, and a group that it cannot keep.
-    const fill = async (temporary: string): Promise<void> => {
-      await chown(temporary, uid, gid)
-      await writeFile(temporary, contents)
-    }
-    // oxlint-disable-next-line typescript/no-misused-promises -- it is awaited, whatever its type says
-    await writeFileAtomic(file, '', { tmpfileCreated: fill })
+    await writeAtomically(file, contents, { owner: { uid, gid } })
     return []
   } catch (error) {
     return cannotWrite(file, error)

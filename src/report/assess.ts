@@ -17,7 +17,7 @@ import {
   machineSetReports,
   unjoinedMachineFindings,
 } from './boot-sources.js'
-import { refusedClients, unservableInUse } from './clients.js'
+import { damagedRecordFindings, refusedClients, unservableInUse } from './clients.js'
 import { available, degraded, implicitlyEnabled, nodesUpdated, spec2InUse, upgradeable } from './conditions.js'
 import { capabilitiesInScope, type Facts, type Question, type Situation, situationOf } from './facts.js'
 import { bootReports, neverJoinedFindings } from './joins.js'
@@ -66,6 +66,7 @@ const findingsOf = (situation: Situation, boots: BootReport[], sources: JudgedSo
   ...refusalFindings(situation),
   ...unservableInUse(situation),
   ...refusedClients(situation),
+  ...damagedRecordFindings(situation),
   ...unknownHostFindings(situation),
   ...neverJoinedFindings(boots, situation.now),
   ...unjoinedMachineFindings(situation),

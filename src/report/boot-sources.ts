@@ -22,8 +22,8 @@ import type { Pointer } from '../pointer/read.js'
 import { type Expiry, type Objection, type ServerIdentity, type Trust, trustOf } from '../pointer/trust.js'
 import { isSpec2Off } from '../retirement/capabilities.js'
 import { comesAt, retirementOf, type Step } from '../retirement/schedule.js'
+import { JOIN_WITHIN_MS } from '../usage/coverage.js'
 import type { Situation } from './facts.js'
-import { JOIN_WITHIN_MS } from './joins.js'
 import type { BootSourceReport, MachineSetReport } from './report.js'
 
 const EXPIRY_WARNING_MS = 90 * 86_400_000

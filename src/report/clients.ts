@@ -1,18 +1,20 @@
 import type { Spec } from '../../schemas/spec.js'
 import type { UsageEntry } from '../../schemas/usage.js'
+import { CODES } from '../core/codes/index.js'
 import { type Finding, finding } from '../core/finding.js'
 import type { Problem } from '../core/problem.js'
+import { minuteOf } from '../core/wording.js'
 import { isOff } from '../retirement/capabilities.js'
 import { comesAt, retirementOf, type Step } from '../retirement/schedule.js'
-import { recentRefusals, refusedSpec2, usesOf } from '../retirement/use.js'
+import { type EntryOfSpec, hasServedSpec, quietForMs, recentRefusals, refusedSpec2, usesOf } from '../retirement/use.js'
 import type { Situation } from './facts.js'
 import { whoUses, whoWasRefused } from './wording.js'
 
 // The clients that the usage record names.
 
-const about = ({ pool, spec }: UsageEntry, found: Finding): Finding => ({ ...found, pool, spec })
+const about = ({ pool, spec }: EntryOfSpec, found: Finding): Finding => ({ ...found, pool, spec })
 
-const stillOn = (entries: UsageEntry[], { capabilities }: Situation): UsageEntry[] =>
+const stillOn = (entries: EntryOfSpec[], { capabilities }: Situation): EntryOfSpec[] =>
   entries.filter(({ spec }) => !isOff(spec, capabilities))
 
 const refusalOf = (pool: string, spec: Spec, { pools }: Situation): Problem | undefined =>
@@ -31,7 +33,7 @@ export const unservableInUse = (situation: Situation): Finding[] =>
   })
 
 /** Another boot image helps only where the spec is the cause. */
-function remedyForRefused({ pool, spec }: UsageEntry, situation: Situation): string | undefined {
+function remedyForRefused({ pool, spec }: EntryOfSpec, situation: Situation): string | undefined {
   const isSpecTheCause =
     isOff(spec, situation.capabilities) || refusalOf(pool, spec, situation)?.code === 'untranslatable'
   return isSpecTheCause ? undefined : 'Fix the input that is named. A node retries by itself.'
@@ -49,11 +51,20 @@ export const refusedClients = (situation: Situation): Finding[] =>
 export function usesRetiringAt(step: Step, situation: Situation): Finding[] {
   const { policy } = situation
   const blockers = (entries: UsageEntry[], who: (entry: UsageEntry) => string): Finding[] =>
-    stillOn(entries, situation).flatMap((entry) => {
+    stillOn(entries.filter(hasServedSpec), situation).flatMap((entry) => {
       const retirement = retirementOf('serving', entry.spec, policy)
       if (!comesAt(retirement, step)) return []
       const message = `${who(entry)}, and that spec retires in ${retirement?.name}`
-      return [about(entry, finding('warning', 'retiring-in-use', message))]
+      const end = minuteOf(Date.parse(entry.last) + quietForMs(policy))
+      const remedy = `${CODES['retiring-in-use'].remedy} If nobody asks for it again, this blocker ends on ${end}.`
+      return [about(entry, finding('warning', 'retiring-in-use', message, undefined, remedy))]
     })
   return [...blockers(usesOf(situation, policy), whoUses), ...blockers(refusedSpec2(situation, policy), whoWasRefused)]
+}
+
+/** It is news until the watch that began with it has lasted for the quiet period. */
+export function damagedRecordFindings({ usage: { damaged }, now, policy }: Situation): Finding[] {
+  if (!damaged || now - Date.parse(damaged.at) > quietForMs(policy)) return []
+  const message = `the usage record was found damaged on ${minuteOf(Date.parse(damaged.at))}, and is kept as ${damaged.keptAs}`
+  return [finding('warning', 'usage-damaged', message)]
 }

@@ -7,7 +7,7 @@ import { type Member, membershipOf } from '../cluster/membership.js'
 import type { Outage } from '../core/outage.js'
 import type { Release } from '../core/release.js'
 import { capabilitiesOf, type Capability, type RetirementFacts, useOfSpecs } from '../retirement/capabilities.js'
-import type { Boot } from '../usage/boots.js'
+import type { BootLists } from '../usage/boots.js'
 import type { InputFacts } from './input-facts.js'
 
 /** Everything that a report is made from, apart from the policy. */
@@ -26,10 +26,7 @@ export interface Facts extends InputFacts, ClusterFacts, Omit<RetirementFacts, '
   ownCertificate?: X509Certificate[]
 }
 
-export interface BootFacts {
-  /** Newest first. */
-  recent: Boot[]
-  ofUnknownHosts: Boot[]
+export interface BootFacts extends BootLists {
   /** Since when Nodes have been watched. One that came and went before then is not known. */
   nodesWatchedSince?: number
 }

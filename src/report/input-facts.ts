@@ -1,7 +1,8 @@
+import { LRUCache } from 'lru-cache'
 import type { MachineConfig, Pool } from '../../schemas/kubernetes.js'
 import type { ReadableSpec, Spec } from '../../schemas/spec.js'
 import { distinct, type Finding, finding, isError } from '../core/finding.js'
-import { problemOf } from '../core/problem.js'
+import { type Problem, problemOf } from '../core/problem.js'
 import { nameOf, type Release } from '../core/release.js'
 import { failuresOf } from '../core/result.js'
 import { isSpec2 } from '../core/specs.js'
@@ -16,11 +17,14 @@ import { isAuthored, isHostConfig } from '../machineconfig/objects.js'
 import { missingExtensions, releaseRefusals } from '../machineconfig/release-refusals.js'
 import { migrateMachineConfig } from '../migrate/machine-config.js'
 import type { Catalog } from '../render/catalog.js'
+import type { HostQuery } from '../render/hosts/hosts.js'
+import { candidatesFor } from '../render/negotiate.js'
 import type { ServablePool } from '../retirement/capabilities.js'
 import { isBuiltIn, type Snapshot } from '../sources/snapshot.js'
 
 /** Every OpenShift since 4.7 reads it, and it can express all of spec 2.4. */
 export const MIGRATION_SPEC: Spec = '3.2.0'
+const MOST_HOST_REFUSALS = 500
 
 export interface PoolFacts extends ServablePool {
   file: string | undefined
@@ -51,7 +55,8 @@ export interface InputFacts {
   findings: Finding[]
   /** The errors of the files and objects that could not be read, and so may hold anything. */
   unread: Finding[]
-  knowsHost: (nameOrMac: string) => boolean
+  /** Why a machine that names its host would get no config, retirement aside. */
+  refusalOfHost: (pool: string, spec: Spec, query: HostQuery) => Problem | undefined
 }
 
 export const NO_INPUTS: InputFacts = {
@@ -61,7 +66,7 @@ export const NO_INPUTS: InputFacts = {
   refusedBy: () => [],
   findings: [],
   unread: [],
-  knowsHost: () => false,
+  refusalOfHost: () => undefined,
 }
 
 /** A slip in a role label leaves a MachineConfig out of every config, and nothing else would show it. */
@@ -143,9 +148,22 @@ function poolFacts(manifest: Manifest<Pool>, catalog: Catalog): PoolFacts {
   }
 }
 
+/** Every report asks again about each machine that waits, and a translation takes a while. */
+function hostRefusals(catalog: Catalog): InputFacts['refusalOfHost'] {
+  const known = new LRUCache<string, { problem?: Problem }>({ max: MOST_HOST_REFUSALS })
+  return (pool, spec, query) => {
+    const key = JSON.stringify([pool, spec, query])
+    if (!known.has(key)) {
+      const translation = catalog.translation(pool, candidatesFor(spec), query)
+      known.set(key, translation.ok ? {} : { problem: translation })
+    }
+    return known.get(key)?.problem
+  }
+}
+
 /** The facts of a catalog that has been prepared. The work is done in slices that leave time for requests. */
 export async function factsOf(catalog: Catalog): Promise<InputFacts> {
-  const { snapshot, hosts } = catalog
+  const { snapshot } = catalog
   if (!snapshot) return NO_INPUTS
 
   const written = snapshot.machineConfigs.filter(({ metadata }) => isAuthored(metadata))
@@ -166,7 +184,7 @@ export async function factsOf(catalog: Catalog): Promise<InputFacts> {
     ),
     findings,
     unread: unreadIn(snapshot),
-    knowsHost: (asked) => (hosts.nameOf({ name: asked }) ?? hosts.nameOf({ mac: asked })) !== undefined,
+    refusalOfHost: hostRefusals(catalog),
   }
 }
 

@@ -2,13 +2,12 @@ import type { NodeFacts } from '../cluster/nodes.js'
 import { type Finding, finding } from '../core/finding.js'
 import { isoTime, minuteOf } from '../core/wording.js'
 import { type Boot, gotConfig } from '../usage/boots.js'
+import { JOIN_WITHIN_MS } from '../usage/coverage.js'
 import type { Situation } from './facts.js'
 import type { BootReport } from './report.js'
 
 // Which Node each boot became, and which never became one.
 
-/** A first boot pulls an OS image and reboots, which is slow on bare metal. */
-export const JOIN_WITHIN_MS = 30 * 60_000
 /** After this, a machine that never joined is no longer a finding. */
 const REPORT_FOR_MS = 24 * 3_600_000
 /** A Node's creation time has whole seconds, and comes from another clock. */
@@ -84,7 +83,7 @@ export class Joins {
   }
 }
 
-function asReport({ time, firstTime, outcomeSince: _internal, ...boot }: Boot): BootReport {
+function asReport({ time, firstTime, outcomeSince: _internal, hostQuery: _private, ...boot }: Boot): BootReport {
   return { time: isoTime(time), firstTime: isoTime(firstTime), ...boot }
 }
 

@@ -20,6 +20,8 @@ export interface Condition {
 export interface Spec2Verdict {
   answer: 'yes' | 'no' | 'unknown' | 'off'
   message: string
+  /** For a no: the message with counts in place of names. */
+  summary?: string
   nextStep: string
   /** When the answer becomes yes if no node asks for spec 2. Left out when waiting is not enough. */
   yesAt?: string

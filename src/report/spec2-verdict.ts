@@ -3,7 +3,7 @@ import { spec2Sources, titlesOf, whyBootSourcesAreUnknown } from '../cluster/boo
 import type { HttpCode } from '../core/codes/index.js'
 import { compareReleases, nameOf } from '../core/release.js'
 import { isSpec2 } from '../core/specs.js'
-import { isoTime, minuteOf, some } from '../core/wording.js'
+import { isoTime, minuteOf, plural, some } from '../core/wording.js'
 import { CANNOT_TURN_OFF, isSpec2Off, waysToMeet } from '../retirement/capabilities.js'
 import { retirementOf } from '../retirement/schedule.js'
 import {
@@ -29,6 +29,8 @@ const DENIALS: (HttpCode | undefined)[] = ['address-denied', 'token-missing', 't
 /** Something that keeps the answer from being yes. */
 interface Obstacle {
   message: string
+  /** A count, if the message may be a long list. */
+  summary?: string
   nextStep?: string
   /** When it passes by itself, if it does. */
   endsAt?: number
@@ -44,7 +46,9 @@ function requestObstacles(situation: Situation): Obstacle[] {
   const messages = uses.length > 0 ? [spec2InUse(situation).message] : []
   if (refusals.length > 0) messages.push(some(refusals.map(whoWasRefused), '; '))
   const nextStep = `For these clients, ${UPDATE_BOOT_IMAGE}.`
-  return [{ message: messages.join('; '), nextStep, endsAt: Math.max(...times) + quietForMs(policy) }]
+  const pools = new Set([...uses, ...refusals].map(({ pool }) => pool))
+  const summary = `machines of ${plural(pools.size, 'pool')} asked for spec 2 in the last ${policy.quietFor}`
+  return [{ message: messages.join('; '), summary, nextStep, endsAt: Math.max(...times) + quietForMs(policy) }]
 }
 
 /** The record leaves out clients that a guard denied, so that no stranger can block an upgrade. */
@@ -67,6 +71,7 @@ function bootSourceObstacles({ bootSources }: Situation): Obstacle[] {
   return [
     {
       message,
+      summary: `a spec 2 pointer config is used by ${plural(sources.length, 'boot source')}`,
       nextStep: `For each ${some([...new Set(sources.map(({ kind }) => kind))], ' and ')}, ${UPDATE_BOOT_IMAGE}.`,
     },
   ]
@@ -140,8 +145,10 @@ function verdictWhileOn(situation: Situation): Spec2Verdict {
   ]
   const spots = blindSpots(situation)
   const messagesOf = (obstacles: Obstacle[]): string[] => obstacles.map(({ message }) => message)
-  if (users.length > 0)
-    return { answer: 'no', message: messagesOf(users).join('; '), ...adviceFor([...users, ...spots]) }
+  if (users.length > 0) {
+    const summary = users.map((user) => user.summary ?? user.message).join('; ')
+    return { answer: 'no', message: messagesOf(users).join('; '), summary, ...adviceFor([...users, ...spots]) }
+  }
 
   if (spots.length > 0) {
     const unknown = `no node is known to have been served spec 2, but ${messagesOf(spots).join(', and ')}`

@@ -1,9 +1,13 @@
 import { LABEL_VALUE } from '../../schemas/kubernetes.js'
+import type { UsageEntry } from '../../schemas/usage.js'
+import type { HttpCode } from '../core/codes/index.js'
 import { type Finding, finding } from '../core/finding.js'
 import { parseMacAddress, splitMacList } from '../core/mac-address.js'
+import type { Problem } from '../core/problem.js'
+import { isIgnitionAgent } from '../core/user-agent.js'
 import { isoTime } from '../core/wording.js'
-import { recentRefusals, WAITING_MS } from '../retirement/use.js'
-import type { Boot } from '../usage/boots.js'
+import { type EntryOfSpec, recentRefusals, WAITING_MS } from '../retirement/use.js'
+import { type Boot, gotConfig, supersedes } from '../usage/boots.js'
 import { whyRefused } from './clients.js'
 import type { Situation } from './facts.js'
 import type { WaitingClient } from './report.js'
@@ -11,76 +15,84 @@ import type { WaitingClient } from './report.js'
 // The machines that are waiting for a config. One that would be served at its next retry is left out.
 
 /** Where the report cannot tell whether a cause still holds, a machine waits for as long as it keeps retrying. */
-const STILL_RETRYING_MS = 120_000
-
-function unknownHosts({ boots, knowsHost, now }: Situation): Boot[] {
-  const recent = (boots?.ofUnknownHosts ?? []).filter(({ time }) => now - time < WAITING_MS)
-  return recent.filter(({ host = '' }) => !knowsHost(host))
-}
+const STILL_RETRYING_MS = 300_000
+/** For these the report works out what the next retry would get. */
+const CAUSES_IN_INPUTS: (HttpCode | undefined)[] = [
+  'invalid-input',
+  'untranslatable',
+  'spec-retired',
+  'unknown-pool',
+  'unknown-host',
+  'bad-parameter',
+]
 
 const couldBeAHost = (asked: string): boolean => LABEL_VALUE.test(asked) || splitMacList(asked).some(parseMacAddress)
 
-const whyNoHost = ({ host = '' }: Boot): string =>
-  couldBeAHost(host) ? `there is no host config for ${host}` : 'its URL has no valid host name or MAC address'
-
-function whyWaiting({ pool, spec, code, time, cause: answered }: Boot, situation: Situation): string | undefined {
+function whyWaiting(boot: Boot, situation: Situation): string | undefined {
+  const { pool, spec, code, time, hostQuery } = boot
   const { pools, now } = situation
-  if (now - time > WAITING_MS) return undefined
-  switch (code) {
-    case undefined:
-    case 'unknown-host':
-      return undefined
-    case 'unknown-pool':
-      return pools?.some(({ name }) => name === pool) ? undefined : `there is no pool ${pool}`
-    case 'spec-retired':
-    case 'untranslatable':
-      return spec && whyRefused(pool, spec, situation)
-    default: {
-      const cause = spec && whyRefused(pool, spec, situation)
-      return cause ?? (now - time < STILL_RETRYING_MS ? answered : undefined)
-    }
-  }
+  if (!spec || !pools || !CAUSES_IN_INPUTS.includes(code))
+    return now - time < STILL_RETRYING_MS ? boot.cause : undefined
+  if (pools.every(({ name }) => name !== pool)) return code === 'unknown-pool' ? `there is no pool ${pool}` : boot.cause
+  return whyRefused(pool, spec, situation) ?? (hostQuery && situation.refusalOfHost(pool, spec, hostQuery)?.detail)
 }
 
-const asWaiting = ({ time, address, agent, host, pool, spec }: Boot, why: string): WaitingClient => ({
-  lastSeen: isoTime(time),
-  address,
-  agent,
-  host,
-  pool,
-  spec,
-  why,
-})
+/** The machines whose last answer, within the hour, told them to wait. */
+function toldToWait({ boots, now }: Situation): Boot[] {
+  const { recent = [], ofUnknownHosts = [], handshakes = [] } = boots ?? {}
+  const ofOtherAgents = ofUnknownHosts.filter(({ agent }) => !isIgnitionAgent(agent))
+  const waiting = [...recent.filter(({ outcome }) => outcome === 'waiting'), ...ofOtherAgents, ...handshakes]
+  return waiting.filter((boot) => now - boot.time < WAITING_MS && !recent.some((other) => supersedes(other, boot)))
+}
+
+/** The refusals of the last hour, without the machines that have been served since, as after a new boot image. */
+function openRefusals(situation: Situation): EntryOfSpec[] {
+  const inRecord = situation.usage.entries
+    .filter(({ named }) => named)
+    .flatMap(({ pool, clients }) => clients.map((client) => ({ ...client, pool, time: Date.parse(client.last) })))
+    .filter(({ agent }) => isIgnitionAgent(agent))
+  const served = [...inRecord, ...(situation.boots?.recent ?? []).filter(gotConfig)]
+  return recentRefusals(situation).flatMap((entry) => {
+    const isServedSince = ({ address, last }: UsageEntry['clients'][number]): boolean =>
+      served.some((later) => later.address === address && later.pool === entry.pool && later.time > Date.parse(last))
+    const clients = entry.clients.filter((client) => !isServedSince(client))
+    return clients.length > 0 ? [{ ...entry, clients }] : []
+  })
+}
 
 /** The record also has the clients that other replicas refused. */
 const refusedInRecord = (situation: Situation): WaitingClient[] =>
-  recentRefusals(situation).flatMap(({ pool, spec, clients }) => {
+  openRefusals(situation).flatMap(({ pool, spec, clients }) => {
     const why = whyRefused(pool, spec, situation)
     return why ? clients.map(({ address, agent, last }) => ({ lastSeen: last, address, agent, pool, spec, why })) : []
   })
 
 /** The most recently seen first. */
 export function waitingClients(situation: Situation): WaitingClient[] {
-  const ofHosts = unknownHosts(situation).map((boot) => asWaiting(boot, whyNoHost(boot)))
-  const ofBoots = (situation.boots?.recent ?? []).flatMap((boot) => {
-    const why = boot.outcome === 'waiting' && whyWaiting(boot, situation)
-    return why ? [asWaiting(boot, why)] : []
+  const seenHere = toldToWait(situation).flatMap((boot) => {
+    const { time, address, agent, host, pool, spec } = boot
+    const why = whyWaiting(boot, situation)
+    return why ? [{ lastSeen: isoTime(time), address, agent, host, pool, spec, why }] : []
   })
-  const seenHere = [...ofHosts, ...ofBoots]
   const keyOf = ({ address, pool }: WaitingClient): string => `${address} ${pool}`
   const keys = new Set(seenHere.map(keyOf))
   const elsewhere = refusedInRecord(situation).filter((client) => !keys.has(keyOf(client)))
   return [...seenHere, ...elsewhere].sort((a, b) => b.lastSeen.localeCompare(a.lastSeen))
 }
 
-function unknownHostFinding({ host = '', address }: Boot): Finding {
+function unknownHostFinding({ host = '', address }: Boot, { detail, remedy }: Problem): Finding {
   if (couldBeAHost(host)) {
-    return finding('warning', 'unknown-host', `${address} asked for host ${host}, which has no host config`)
+    return finding('warning', 'unknown-host', `${address} asked for host ${host}, but ${detail}`, undefined, remedy)
   }
   const message = `${address} asked for host "${host}", which is neither a host name nor a MAC address`
-  const remedy =
+  const advice =
     'Correct the URL, and check that its variables are expanded. It should end like ?mac=52:54:00:ab:cd:ef.'
-  return finding('warning', 'unknown-host', message, undefined, remedy)
+  return finding('warning', 'unknown-host', message, undefined, advice)
 }
 
-export const unknownHostFindings = (situation: Situation): Finding[] => unknownHosts(situation).map(unknownHostFinding)
+export const unknownHostFindings = (situation: Situation): Finding[] =>
+  toldToWait(situation).flatMap((boot) => {
+    const { pool, spec, code, hostQuery } = boot
+    const refusal = code === 'unknown-host' && spec && hostQuery && situation.refusalOfHost(pool, spec, hostQuery)
+    return refusal && refusal.code === code ? [unknownHostFinding(boot, refusal)] : []
+  })

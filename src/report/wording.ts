@@ -1,6 +1,6 @@
 import type { UsageEntry } from '../../schemas/usage.js'
 import { some } from '../core/wording.js'
-import { MOST_CLIENTS } from '../usage/entries.js'
+import { MOST_CLIENTS } from '../usage/record.js'
 import type { NotChecked } from './report.js'
 
 /** To "Can spec 2 be turned off?" */

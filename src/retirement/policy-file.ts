@@ -8,7 +8,7 @@ import { failed, ok, type Result } from '../core/result.js'
 import { readDocuments } from '../documents/read.js'
 import { type Contents, readContents } from '../files/read.js'
 import { checkedBy, type Listed, type Located, type Objects, whyIncomplete } from '../kubernetes/objects.js'
-import { USAGE_RECORD } from '../usage/read.js'
+import { USAGE_RECORD } from '../usage/stores.js'
 
 export interface PolicyFile {
   path: string

@@ -1,9 +1,10 @@
 import type { Policy } from '../../schemas/policy.js'
-import type { UsageEntry } from '../../schemas/usage.js'
+import type { Spec } from '../../schemas/spec.js'
+import { UNSERVED_SPEC_2, type UsageEntry } from '../../schemas/usage.js'
 import { parseDuration } from '../core/duration.js'
 import { isSpec2 } from '../core/specs.js'
 import { minuteOf } from '../core/wording.js'
-import type { Usage } from '../usage/usage.js'
+import type { Usage } from '../usage/record.js'
 
 // What the usage record shows at one moment, by the policy's quietFor.
 
@@ -11,6 +12,11 @@ export interface UsageFacts {
   now: number
   usage: Usage
 }
+
+export type EntryOfSpec = UsageEntry & { spec: Spec }
+
+export const hasServedSpec = <Entry extends UsageEntry>(entry: Entry): entry is Entry & EntryOfSpec =>
+  entry.spec !== UNSERVED_SPEC_2
 
 /** A client that was refused this recently may still be waiting to boot. */
 export const WAITING_MS = 3_600_000
@@ -27,14 +33,15 @@ export const isInUse = (entry: UsageEntry, { now }: UsageFacts, policy: Policy):
   entry.named && Date.parse(entry.last) > now - quietForMs(policy)
 
 /** What was served within quietFor, to any client. */
-export const recentEntries = ({ now, usage }: UsageFacts, policy: Policy): UsageEntry[] =>
-  since(now - quietForMs(policy), usage.entries)
+export const recentEntries = ({ now, usage }: UsageFacts, policy: Policy): EntryOfSpec[] =>
+  since(now - quietForMs(policy), usage.entries).filter(hasServedSpec)
 
-export const usesOf = (facts: UsageFacts, policy: Policy): UsageEntry[] =>
+export const usesOf = (facts: UsageFacts, policy: Policy): EntryOfSpec[] =>
   recentEntries(facts, policy).filter(({ named }) => named)
 
 /** Who was refused a spec in the last hour. */
-export const recentRefusals = ({ now, usage }: UsageFacts): UsageEntry[] => since(now - WAITING_MS, usage.refused ?? [])
+export const recentRefusals = ({ now, usage }: UsageFacts): EntryOfSpec[] =>
+  since(now - WAITING_MS, usage.refused ?? []).filter(hasServedSpec)
 
 /** Who asked for spec 2 within quietFor and was refused, for a pool that was not also served in it. */
 export function refusedSpec2(facts: UsageFacts, policy: Policy): UsageEntry[] {

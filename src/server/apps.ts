@@ -8,16 +8,16 @@ import Fastify, {
 import type { Logger } from 'pino'
 import { admissionRoute } from '../../routes/admission.js'
 import { configRoute, type ConfigRouteOptions } from '../../routes/config.js'
-import { guardHook, readGuardHook, type Guard, type ReadGuard } from '../../routes/lib/guard.js'
+import { type Guard, guardHook, type ReadGuard, readGuardHook } from '../../routes/lib/guard.js'
 import { sendProblem } from '../../routes/lib/problem.js'
-import { healthRoutes, metricsRoute, statusRoute, type MetricsRouteOptions } from '../../routes/monitoring.js'
+import { healthRoutes, metricsRoute, type MetricsRouteOptions, statusRoute } from '../../routes/monitoring.js'
 import type { AdmissionRequest } from '../../schemas/kubernetes.js'
 import type { Verdict } from '../admission/verdict.js'
 import { traceOf } from '../core/errors.js'
 import { MIB } from '../core/limits.js'
 import { problem } from '../core/problem.js'
+import { clipped } from '../core/wording.js'
 import type { Report } from '../report/report.js'
-import { clipped } from '../telemetry/request-log.js'
 import { addressOf, CONNECTION_LIMITS } from './ports/connections.js'
 import type { Transport } from './ports/listener.js'
 
@@ -83,12 +83,12 @@ function baseApp(transport: Transport, { log, isReady }: CommonOptions, whatIsHe
 }
 
 export function configApp(transport: Transport, options: ConfigAppOptions): FastifyInstance {
-  const { guard, observer, metricsPort = 'not open: see --metrics-port' } = options
+  const { guard, recorder, metricsPort = 'not open: see --metrics-port' } = options
   const whatIsHere =
     `this port serves /config/POOL; /metrics and /status are on the metrics port (${metricsPort}), ` +
     'since OpenShift blocks this one inside the cluster'
   const app = baseApp(transport, options, whatIsHere)
-  if (guard) app.addHook('onRequest', guardHook(guard, observer))
+  if (guard) app.addHook('onRequest', guardHook(guard, recorder))
   app.addHook('onRequest', onlyReads)
   app.register(configRoute, options)
   return app

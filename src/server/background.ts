@@ -1,25 +1,25 @@
 import { setTimeout as sleep } from 'node:timers/promises'
 import type { Logger } from 'pino'
-import { factsWhileLoading, factsWithoutCluster, readClusterFacts } from '../cluster/facts.js'
+import { type ClusterFacts, factsWhileLoading, factsWithoutCluster, readClusterFacts } from '../cluster/facts.js'
 import { FindingsError, traceOf } from '../core/errors.js'
 import { distinct } from '../core/finding.js'
 import { every } from '../core/tasks.js'
 import { FileSet } from '../files/watch.js'
 import { followCluster } from '../kubernetes/cluster-objects.js'
 import type { Renderer } from '../render/renderer.js'
-import { ClusterOperatorPublisher } from './cluster-operator.js'
 import { loadPolicy, type PolicyFile } from '../retirement/policy-file.js'
 import { AlertPusher } from '../telemetry/alertmanager.js'
-import { observeLoggedRequests } from '../telemetry/logged-requests.js'
 import type { Metrics } from '../telemetry/metrics.js'
-import type { LoggedRequest } from '../usage/stock/counter.js'
-import type { UsageTracker } from '../usage/tracker.js'
+import { logRequests, measureRequests } from '../telemetry/requests.js'
+import { Recorder } from '../usage/recorder.js'
+import { StockWatch } from '../usage/stock/watch.js'
+import { UsageTracker } from '../usage/tracker.js'
 import type { Access } from './access.js'
+import { ClusterOperatorPublisher } from './cluster-operator.js'
 import { Monitor } from './monitor.js'
 import { type ServerOptions, servesConfigs } from './options.js'
 import type { PortName } from './ports/ports.js'
 import type { Certificate } from './tls.js'
-import { UsageKeeper } from './usage-keeper.js'
 
 const REFRESH_MS = 200
 const USAGE_MS = 100
@@ -27,13 +27,11 @@ const PUSH_MS = 250
 const PUBLISH_MS = 2000
 /** An API or Alertmanager that does not answer must not hold up the end. */
 const LAST_WRITES_MS = 5000
-/** An older line of the stock server's log is history, not a boot to look into. */
-const RECENT_BOOT_MS = 24 * 3_600_000
 
 export interface Background {
   monitor: Monitor
   usage: UsageTracker
-  alerts: AlertPusher | undefined
+  recorder: Recorder
   /** Writes what is still unwritten. */
   stop: () => Promise<void>
 }
@@ -53,9 +51,8 @@ async function watchPolicy(path: string | undefined): Promise<Policies> {
   throw new FindingsError(errors)
 }
 
-function noteBoot(monitor: Monitor, { time, address, agent, pool, spec }: LoggedRequest): void {
-  if (Date.now() - time > RECENT_BOOT_MS) return
-  monitor.boots.add({ time, address, agent, pool, spec, outcome: 'requested' })
+function nodesCreatedIn({ fleet }: ClusterFacts): string[] | undefined {
+  return 'nodes' in fleet && !fleet.incomplete ? fleet.nodes.map(({ created }) => created) : undefined
 }
 
 function repeat(pauseMs: number, log: Logger, task: () => unknown): () => void {
@@ -81,15 +78,23 @@ export async function startBackground(
   const cluster = api && followCluster(api, log, (objects) => readClusterFacts(objects, { payloadVersion }))
   const firstFacts = api ? factsWhileLoading(payloadVersion) : factsWithoutCluster(payloadVersion)
   const alerts = alertmanagerUrl && new AlertPusher(alertmanagerUrl, log, options.alertmanagerTokenFile)
-  const announce = observeLoggedRequests(log, metrics, alerts)
-  function onLoggedRequest(request: LoggedRequest): void {
-    announce(request)
-    noteBoot(monitor, request)
+  const clusterFacts = (): ClusterFacts => cluster?.current() ?? firstFacts
+
+  const recorder: Recorder = new Recorder(() => usage.now)
+  logRequests(recorder, log)
+  measureRequests(recorder, metrics, alerts)
+  const stockOptions = {
+    recorder,
+    isPool: (name: string) => renderer.poolNames.has(name),
+    servesConfigs: servesConfigs(options),
+    nodesCreated: () => nodesCreatedIn(clusterFacts()),
   }
-  const keeper = new UsageKeeper(options, renderer, onLoggedRequest, log)
-  const usage = keeper.tracker
+  const stock = api && new StockWatch(api, stockOptions, log)
+  const tally = servesConfigs(options) ? recorder.tally : undefined
+  const usage = new UsageTracker(options.usageStore, log, { tally, stock })
   const monitor = new Monitor({
-    cluster: () => cluster?.current() ?? firstFacts,
+    cluster: clusterFacts,
+    boots: recorder.boots,
     ignore: options.translation.ignore,
     renderer,
     usage,
@@ -106,8 +111,11 @@ export async function startBackground(
   const publisher = api && options.clusterOperator ? new ClusterOperatorPublisher(api, monitor, log) : undefined
 
   async function keepUsage(): Promise<void> {
+    // How a record is continued depends on whether there are stock pods.
+    if (stock && !stock.hasListed) return
     const wasOpened = usage.opened
-    await keeper.work()
+    await usage.syncIfDue()
+    if (renderer.snapshot) stock?.startReading()
     // The server is ready from here on, and must not serve a spec that the record has as retired.
     if (!wasOpened) monitor.refresh()
   }
@@ -122,14 +130,16 @@ export async function startBackground(
     options.usageStore && repeat(USAGE_MS, log, keepUsage),
     alerts && repeat(PUSH_MS, log, () => alerts.pushIfDue()),
     publisher && repeat(PUBLISH_MS, log, () => isLoaded() && publisher.publish()),
+    options.usageStore?.watch?.(log),
+    () => stock?.close(),
     policies.close,
     cluster?.close,
   ]
 
   async function stop(): Promise<void> {
     for (const stopOne of stops) stopOne?.()
-    const lastWrites = Promise.all([keeper.close(), alerts?.close(), publisher?.resign()])
+    const lastWrites = Promise.all([usage.close(), alerts?.close(), publisher?.resign()])
     await Promise.race([lastWrites, sleep(LAST_WRITES_MS, undefined, { ref: false })])
   }
-  return { monitor, usage, alerts, stop }
+  return { monitor, usage, recorder, stop }
 }

@@ -6,11 +6,12 @@ import * as z from 'zod'
 import { GROUP, OPERATOR_NAMESPACE, USAGE_CONFIG_MAP } from '../../schemas/kubernetes.js'
 import { causeOf, UserError } from '../core/errors.js'
 import { type Api, type ApiObject, hasStatus } from '../kubernetes/api.js'
-import type { Monitor } from './monitor.js'
+import { WatchedObject } from '../kubernetes/watched-object.js'
 import type { Report } from '../report/report.js'
+import type { Monitor } from './monitor.js'
 
 const NAME = 'machine-config-server'
-const PATH = `/apis/config.openshift.io/v1/clusteroperators/${NAME}`
+const RESOURCE = { apiVersion: 'config.openshift.io/v1', kind: 'ClusterOperator', name: NAME }
 const WRITER = `${GROUP}/writer`
 const RENEWED = `${GROUP}/writer-renewed`
 const RENEW_MS = 30_000
@@ -65,14 +66,19 @@ const withAnnotations = (object: ApiObject, annotations: Record<string, string |
  */
 export class ClusterOperatorPublisher {
   readonly #identity = `${hostname()}_${randomUUID().slice(0, 8)}`
+  readonly #object: WatchedObject
+  readonly #stopWatching: () => void
   #problem: string | undefined
   #resigned = false
 
   constructor(
-    private readonly api: Api,
+    api: Api,
     private readonly monitor: Pick<Monitor, 'currentReport' | 'version'>,
     private readonly log: Logger,
-  ) {}
+  ) {
+    this.#object = new WatchedObject(api, RESOURCE)
+    this.#stopWatching = this.#object.watch(log)
+  }
 
   async publish(): Promise<void> {
     try {
@@ -90,17 +96,18 @@ export class ClusterOperatorPublisher {
   /** Lets another replica take over at once. If this fails, the lease runs out by itself. */
   async resign(): Promise<void> {
     this.#resigned = true
-    const object = await this.api.find(PATH).catch(() => undefined)
+    this.#stopWatching()
+    const object = await this.#object.get().catch(() => undefined)
     if (!object || published.safeParse(object).data?.metadata.annotations[WRITER] !== this.#identity) return
-    await this.api
-      .call('PUT', PATH, { body: withAnnotations(object, { [WRITER]: undefined, [RENEWED]: undefined }) })
+    await this.#object
+      .put(withAnnotations(object, { [WRITER]: undefined, [RENEWED]: undefined }))
       .catch(() => undefined)
   }
 
   /** The object, if this replica may write it. */
   async #lease(): Promise<ApiObject | undefined> {
     const claim = { [WRITER]: this.#identity, [RENEWED]: new Date().toISOString() }
-    const object = await this.api.find(PATH)
+    const object = await this.#object.get()
     if (this.#resigned) return undefined
     if (!object) throw new UserError('it does not exist, so no upgrade is blocked; apply this install again')
     const { annotations } = published.parse(object).metadata
@@ -108,7 +115,7 @@ export class ClusterOperatorPublisher {
     const age = Math.abs(Date.now() - Date.parse(annotations[RENEWED] ?? ''))
     const isOurs = annotations[WRITER] === this.#identity
     if (age < (isOurs ? RENEW_MS : EXPIRE_MS)) return isOurs ? object : undefined
-    return this.api.call('PUT', PATH, { body: withAnnotations(object, claim) })
+    return this.#object.put(withAnnotations(object, claim))
   }
 
   async #writeStatus(object: ApiObject, report: Report): Promise<void> {
@@ -127,6 +134,6 @@ export class ClusterOperatorPublisher {
       relatedObjects: RELATED_OBJECTS,
     }
     if (isDeepStrictEqual(status, before)) return
-    await this.api.call('PUT', `${PATH}/status`, { body: { ...object, status } })
+    await this.#object.put({ ...object, status }, '/status')
   }
 }

@@ -30,6 +30,7 @@ import type { UsageTracker } from '../usage/tracker.js'
 export interface MonitorInputs {
   renderer: Renderer
   usage: Pick<UsageTracker, 'usage' | 'retire'>
+  boots: BootLog
   cluster: () => ClusterFacts
   /** The codes of findings to leave out. */
   ignore?: readonly string[]
@@ -73,7 +74,6 @@ class LatestInputs {
 export class Monitor {
   /** Replaced, never changed. */
   enabled: readonly Spec[] = SPECS
-  readonly boots = new BootLog()
   readonly #inputs: LatestInputs
   readonly #findingLog: FindingLog
   #inForce: { policy: Policy; capabilities?: Capability[] } = { policy: NO_POLICY }
@@ -111,11 +111,7 @@ export class Monitor {
       outage: outage(),
       ownCertificate: this.sources.ownCertificate?.(),
       policyFile: policyFile()?.path,
-      boots: {
-        recent: this.boots.recent,
-        ofUnknownHosts: this.boots.ofUnknownHosts,
-        nodesWatchedSince: this.#nodesWatchedSince,
-      },
+      boots: { ...this.sources.boots.lists, nodesWatchedSince: this.#nodesWatchedSince },
     }
     return assess(facts, policy, { ignore })
   }
@@ -167,10 +163,10 @@ export class Monitor {
       return
     }
     this.#nodesWatchedSince ??= Date.now()
-    const boots = this.boots.recent
+    const boots = this.sources.boots.lists.recent
     if (boots.length === 0) return
     const joins = new Joins(boots, fleet.nodes)
-    this.boots.noteNodes((boot) => joins.nodeOf(boot))
+    for (const boot of boots) boot.node = joins.nodeOf(boot)
   }
 
   #retirementFacts(policy: Policy): RetirementFacts {

@@ -7,14 +7,13 @@ import type { Report } from '../report/report.js'
 import type { LogSink } from '../telemetry/log.js'
 import { Metrics } from '../telemetry/metrics.js'
 import { reportMetrics } from '../telemetry/report-metrics.js'
-import { observeRequests } from '../telemetry/requests.js'
 import { openAccess } from './access.js'
 import { admissionApp, configApp, metricsApp } from './apps.js'
 import { startBackground } from './background.js'
-import { watchCertificate, type Certificate } from './tls.js'
 import { Cleanup } from './cleanup.js'
 import type { ServerOptions } from './options.js'
 import { openPorts, type PortName, type PortParts } from './ports/ports.js'
+import { type Certificate, watchCertificate } from './tls.js'
 
 export interface Server {
   urls: Record<PortName, string | undefined>
@@ -48,7 +47,7 @@ async function compose(options: ServerOptions, log: Logger, cleanup: Cleanup, si
     metrics.renders.observe({ pool, spec }, seconds),
   )
   const background = await startBackground({ ...options, metrics, certificates }, renderer, access, log)
-  const { monitor, usage, alerts } = background
+  const { monitor, usage, recorder } = background
   const outbox = new Outbox()
   const isReady = (): boolean => source.snapshot() !== undefined && usage.opened && !outbox.draining
   const report = (): Promise<Report> => monitor.currentReport()
@@ -64,20 +63,20 @@ async function compose(options: ServerOptions, log: Logger, cleanup: Cleanup, si
   })
   const setReportMetrics = reportMetrics(metrics)
   const beforeScrape = async (): Promise<void> => setReportMetrics(await report())
-  const observer = observeRequests({ log, metrics, usage, alerts, boots: monitor.boots })
   const common = { log, isReady }
   const configs = {
     ...common,
     renderer,
     defaultSpec,
     outbox,
-    observer,
+    recorder,
     guard: access.guard,
     enabledSpecs: () => monitor.enabled,
   }
   const parts: PortParts = {
     log,
     metrics,
+    recorder,
     certificates,
     metricsApp: (transport) =>
       metricsApp(transport, {

@@ -4,8 +4,8 @@ import type { Logger } from 'pino'
 import { causeOf, valueOrThrow } from '../core/errors.js'
 import { readLastToken } from '../files/credentials.js'
 import type { Negotiation } from '../render/negotiate.js'
+import { FIRES_FOR_MS } from '../usage/recorder.js'
 
-export const FIRES_FOR_MS = 3_600_000
 /** Alertmanager forgets its alerts when it restarts. */
 const RESEND_MS = 60_000
 const TIMEOUT_MS = 5000

@@ -1,4 +1,5 @@
 import type { Logger } from 'pino'
+import type { Recorder } from '../usage/recorder.js'
 import { limitedWarnings } from './log.js'
 import type { Metrics } from './metrics.js'
 
@@ -37,8 +38,13 @@ export interface ConnectionObserver {
   handshakeFailed: (address: string, error: string) => void
 }
 
-/** Counts every such connection of one listener, and logs some. */
-export function observeConnections(listener: string, log: Logger, metrics: Metrics): ConnectionObserver {
+/** Counts every such connection of one listener, and logs some. The recorder is given for a port that machines boot from. */
+export function observeConnections(
+  listener: string,
+  log: Logger,
+  metrics: Metrics,
+  recorder?: Recorder,
+): ConnectionObserver {
   const warnOfDrop = limitedWarnings(log, 'connection dropped')
   const warnOfHandshake = limitedWarnings(log, 'TLS handshake failed')
   return {
@@ -48,6 +54,7 @@ export function observeConnections(listener: string, log: Logger, metrics: Metri
     },
     handshakeFailed(address, error) {
       const reason = HANDSHAKE_ERRORS.find(({ pattern }) => pattern.test(error))?.reason ?? 'other'
+      if (reason === 'certificate-rejected') recorder?.certificateRejected(address)
       metrics.handshakeFailures.inc({ listener, reason })
       warnOfHandshake(`${address} ${reason}`, { address, listener, reason, cause: HANDSHAKE_CAUSES[reason], error })
     },

@@ -1,10 +1,11 @@
 import type { Spec } from '../../schemas/spec.js'
 import type { HttpCode } from '../core/codes/index.js'
 import { isIgnitionAgent } from '../core/user-agent.js'
+import type { HostQuery } from '../render/hosts/hosts.js'
 
 /**
  * `waiting` is a 5xx, which Ignition retries. `refused` is a 4xx, and `cut` a download that was cut short: both end the
- * boot. `requested` is a line of the stock server's log, which does not tell what came of it.
+ * boot. `requested` is a line of the stock server's log, after which it logged no failure.
  */
 export type Outcome = 'served' | 'cut' | 'waiting' | 'refused' | 'requested'
 
@@ -16,6 +17,8 @@ export interface Fetch {
   pool: string
   /** The host's name, or the name or MAC address that was asked for if there is no such host. */
   host?: string
+  /** As the client wrote it, to ask again whether it would be served. It may hold a token, so it is never shown. */
+  hostQuery?: HostQuery
   spec?: Spec
   /** The name of the rendered config. */
   config?: string
@@ -35,8 +38,19 @@ export interface Boot extends Fetch {
   node?: string
 }
 
-const MOST_GOOD_BOOTS = 400
-const MOST_FAILED_BOOTS = 100
+/** Each newest first. */
+export interface BootLists {
+  /** The fetches by Ignition. */
+  recent: Boot[]
+  /** An installer may fetch the config in Ignition's place, so these are kept whatever the agent. */
+  ofUnknownHosts: Boot[]
+  /** The clients that refused the serving certificate. They have no agent and no pool. */
+  handshakes: Boot[]
+}
+
+type Sighting<Time> = Pick<Fetch, 'address' | 'pool' | 'host'> & { time: Time }
+
+const LIMITS = { good: 400, failed: 100 }
 const LONGEST_TEXT = 253
 /** Ignition retries every few seconds, so a fetch that comes much later belongs to another boot. */
 const LONGEST_RETRY_MS = 10 * 60_000
@@ -49,7 +63,10 @@ const shortened = (fetch: Fetch): Fetch => ({
   host: fetch.host?.slice(0, LONGEST_TEXT),
 })
 
-const machineOf = ({ address, agent, pool, host }: Fetch): string => `${address} ${agent} ${pool} ${host ?? ''}`
+/** A host config that is added gives a machine a name, so it is known by what it asks for. */
+function machineOf({ address, agent, pool, host, hostQuery }: Fetch): string {
+  return [address, agent, pool, hostQuery?.name || hostQuery?.mac || host].join(' ')
+}
 
 function isRetryOf(earlier: Boot, fetch: Fetch): boolean {
   if (Math.abs(fetch.time - earlier.time) > LONGEST_RETRY_MS) return false
@@ -59,6 +76,12 @@ function isRetryOf(earlier: Boot, fetch: Fetch): boolean {
 export const gotConfig = ({ outcome }: Pick<Fetch, 'outcome'>): boolean =>
   outcome === 'served' || outcome === 'requested'
 
+/** Whether a later fetch came from the same machine, even with another boot image. A handshake names no pool. */
+export function supersedes<Time>(next: Sighting<Time>, before: Sighting<Time>): boolean {
+  if (next.time <= before.time || next.address !== before.address) return false
+  return before.pool === '' || (next.pool === before.pool && next.host === before.host)
+}
+
 /** A bounded list of boots. Failures have their own room, so that a storm of good boots cannot push them out. */
 class BootList {
   /** Each in the order of its boots' last updates. */
@@ -66,23 +89,25 @@ class BootList {
   readonly #failed = new Set<Boot>()
   readonly #latest = new Map<string, Boot>()
 
+  constructor(private readonly limits: typeof LIMITS) {}
+
   get boots(): Boot[] {
     return [...this.#failed, ...this.#good].reverse().sort((a, b) => b.time - a.time)
   }
 
-  add(fetch: Fetch): void {
+  add(fetch: Fetch, isCorrection = false): void {
     const machine = machineOf(fetch)
     const earlier = this.#latest.get(machine)
     const boot: Boot = { ...fetch, firstTime: fetch.time, outcomeSince: fetch.time, attempts: 1 }
-    if (earlier && isRetryOf(earlier, fetch)) {
+    if (earlier && (isCorrection || isRetryOf(earlier, fetch))) {
       this.#roomOf(earlier).delete(earlier)
       boot.firstTime = Math.min(earlier.firstTime, fetch.time)
       if (earlier.outcome === fetch.outcome) boot.outcomeSince = earlier.outcomeSince
-      boot.attempts += earlier.attempts
+      boot.attempts = earlier.attempts + (isCorrection ? 0 : 1)
     }
     this.#latest.set(machine, boot)
     const room = this.#roomOf(boot).add(boot)
-    const most = gotConfig(boot) ? MOST_GOOD_BOOTS : MOST_FAILED_BOOTS
+    const most = gotConfig(boot) ? this.limits.good : this.limits.failed
     if (room.size > most) this.#dropOldest(room)
   }
 
@@ -101,27 +126,30 @@ class BootList {
 
 /** The recent boots that this process has seen. */
 export class BootLog {
-  readonly #byIgnition = new BootList()
-  /** An installer may fetch the config in Ignition's place, so these are kept whatever the agent. */
-  readonly #ofUnknownHosts = new BootList()
+  readonly #byIgnition: BootList
+  readonly #ofUnknownHosts: BootList
+  readonly #handshakes: BootList
 
-  /** Newest first. */
-  get recent(): Boot[] {
-    return this.#byIgnition.boots
+  constructor(limits = LIMITS) {
+    this.#byIgnition = new BootList(limits)
+    this.#ofUnknownHosts = new BootList(limits)
+    this.#handshakes = new BootList(limits)
   }
 
-  /** Newest first. */
-  get ofUnknownHosts(): Boot[] {
-    return this.#ofUnknownHosts.boots
+  get lists(): BootLists {
+    const recent = this.#byIgnition.boots
+    return { recent, ofUnknownHosts: this.#ofUnknownHosts.boots, handshakes: this.#handshakes.boots }
   }
 
-  /** Keeps the Node that each boot became. */
-  noteNodes(nodeOf: (boot: Boot) => string | undefined): void {
-    for (const boot of this.recent) boot.node = nodeOf(boot)
-  }
-
-  add(fetch: Fetch): void {
-    if (isIgnitionAgent(fetch.agent)) this.#byIgnition.add(shortened(fetch))
+  /** A correction tells what came of the machine's last fetch. */
+  add(fetch: Fetch, { isCorrection = false } = {}): void {
+    if (isIgnitionAgent(fetch.agent)) this.#byIgnition.add(shortened(fetch), isCorrection)
     if (fetch.code === 'unknown-host') this.#ofUnknownHosts.add(shortened(fetch))
+  }
+
+  /** Ignition retries a failed handshake. */
+  addHandshake(address: string, time: number): void {
+    const cause = 'it does not accept the serving certificate; check the CA and the host name in its pointer config'
+    this.#handshakes.add({ time, address, agent: '', pool: '', outcome: 'waiting', cause })
   }
 }

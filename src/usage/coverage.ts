@@ -1,5 +1,4 @@
-import type { StoredLog, UsageRecord } from '../../schemas/usage.js'
-import { earlier, later, latest, millisecondsBetween } from './times.js'
+import type { BlindSpell, StoredLog, UsageRecord } from '../../schemas/usage.js'
 
 // Works out since when every request has been seen. Time that nobody could see is never quiet time.
 
@@ -12,9 +11,16 @@ export interface StockNews {
   logs: Pick<StoredLog, 'uid' | 'pod' | 'node' | 'progress'>[]
   /** Whether this process sees the requests of every server. */
   seesAll: boolean
+  /** When each Node was created, or undefined if the Nodes are not known. */
+  nodesCreated?: string[]
 }
 
-export type Coverage = Pick<UsageRecord, 'watchedSince' | 'watchedUntil' | 'stock'>
+export interface Writer {
+  id: string
+  isLeaving: boolean
+}
+
+export type Coverage = Pick<UsageRecord, 'watchedSince' | 'watchedUntil' | 'stock' | 'servers' | 'crash'>
 
 /** A server that has nothing to add still writes this often, to show that it is watching. */
 export const HEARTBEAT_MS = 300_000
@@ -23,12 +29,63 @@ const LONGEST_BREAK_MS = 3_600_000
 /** After a longer break a stock pod may have come and gone. */
 const LONGEST_STOCK_BREAK_MS = 2 * HEARTBEAT_MS
 export const MOST_GONE_LOGS = 30
+/** A first boot pulls an OS image and reboots, which is slow on bare metal. */
+export const JOIN_WITHIN_MS = 30 * 60_000
+/** The servers that share a record write it this soon after another has started. */
+const CONFIRM_WITHIN_MS = 60_000
+
+// The record's times are ISO strings of one length, so they compare as text.
+
+export const later = (a: string, b: string): string => (a > b ? a : b)
+
+export const earlier = (a: string, b: string): string => (a < b ? a : b)
+
+export function latest(times: (string | undefined)[]): string | undefined {
+  const known = times.filter((time) => time !== undefined)
+  return known.length > 0 ? known.reduce(later) : undefined
+}
+
+export const millisecondsBetween = (from: string, to: string): number => Date.parse(to) - Date.parse(from)
 
 export const wasBrokenOff = ({ watchedUntil }: Pick<Coverage, 'watchedUntil'>, now: string): boolean =>
   millisecondsBetween(watchedUntil, now) > LONGEST_BREAK_MS
 
 /** The coverage of a record that begins in a cluster, before anyone has looked for stock pods. */
 export const unseenStock = (now: string): UsageRecord['stock'] => ({ watchedSince: now, logs: [] })
+
+/** The servers that have missed a heartbeat, or have not written since the newest one started. */
+export function silentServers({ servers = [] }: Coverage, now: string): NonNullable<Coverage['servers']> {
+  const newest = latest(servers.map(({ since }) => since)) ?? now
+  return servers.filter(({ seenAt }) => seenAt < newest || millisecondsBetween(seenAt, now) > 2 * HEARTBEAT_MS)
+}
+
+/** A server that stays silent has crashed, and may have taken its last requests with it. */
+export function updateServers(before: Coverage, writer: Writer | undefined, now: string): Partial<Coverage> {
+  const { servers: known = [], crash } = before
+  const all = known.filter(({ id }) => id !== writer?.id)
+  // Clocks differ a little, and a write must count as later than those that it has read.
+  const seenAt = latest([now, ...known.map((server) => server.since)]) ?? now
+  const since = known.find(({ id }) => id === writer?.id)?.since ?? seenAt
+  if (writer && !writer.isLeaving) all.push({ id: writer.id, since, seenAt })
+  const hasHadTime = all.every((server) => millisecondsBetween(server.since, now) > CONFIRM_WITHIN_MS)
+  const crashed = hasHadTime ? silentServers({ ...before, servers: all }, now) : []
+  const from = crashed.map((server) => server.seenAt).reduce(earlier, crash?.from ?? now)
+  return {
+    servers: all.filter((server) => !crashed.includes(server)),
+    crash: crashed.length > 0 ? { from, until: now } : crash,
+  }
+}
+
+/** Whether a machine that fetched its config in this time would have joined by now. */
+export const hasSettled = ({ until }: BlindSpell, now: string): boolean =>
+  millisecondsBetween(until, now) > JOIN_WITHIN_MS
+
+/** In a long spell, a Node may have come and gone. */
+function mayHideBoot(spell: BlindSpell, nodesCreated: string[] = []): boolean {
+  if (millisecondsBetween(spell.from, spell.until) > LONGEST_BREAK_MS) return true
+  // A Node's creation time has whole seconds.
+  return nodesCreated.some((created) => millisecondsBetween(created, spell.from) < 1000 && !hasSettled(spell, created))
+}
 
 /** Without a cluster there is only this server. */
 export function coverAlone(before: Coverage, lostUntil: string | undefined, now: string): Coverage {
@@ -82,24 +139,48 @@ function lostBefore(before: Coverage, { current, seesAll, hasOtherPods }: StockN
 export function coverCluster(before: Coverage, news: StockNews, lostNow: string | undefined, now: string): Coverage {
   const all = updateLogs(before, news, now)
   const forgotten = all.filter(({ goneAt }) => goneAt !== undefined).slice(0, -MOST_GONE_LOGS)
-  const logs = all.filter((log) => !forgotten.includes(log))
-  const lostUntil = latest([lostBefore(before, news, now), lostNow, ...forgotten.map((log) => gapEndOf(log, all))])
-  const sinceLastGap = latest([lostUntil, ...logs.map((log) => gapEndOf(log, logs))]) ?? before.watchedSince
+  const { nodesCreated } = news
+  const spells = [before.crash, ...all.map(({ progress }) => progress.restartGap)].filter(
+    (spell) => spell !== undefined,
+  )
+  const lostSpells = spells.filter((spell) => mayHideBoot(spell, nodesCreated))
+  const ifOpen = (spell: BlindSpell | undefined): BlindSpell | undefined =>
+    spell && !lostSpells.includes(spell) && !(nodesCreated && hasSettled(spell, now)) ? spell : undefined
+  const logs = all
+    .filter((log) => !forgotten.includes(log))
+    .map((log) => ({ ...log, progress: { ...log.progress, restartGap: ifOpen(log.progress.restartGap) } }))
+  const crash = ifOpen(before.crash)
 
+  const lostUntil = latest([
+    lostBefore(before, news, now),
+    lostNow,
+    ...forgotten.map((log) => gapEndOf(log, all)),
+    ...lostSpells.map(({ until }) => until),
+  ])
+  // These count only for as long as the Nodes are not known.
+  const unjudged = nodesCreated ? [] : spells.map(({ until }) => until)
+  const gapEnds = logs.map((log) => gapEndOf(log, logs))
+  const sinceLastGap = latest([lostUntil, ...unjudged, ...gapEnds]) ?? before.watchedSince
   if (!news.seesAll) {
     const watchedSince = later(before.watchedSince, sinceLastGap)
     const stock = { completeAt: before.stock?.completeAt, lostUntil, watchedSince, logs }
-    return { watchedSince, watchedUntil: before.watchedUntil, stock }
+    return { watchedSince, watchedUntil: before.watchedUntil, stock, crash }
   }
   const stock = { completeAt: now, lostUntil, watchedSince: sinceLastGap, logs }
-  return { watchedSince: sinceLastGap, watchedUntil: later(before.watchedUntil, now), stock }
+  return { watchedSince: sinceLastGap, watchedUntil: later(before.watchedUntil, now), stock, crash }
 }
 
 /** Starts the watch again at `now`, which may be before the times that it holds. */
-export function restartCoverage({ stock }: Coverage, now: string): Coverage {
+export function restartCoverage({ stock, servers }: Coverage, now: string): Coverage {
   return {
     watchedSince: now,
     watchedUntil: now,
     stock: stock && { ...stock, completeAt: undefined, lostUntil: now, watchedSince: now },
+    servers: servers?.map(({ id, since, seenAt }) => ({
+      id,
+      since: earlier(since, now),
+      seenAt: earlier(seenAt, now),
+    })),
+    crash: undefined,
   }
 }

@@ -1,40 +1,77 @@
-import { OPERATOR_NAMESPACE, USAGE_CONFIG_MAP } from '../../schemas/kubernetes.js'
+// What a command learns of use by looking once. Nothing here writes.
+import pRetry from 'p-retry'
+import * as z from 'zod'
+import { OPERATOR_NAMESPACE } from '../../schemas/kubernetes.js'
 import { causeOf } from '../core/errors.js'
-import { ok } from '../core/result.js'
+import type { Finding } from '../core/finding.js'
 import { isoTime, minuteOf } from '../core/wording.js'
-import { type ApiResource, type LogFile, type Objects, whyIncomplete } from '../kubernetes/objects.js'
-import { logLinesOf } from '../kubernetes/pod-logs.js'
-import { unseenStock, wasBrokenOff } from './coverage.js'
-import { addToRecord, newRecord } from './record.js'
-import { cannotListPods, cannotReadLog } from './stock/doubts.js'
-import type { ReadLog } from './stock/log-reader.js'
-import { StockLogs } from './stock/logs.js'
-import { logOfPod, type ServerPod, STOCK_CONTAINER, stockPodsAmong, toServerPod } from './stock/pods.js'
+import { type ApiResource, checkedBy, type LogFile, type Objects, whyIncomplete } from '../kubernetes/objects.js'
+import { CutLogError } from '../kubernetes/pod-logs.js'
+import { type BootLists, BootLog } from './boots.js'
+import { latest, unseenStock, wasBrokenOff } from './coverage.js'
+import { addToRecord, type Doubt, newRecord, sumCounts, type Usage, usageOf } from './record.js'
+import { Recorder } from './recorder.js'
+import { StockLogs } from './stock/log.js'
 import {
+  cannotListPods,
+  cannotReadLog,
+  logInDump,
+  logOfPod,
+  PODS,
+  restartsBefore,
+  type ServerPod,
+  STOCK_CONTAINER,
+  stockPodsAmong,
+} from './stock/pods.js'
+import {
+  ABANDONED,
   CONFIG_MAP_NAME,
   type FoundRecord,
+  NO_STORE,
   recordInConfigMap,
   UNREADABLE,
+  USAGE_RECORD,
   type UsageStore,
   usageStoreFor,
 } from './stores.js'
-import { sumCounts } from './tally.js'
-import { type Doubt, NO_STORE, type Usage, usageOf } from './usage.js'
-
-// What a command learns of use by looking once. Nothing here writes.
 
 export type IsPool = (name: string) => boolean
 
 /** The record if the store answered, and why its silence proves nothing if there is a reason. */
-export interface RecordAndDoubt {
+interface RecordAndDoubt {
   found?: FoundRecord
   doubt?: Doubt
+}
+
+interface Servers {
+  pods: ServerPod[]
+  files: LogFile[]
+  errors: Finding[]
+  /** Set if the pods cannot be listed. */
+  doubt: Doubt | undefined
 }
 
 const START_WATCHING =
   'Run a server that keeps the record: `observe` or `start` in a cluster, `serve --state-dir` elsewhere.'
 
-export function withDoubt(name: string, found: FoundRecord): RecordAndDoubt {
+const NOT_DUMPED: Doubt = {
+  problem: "the inputs have neither the usage record nor the stock server's logs",
+  remedy: `Check the cluster itself or a must-gather, or add the ${CONFIG_MAP_NAME} to the dump.`,
+}
+
+const ON_CUT = { retries: 2, minTimeout: 100 }
+
+const NODE_CREATION: ApiResource<string> = {
+  apiVersion: 'v1',
+  kind: 'Node',
+  read: checkedBy(
+    z
+      .object({ metadata: z.object({ creationTimestamp: z.string() }) })
+      .transform((node) => node.metadata.creationTimestamp),
+  ),
+}
+
+function withDoubt(name: string, found: FoundRecord): RecordAndDoubt {
   if (found.ok) return { found }
   const problem = `the usage record ${name} cannot be read: ${UNREADABLE[found.cause]}`
   if (found.cause === 'missing') return { found, doubt: { problem, remedy: START_WATCHING } }
@@ -44,7 +81,8 @@ export function withDoubt(name: string, found: FoundRecord): RecordAndDoubt {
 export async function readStore(store: UsageStore | undefined): Promise<RecordAndDoubt> {
   if (!store) return { doubt: NO_STORE }
   try {
-    const { found, clockFault } = await store.read()
+    const { found, clockFault, wasAbandoned } = await store.read()
+    if (wasAbandoned) return { found, doubt: { problem: ABANDONED, remedy: 'Start it again.', isFault: true } }
     if (clockFault) return { found, doubt: { problem: clockFault, remedy: 'Set the clock.', isFault: true } }
     return withDoubt(store.name, found)
   } catch (error) {
@@ -54,86 +92,25 @@ export async function readStore(store: UsageStore | undefined): Promise<RecordAn
 }
 
 /** What the record alone shows. Its silence counts only while a server that saw every request has kept it. */
-export function usageInRecord({ found, doubt }: RecordAndDoubt, now = Date.now()): Usage {
+export function usageInRecord({ found, doubt }: RecordAndDoubt, time = Date.now()): Usage {
+  const now = isoTime(time)
   const record = found?.value
   if (!record) return { entries: [], ...doubt }
-  if (doubt) return usageOf(record, doubt)
+  if (doubt) return usageOf(record, now, doubt)
   if (record.stock && record.stock.completeAt === undefined) {
     const problem = 'no server that keeps the usage record has seen the requests of every server'
-    return usageOf(record, { problem, remedy: "That server's status page tells why." })
+    return usageOf(record, now, { problem, remedy: "That server's status page tells why." })
   }
-  if (!wasBrokenOff(record, isoTime(now))) return usageOf(record)
+  if (!wasBrokenOff(record, now)) return usageOf(record, now)
   const problem = `no server has kept the usage record since ${minuteOf(Date.parse(record.watchedUntil))}`
-  return usageOf(record, { problem, remedy: START_WATCHING })
-}
-
-/** Adds the lines that the record has not counted yet, as a server's next write would. */
-export async function usageWithLogs(
-  { found, doubt: recordDoubt }: RecordAndDoubt,
-  pods: ServerPod[],
-  logOf: (pod: ServerPod) => ReadLog,
-  isPool: IsPool,
-  takenAt?: number,
-): Promise<Usage> {
-  const start = isoTime(takenAt ?? Date.now())
-  const record = found?.value ?? { ...newRecord(start), stock: unseenStock(start) }
-  const logs = new StockLogs({ isPool })
-  logs.resumeFrom(record)
-  logs.setPods(pods)
-  async function readLog(pod: ServerPod): Promise<Doubt | undefined> {
-    try {
-      await logs.readerOf(pod).catchUp(logOf(pod), pod)
-      return undefined
-    } catch (error) {
-      return cannotReadLog(pod.name, error)
-    }
-  }
-  const logDoubts = await Promise.all(stockPodsAmong(pods).map(readLog))
-  // Without a record, the logs are all there is to know.
-  const recordFault = recordDoubt?.isFault ? recordDoubt : undefined
-  const doubt = logDoubts.find((logDoubt) => logDoubt !== undefined) ?? recordFault
-  const news = { ...sumCounts(logs.counts), stock: { ...logs.news, seesAll: doubt === undefined } }
-  return { ...usageOf(addToRecord(record, news, isoTime(takenAt ?? Date.now())), doubt), stockServerRuns: true }
-}
-
-const NOT_DUMPED: Doubt = {
-  problem: "the inputs have neither the usage record nor the stock server's logs",
-  remedy: `Check the cluster itself or a must-gather, or add the ${CONFIG_MAP_NAME} to the dump.`,
-}
-
-export const USAGE_RECORD: ApiResource<FoundRecord> = {
-  apiVersion: 'v1',
-  kind: 'ConfigMap',
-  namespace: OPERATOR_NAMESPACE,
-  name: USAGE_CONFIG_MAP,
-  read: ({ object }) => ok(recordInConfigMap(object)),
-}
-
-const PODS: ApiResource<ServerPod | undefined> = {
-  apiVersion: 'v1',
-  kind: 'Pod',
-  namespace: OPERATOR_NAMESPACE,
-  label: { key: 'k8s-app', value: 'machine-config-server' },
-  read: ({ object }) => ok(toServerPod(object)),
-}
-
-async function* textOf({ open }: LogFile): AsyncGenerator<string> {
-  yield* open().setEncoding('utf8')
-  yield '\n'
-}
-
-function logInDump(logs: LogFile[], { name }: ServerPod): ReadLog {
-  return async function* ({ container }) {
-    const dumped = logs.find((log) => log.pod === name && log.name === `${container}.log`)
-    if (dumped) yield* logLinesOf(textOf(dumped))
-    else if (container === 'current') throw new Error('it is not among the inputs')
-  }
+  return usageOf(record, now, { problem, remedy: START_WATCHING })
 }
 
 /** Stands in for a missing Pod object. A must-gather has a directory for every pod, so the logs name them all. */
-function podOfLog(name: string, { found }: RecordAndDoubt): ServerPod {
+function podOfLog(name: string, files: LogFile[], { found }: RecordAndDoubt): ServerPod {
   const stored = found?.value?.stock?.logs.findLast(({ pod }) => pod === name)
-  return { name, uid: stored?.uid ?? name, node: stored?.node ?? name, restarts: 0, kind: 'stock' }
+  const restarts = Math.max(...files.filter(({ pod }) => pod === name).map((file) => restartsBefore(file) || 0))
+  return { name, uid: stored?.uid ?? name, node: stored?.node ?? name, restarts, kind: 'stock' }
 }
 
 /** For a dump without a date. A copy resets the time of its files, so its record must be recent too. */
@@ -145,6 +122,55 @@ function doubtOfAge(logs: LogFile[], { found }: RecordAndDoubt): Doubt | undefin
     problem: `the dump seems to be from ${minuteOf(takenAt)}, and later requests are not in it`,
     remedy: 'Check the cluster itself, or a whole must-gather with its timestamp file.',
   }
+}
+
+/** The server pods, and the log files if the objects are a must-gather's. */
+async function serversIn(objects: Objects, recorded: RecordAndDoubt): Promise<Servers> {
+  const listed = await objects.list(PODS)
+  const files = (await objects.logFiles?.(OPERATOR_NAMESPACE, STOCK_CONTAINER)) ?? []
+  const pods = listed.items.filter((pod) => pod !== undefined)
+  for (const { pod } of files) {
+    if (pods.every(({ name }) => name !== pod)) pods.push(podOfLog(pod, files, recorded))
+  }
+  const doubt = objects.api && listed.gap && cannotListPods(listed.gap.why)
+  return { pods, files, errors: listed.errors, doubt }
+}
+
+/** Reads on from the record, if there is one. Returns why some requests could not be seen, if they could not. */
+async function readLogs(logs: StockLogs, { api }: Objects, { pods, files }: Servers): Promise<Doubt | undefined> {
+  logs.setPods(pods)
+  const doubts = stockPodsAmong(pods).map((pod) => {
+    const read = api ? logOfPod(api, pod) : logInDump(files, pod)
+    const shouldRetry = ({ error }: { error: Error }): boolean => api !== undefined && error instanceof CutLogError
+    const reading = pRetry(() => logs.logOf(pod).catchUp(read), { ...ON_CUT, shouldRetry })
+    return reading.catch((error: unknown) => cannotReadLog(pod.name, error))
+  })
+  return (await Promise.all(doubts)).find((doubt) => doubt !== undefined) ?? undefined
+}
+
+async function nodesCreatedIn(objects: Objects): Promise<string[] | undefined> {
+  const listed = await objects.list(NODE_CREATION)
+  return whyIncomplete(listed) ? undefined : listed.items
+}
+
+/** Adds the lines that the record has not counted yet, as a server's next write would. */
+async function usageWithLogs(
+  objects: Objects,
+  { found, doubt: recordDoubt }: RecordAndDoubt,
+  servers: Servers,
+  isPool: IsPool,
+  takenAt: number | undefined,
+): Promise<Usage> {
+  const start = isoTime(takenAt ?? Date.now())
+  const record = found?.value ?? { ...newRecord(start), stock: unseenStock(start) }
+  const logs = new StockLogs({ isPool, recorder: new Recorder() })
+  logs.resumeFrom(record)
+  // Without a record, the logs are all there is to know.
+  const doubt = (await readLogs(logs, objects, servers)) ?? (recordDoubt?.isFault ? recordDoubt : undefined)
+  const nodesCreated = found?.ok ? await nodesCreatedIn(objects) : undefined
+  const news = { ...sumCounts(logs.counts), stock: { ...logs.news, seesAll: doubt === undefined, nodesCreated } }
+  const now = isoTime(takenAt ?? Date.now())
+  return { ...usageOf(addToRecord(record, news, now), now, doubt), stockServerRuns: true }
 }
 
 /** The record, and what the stock server's logs add to it. A state directory wins over the ConfigMap. */
@@ -161,29 +187,37 @@ export async function readUsage(
   const recorded = dumped
     ? withDoubt(CONFIG_MAP_NAME, dumped.items[0] ?? recordInConfigMap(undefined))
     : await readStore(store)
-  const listed = await objects.list(PODS)
-  if (api && listed.gap) return { ...usageInRecord(recorded), ...cannotListPods(listed.gap.why) }
-  const logs = (await objects.logFiles?.(OPERATOR_NAMESPACE, STOCK_CONTAINER)) ?? []
-  const servers = listed.items.filter((pod) => pod !== undefined)
-  const withoutObject = new Set(logs.map(({ pod }) => pod).filter((pod) => servers.every(({ name }) => name !== pod)))
-  const pods = [...servers, ...[...withoutObject].map((name) => podOfLog(name, recorded))]
+  const servers = await serversIn(objects, recorded)
+  if (servers.doubt) return { ...usageInRecord(recorded), ...servers.doubt }
 
   async function usageSeen(): Promise<Usage> {
-    if (stockPodsAmong(pods).length === 0) {
+    if (stockPodsAmong(servers.pods).length === 0) {
       if (dumped?.items.length === 0) return { entries: [], ...NOT_DUMPED }
       return { ...usageInRecord(recorded, takenAt), stockServerRuns: api ? false : undefined }
     }
-    const usage = await usageWithLogs(
-      recorded,
-      pods,
-      (pod) => (api ? logOfPod(api, pod) : logInDump(logs, pod)),
-      isPool,
-      takenAt,
-    )
-    return api || usage.problem || takenAt !== undefined ? usage : { ...usage, ...doubtOfAge(logs, recorded) }
+    const usage = await usageWithLogs(objects, recorded, servers, isPool, takenAt)
+    return api || usage.problem || takenAt !== undefined ? usage : { ...usage, ...doubtOfAge(servers.files, recorded) }
   }
 
   // What cannot be read may be a record or a server that has seen more.
-  const problem = whyIncomplete({ items: [], errors: [...listed.errors, ...(dumped?.errors ?? [])] })
+  const problem = whyIncomplete({ items: [], errors: [...servers.errors, ...(dumped?.errors ?? [])] })
   return { ...(await usageSeen()), ...(problem && { problem, remedy: undefined }) }
+}
+
+export interface StockBoots extends BootLists {
+  /** Since when the logs of all stock pods are whole. */
+  since?: string
+  /** Why they may lack a boot even so. */
+  problem?: string
+}
+
+/** Every fetch and refused certificate that the stock server logged in the last day, whatever the record has counted. */
+export async function readStockBoots(objects: Objects, now = objects.takenAt ?? Date.now()): Promise<StockBoots> {
+  const recorder = new Recorder(() => now, new BootLog({ good: Infinity, failed: Infinity }))
+  const logs = new StockLogs({ isPool: () => true, recorder })
+  const servers = await serversIn(objects, {})
+  const doubt = servers.doubt ?? (await readLogs(logs, objects, servers))
+  const since = latest(logs.news.logs.flatMap(({ progress }) => [progress.began, progress.gapUntil]))
+  const problem = doubt?.problem ?? (since ? undefined : 'there is no log of the stock server')
+  return { ...recorder.boots.lists, since, problem }
 }

@@ -1,19 +1,131 @@
+// The entries of the usage record, how they add up, and what the record shows.
 import { type Retired, USAGE_FORMAT, type UsageEntry, type UsageRecord } from '../../schemas/usage.js'
 import { isSpec2 } from '../core/specs.js'
-import { coverAlone, coverCluster, type StockNews } from './coverage.js'
-import { newestFirst, noLaterThan, sumEntries } from './entries.js'
-import type { Counts } from './tally.js'
-import { latest } from './times.js'
+import { isoTime, minuteOf } from '../core/wording.js'
+import {
+  coverAlone,
+  coverCluster,
+  earlier,
+  hasSettled,
+  JOIN_WITHIN_MS,
+  later,
+  latest,
+  silentServers,
+  type StockNews,
+  updateServers,
+  type Writer,
+} from './coverage.js'
+import type { Client } from './recorder.js'
 
-// With the limits on clients, these keep the record below the 1 MiB of a ConfigMap.
-export const MOST_ENTRIES = 400
-export const MOST_REFUSED = 50
+/** Why silence proves nothing. */
+export interface Doubt {
+  problem: string
+  /** What to do about it, as a sentence. Absent when it passes by itself. */
+  remedy?: string
+  /** Set if something that should work does not, unlike a record that is not loaded yet or was not asked for. */
+  isFault?: true
+}
 
-/** What one server has seen since it last wrote. */
+/** What is known of past requests. Without a `problem`, all have been seen since `watchedSince`. */
+export interface Usage extends Partial<Doubt>, Partial<Pick<UsageRecord, Shown>> {
+  entries: UsageEntry[]
+  /** Whether the cluster has pods of the stock server, if that is known. */
+  stockServerRuns?: boolean
+}
+
+type Shown = 'refused' | 'watchedSince' | 'retired' | 'damaged'
+
+/** Requests that are still to be added to the record. */
+export interface Counts {
+  entries: UsageEntry[]
+  refused: UsageEntry[]
+}
+
+/** What one process has seen since it last wrote. */
 export interface News extends Counts {
   retired?: Retired
   /** Left out without a cluster. */
   stock?: StockNews
+  /** Set if it answers requests itself, and shares the record. */
+  writer?: Writer
+}
+
+// These keep the record below the 1 MiB of a ConfigMap.
+export const MOST_ENTRIES = 400
+export const MOST_REFUSED = 50
+export const MOST_CLIENTS = 5
+export const LONGEST_AGENT = 120
+
+function newestFirst(a: { last: string }, b: { last: string }): number {
+  if (a.last === b.last) return 0
+  return a.last < b.last ? 1 : -1
+}
+
+function newestClients(clients: UsageEntry['clients']): UsageEntry['clients'] {
+  const isFirstOfItsClient = ({ address, agent }: Client, index: number, all: Client[]): boolean =>
+    index === all.findIndex((other) => other.address === address && other.agent === agent)
+  return clients.toSorted(newestFirst).filter(isFirstOfItsClient).slice(0, MOST_CLIENTS)
+}
+
+const sumOf = (known: UsageEntry, added: UsageEntry): UsageEntry => ({
+  ...known,
+  first: earlier(known.first, added.first),
+  last: later(known.last, added.last),
+  count: known.count + added.count,
+  clients: newestClients([...added.clients, ...known.clients]),
+})
+
+function addEntry(sums: Map<string, UsageEntry>, entry: UsageEntry): void {
+  const key = `${entry.pool} ${entry.spec} ${entry.named}`
+  const known = sums.get(key)
+  sums.set(key, known ? sumOf(known, entry) : entry)
+}
+
+/** One entry for each pool, spec and way of asking. The order of the input makes no difference. */
+function sumEntries(entries: UsageEntry[]): UsageEntry[] {
+  const sums = new Map<string, UsageEntry>()
+  for (const entry of entries) addEntry(sums, entry)
+  return [...sums].sort(([a], [b]) => (a < b ? -1 : 1)).map(([, entry]) => entry)
+}
+
+export const sumCounts = (all: Counts[]): Counts => ({
+  entries: sumEntries(all.flatMap(({ entries }) => entries)),
+  refused: sumEntries(all.flatMap(({ refused }) => refused)),
+})
+
+/** Counts requests until they are written. */
+export class Tally {
+  readonly #fresh = { entries: new Map<string, UsageEntry>(), refused: new Map<string, UsageEntry>() }
+  #beingWritten = sumCounts([])
+
+  get counts(): Counts {
+    const { entries, refused } = this.#fresh
+    return sumCounts([this.#beingWritten, { entries: [...entries.values()], refused: [...refused.values()] }])
+  }
+
+  add(list: keyof Counts, kind: Pick<UsageEntry, 'pool' | 'spec' | 'named'>, client: Client, time: number): void {
+    const last = isoTime(time)
+    const clients = [{ address: client.address, agent: client.agent.slice(0, LONGEST_AGENT), last }]
+    addEntry(this.#fresh[list], {
+      pool: kind.pool,
+      spec: kind.spec,
+      named: kind.named,
+      first: last,
+      last,
+      count: 1,
+      clients,
+    })
+  }
+
+  /** Call as a write begins, and call the result if it succeeds. What is counted meanwhile stays for the next one. */
+  beginWrite(): () => void {
+    this.#beingWritten = this.counts
+    this.#fresh.entries.clear()
+    this.#fresh.refused.clear()
+    return () => {
+      this.#beingWritten = sumCounts([])
+    }
+  }
 }
 
 export const newRecord = (now: string): UsageRecord => ({
@@ -23,6 +135,15 @@ export const newRecord = (now: string): UsageRecord => ({
   retired: { policy: '', specs: [] },
   entries: [],
 })
+
+/** The entries with every time after `now` moved back to it. */
+export const noLaterThan = (now: string, entries: UsageEntry[] = []): UsageEntry[] =>
+  entries.map((entry) => ({
+    ...entry,
+    first: earlier(entry.first, now),
+    last: earlier(entry.last, now),
+    clients: entry.clients.map((client) => ({ ...client, last: earlier(client.last, now) })),
+  }))
 
 /** The entries beyond the limit: first those that matter less, then the oldest. */
 function excessOf(entries: UsageEntry[], most: number, matters: (entry: UsageEntry) => boolean): UsageEntry[] {
@@ -37,14 +158,14 @@ function addRetired(stored: Retired, added: Retired | undefined): Retired {
 }
 
 /** Only sums are added, so replicas lose nothing of each other's. */
-export function addToRecord(record: UsageRecord, news: News, now: string): UsageRecord {
-  const inThePast = (entry: UsageEntry): UsageEntry => noLaterThan(now, entry)
-  const entries = sumEntries([...record.entries, ...news.entries.map(inThePast)])
-  const refused = sumEntries([...(record.refused ?? []), ...news.refused.map(inThePast)])
+export function addToRecord(stored: UsageRecord, news: News, now: string): UsageRecord {
+  const entries = sumEntries([...stored.entries, ...noLaterThan(now, news.entries)])
+  const refused = sumEntries([...(stored.refused ?? []), ...noLaterThan(now, news.refused)])
   const droppedEntries = excessOf(entries, MOST_ENTRIES, ({ named }) => named)
   const droppedRefusals = excessOf(refused, MOST_REFUSED, ({ spec }) => isSpec2(spec))
   // Use that is forgotten was not watched.
   const lostUntil = latest(droppedEntries.filter(({ named }) => named).map(({ last }) => last))
+  const record = news.stock ? { ...stored, ...updateServers(stored, news.writer, now) } : stored
   return {
     ...record,
     ...(news.stock ? coverCluster(record, news.stock, lostUntil, now) : coverAlone(record, lostUntil, now)),
@@ -54,9 +175,22 @@ export function addToRecord(record: UsageRecord, news: News, now: string): Usage
   }
 }
 
-/** For a record that was written by a clock that has since been set back. */
-export const withoutFuture = (record: UsageRecord, now: string): UsageRecord => ({
-  ...record,
-  entries: record.entries.map((entry) => noLaterThan(now, entry)),
-  refused: record.refused?.map((entry) => noLaterThan(now, entry)),
-})
+/** Why a server that shares the record may have answered requests that are not in it. */
+function doubtOfServers(record: UsageRecord, now: string): Doubt | undefined {
+  const { crash } = record
+  if (crash && !hasSettled(crash, now)) {
+    return {
+      problem: 'a server stopped without writing its last requests, and a machine that it served may still join',
+      remedy: `Look again after ${minuteOf(Date.parse(crash.until) + JOIN_WITHIN_MS)}.`,
+    }
+  }
+  const [silent] = silentServers(record, now)
+  return silent && { problem: `the server ${silent.id} has not confirmed that it wrote all of its requests` }
+}
+
+export function usageOf(record: UsageRecord, now: string, doubt?: Doubt): Usage {
+  const { entries, refused, retired, damaged, crash } = record
+  // Nobody has looked whether a machine joined after this crash.
+  const watchedSince = crash && hasSettled(crash, now) ? later(record.watchedSince, crash.until) : record.watchedSince
+  return { entries, refused, watchedSince, retired, damaged, ...(doubt ?? doubtOfServers(record, now)) }
+}

@@ -17,7 +17,8 @@ for (const name of ['stdin', 'stdout', 'stderr']) {
 process.on('newListener', (event, listener) => {
   const command = current.getStore()
   if (!command || !String(event).startsWith('SIG')) return
-  command.signalListeners[event] = listener
+  // A later listener is a library's, which only cleans up.
+  command.signalListeners[event] ??= listener
   process.nextTick(() => process.off(event, listener))
 })
 

@@ -42,6 +42,7 @@ export async function startKubelet(cluster, nodes = ['master-0']) {
       container: searchParams.get('previous') === 'true' ? 'previous' : 'current',
       since: searchParams.get('sinceTime'),
       follow: searchParams.get('follow') === 'true',
+      lastLineOnly: searchParams.get('tailLines') === '1',
       signal: leaving.signal,
     })
     pipeline(text, response).catch(() => undefined)
@@ -62,9 +63,9 @@ export async function startKubelet(cluster, nodes = ['master-0']) {
       await cluster.create({ ...serverPod(name, node), status: statusOf(logs) })
       return logs
     },
-    async restartPod(name) {
+    async restartPod(name, how = 'restart') {
       const logs = logsOfPod.get(name)
-      logs.restart()
+      logs[how]()
       await cluster.patchStatus('Pod', name, statusOf(logs))
     },
     /** Stops the container, and removes the pod with its log. */

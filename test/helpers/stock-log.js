@@ -14,6 +14,11 @@ export function requestLine(headers = OLD_NODE, pool = 'worker', peer = '192.0.2
   return klog('api.go:126', text)
 }
 
+export const failureLine = (text) => klog('api.go:145', text).replace('I', 'E')
+
+export const handshakeLine = (address, error) =>
+  `2026/12/25 11:47:58 http: TLS handshake error from ${address}:41234: ${error}`
+
 const timestampOf = (time) => new Date(time).toISOString().replace('Z', '000000+00:00')
 
 /** The logs of one pod's containers. */
@@ -21,6 +26,8 @@ export class ContainerLogs {
   current = []
   previous = undefined
   restarts = 0
+  /** Set it to end each answer after this many lines, as a broken connection does. */
+  cutAfter = undefined
   #isRunning = true
   #events = new EventEmitter().setMaxListeners(0)
 
@@ -52,13 +59,23 @@ export class ContainerLogs {
     this.write(START_LINE, time)
   }
 
+  /** A reboot takes the log of the last container with it. */
+  reboot(time = Date.now()) {
+    this.restart(time)
+    this.previous = undefined
+  }
+
   /** The text that a kubelet sends, in pieces. */
-  async *read({ container, since, follow, signal }) {
+  async *read({ container, since, follow, lastLineOnly, signal }) {
     const lines = this[container]
     if (!lines) return yield 'unable to retrieve container logs'
     const sinceSecond = since ? Math.floor(Date.parse(since) / 1000) * 1000 : -Infinity
     const later = follow && this.#isRunning ? on(this.#events, 'line', { signal }) : []
-    const wanted = lines.filter(({ time }) => time >= sinceSecond).map(({ text }) => text)
+    const wanted = lines
+      .slice(lastLineOnly ? -1 : 0)
+      .filter(({ time }) => time >= sinceSecond)
+      .map(({ text }) => text)
+    if (this.cutAfter !== undefined) return yield wanted.slice(0, this.cutAfter).join('')
     while (wanted.length > 0) yield wanted.splice(0, 200).join('')
     for await (const [line] of later) {
       if (!line) return

@@ -35,12 +35,11 @@ const joined = (name, address, minutes) => worker(name, { addresses: [address], 
 function logOf(fetches) {
   const log = new BootLog()
   for (const fetch of fetches) log.add(fetch)
-  return log
+  return log.lists
 }
 
 function reportOn(fetches, { nodesWatchedSince = minutesAgo(3000), ...given } = {}) {
-  const { recent, ofUnknownHosts } = logOf(fetches)
-  return report({ boots: { recent, ofUnknownHosts, nodesWatchedSince }, ...given })
+  return report({ boots: { ...logOf(fetches), nodesWatchedSince }, ...given })
 }
 
 t.test("a node's retries are one entry", async (t) => {
@@ -154,7 +153,9 @@ t.test('a machine is waiting for as long as it would be refused again', async (t
   ]) {
     t.strictSame(whyOf(fetch, given), expected, name)
   }
-  t.equal(whyOf({ ...broken, time: NOW, cause: 'it is broken' }).length, 1, 'any other cause, while the node retries')
+  t.strictSame(whyOf({ ...broken, time: NOW, cause: 'it is broken' }), [], 'a fix counts at once')
+  const busy = (minutes) => toldToWait('10.0.0.1', minutes, 'overloaded', { cause: 'it is busy' })
+  t.strictSame([whyOf(busy(1)), whyOf(busy(6))], [['it is busy'], []], 'any other cause, while the node retries')
 })
 
 t.test('a machine that another replica refused is waiting too, and is listed once', async (t) => {
@@ -168,22 +169,27 @@ t.test('a machine that another replica refused is waiting too, and is listed onc
   }
 })
 
+function inputsWithHost(macs) {
+  const host = machineConfig('rack-1', undefined, withFiles(textFile('/etc/hostname', 'rack-1')))
+  host.metadata.labels = { 'machine-config-server/host': 'rack-1' }
+  host.metadata.annotations = { 'machine-config-server/macs': macs }
+  return inputsWith(withFiles(), { 'host.yaml': host })
+}
+
+const askedFor = (mac, more) => toldToWait('10.0.0.1', 1, 'unknown-host', { host: mac, hostQuery: { mac }, ...more })
+
 t.test('an unknown host is named until it is added, whatever the agent', async (t) => {
-  const asked = [toldToWait('10.0.0.1', 1, 'unknown-host', { host: '52:54:00:aa:bb:01', agent: 'curl/8' })]
-  const before = reportOn(asked)
+  const asked = [askedFor('52:54:00:aa:bb:01', { agent: 'curl/8' })]
+  const before = reportOn(asked, { inputs: await inputsWithHost('52-54-00-AA-BB-02') })
   t.strictSame(
     findingsWith(before, 'unknown-host').map(({ message }) => message),
-    ['10.0.0.1 asked for host 52:54:00:aa:bb:01, which has no host config'],
+    ['10.0.0.1 asked for host 52:54:00:aa:bb:01, but no host config lists this MAC address'],
   )
   t.strictSame(
     before.waiting.map(({ why }) => why),
-    ['there is no host config for 52:54:00:aa:bb:01'],
+    ['no host config lists this MAC address'],
   )
-
-  const host = machineConfig('rack-1', undefined, withFiles(textFile('/etc/hostname', 'rack-1')))
-  host.metadata.labels = { 'machine-config-server/host': 'rack-1' }
-  host.metadata.annotations = { 'machine-config-server/macs': '52-54-00-AA-BB-01' }
-  const after = reportOn(asked, { inputs: await inputsWith(withFiles(), { 'host.yaml': host }) })
+  const after = reportOn(asked, { inputs: await inputsWithHost('52-54-00-AA-BB-01') })
   t.strictSame([after.findings, after.waiting], [[], []])
 })
 
@@ -197,10 +203,10 @@ t.test('an old node that a guard denied prevents a yes, but blocks no upgrade', 
 
 t.test('a host that no host config could match is a mistake in the URL', async (t) => {
   for (const host of ['', '${net0/mac}']) {
-    const made = reportOn([toldToWait('10.0.0.1', 1, 'unknown-host', { host })])
+    const made = reportOn([askedFor(host)], { inputs: await inputsWithHost('52-54-00-AA-BB-01') })
     const [{ message, remedy }] = findingsWith(made, 'unknown-host')
     t.equal(message, `10.0.0.1 asked for host "${host}", which is neither a host name nor a MAC address`)
     t.match(remedy, /^Correct the URL, /)
-    t.equal(made.waiting[0].why, 'its URL has no valid host name or MAC address')
+    t.equal(made.waiting[0].why, 'the request holds neither a name nor a MAC address')
   }
 })

@@ -1,3 +1,4 @@
+import { BootLog } from '../../dist/src/usage/boots.js'
 import { readFileSync } from 'node:fs'
 import { join } from 'node:path'
 import { NO_CLUSTER } from '../../dist/src/cluster/facts.js'
@@ -25,6 +26,7 @@ async function monitored(policy, more) {
     version: '4.20.3',
     fleet: NO_CLUSTER,
     usage: { entries: [], watchedSince: '2020-01-01T00:00:00.000Z' },
+    boots: new BootLog(),
     stored: [],
     logged: [],
     async change(files) {
@@ -38,6 +40,7 @@ async function monitored(policy, more) {
     renderer: new Renderer({ snapshot: () => world.snapshot }),
     usage: { usage: world.usage, retire: (retired) => world.stored.push(retired.specs) },
     cluster: () => ({ ...factsWithoutCluster(world.version), fleet: world.fleet, ...more?.facts }),
+    boots: world.boots,
     policyFile: () => world.policy,
     credentialFindings: () => [],
     outage: () => undefined,
@@ -124,7 +127,7 @@ t.test('a finding is logged once, without anyone reading the report', async (t) 
 
 t.test('a Node that joined and was deleted is remembered', async (t) => {
   const { monitor, world } = await monitored({})
-  monitor.boots.add({ time: Date.now(), address: '10.0.0.1', agent: 'Ignition/2', pool: 'worker', outcome: 'served' })
+  world.boots.add({ time: Date.now(), address: '10.0.0.1', agent: 'Ignition/2', pool: 'worker', outcome: 'served' })
   world.fleet = fleetOf(worker('w1', { addresses: ['10.0.0.1'], created: new Date().toISOString() }))
   monitor.refresh()
   world.fleet = fleetOf()

@@ -40,7 +40,7 @@ t.test('each kind of trouble is at the top, with a link to its section', async (
       '1 hold will not keep a node from updating',
       '1 node held for too long',
     ],
-    [{ bootSources: OLD_SET, policy: serving() }, '1 error to fix'],
+    [{ bootSources: OLD_SET, policy: serving() }, 'New machines of 1 boot source would not join', '1 error to fix'],
   ]) {
     const made = report(given)
     const troubles = troubleIn(made)

@@ -4,7 +4,7 @@ import { connect } from 'node:net'
 import { buffer } from 'node:stream/consumers'
 import { DIFF_AGENT } from '../../dist/src/core/user-agent.js'
 import { certificate } from '../helpers/certificates.js'
-import { directory, EXAMPLES } from '../helpers/files.js'
+import { directory, EXAMPLES, file } from '../helpers/files.js'
 import { ANNOTATIONS, GROUP, jsonOf, LUKS, machineConfig, pool } from '../helpers/manifests.js'
 import { accepting, NEW_NODE, OLD_NODE, request, startServer } from '../helpers/server.js'
 import t from '../helpers/tap.js'
@@ -159,4 +159,19 @@ t.test('a request from diff is no use of a spec, and reaches no metric that an a
     lines.map(({ level, msg }) => `${level} ${msg}`),
     ['30 config compared', '30 config compared', '40 request denied'],
   )
+})
+
+t.test('HEAD alerts and is no use, and a refused request for spec 2.1 prevents a yes', async (t) => {
+  const flags = ['--state-dir', directory(), '--policy', file('policy.yaml', { quietFor: '1h' })]
+  const server = await startServer(t, ['serve', EXAMPLES, ...flags])
+  await server.get('/config/worker', OLD_NODE, { method: 'HEAD' })
+  await server.get('/config/none', OLD_NODE, { method: 'HEAD' })
+  const { usage, spec2 } = await server.status()
+  t.strictSame([usage.entries, usage.refused, spec2.answer], [[], [], 'unknown'])
+  t.equal(await server.metric('mcs_spec2_requests_total'), 2)
+
+  t.equal((await server.get('/config/worker', { ...accepting('2.1.0'), 'user-agent': 'Ignition/0.19.0' })).status, 406)
+  await server.stop()
+  const { answer, message } = (await (await startServer(t, ['serve', EXAMPLES, ...flags])).status()).spec2
+  t.strictSame([answer, message], ['no', 'pool worker was refused in spec 2.x to 127.0.0.1 (Ignition/0.19.0)'])
 })

@@ -1,4 +1,5 @@
-import { observeLoggedRequests } from '../../dist/src/telemetry/logged-requests.js'
+import { logRequests, measureRequests } from '../../dist/src/telemetry/requests.js'
+import { Recorder } from '../../dist/src/usage/recorder.js'
 import { Metrics } from '../../dist/src/telemetry/metrics.js'
 import { sample } from '../helpers/server.js'
 import t from '../helpers/tap.js'
@@ -6,8 +7,7 @@ import { sleep } from '../helpers/wait.js'
 
 const HOUR_MS = 3_600_000
 const REQUEST = {
-  address: '192.0.2.7',
-  agent: 'Ignition/0.33.0',
+  client: { address: '192.0.2.7', agent: 'Ignition/0.33.0' },
   pool: 'worker',
   poolExists: true,
   spec: '2.2.0',
@@ -21,7 +21,10 @@ t.test('a spec 2 request in a log counts at its own time, and only a recent one 
   const lines = []
   const pushed = []
   const log = { warn: (line) => lines.push(line) }
-  const observe = observeLoggedRequests(log, metrics, { spec2Requested: (...alert) => pushed.push(alert) })
+  const recorder = new Recorder()
+  logRequests(recorder, log)
+  measureRequests(recorder, metrics, { spec2Requested: (...alert) => pushed.push(alert) })
+  const observe = (request) => recorder.logged(request)
   const recent = Date.now() - HOUR_MS / 2
 
   observe({ ...REQUEST, time: recent })

@@ -1,6 +1,13 @@
 import { MOST_GONE_LOGS } from '../../dist/src/usage/coverage.js'
-import { LONGEST_AGENT, MOST_CLIENTS } from '../../dist/src/usage/entries.js'
-import { addToRecord, MOST_ENTRIES, MOST_REFUSED, newRecord } from '../../dist/src/usage/record.js'
+import {
+  addToRecord,
+  LONGEST_AGENT,
+  MOST_CLIENTS,
+  MOST_ENTRIES,
+  MOST_REFUSED,
+  newRecord,
+  usageOf,
+} from '../../dist/src/usage/record.js'
 import t from '../helpers/tap.js'
 
 const minute = (count) => new Date(Date.UTC(2026, 0, 1, 0, count)).toISOString()
@@ -136,3 +143,33 @@ t.test('the gaps of pods that are forgotten still count', async (t) => {
   }
   t.strictSame([record.stock.logs.length, record.watchedSince], [MOST_GONE_LOGS + 1, minute(1)])
 })
+
+t.test(
+  'a server that is killed is found out by the next to start, and costs the quiet days if a machine joins',
+  async (t) => {
+    const by = (id, more, nodesCreated = []) => ({
+      stock: { ...seeing([]).stock, nodesCreated },
+      writer: { id, ...more },
+    })
+    const problemAt = (at, record) => usageOf(record, minute(at)).problem
+    const two = add(by('a'), 2, add(by('b'), 2, add(by('a'), 1)))
+    t.equal(problemAt(3, two), undefined)
+    t.match(problemAt(13, two), /has not confirmed/, 'a missed heartbeat')
+
+    const replaced = add(by('a'), 4, add(by('c'), 4, add(by('b', { isLeaving: true }), 3, two)))
+    t.strictSame([problemAt(4, replaced), add(by('a'), 6, replaced).crash], [undefined, undefined])
+
+    const asked = add(by('a'), 4, add(by('c'), 4, two))
+    t.equal(problemAt(4, asked), 'the server b has not confirmed that it wrote all of its requests')
+    const crashed = add(by('c', { isLeaving: true }), 6, asked)
+    t.match(problemAt(6, crashed), /^a server stopped without writing its last requests/)
+    t.equal(usageOf(crashed, minute(37)).watchedSince, minute(6), 'if nobody looks at the Nodes')
+    for (const [nodesCreated, watchedSince] of [
+      [[minute(1)], minute(0)],
+      [[minute(20)], minute(6)],
+    ]) {
+      const usage = usageOf(add(by('a', {}, nodesCreated), 37, crashed), minute(37))
+      t.strictSame([usage.watchedSince, usage.problem], [watchedSince, undefined])
+    }
+  },
+)

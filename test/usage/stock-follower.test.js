@@ -1,7 +1,8 @@
+import { Recorder } from '../../dist/src/usage/recorder.js'
 import { once } from 'node:events'
 import { logLinesOf } from '../../dist/src/kubernetes/pod-logs.js'
-import { LogFollower } from '../../dist/src/usage/stock/follower.js'
-import { StockLogs } from '../../dist/src/usage/stock/logs.js'
+import { StockLogs } from '../../dist/src/usage/stock/log.js'
+import { LogFollower } from '../../dist/src/usage/stock/watch.js'
 import { ContainerLogs, requestLine } from '../helpers/stock-log.js'
 import t from '../helpers/tap.js'
 import { until } from '../helpers/wait.js'
@@ -13,7 +14,8 @@ const POD = { name: 'stock', uid: 'uid', node: 'master-0', restarts: 0, kind: 's
 async function follow(t, timing, fault = {}) {
   const kubelet = new ContainerLogs()
   const [heard, logged] = [[], []]
-  const reader = new StockLogs({ isPool: () => true, onRequest: (request) => heard.push(request) }).readerOf(POD)
+  const recorder = new Recorder().on('spec2', (request) => heard.push(request))
+  const reader = new StockLogs({ isPool: () => true, recorder }).logOf(POD)
   let isFollowing = false
   async function* read(query) {
     if (fault.isDown) throw new Error('the node is down')
@@ -22,10 +24,10 @@ async function follow(t, timing, fault = {}) {
     else yield* logLinesOf(kubelet.read(query))
   }
   const keep = (_fields, message) => logged.push(message)
-  const follower = new LogFollower(POD, reader, read, { warn: keep, info: keep }, { ...TIMING, ...timing })
+  const follower = new LogFollower(reader, read, { warn: keep, info: keep }, { ...TIMING, ...timing })
   t.teardown(() => follower.close())
   await until(() => isFollowing || follower.doubt?.isFault)
-  return { kubelet, follower, heard, logged, progress: () => reader.counter.progress }
+  return { kubelet, follower, heard, logged, progress: () => reader.progress }
 }
 
 t.test('a stream that has died in silence hides no request for long', async (t) => {
@@ -46,6 +48,16 @@ t.test('the last lines of a deleted pod are taken, and its log counts as seen to
 
 t.test('a log whose stream never ends was not seen to the end', async (t) => {
   const { follower, progress } = await follow(t, { drainMs: 10 }, { isSilent: true })
+  await follower.drain()
+  t.equal(progress().ended, false)
+})
+
+t.test('a stream that ended because the kubelet was lost was not seen to the end', async (t) => {
+  const fault = {}
+  const { kubelet, follower, progress } = await follow(t, {}, fault)
+  fault.isDown = true
+  kubelet.stop()
+  await until(() => follower.doubt)
   await follower.drain()
   t.equal(progress().ended, false)
 })

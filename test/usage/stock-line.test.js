@@ -1,7 +1,7 @@
 import { logLinesOf } from '../../dist/src/kubernetes/pod-logs.js'
 import { readStockLine } from '../../dist/src/usage/stock/line.js'
 import { OLD_NODE, TYPE } from '../helpers/server.js'
-import { requestLine, START_LINE } from '../helpers/stock-log.js'
+import { failureLine, handshakeLine, requestLine, START_LINE } from '../helpers/stock-log.js'
 import t from '../helpers/tap.js'
 
 const PREFIX = 'I1225 11:48:00.997033       1 api.go:126]'
@@ -59,11 +59,47 @@ t.test('other lines', async (t) => {
   for (const [line, kind] of [
     [START_LINE, 'start'],
     [`${PREFIX} Launching server on :22623`, 'start'],
-    [`${PREFIX} http: TLS handshake error from 192.0.2.7:60942: local error: tls: bad record MAC`, 'other'],
+    [`${PREFIX} http: TLS handshake error from 192.0.2.7:60942: EOF`, 'other'],
+    [handshakeLine('192.0.2.7', 'read tcp 10.0.0.1:22623->192.0.2.7:1: read: connection reset by peer'), 'other'],
     [`${PREFIX} Pool "worker" requested by someone, in another format`, 'unknown'],
     ['{"level":"warn","msg":"Ignition spec 2 requested"}', 'unknown'],
   ]) {
     t.strictSame(readStockLine(line), { kind }, line)
+  }
+})
+
+t.test('a refused certificate, in the words of several clients', async (t) => {
+  for (const line of [
+    handshakeLine('[2001:db8::7]', 'remote error: tls: bad certificate'),
+    handshakeLine('[2001:db8::7]', 'remote error: tls: unknown certificate authority'),
+    `${PREFIX} http: TLS handshake error from [2001:db8::7]:60942: local error: tls: bad record MAC`,
+  ]) {
+    t.strictSame(readStockLine(line), { kind: 'certificate-rejected', address: '2001:db8::7' }, line)
+  }
+})
+
+t.test('a failed answer names its pool and its cause, but quotes no config', async (t) => {
+  for (const [line, pool, outcome, cause] of [
+    [
+      "couldn't get config for req: {machineConfigPool:gpu version:0xc0001}, error: no pool",
+      'gpu',
+      'waiting',
+      /get its config: no pool$/,
+    ],
+    ["couldn't get config for req: {gpu 0xc0001}, error: not valid. Report: s3cret", 'gpu', 'waiting', /: not valid$/],
+    [
+      "couldn't convert config for req: {gpu 0xc0001}, error: no LUKS",
+      'gpu',
+      'waiting',
+      /convert its config: no LUKS$/,
+    ],
+    ['failed to marshal {gpu 0xc0001} config: too deep', 'gpu', 'waiting', /too deep$/],
+    ['failed to write {gpu 0xc0001} response: broken pipe', 'gpu', 'cut', /broken pipe$/],
+    ['unsupported Ignition version in Accept header: x', undefined, 'refused', /does not serve its spec$/],
+  ]) {
+    const read = readStockLine(failureLine(line))
+    t.strictSame([read.kind, read.pool, read.outcome], ['failure', pool, outcome], line)
+    t.match(read.cause, cause)
   }
 })
 

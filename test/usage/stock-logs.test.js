@@ -1,13 +1,14 @@
 // Several processes count one log into one record. The kubelet and the store are in memory here, so that any order of
-// events can be arranged; test/e2e/observe.test.js has the real API server.
+// events can be arranged; test/e2e/cluster/observe.js has the real API server.
 import { DIFF_AGENT } from '../../dist/src/core/user-agent.js'
 import { ApiError } from '../../dist/src/kubernetes/api.js'
-import { logLinesOf } from '../../dist/src/kubernetes/pod-logs.js'
+import { Recorder } from '../../dist/src/usage/recorder.js'
+import { failingIfCut, logLinesOf } from '../../dist/src/kubernetes/pod-logs.js'
 import { createLog } from '../../dist/src/telemetry/log.js'
-import { StockLogs } from '../../dist/src/usage/stock/logs.js'
+import { StockLogs } from '../../dist/src/usage/stock/log.js'
 import { UsageTracker } from '../../dist/src/usage/tracker.js'
-import { OLD_NODE } from '../helpers/server.js'
-import { ContainerLogs, DAY, requestLine } from '../helpers/stock-log.js'
+import { accepting, OLD_NODE } from '../helpers/server.js'
+import { ContainerLogs, DAY, handshakeLine, requestLine } from '../helpers/stock-log.js'
 import t from '../helpers/tap.js'
 
 const START = Date.now() - 40 * DAY
@@ -32,15 +33,19 @@ function memoryStore() {
 /** A process that reads the log when it is told to. */
 async function startReader(store, kubelet) {
   const heard = []
-  const logs = new StockLogs({ isPool: (name) => name === 'worker', onRequest: ({ time }) => heard.push(time) })
+  const recorder = new Recorder().on('spec2', (_request, time) => heard.push(time))
+  const logs = new StockLogs({ isPool: (name) => name === 'worker', recorder })
   const pod = () => ({ name: 'pod', uid: 'uid', node: 'master-0', kind: 'stock', restarts: kubelet.restarts })
   logs.setPods([pod()])
   let seesAll = false
-  const stock = Object.defineProperty({ logs }, 'news', { get: () => ({ ...logs.news, seesAll }) })
-  const tracker = new UsageTracker(store, createLog('silent'), stock)
+  const stock = Object.defineProperty({ logs }, 'news', {
+    get: () => ({ ...logs.news, seesAll, nodesCreated: store.nodesCreated }),
+  })
+  const tracker = new UsageTracker(store, createLog('silent'), { stock })
   await tracker.sync()
   async function read() {
-    await logs.readerOf(pod()).catchUp((query) => logLinesOf(kubelet.read(query)), pod())
+    logs.setPods([pod()])
+    await logs.logOf(pod()).catchUp(failingIfCut((query) => logLinesOf(kubelet.read(query))))
     seesAll = true
   }
   async function count() {
@@ -106,6 +111,58 @@ t.test('what a rotation took is not quiet time', async (t) => {
   t.strictSame(await count(), [2, watchedSince], 'and that is noted once')
 })
 
+t.test('a log that is cut is an error, and reading it again counts nothing twice', async (t) => {
+  for (const cutAfter of [1, 2, 3]) {
+    const { kubelet, request, read, count, heard } = await oneReader()
+    request(1)
+    await count()
+    request(1)
+    request(2)
+    kubelet.cutAfter = cutAfter
+    await t.rejects(read(), /^it was cut short$/)
+    kubelet.cutAfter = undefined
+    t.strictSame([await count(), heard.length], [[4, iso(0)], 4])
+  }
+})
+
+t.test('a log that is cut before its first line is not quiet time, and is not counted again', async (t) => {
+  const { kubelet, request, count } = await oneReader()
+  await count()
+  const before = new Date().toISOString()
+  kubelet.cutAfter = 0
+  t.ok((await count())[1] >= before)
+  kubelet.cutAfter = undefined
+  request(2)
+  t.equal((await count())[0], 2)
+})
+
+t.test('a reboot that takes the end of a log keeps the quiet days, unless a machine joins', async (t) => {
+  const { store, kubelet, count } = await oneReader()
+  store.nodesCreated = [iso(0)]
+  await count()
+  const rebootedAt = Date.now()
+  kubelet.reboot(rebootedAt)
+  t.strictSame(await count(), [1, iso(0)])
+  const afterReboot = [1, new Date(rebootedAt).toISOString()]
+  store.nodesCreated = undefined
+  t.strictSame(await count(), afterReboot, 'not while the Nodes are unknown')
+  store.nodesCreated = [iso(0), new Date(rebootedAt + 31 * 60_000).toISOString()]
+  t.strictSame(await count(), [1, iso(0)], 'a Node that joins much later booted later')
+  store.nodesCreated = [new Date(rebootedAt + 10 * 60_000).toISOString()]
+  t.strictSame(await count(), afterReboot)
+  store.nodesCreated = []
+  t.strictSame(await count(), afterReboot, 'even if that Node is deleted')
+})
+
+t.test('health checks in a log cause no write', async (t) => {
+  const { store, kubelet, count } = await oneReader()
+  await count()
+  const { record } = store
+  kubelet.write(handshakeLine('10.0.0.2', 'EOF'))
+  await count()
+  t.equal(store.record, record)
+})
+
 t.test('a line that cannot be read is not quiet time', async (t) => {
   const { kubelet, count } = await oneReader()
   kubelet.write('{"msg":"Ignition spec 2 requested"}', at(7))
@@ -120,6 +177,16 @@ t.test("a step of the node's clock hides nothing, and stores no time in the futu
   t.strictSame(await count(), [3, iso(0)])
   t.strictSame(await count(), [3, iso(0)])
   t.ok(Date.parse(store.record.entries[0].last) <= Date.now())
+})
+
+t.test('a request for spec 2.1 is a refusal', async (t) => {
+  const { store, request, count } = await oneReader()
+  request(2, accepting('2.1.0'))
+  await count()
+  t.strictSame(
+    store.record.refused.map(({ pool, spec }) => [pool, spec]),
+    [['worker', '2.x']],
+  )
 })
 
 t.test('a pool that does not exist is a refusal under one name, and diff is no request', async (t) => {
@@ -158,6 +225,11 @@ async function playAtRandom(seed) {
     () => Promise.all(readers.map(({ sync }) => sync())),
     () => (store.losesAnswers = !store.losesAnswers),
     async () => (readers[random(2)] = await startReader(store, kubelet)),
+    async () => {
+      kubelet.cutAfter = 1 + random(3)
+      await readers[random(2)].read().catch(() => undefined)
+      kubelet.cutAfter = undefined
+    },
     () => isLossy && kubelet.restart(at(++second)),
     () => isLossy && random(3) === 0 && kubelet.rotate(),
   ]

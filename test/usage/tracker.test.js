@@ -1,8 +1,9 @@
+import { Recorder } from '../../dist/src/usage/recorder.js'
 import { readdirSync, readFileSync, statSync } from 'node:fs'
 import { join } from 'node:path'
 import { createLog } from '../../dist/src/telemetry/log.js'
-import { LONGEST_AGENT } from '../../dist/src/usage/entries.js'
 import { readStore, usageInRecord } from '../../dist/src/usage/read.js'
+import { LONGEST_AGENT } from '../../dist/src/usage/record.js'
 import { fileStore } from '../../dist/src/usage/stores.js'
 import { UsageTracker } from '../../dist/src/usage/tracker.js'
 import { directory } from '../helpers/files.js'
@@ -15,14 +16,20 @@ const ISO_TIME = /\d{4}-\d\d-\d\dT[\d:.]+Z/g
 const MINUTE = 60_000
 
 const REQUEST = {
+  client: { address: '10.0.0.1', agent: 'a'.repeat(500) },
   pool: 'worker',
+  poolExists: true,
   spec: '2.2.0',
-  named: true,
-  address: '10.0.0.1',
-  agent: 'a'.repeat(500),
-  served: true,
+  negotiation: 'accept',
 }
-const track = (store) => new UsageTracker(store, createLog('silent'))
+
+function track(store) {
+  const recorder = new Recorder(() => tracker.now)
+  const tracker = new UsageTracker(store, createLog('silent'), { tally: recorder.tally })
+  return Object.assign(tracker, { count: (request) => recorder.began(request) })
+}
+
+const filesIn = (state) => readdirSync(state).filter((name) => !name.startsWith('.serving-'))
 const storedText = (state) => readFileSync(join(state, 'usage.json'), 'utf8')
 const stored = (state) => JSON.parse(storedText(state))
 const countsOf = (entries) => entries.map(({ count }) => count)
@@ -86,7 +93,7 @@ t.test('a version 1 record opens, and is added to', async (t) => {
 t.test('a refusal survives a restart, and is not use', async (t) => {
   const store = fileStore(directory())
   const tracker = track(store)
-  tracker.count({ ...REQUEST, served: false })
+  tracker.count({ ...REQUEST, code: 'untranslatable' })
   await tracker.close()
   const { entries, refused } = await readUsage(store)
   t.strictSame([entries, countsOf(refused)], [[], [1]])
@@ -110,12 +117,13 @@ t.test('a damaged record is kept aside', async (t) => {
     const tracker = track(fileStore(state))
     await tracker.sync()
     await tracker.sync()
-    const aside = readdirSync(state).filter((name) => name !== 'usage.json')
+    const aside = filesIn(state).filter((name) => name !== 'usage.json')
     t.strictSame(
       aside.map((name) => readFileSync(join(state, name), 'utf8')),
       [text],
     )
-    t.equal((await readUsage(fileStore(state))).problem, undefined)
+    const { problem, damaged } = await readUsage(fileStore(state))
+    t.strictSame([problem, damaged.keptAs], [undefined, join(state, aside[0])])
   }
 })
 
@@ -126,7 +134,7 @@ t.test('a newer record is left alone', async (t) => {
   await tracker.sync()
   t.match(tracker.usage.problem, /cannot be kept: it was written by a newer release$/)
   t.strictSame(countsOf(tracker.usage.entries), [1])
-  t.strictSame([readdirSync(state), storedText(state)], [['usage.json'], '{"version": 2}'])
+  t.strictSame([filesIn(state), storedText(state)], [['usage.json'], '{"version": 2}'])
 })
 
 t.test('what a failed write held is written later, once', async (t) => {
@@ -143,6 +151,36 @@ t.test('what a failed write held is written later, once', async (t) => {
   await Promise.all([tracker.sync(), tracker.sync()])
   t.equal(tracker.usage.problem, undefined)
   t.strictSame(countsOf(stored(state).entries), [2])
+})
+
+const withFullDisk = (store) => ({
+  ...store,
+  read: async () => ({ ...(await store.read()), replace: () => Promise.reject(new Error('the disk is full')) }),
+})
+
+t.test('the next server keeps the quiet days only if the last one wrote all that it had', async (t) => {
+  for (const [name, wrap, end, isKept] of [
+    ['it stopped', (store) => store, (last) => last.count(REQUEST) ?? last.close(), true],
+    ['it was killed', (store) => store, (last) => last.count(REQUEST), false],
+    [
+      'its disk was full from its start to its stop',
+      withFullDisk,
+      (last) => last.count(REQUEST) ?? last.close(),
+      false,
+    ],
+    ['but it had no request', withFullDisk, (last) => last.close(), true],
+  ]) {
+    const [watchedSince, watchedUntil] = [iso(Date.now() - 50 * DAY), iso(Date.now())]
+    const state = directory({ 'usage.json': { ...JSON.parse(VERSION_1), watchedSince, watchedUntil } })
+    const last = track(wrap(fileStore(state)))
+    await last.sync()
+    await end(last)
+    const next = track(fileStore(state))
+    await next.sync()
+    t.equal(next.usage.watchedSince === watchedSince, isKept, name)
+    await next.close()
+    t.strictSame(readdirSync(state), ['usage.json'])
+  }
 })
 
 t.test('a host with a wrong clock reads the record, and writes nothing', async (t) => {
@@ -197,12 +235,14 @@ for (const days of [40, -40]) {
   })
 
   t.test(`a server that starts ${days} days off trusts no silence, before or after its next start`, async (t) => {
-    const { state, step } = await watching(t)
+    const { state, step, tracker } = await watching(t)
+    await tracker.close()
     for (const milliseconds of [days * DAY, -days * DAY]) {
       step(milliseconds)
       const restarted = track(fileStore(state))
       await restarted.sync()
       t.strictSame([restarted.usage.watchedSince, countsOf(restarted.usage.entries)], [iso(Date.now()), [1]])
+      await restarted.close()
     }
   })
 }

@@ -10,7 +10,8 @@ import { remark, type Section, table, tableSection, time, type Tone, word } from
 const MOST_BOOTS_SHOWN = 50
 
 const OUTCOMES: Record<Outcome, [text: string, tone?: Tone]> = {
-  served: ['served', 'good'],
+  // The kernel takes a whole config at once, so a server cannot know that it arrived.
+  served: ['sent'],
   requested: ['asked the stock server'],
   waiting: ['told to wait', 'caution'],
   cut: ['cut short', 'bad'],
@@ -74,7 +75,7 @@ function outcomeOf({ outcome, code, attempts }: BootReport): Content {
 
 const nodeOf = ({ node, joined }: BootReport): Content => (joined === false ? word('never joined', 'bad') : node)
 
-const wentWrong = ({ outcome, joined }: BootReport): boolean => OUTCOMES[outcome][1] === 'bad' || joined === false
+const wentWrong = ({ outcome, joined }: BootReport): boolean => OUTCOMES[outcome][1] !== undefined || joined === false
 
 export function bootsSection({ boots }: Report): Section[] {
   if (boots.length === 0) return []

@@ -9,6 +9,8 @@ import { STYLE } from './style.js'
 import { troubleIn, type Trouble } from './trouble.js'
 
 const ANSWER_TONES: Record<Spec2Verdict['answer'], Tone> = { yes: 'good', off: 'good', no: 'bad', unknown: 'caution' }
+/** About five lines on a phone. A longer answer gives way to a count and the next step. */
+const LONGEST_ANSWER = 200
 
 /** What needs the admin comes first, and the long tables last. */
 const sectionsOf = (report: Report): Section[] => [
@@ -39,14 +41,17 @@ function troubleCard(troubles: Trouble[]): Html {
   return html`<section id="trouble" class="card bad"><h2>Needs attention</h2><ul>${items}</ul></section>`
 }
 
-function answerCard({ answer, message, nextStep }: Spec2Verdict, troubles: Trouble[]): Html {
+/** A message always begins with a word of ours, never with a name. */
+const paragraph = (message: string): Html => html`<p>${message.charAt(0).toUpperCase()}${message.slice(1)}.</p>`
+
+function answerCard({ answer, message, summary, nextStep }: Spec2Verdict, troubles: Trouble[]): Html {
   const tone = ANSWER_TONES[answer]
   // Green at the top would read as "all is well".
   const shownTone = tone === 'good' && troubles.length > 0 ? undefined : tone
-  // The message always begins with a word of ours, never with a name.
-  const sentence = `${message.charAt(0).toUpperCase()}${message.slice(1)}.`
+  const count = message.length > LONGEST_ANSWER && summary
   return html`<section id="spec2" class="card ${shownTone}"><h2>Can I turn spec 2 off?</h2>
-<strong>${ANSWERS[answer]}.</strong><p>${sentence}</p><p>${advice(nextStep)}</p></section>`
+<strong>${ANSWERS[answer]}.</strong>${paragraph(count || message)}<p>${advice(nextStep)}</p>
+${count ? html`<details><summary>Which ones</summary>${paragraph(message)}</details>` : ''}</section>`
 }
 
 const link = ({ id, title, count }: Section): Html =>

@@ -1,7 +1,8 @@
 import { isSpec2 } from '../../../src/core/specs.js'
 import { withoutPatch } from '../../../src/core/wording.js'
-import type { BootSourceReport, PoolReport, Report, SpecState } from '../../../src/report/report.js'
+import type { BootSourceReport, PoolReport, Report, SpecState, UsageReport } from '../../../src/report/report.js'
 import type { Capability } from '../../../src/retirement/capabilities.js'
+import { latest } from '../../../src/usage/coverage.js'
 import { html, type Html } from '../html.js'
 import { advice, cell, remark, type Section, tableOfCells, tableSection, time, type Tone, word } from './parts.js'
 
@@ -50,7 +51,13 @@ function retirementLabel({ state, retiresIn }: Capability): string {
   return retiresIn ? `in ${retiresIn}` : 'not planned'
 }
 
-export function poolsSection({ pools, capabilities }: Report): Section {
+/** A spec that is off cannot be in use, however recent its last fetch. */
+function useLabel({ spec, state, use }: Capability, { entries }: UsageReport): string {
+  const last = latest(entries.filter((entry) => entry.spec === spec && entry.named).map((entry) => entry.last))
+  return state === 'off' && last ? `last fetched on ${last.slice(0, 10)}` : USES[use]
+}
+
+export function poolsSection({ pools, capabilities, usage }: Report): Section {
   const specRow = (label: string, textOf: (capability: Capability) => string): Html[] => {
     const singles = capabilities.map((capability) => ({
       text: textOf(capability),
@@ -60,7 +67,7 @@ export function poolsSection({ pools, capabilities }: Report): Section {
   }
   const brokenFirst = pools.toSorted((a, b) => Number(isBroken(b)) - Number(isBroken(a)))
   const rows = [
-    specRow('Use of the spec', ({ use }) => USES[use]),
+    specRow('Use of the spec', (capability) => useLabel(capability, usage)),
     specRow('Retirement', retirementLabel),
     ...brokenFirst.map(poolRow),
   ]

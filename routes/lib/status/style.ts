@@ -27,7 +27,7 @@ footer { margin-top: 2rem }
 }
 .card h2 { margin: 0 }
 .card ul { margin: .3rem 0 0; padding-left: 1.1rem }
-.card p, .card ul, #spec2 h2 { color: CanvasText }
+.card p, .card ul, .card summary, #spec2 h2 { color: CanvasText }
 .card strong { font-size: 1.8rem }
 .good { color: var(--good) }
 .bad { color: var(--bad) }
@@ -39,6 +39,7 @@ th, td { text-align: left; vertical-align: top; padding: .35rem .6rem; border-bo
 th, .word { white-space: nowrap }
 td { min-width: 2.5rem }
 @media (min-width: 50rem) { td[data-head=Pool], td[data-head=Node] { min-width: 6rem } }
+td[colspan] .word { white-space: normal }
 td[colspan] { text-align: center; background: var(--tint); border-left: 3px solid Canvas }
 #pools th + th { text-align: center }
 

@@ -1,7 +1,8 @@
-import { isError, type Finding } from '../../../src/core/finding.js'
+import { type Finding, isError } from '../../../src/core/finding.js'
 import { plural, some } from '../../../src/core/wording.js'
 import type { Report } from '../../../src/report/report.js'
 import { WAITING_MS } from '../../../src/retirement/use.js'
+import { gotConfig, supersedes } from '../../../src/usage/boots.js'
 import { findingsBesideBlockers } from './findings.js'
 import { isBroken } from './pools.js'
 
@@ -14,11 +15,12 @@ export interface Trouble {
   detail?: string
 }
 
-const MOST_POOLS_NAMED = 3
+const MOST_NAMED = 3
 
 /** Warnings that need the admin today. */
 const URGENT_WARNINGS: Partial<Record<Finding['code'], (count: number) => string>> = {
   'never-joined': (count) => `${plural(count, 'machine')} fetched a config and never joined`,
+  'usage-damaged': () => 'The usage record was damaged',
   'policy-emptied': () => 'The policy file holds no policy',
   'boot-source-expiring': () => 'A certificate that new machines need expires soon',
   'hold-ineffective': (count) => `${plural(count, 'hold')} will not keep a node from updating`,
@@ -37,14 +39,16 @@ function inputTrouble({ conditions, pools }: Report): Trouble[] {
     ...ifAny(broken.length, {
       headline: `${plural(broken.length, 'pool')} cannot be served`,
       section: 'pools',
-      detail: some(broken, ', ', MOST_POOLS_NAMED),
+      detail: some(broken, ', ', MOST_NAMED),
     }),
   ]
 }
 
 function machineTrouble({ waiting, boots, pools, generatedAt }: Report): Trouble[] {
   const isRecent = (time: string): boolean => Date.parse(generatedAt) - Date.parse(time) < WAITING_MS
-  const ended = boots.filter(({ outcome, time }) => (outcome === 'cut' || outcome === 'refused') && isRecent(time))
+  const ended = boots
+    .filter(({ outcome, time }) => (outcome === 'cut' || outcome === 'refused') && isRecent(time))
+    .filter((boot) => !boots.some((next) => gotConfig(next) && supersedes(next, boot)))
   const degraded = pools.reduce((sum, { nodes }) => sum + (nodes?.degraded ?? 0), 0)
   return [
     ...ifAny(waiting.length, {
@@ -54,6 +58,15 @@ function machineTrouble({ waiting, boots, pools, generatedAt }: Report): Trouble
     ...ifAny(ended.length, { headline: `${plural(ended.length, 'boot')} failed in the last hour`, section: 'boots' }),
     ...ifAny(degraded, { headline: `${plural(degraded, 'node')} degraded`, section: 'nodes' }),
   ]
+}
+
+function bootSourceTrouble({ bootSources }: Report): Trouble[] {
+  const failing = bootSources.filter(({ verdict }) => verdict === 'failing').map(({ kind, name }) => `${kind} ${name}`)
+  return ifAny(failing.length, {
+    headline: `New machines of ${plural(failing.length, 'boot source')} would not join`,
+    section: 'boot-sources',
+    detail: some(failing, ', ', MOST_NAMED),
+  })
 }
 
 function findingTrouble(report: Report): Trouble[] {
@@ -72,6 +85,7 @@ export function troubleIn(report: Report): Trouble[] {
   return [
     ...inputTrouble(report),
     ...machineTrouble(report),
+    ...bootSourceTrouble(report),
     ...(usage.fault ? [usageFault] : []),
     ...ifAny(blockers.length, {
       headline: 'The next minor upgrade is blocked',

@@ -6,6 +6,10 @@ export const REPORT_CODES = {
     title: 'It is not known which specs are in use',
     remedy: 'Keep a usage record, with --state-dir or the role in deploy/, until it covers the quiet period.',
   },
+  'usage-damaged': {
+    title: 'The usage record was damaged, so the quiet period has begun again',
+    remedy: 'Find out what else writes to the record. Remove the copy when you have looked at it.',
+  },
   'release-unknown': {
     title: 'The running release is not known',
     remedy: 'Pass it as --payload-version, or let the role read the ClusterVersion.',

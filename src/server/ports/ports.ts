@@ -3,9 +3,10 @@ import type { FastifyInstance } from 'fastify'
 import type { Logger } from 'pino'
 import { observeConnections } from '../../telemetry/connections.js'
 import type { Metrics } from '../../telemetry/metrics.js'
-import type { Certificate } from '../tls.js'
+import type { Recorder } from '../../usage/recorder.js'
 import type { Cleanup } from '../cleanup.js'
-import { DEFAULT_METRICS_PORT, servesConfigs, type ServerOptions } from '../options.js'
+import { DEFAULT_METRICS_PORT, type ServerOptions, servesConfigs } from '../options.js'
+import type { Certificate } from '../tls.js'
 import { CONNECTION_LIMITS, PortTaken } from './connections.js'
 import { listen, type Listener, type Transport } from './listener.js'
 
@@ -14,6 +15,7 @@ export type PortName = 'insecure' | 'secure' | 'metrics' | 'admission'
 export interface PortParts {
   log: Logger
   metrics: Metrics
+  recorder: Recorder
   certificates: ReadonlyMap<PortName, Certificate>
   metricsApp: (transport: Transport) => FastifyInstance
   admissionApp: (transport: Transport) => FastifyInstance
@@ -65,7 +67,7 @@ export async function openPorts(
       certificate: certificates.get(name),
       limits: { ...CONNECTION_LIMITS, connections: shares[name] },
       trustedProxies: isForConfigs ? options.trustedProxies : [],
-      observer: observeConnections(name, log, metrics),
+      observer: observeConnections(name, log, metrics, isForConfigs ? parts.recorder : undefined),
     })
     return cleanup.add(listener)
   }

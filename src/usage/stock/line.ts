@@ -2,6 +2,8 @@ import { LRUCache } from 'lru-cache'
 import semver from 'semver'
 import { type Spec, SPECS } from '../../../schemas/spec.js'
 import { readsOnlySpec3 } from '../../core/user-agent.js'
+import { clipped } from '../../core/wording.js'
+import type { Outcome } from '../boots.js'
 
 // What one line of the stock server's log means.
 
@@ -21,7 +23,19 @@ export interface StockRequest extends StockChoice {
 }
 
 /** `start` is logged as the server starts. `unknown` may be a request, in a form that this release cannot read. */
-export type StockLine = { kind: 'request'; request: StockRequest } | { kind: 'start' | 'unknown' | 'other' }
+export type StockLine =
+  | { kind: 'request'; request: StockRequest }
+  | StockFailure
+  | { kind: 'certificate-rejected'; address: string }
+  | { kind: 'start' | 'unknown' | 'other' }
+
+/** It names no address, so it belongs to a request shortly before it. */
+export interface StockFailure {
+  kind: 'failure'
+  pool: string | undefined
+  outcome: Outcome
+  cause: string
+}
 
 const KLOG_PREFIX = String.raw`^[IWEF]\d{4} [\d:.]+ +\d+ [^ \]]+\] `
 const QUOTED = String.raw`"([^"\\]*(?:\\.[^"\\]*)*)"`
@@ -33,6 +47,20 @@ const REQUEST = new RegExp(
 const START = new RegExp(`${KLOG_PREFIX}(?:Version: |Launching server )`)
 /** A line of JSON comes from this server, when its image has been put into the stock DaemonSet. */
 const MAYBE_REQUEST = /^\{|requested by/
+/** Older releases print the request without the names of its fields. */
+const FAILED = new RegExp(
+  String.raw`${KLOG_PREFIX}(?:couldn't|failed to) (get|convert|marshal|write) (?:config for req: )?` +
+    String.raw`\{(?:machineConfigPool:)?(\S*) [^}]*\}(?:, error| config| response): (.*)`,
+)
+const UNSUPPORTED = new RegExp(`${KLOG_PREFIX}unsupported Ignition version in Accept header`)
+/** A health check ends in EOF or a reset. Some clients send their alert unencrypted, which reads as a bad record. */
+const CERTIFICATE_REJECTED = new RegExp(
+  String.raw`(?:${KLOG_PREFIX}|^[\d/]+ [\d:.]+ |^)http: TLS handshake error from (\S+): ` +
+    '(?:remote error: tls: .*certificate|local error: tls: bad record MAC)',
+)
+/** What follows may quote the config. */
+const PARSER_REPORT = /\W*Report:.*/
+
 const GO_ESCAPE = /\\(x[\da-f]{2}|u[\da-f]{4}|U00(?:0[\da-f]|10)[\da-f]{4}|.)/g
 const GO_CONTROLS: Record<string, string> = { a: '\x07', b: '\b', f: '\f', n: '\n', r: '\r', t: '\t', v: '\v' }
 const ADDRESS_AND_PORT = /^\[?(.*?)\]?:\d+$/
@@ -82,16 +110,29 @@ function choiceFor(quotedAccept: string, agent: string): StockChoice {
   return isMistaken ? { spec: '3.0.0', negotiation: 'accept', isSpec2: false } : choice
 }
 
+const addressIn = (peer: string): string => ADDRESS_AND_PORT.exec(peer)?.[1] ?? peer
+
+function readOtherLine(text: string): StockLine {
+  if (START.test(text)) return { kind: 'start' }
+  const [, peer] = CERTIFICATE_REJECTED.exec(text) ?? []
+  if (peer) return { kind: 'certificate-rejected', address: addressIn(peer) }
+  const [, step, pool, error = ''] = FAILED.exec(text) ?? []
+  if (step) {
+    const cause = `the stock server could not ${step} its config: ${clipped(error.replace(PARSER_REPORT, ''))}`
+    return { kind: 'failure', pool, outcome: step === 'write' ? 'cut' : 'waiting', cause }
+  }
+  if (UNSUPPORTED.test(text)) {
+    return { kind: 'failure', pool, outcome: 'refused', cause: 'the stock server does not serve its spec' }
+  }
+  return { kind: MAYBE_REQUEST.test(text) ? 'unknown' : 'other' }
+}
+
 export function readStockLine(text: string): StockLine {
   const match = REQUEST.exec(text)
-  if (!match) {
-    if (START.test(text)) return { kind: 'start' }
-    return { kind: MAYBE_REQUEST.test(text) ? 'unknown' : 'other' }
-  }
+  if (!match) return readOtherLine(text)
   const [, quotedPool, barePool = '', peer = '', quotedAgent = '', accept = ''] = match
   const agent = unquote(quotedAgent)
   const { spec, negotiation, isSpec2 } = choiceFor(accept, agent)
   const pool = quotedPool === undefined ? barePool : unquote(quotedPool)
-  const address = ADDRESS_AND_PORT.exec(peer)?.[1] ?? peer
-  return { kind: 'request', request: { pool, address, agent, spec, negotiation, isSpec2 } }
+  return { kind: 'request', request: { pool, address: addressIn(peer), agent, spec, negotiation, isSpec2 } }
 }

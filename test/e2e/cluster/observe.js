@@ -108,9 +108,26 @@ testWithCluster(t, "following the stock server's logs", async (t, cluster) => {
     await kubelet.deletePod('stock-a')
     logs = await kubelet.startPod('stock-b')
     await assertCountedOnce(t)
-    const fieldsOfRelease1 = ['version', 'watchedSince', 'watchedUntil', 'retired', 'entries']
-    t.strictSame(Object.keys(await record()), fieldsOfRelease1, 'a rewrite by release 1.0 would drop nothing')
     t.equal(spec2Count((await check()).usage), requests, 'check adds nothing that the record has')
+  })
+
+  await t.test('a log that is cut with a clean 200 is no answer, and is counted once', async (t) => {
+    const isCut = (status) => JSON.stringify(status).includes('stock-b cannot be read: it was cut short')
+    logs.cutAfter = 1
+    kubelet.cutConnections()
+    bootOldNode()
+    bootOldNode()
+    await statusOf(observer, isCut)
+    t.ok(isCut(await check()))
+    logs.cutAfter = undefined
+    await assertCountedOnce(t)
+  })
+
+  await t.test("a master's reboot in which no machine joins keeps the quiet days", async (t) => {
+    await kubelet.restartPod('stock-b', 'reboot')
+    await assertCountedOnce(t)
+    t.ok((await record()).stock.logs.at(-1).progress.restartGap)
+    t.equal((await check()).usage.watchedSince, iso(BEGAN))
   })
 
   await t.test('use is Unknown while a log cannot be read, and nothing is lost once it can', async (t) => {

@@ -1,8 +1,11 @@
+import { readFileSync } from 'node:fs'
+import { join } from 'node:path'
 import { file } from '../../helpers/files.js'
 import { testWithCluster } from '../../helpers/kubernetes.js'
 import { machineConfigOperator } from '../../helpers/kubernetes-objects.js'
 import { controllerConfig, GROUP, machineConfig, renderedPool, withFiles } from '../../helpers/manifests.js'
 import { cli } from '../../helpers/processes.js'
+import { ROOT } from '../../helpers/programs.js'
 import { OLD_NODE } from '../../helpers/server.js'
 import t from '../../helpers/tap.js'
 import { until } from '../../helpers/wait.js'
@@ -76,9 +79,11 @@ testWithCluster(t, 'retirement in a cluster', async (t, cluster) => {
   await t.test('a damaged record is kept aside', async (t) => {
     await cluster.patch('ConfigMap', USAGE, { data: { 'usage.json': '{"version": 1, "entr' } })
     const server = await cluster.serve(t, 'ours')
-    const { 'usage.json': record, 'usage-details.json': _details, ...aside } = await stored()
+    const { 'usage.json': record, ...aside } = await stored()
     t.strictSame([JSON.parse(record).entries, Object.values(aside)], [[], ['{"version": 1, "entr']])
     t.equal((await server.condition('Spec2InUse')).status, 'Unknown')
+    const { message } = (await server.status()).findings.find(({ code }) => code === 'usage-damaged')
+    t.match(message, `is kept as the key ${Object.keys(aside)[0]} of ConfigMap`)
   })
 
   await t.test('replicas that disagree do not fight over the ClusterOperator', async (t) => {
@@ -106,7 +111,11 @@ testWithCluster(t, 'retirement in a cluster', async (t, cluster) => {
 
     const second = await cluster.serve(t, 'ours', '--cluster-operator', '--payload-version=4.20.1')
     const readsBefore = reads()
-    await until(() => reads() >= readsBefore + 6)
+    // Each replica reads it again when it changes.
+    await until(async () => {
+      await cluster.patch('ClusterOperator', NAME, { metadata: { labels: { reads: String(reads()) } } })
+      return reads() >= readsBefore + 4
+    })
     const after = await published()
     t.strictSame(
       [after.status, after.metadata.annotations[`${GROUP}/writer`]],
@@ -125,4 +134,31 @@ testWithCluster(t, 'retirement in a cluster', async (t, cluster) => {
     )
     t.notMatch(first.stderr + second.stderr, 'cannot publish')
   })
+})
+
+testWithCluster(t, 'the ConfigMap of release 1.1 opens whole, and is left with one key', async (t, cluster) => {
+  // Release 1.1 wrote this file. Never edit it.
+  const { data } = JSON.parse(readFileSync(new URL('../../usage/configmap-1.1.json', import.meta.url), 'utf8'))
+  const { entries, retired, refused, stock } = {
+    ...JSON.parse(data['usage.json']),
+    ...JSON.parse(data['usage-details.json']),
+  }
+  await cluster.patch('ConfigMap', USAGE, { data })
+  await cluster.create(
+    controllerConfig(),
+    machineConfig('rendered-1', undefined, withFiles()),
+    renderedPool('worker', 'rendered-1'),
+  )
+  const policy = `--policy=${join(ROOT, 'test/fixtures/release-1.1/policy.yaml')}`
+  const server = await cluster.serve(t, 'ours', policy, '--payload-version=4.20.3')
+  const { capabilities } = await server.status()
+  t.equal(capabilities.find(({ spec }) => spec === '3.0.0').state, 'off')
+  await server.stop()
+
+  const after = (await cluster.get('ConfigMap', USAGE)).data
+  const record = JSON.parse(after['usage.json'])
+  const cursorsOf = ({ logs }) => logs.map(({ uid, progress }) => [uid, progress])
+  t.strictSame(Object.keys(after), ['usage.json'])
+  t.strictSame([record.entries, record.refused, cursorsOf(record.stock)], [entries, refused, cursorsOf(stock)])
+  t.ok(record.retired.policy === retired.policy && record.retired.specs.includes('3.0.0'))
 })
