@@ -75,7 +75,7 @@ export const usageRecord = z.object({
   refused: z.array(usageEntry).optional(),
   stock: stockWatch.optional(),
   /** The servers that answer requests and share the record. Each removes itself with its last write. */
-  servers: z.array(z.object({ id: z.string(), since: time, seenAt: time })).optional(),
+  servers: z.array(z.object({ id: z.string(), seenAt: time, askedAt: time.optional() })).optional(),
   /** From the last write of a server that did not remove itself, until that was noticed. */
   crash: blindSpell.optional(),
   /** The damaged record that this one replaced. */

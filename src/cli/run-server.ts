@@ -139,6 +139,8 @@ export async function runServer(flags: ServerFlags, open: (log: Logger) => Promi
   const log = createLog(levelOf(flags), sink)
   const signalled = stopSignal()
   rereadOnHangup(log)
+  // Past `ulimit -f` a write must only fail. The library for atomic writes would end the process.
+  process.on('SIGXFSZ', () => undefined)
   let mode: Mode | undefined
   try {
     await warnOfServerFlags(flags, log)

@@ -14,6 +14,7 @@ import {
 import type { NodeFacts } from '../cluster/nodes.js'
 import { minuteOf, shellWord, some } from '../core/wording.js'
 import { type Listed, type Objects, whyIncomplete } from '../kubernetes/objects.js'
+import { hasServedSpec } from '../retirement/use.js'
 import { type Boot, gotConfig } from '../usage/boots.js'
 import { judgeBootSources } from './boot-sources.js'
 import { whyRefused } from './clients.js'
@@ -107,9 +108,11 @@ type Sighting = Pick<Boot, 'time' | 'address' | 'pool' | 'outcome' | 'spec' | 'c
 
 function sightingsIn({ usage }: Situation): Sighting[] {
   const ofRecord = (entries: UsageEntry[], outcome: Sighting['outcome']): Sighting[] =>
-    entries.flatMap(({ pool, spec, clients }) =>
-      clients.map(({ address, last }) => ({ time: Date.parse(last), address, pool, spec, outcome })),
-    )
+    entries
+      .filter(hasServedSpec)
+      .flatMap(({ pool, spec, clients }) =>
+        clients.map(({ address, last }) => ({ time: Date.parse(last), address, pool, spec, outcome })),
+      )
   return [...ofRecord(usage.entries, 'served'), ...ofRecord(usage.refused ?? [], 'waiting')]
 }
 

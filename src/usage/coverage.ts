@@ -31,7 +31,7 @@ const LONGEST_STOCK_BREAK_MS = 2 * HEARTBEAT_MS
 export const MOST_GONE_LOGS = 30
 /** A first boot pulls an OS image and reboots, which is slow on bare metal. */
 export const JOIN_WITHIN_MS = 30 * 60_000
-/** The servers that share a record write it this soon after another has started. */
+/** The servers that share a record write it this soon after they are asked to. */
 const CONFIRM_WITHIN_MS = 60_000
 
 // The record's times are ISO strings of one length, so they compare as text.
@@ -53,25 +53,26 @@ export const wasBrokenOff = ({ watchedUntil }: Pick<Coverage, 'watchedUntil'>, n
 /** The coverage of a record that begins in a cluster, before anyone has looked for stock pods. */
 export const unseenStock = (now: string): UsageRecord['stock'] => ({ watchedSince: now, logs: [] })
 
-/** The servers that have missed a heartbeat, or have not written since the newest one started. */
-export function silentServers({ servers = [] }: Coverage, now: string): NonNullable<Coverage['servers']> {
-  const newest = latest(servers.map(({ since }) => since)) ?? now
-  return servers.filter(({ seenAt }) => seenAt < newest || millisecondsBetween(seenAt, now) > 2 * HEARTBEAT_MS)
-}
+/** A time in the future was written by a wrong clock, and must run out too. */
+const ageOf = (time: string, now: string): number => Math.abs(millisecondsBetween(time, now))
 
-/** A server that stays silent has crashed, and may have taken its last requests with it. */
+/** The servers that have missed a heartbeat, or have been asked to write and have not. */
+export const silentServers = ({ servers = [] }: Coverage, now: string): NonNullable<Coverage['servers']> =>
+  servers.filter(({ seenAt, askedAt }) => askedAt !== undefined || ageOf(seenAt, now) > 2 * HEARTBEAT_MS)
+
+/** A server that starts may replace one that was killed, so it asks all others to write. One that does not has crashed. */
 export function updateServers(before: Coverage, writer: Writer | undefined, now: string): Partial<Coverage> {
   const { servers: known = [], crash } = before
-  const all = known.filter(({ id }) => id !== writer?.id)
-  // Clocks differ a little, and a write must count as later than those that it has read.
-  const seenAt = latest([now, ...known.map((server) => server.since)]) ?? now
-  const since = known.find(({ id }) => id === writer?.id)?.since ?? seenAt
-  if (writer && !writer.isLeaving) all.push({ id: writer.id, since, seenAt })
-  const hasHadTime = all.every((server) => millisecondsBetween(server.since, now) > CONFIRM_WITHIN_MS)
-  const crashed = hasHadTime ? silentServers({ ...before, servers: all }, now) : []
-  const from = crashed.map((server) => server.seenAt).reduce(earlier, crash?.from ?? now)
+  const isStarting = writer !== undefined && known.every(({ id }) => id !== writer.id)
+  const asked = isStarting ? known : silentServers(before, now)
+  const others = known
+    .filter(({ id }) => id !== writer?.id)
+    .map((server) => (asked.includes(server) ? { ...server, askedAt: server.askedAt ?? now } : server))
+  const crashed = others.filter(({ askedAt = now }) => ageOf(askedAt, now) > CONFIRM_WITHIN_MS)
+  const own = writer && !writer.isLeaving ? [{ id: writer.id, seenAt: now }] : []
+  const from = crashed.map(({ seenAt }) => seenAt).reduce(earlier, crash?.from ?? now)
   return {
-    servers: all.filter((server) => !crashed.includes(server)),
+    servers: [...others.filter((server) => !crashed.includes(server)), ...own],
     crash: crashed.length > 0 ? { from, until: now } : crash,
   }
 }
@@ -171,16 +172,11 @@ export function coverCluster(before: Coverage, news: StockNews, lostNow: string 
 }
 
 /** Starts the watch again at `now`, which may be before the times that it holds. */
-export function restartCoverage({ stock, servers }: Coverage, now: string): Coverage {
+export function restartCoverage({ stock }: Coverage, now: string): Coverage {
   return {
     watchedSince: now,
     watchedUntil: now,
     stock: stock && { ...stock, completeAt: undefined, lostUntil: now, watchedSince: now },
-    servers: servers?.map(({ id, since, seenAt }) => ({
-      id,
-      since: earlier(since, now),
-      seenAt: earlier(seenAt, now),
-    })),
     crash: undefined,
   }
 }

@@ -7,7 +7,7 @@ import type { Retired, UsageRecord } from '../../schemas/usage.js'
 import { causeOf } from '../core/errors.js'
 import { isoTime } from '../core/wording.js'
 import { hasStatus } from '../kubernetes/api.js'
-import { HEARTBEAT_MS, millisecondsBetween, restartCoverage, silentServers, unseenStock } from './coverage.js'
+import { HEARTBEAT_MS, millisecondsBetween, restartCoverage, unseenStock } from './coverage.js'
 import {
   addToRecord,
   type Doubt,
@@ -45,13 +45,13 @@ const CLOCK_STEPPED: Doubt = {
 const clockOffset = (): number => Date.now() - performance.now()
 
 /** The record without what can wait for a heartbeat. Health checks move a log's cursor all day. */
-function substanceOf(record: UsageRecord, now: string): string {
+function substanceOf(record: UsageRecord): string {
   const { watchedSince, retired, entries, refused = [], stock, crash, servers = [] } = record
   const logs = stock?.logs.map(({ uid, goneAt, progress }) => {
     const { began, gapUntil, restartGap, ended } = progress
     return [uid, goneAt, began, gapUntil, restartGap?.until, ended]
   })
-  const ids = [servers, silentServers(record, now)].map((some) => some.map(({ id }) => id).sort())
+  const ids = servers.map(({ id, askedAt }) => `${id} ${askedAt}`).sort()
   return JSON.stringify([watchedSince, retired, entries, refused, stock?.completeAt === undefined, logs, crash, ids])
 }
 
@@ -183,7 +183,7 @@ export class UsageTracker {
     const lastBeat = ({ stock, watchedUntil }: UsageRecord): string => stock?.completeAt ?? watchedUntil
     const ownBeat = stored.servers?.find(({ id }) => id === this.#id)?.seenAt ?? now
     const sinceBeat = Math.max(millisecondsBetween(lastBeat(stored), lastBeat(next)), millisecondsBetween(ownBeat, now))
-    return sinceBeat >= HEARTBEAT_MS || substanceOf(stored, now) !== substanceOf(next, now)
+    return sinceBeat >= HEARTBEAT_MS || substanceOf(stored) !== substanceOf(next)
   }
 
   /** Why requests may have been lost or given the wrong time, if they may. */

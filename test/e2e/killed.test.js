@@ -42,11 +42,7 @@ function quietState() {
 t.test('spec 2 that was served and never written is no yes', async (t) => {
   for (const [name, options, signal] of [
     ['killed at once', { ownProcess: true }, 'SIGKILL'],
-    [
-      'stopped while no file can grow',
-      { through: ['sh', '-c', 'trap "" XFSZ; ulimit -f 0; exec "$@"', 'sh'] },
-      'SIGTERM',
-    ],
+    ['stopped while no file can grow', { through: ['sh', '-c', 'ulimit -f 0; exec "$@"', 'sh'] }, 'SIGTERM'],
   ]) {
     const flags = ['--state-dir', quietState()]
     const server = await startServer(t, ['serve', EXAMPLES, ...flags], options)

@@ -170,7 +170,10 @@ t.test('HEAD alerts and is no use, and a refused request for spec 2.1 prevents a
   t.strictSame([usage.entries, usage.refused, spec2.answer], [[], [], 'unknown'])
   t.equal(await server.metric('mcs_spec2_requests_total'), 2)
 
-  t.equal((await server.get('/config/worker', { ...accepting('2.1.0'), 'user-agent': 'Ignition/0.19.0' })).status, 406)
+  t.equal(
+    (await server.get('/config/worker', { ...accepting('2.1.0'), 'user-agent': 'Ignition/0.19.0' })).json.code,
+    'unsupported-spec',
+  )
   await server.stop()
   const { answer, message } = (await (await startServer(t, ['serve', EXAMPLES, ...flags])).status()).spec2
   t.strictSame([answer, message], ['no', 'pool worker was refused in spec 2.x to 127.0.0.1 (Ignition/0.19.0)'])
