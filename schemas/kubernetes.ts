@@ -54,7 +54,7 @@ export const metadata = z.object({
   ownerReferences: z.array(z.object({ kind: text })).optional(),
 })
 
-const labelSelector = z.strictObject({
+export const labelSelector = z.strictObject({
   matchLabels: textMap,
   matchExpressions: z
     .array(

@@ -1,8 +1,9 @@
 import { styleText } from 'node:util'
 import { describe } from '../core/finding.js'
-import { plural } from '../core/wording.js'
+import { plural, some } from '../core/wording.js'
 import type { Change, ContentsChange, FieldChange } from '../diff/changes.js'
-import type { Comparison } from '../diff/compare.js'
+import type { Comparison, HostDiff } from '../diff/compare.js'
+import type { Disruption, Review } from '../diff/effect.js'
 import type { FieldValue } from '../diff/fields.js'
 import type { PoolDiff } from '../diff/pool.js'
 import { printable } from './output.js'
@@ -54,11 +55,47 @@ function changeLines({ kind, name, change, fields, contents }: Change): Line[] {
   return [...lines, ...header.map((text): Line => ({ text, style: 'bold' })), ...contents.lines.map(diffLine)]
 }
 
-function verdict({ onlyIn, changes, updatesNodes }: PoolDiff): string {
+function paceText({ nodes, maxUnavailable }: Disruption): string {
+  const pace = maxUnavailable === undefined || nodes === 1 ? '' : `, ${maxUnavailable} at a time`
+  return (nodes === undefined ? 'every node of the pool' : plural(nodes, 'node')) + pace
+}
+
+const stepText = (step: string): string =>
+  step === 'DaemonReload' ? 'reloads systemd' : step.replace(/^Re(load|start)\b/, 're$1s')
+
+function actionText(disruption: Disruption): string {
+  const { action, certain, drain, steps = [] } = disruption
+  const nodes = paceText(disruption)
+  if (action === 'reboot') return `${certain ? 'reboots' : 'may reboot'} ${nodes}${drain ? '' : ', without a drain'}`
+  const work = [...(drain ? ['drains'] : []), ...steps.map(stepText)].join(', ') || 'does nothing more'
+  return `${work}${steps.length > 0 ? ' on' : ''} ${nodes}, without a reboot${drain ? '' : ' or a drain'}`
+}
+
+/** What follows "The change", such as "reboots 40 nodes, 2 at a time, because of file /etc/motd." */
+function disruptionText(disruption: Disruption): string {
+  const { action, certain, causes, paused } = disruption
+  if (action === 'none') return 'needs no reboot, drain or restart.'
+  if (action === 'refused') return `is refused, and the pool becomes Degraded: ${some(causes, '; ')}.`
+  const why = certain ? `, because of ${some(causes)}` : `; only a cluster can tell the effect of ${some(causes)}`
+  return `${actionText(disruption)}${why}.${paused ? ' The pool is paused, so this waits until it is unpaused.' : ''}`
+}
+
+export const reviewLines = (review: Review | undefined): string[] => [
+  ...(review?.pools ?? []).map(({ pool, disruption }) => `Pool ${pool}: the change ${disruptionText(disruption)}`),
+  ...(review?.notCompared ?? []).map((reason) => notComparedLine(reason).text),
+]
+
+function disruptionLines({ disruption, updatesNodes }: PoolDiff): Line[] {
+  if (!disruption || (disruption.action === 'none' && !updatesNodes)) return []
+  return [{ text: `The change ${disruptionText(disruption)}`, style: 'bold' }]
+}
+
+function verdict({ onlyIn, changes, updatesNodes, disruption }: PoolDiff): string {
   if (onlyIn) return `only ${onlyIn.toUpperCase()} has it.`
   const count = plural(changes.length, 'difference')
   if (changes.length > 0) return updatesNodes ? `${count}. The operator would update the nodes.` : `${count}.`
-  return updatesNodes ? WRITTEN_DIFFERENTLY : 'no difference.'
+  if (updatesNodes) return WRITTEN_DIFFERENTLY
+  return disruption?.certain === false ? 'no difference in its config.' : 'no difference.'
 }
 
 function headline(diff: PoolDiff): string {
@@ -69,8 +106,9 @@ function headline(diff: PoolDiff): string {
 function poolLines(diff: PoolDiff): Line[] {
   return [
     { text: headline(diff), style: 'bold' },
+    ...disruptionLines(diff),
     ...diff.notCompared.map(notComparedLine),
-    ...diff.refused.flatMap((found): Line[] => [
+    ...(diff.refused ?? []).flatMap((found): Line[] => [
       { text: `warning: ${describe(found)}`, style: 'yellow' },
       { text: `  ${found.remedy}` },
     ]),
@@ -79,12 +117,17 @@ function poolLines(diff: PoolDiff): Line[] {
   ]
 }
 
+function hostLines({ host, changes }: HostDiff): Line[] {
+  const count = changes.length > 0 ? `${plural(changes.length, 'difference')} at its first boot` : 'no difference'
+  return [{ text: `Host ${host}: ${count}.`, style: 'bold' }, ...changes.flatMap(changeLines), { text: '' }]
+}
+
 /** Tabs stay, since they are part of many files. A line break in a name must not start a line of its own. */
 const escaped = (text: string): string => text.replaceAll('\n', '\\n').split('\t').map(printable).join('\t')
 
 /** `styleText` leaves out the colours unless standard output is a terminal that wants them. */
-export function diffText({ pools, notCompared }: Comparison): string {
-  const lines: Line[] = [...pools.flatMap(poolLines), ...notCompared.map(notComparedLine)]
+export function diffText({ pools, hosts, notCompared }: Comparison): string {
+  const lines: Line[] = [...pools.flatMap(poolLines), ...hosts.flatMap(hostLines), ...notCompared.map(notComparedLine)]
   const styled = ({ text, style }: Line): string =>
     style ? styleText(style, escaped(text), { stream: process.stdout }) : escaped(text)
   return `${lines.map(styled).join('\n').trimEnd()}\n`

@@ -17,7 +17,7 @@ import {
   readNodeKubeconfig,
   tokenFiles,
 } from '../sources/node-files.js'
-import { baseDirectoryOf, type FileObjects, type Input, readInputs } from '../sources/read-inputs.js'
+import { baseDirectoryOf, type Input, readInputs } from '../sources/read-inputs.js'
 import { readSnapshot } from '../sources/snapshot.js'
 import { canFindCluster, type ClusterFlags, clusterOptions, connectToCluster } from './cluster-flags.js'
 import {
@@ -48,7 +48,7 @@ export interface InputFlags extends ClusterFlags, ExtraFlags, TranslationFlags, 
 }
 
 export interface LoadedInputs {
-  objects: Objects | FileObjects
+  objects: Objects
   renderer: Renderer
 }
 
@@ -77,10 +77,11 @@ const fromOption = (): Option =>
 /** KUBECONFIG may be set for other uses, so only a flag conflicts with `--from`. */
 function refuseConflicts(command: Command): void {
   const isGiven = (option: string): boolean => command.getOptionValueSource(option) === 'cli'
-  if (isGiven('from') && isGiven('kubeconfig')) {
+  const readsOnlyFiles = isGiven('from') && command.getOptionValue('base') !== 'cluster'
+  if (readsOnlyFiles && isGiven('kubeconfig')) {
     throw new UserError('give either --from or --kubeconfig; the kubeconfig for nodes is --bootstrap-kubeconfig', 2)
   }
-  if (isGiven('from') && isGiven('context')) throw new UserError('give either --from or --context', 2)
+  if (readsOnlyFiles && isGiven('context')) throw new UserError('give either --from or --context', 2)
   if (isGiven('exclude') && !isGiven('from')) throw new UserError('--exclude needs a directory, given as --from', 2)
 }
 
@@ -114,19 +115,23 @@ async function readNodeFiles(objects: Objects, flags: InputFlags): Promise<NodeF
 }
 
 /** The objects of `--from`, or else those of the cluster. */
-export async function openObjects(flags: InputFlags, rules: InputRules): Promise<Objects | FileObjects> {
+export async function openObjects(flags: InputFlags, rules: InputRules): Promise<Objects> {
   if (flags.from) return readInputs(flags.from, { ...rules, exclude: flags.exclude })
   if (!canFindCluster(flags)) throw new UserError(NO_INPUT, 2)
   return readCluster(await connectToCluster(flags))
 }
 
-export async function loadInputs(flags: InputFlags, rules: InputRules = RENDERING): Promise<LoadedInputs> {
-  const objects = await openObjects(flags, rules)
+export async function rendererOf(objects: Objects, flags: InputFlags, rules: InputRules): Promise<Renderer> {
   const snapshot = await readSnapshot(objects, await readNodeFiles(objects, flags), {
     assumesPools: rules.assumesMissingPools ? 'missing' : 'if-none',
     rerender: flags.rerender,
     release: (await readRelease(objects, flags.payloadVersion)).release,
     findsImages: true,
   })
-  return { objects, renderer: new Renderer({ snapshot: () => snapshot }, { ...flags, ...translationOptionsOf(flags) }) }
+  return new Renderer({ snapshot: () => snapshot }, { ...flags, ...translationOptionsOf(flags) })
+}
+
+export async function loadInputs(flags: InputFlags, rules: InputRules = RENDERING): Promise<LoadedInputs> {
+  const objects = await openObjects(flags, rules)
+  return { objects, renderer: await rendererOf(objects, flags, rules) }
 }

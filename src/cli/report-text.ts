@@ -4,6 +4,7 @@ import { minuteOf, plural, withoutPatch } from '../core/wording.js'
 import { groupBy } from '../ignition/config.js'
 import type { Report, SpecState, UpgradeStep } from '../report/report.js'
 import { ANSWERS, SUBJECTS } from '../report/wording.js'
+import { reviewLines } from './diff-text.js'
 import { table, worded } from './output.js'
 
 // Each section is empty when it has nothing to show.
@@ -108,6 +109,7 @@ export function reportText(report: Report, { showsUse }: { showsUse: boolean }):
     basisSection(report),
     notCheckedSection(report),
     upgradeSection(report),
+    lines(...reviewLines(report.change).map(oneLine)),
     summary(findings, report.upgrade),
   ]
   return sections.filter(Boolean).join('\n\n')

@@ -6,7 +6,7 @@ export type FieldValue = string | number | boolean | string[]
 export type Fields = Map<string, FieldValue>
 
 /** Lists whose order has no effect. */
-const SETS = ['sshAuthorizedKeys', 'groups', 'noProxy', 'extensions', 'shouldNotExist']
+const SETS = ['sshAuthorizedKeys', 'groups', 'noProxy', 'extensions', 'shouldNotExist', 'createdAfter']
 const KERNEL_ARGUMENT_LISTS = ['kernelArguments', 'shouldExist']
 /** For these, false does something that leaving them out does not. */
 const FALSE_HAS_AN_EFFECT = ['enabled', 'mask', 'shouldExist']

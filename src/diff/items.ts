@@ -6,6 +6,7 @@ import { valueOrThrow } from '../core/errors.js'
 import { DIRECTORY_MODE, FILE_MODE, octal } from '../ignition/config.js'
 import { encodeDataUrl, isDataUrl } from '../ignition/inline.js'
 import { ancestors } from '../ignition/paths.js'
+import { fieldsOf } from '../kubernetes/unchecked.js'
 import { decodedBytes } from '../machineconfig/translate.js'
 import { dottedFields, type Fields } from './fields.js'
 
@@ -109,15 +110,27 @@ function unitItems({ name, contents, dropins = [], ...settings }: Unit3): Item[]
   return changesNothing ? dropIns : [unit, ...dropIns]
 }
 
-/** Partitions are created in order, so one without a number is known by its position. */
+/** Partitions are created in order: one without a number is known by its position, and one without a start takes what is left. */
 export function diskItems(disks: NonNullable<Storage['disks']>): Item[] {
-  return disks.flatMap(({ device, partitions = [], ...settings }) => [
-    item('disk', device, settings),
-    ...partitions.map(({ number, ...partition }, index) => {
-      const which = number ? `number ${number}` : `entry ${index + 1}`
-      return item('partition', `${device} ${which}`, partition)
-    }),
-  ])
+  return disks.flatMap(({ device, partitions = [], ...settings }) => {
+    const names = partitions.map(({ number }, index) => (number ? `number ${number}` : `entry ${index + 1}`))
+    const items = partitions.map(({ number: _number, ...partition }, index) => {
+      const isPlaced = partition.startMiB || fieldsOf(partition).start || partition.shouldExist === false
+      const createdAfter = isPlaced ? undefined : names.slice(0, index)
+      return item('partition', `${device} ${names[index]}`, { ...partition, createdAfter })
+    })
+    return [item('disk', device, settings), ...items]
+  })
+}
+
+/** An account without an ID gets the next free one, so the order counts. The image has `core` and `root`. */
+function accountItems(kind: string, accounts: { name: string; uid?: number; gid?: number }[] = []): Item[] {
+  const created = accounts.map(({ name }) => name).filter((name) => name !== 'core' && name !== 'root')
+  const previous = new Map(created.map((name, index) => [name, created[index - 1]]))
+  return accounts.map(({ name, ...settings }) => {
+    const hasId = (settings.uid ?? settings.gid) !== undefined
+    return item(kind, name, { ...settings, createdAfter: hasId ? undefined : previous.get(name) })
+  })
 }
 
 function storageItems(storage: Storage): Item[] {
@@ -148,7 +161,7 @@ export function machineItems(config: Config3): Item[] {
     item('settings', 'of Ignition', { ...ignition, version: undefined, security, ...otherSections }),
     ...storageItems(storage),
     ...(systemd?.units ?? []).flatMap(unitItems),
-    ...(passwd?.users ?? []).map(({ name, ...settings }) => item('user', name, settings)),
-    ...(passwd?.groups ?? []).map(({ name, ...settings }) => item('group', name, settings)),
+    ...accountItems('user', passwd?.users),
+    ...accountItems('group', passwd?.groups),
   ]
 }

@@ -1,6 +1,6 @@
 // A served config as a machine: Ignition's part, and what the files that the server adds tell the first-boot daemon.
 import type { Config3 } from '../../schemas/ignition3.js'
-import { KEYS, type MachineConfig, machineConfig, type MachineConfigSpec } from '../../schemas/kubernetes.js'
+import { KEYS, type MachineConfig, machineConfig } from '../../schemas/kubernetes.js'
 import { SPECS } from '../../schemas/spec.js'
 import { digestOf } from '../core/digest.js'
 import { isError } from '../core/finding.js'
@@ -26,8 +26,6 @@ export interface PoolSide {
   kind: SideKind
   /** Undefined if this side has no such pool. */
   machine: Machine | undefined
-  /** The spec of the pool's rendered config, as the operator has it. */
-  renderedSpec: MachineConfigSpec | undefined
 }
 
 const CONFIG_NAME_KEYS: string[] = [KEYS.currentConfig, KEYS.desiredConfig, KEYS.firstPivotConfig]

@@ -23,7 +23,7 @@ const HARMLESS_PATHS = [
 const HARMLESS_FIELDS = new Set([
   ...['mode', 'user', 'group', 'path', 'target', 'compression'],
   ...['device', 'devices', 'format', 'label', 'level', 'uuid', 'guid', 'typeGuid', 'pin', 'thumbprint'],
-  ...['homeDir', 'shell', 'groups', 'primaryGroup'],
+  ...['homeDir', 'shell', 'groups', 'primaryGroup', 'createdAfter'],
   ...['extensions', 'kernelType', 'osImageURL', 'baseOSExtensionsContainerImage', 'configDigest'],
 ])
 const OPERATOR_ANNOTATION = /^machineconfiguration\.openshift\.io\//

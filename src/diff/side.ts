@@ -1,5 +1,4 @@
 // The kinds of thing that can be compared: manifests, a bare Ignition config, and a running server.
-import type { MachineConfigSpec } from '../../schemas/kubernetes.js'
 import type { Spec } from '../../schemas/spec.js'
 import { FindingsError, UserError } from '../core/errors.js'
 import { isError } from '../core/finding.js'
@@ -8,13 +7,11 @@ import { type Problem, problem } from '../core/problem.js'
 import { ok, type Result } from '../core/result.js'
 import type { Config } from '../ignition/config.js'
 import { parse } from '../ignition/index.js'
-import { specAsTheOperatorRenders } from '../machineconfig/operator-view.js'
 import { poolInUrl } from '../pointer/write.js'
 import type { Host, HostQuery } from '../render/hosts/hosts.js'
 import { candidatesFor } from '../render/negotiate.js'
-import type { Renderer } from '../render/renderer.js'
+import type { State } from './effect.js'
 import type { SideKind } from './machine.js'
-import type { FileInputs } from './other-inputs.js'
 import { type ConfigRequest, fetchConfig, type ServerAccess, type ServerAnswer } from './server.js'
 
 export interface Answered {
@@ -23,8 +20,6 @@ export interface Answered {
   config: Config | undefined
   /** A host was asked for that this side does not have, so this is the pool's config alone. */
   lacksHost?: boolean
-  /** For manifests that are merged: what the operator would render from them. Our own merge can differ in form. */
-  operatorSpec?: MachineConfigSpec
 }
 
 export interface Side {
@@ -34,10 +29,10 @@ export interface Side {
   onlyPool?: string
   /** Set for a bare Ignition config, which stands for any pool and spec. */
   bareConfig?: Config
-  /** Set for manifests that were read from files. */
-  files?: FileInputs
+  /** Set for manifests. */
+  state?: State
 
-  answer: (pool: string, spec: Spec) => Promise<Result<Answered, Problem>>
+  answer: (pool: string, spec: Spec, host?: string) => Promise<Result<Answered, Problem>>
 }
 
 /** A host whose config is broken is known too, so that the comparison fails on it. */
@@ -45,23 +40,18 @@ const isKnownHost = (found: Result<Host | undefined, Problem>): boolean =>
   found.ok ? found.value !== undefined : found.code !== 'unknown-host'
 
 /** A host that is being added or removed is on one side only. The other side then gives the pool's config alone. */
-export function manifestSide(renderer: Renderer, host: string | undefined): Side {
-  const queries: HostQuery[] = host === undefined ? [] : [{ name: host }, { mac: host }]
-  const query = queries.find((candidate) => isKnownHost(renderer.current.hosts.find(candidate)))
+export function manifestSide(state: State): Side {
+  const { catalog } = state
   return {
-    pools: [...renderer.poolNames],
+    pools: [...catalog.poolNames],
+    state,
 
-    async answer(pool, spec) {
-      const translation = renderer.current.translation(pool, candidatesFor(spec), query)
+    async answer(pool, spec, host) {
+      const queries: HostQuery[] = host === undefined ? [] : [{ name: host }, { mac: host }]
+      const query = queries.find((candidate) => isKnownHost(catalog.hosts.find(candidate)))
+      const translation = catalog.translation(pool, candidatesFor(spec), query)
       if (!translation.ok && translation.code !== 'unknown-pool') return translation
-      const recipe = renderer.snapshot?.recipeFor(pool).value
-      const operatorSpec = recipe && !recipe.rendered ? specAsTheOperatorRenders(recipe) : undefined
-      return ok({
-        kind: 'manifests',
-        config: translation.value?.config,
-        operatorSpec,
-        lacksHost: host !== undefined && !query,
-      })
+      return ok({ kind: 'manifests', config: translation.value?.config, lacksHost: host !== undefined && !query })
     },
   }
 }
@@ -97,12 +87,12 @@ async function fetchForHost(
   return { answer: lacksHost ? poolAlone : answer, lacksHost }
 }
 
-export function serverSide(url: URL, access: ServerAccess, host: string | undefined): Side {
+export function serverSide(url: URL, access: ServerAccess): Side {
   const onlyPool = poolInUrl(url)
   return {
     pools: [],
     onlyPool,
-    async answer(pool, spec) {
+    async answer(pool, spec, host) {
       const { answer, lacksHost } = await fetchForHost(url, { pool: onlyPool ?? pool, spec, host }, access)
       if (answer.status === 200) {
         const kind = answer.isOurs ? 'our-server' : 'go-server'

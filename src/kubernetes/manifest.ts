@@ -26,7 +26,7 @@ export interface Manifest<T> extends Provenance {
 // What the API server and kubectl add. It does not describe the machine.
 const BOOKKEEPING = ['managedFields', 'creationTimestamp', 'generation', 'resourceVersion', 'selfLink', 'uid']
 // This copy of the object repeats every secret.
-const LAST_APPLIED = 'kubectl.kubernetes.io/last-applied-configuration'
+export const LAST_APPLIED = 'kubectl.kubernetes.io/last-applied-configuration'
 
 const isEmptyObject = (value: unknown): boolean => isObject(value) && Object.keys(value).length === 0
 

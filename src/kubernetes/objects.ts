@@ -81,6 +81,8 @@ export interface Objects {
   list: <T>(resource: ApiResource<T>, isNeeded?: IsNeeded) => Promise<Listed<T>>
   /** About files, and objects that belong to no list. An error here is a file that might hold anything. */
   findings: Finding[]
+  /** Set for files: every document, whatever its kind. Those of must-gathers are not among them. */
+  documents?: Located[]
   /** Set for a cluster. */
   api?: Api
   /** Set for a cluster. It gives nothing if the API server does not tell. */
@@ -98,7 +100,8 @@ export const fromApi = (object: JsonObject): Located => ({ object, place: { path
 export const groupOf = (apiVersion: string): string | undefined =>
   apiVersion.includes('/') ? apiVersion.split('/')[0] : undefined
 
-export const pluralOf = ({ kind }: Pick<ApiResource<unknown>, 'kind'>): string => `${kind.toLowerCase()}s`
+export const pluralOf = ({ kind }: Pick<ApiResource<unknown>, 'kind'>): string =>
+  `${kind.toLowerCase().replace(/(?<![aeiou])y$/, 'ie')}s`
 
 export const listedOf = <T>(results: Result<T>[], gap?: Gap): Listed<T> => ({
   items: valuesOf(results),

@@ -20,6 +20,10 @@ export interface Traits {
   omittedCompression: 'inherits' | 'clears'
   /** The merge sets `overwrite: true` on each file that does not say. */
   defaultsOverwrite: boolean
+  /** The daemon can apply a new rendered config without a reboot. */
+  avoidsReboots: boolean
+  /** What it then does for a changed path, unit or `sshkey`, unless the admin says otherwise. */
+  defaultActions: Record<string, string[] | undefined>
   hasDisruptionPolicies: boolean
   /** An admin can allow changes to disks for new nodes, with irreconcilableValidationOverrides. */
   hasStorageOverrides: boolean
@@ -40,6 +44,8 @@ const FIRST: Traits = {
   mergesWorkerFirst: false,
   omittedCompression: 'inherits',
   defaultsOverwrite: false,
+  avoidsReboots: false,
+  defaultActions: {},
   hasDisruptionPolicies: false,
   hasStorageOverrides: false,
   oldestBootImage: undefined,
@@ -47,6 +53,51 @@ const FIRST: Traits = {
 }
 
 type Changes = Partial<Traits> & { addsExtensions?: string[]; dropsExtensions?: string[] }
+
+export const REGISTRIES_CONF = '/etc/containers/registries.conf'
+const KUBELET_CA = '/etc/kubernetes/kubelet-ca.crt'
+const REGISTRY_PULL_SECRET = '/etc/mco/internal-registry-pull-secret.json'
+const RELOAD_CRIO = 'Reload crio.service'
+const UPDATE_TRUST = 'Restart coreos-update-ca-trust.service'
+const RESTART_KUBELET = 'Restart kubelet.service'
+const RESTART_REGISTRY = 'Restart iri-registry.service'
+
+/** Each release has the default actions of the one before it, with these changes. */
+const ACTION_CHANGES: Record<string, Traits['defaultActions']> = {
+  '4.7': {
+    'sshkey': ['None'],
+    '/var/lib/kubelet/config.json': ['None'],
+    [KUBELET_CA]: ['None'],
+    [REGISTRIES_CONF]: ['Drain', RELOAD_CRIO],
+  },
+  '4.8': { [REGISTRIES_CONF]: ['Special'] },
+  '4.10': {
+    '/etc/containers/policy.json': [RELOAD_CRIO],
+    '/etc/machine-config-daemon/no-reboot/containers-gpg.pub': [RELOAD_CRIO],
+  },
+  '4.14': {
+    [REGISTRY_PULL_SECRET]: ['None'],
+    '/etc/pki/ca-trust/source/anchors/openshift-config-user-ca-bundle.crt': [UPDATE_TRUST, 'Restart crio.service'],
+  },
+  '4.16': {
+    [REGISTRY_PULL_SECRET]: undefined,
+    '/etc/nmstate/openshift': ['None'],
+    '/etc/containers/registries.d': [RELOAD_CRIO],
+  },
+  '4.17': { [KUBELET_CA]: undefined },
+  '4.18': { '/etc/crio/policies': [RELOAD_CRIO] },
+  '4.22': {
+    '/etc/kubernetes/credential-providers': [RESTART_KUBELET],
+    '/etc/systemd/system/kubelet.service.d/40-kubelet-crio-image-credential-provider.conf': [
+      'DaemonReload',
+      RESTART_KUBELET,
+    ],
+    '/etc/pki/ca-trust/source/anchors/iri-root-ca.crt': [UPDATE_TRUST],
+    '/etc/iri-registry': [RESTART_REGISTRY],
+    '/usr/local/bin/load-registry-image.sh': [RESTART_REGISTRY],
+    'iri-registry.service': ['DaemonReload', RESTART_REGISTRY],
+  },
+}
 
 /** Each release has the traits of the one before it, with these changes. A release without a row is not known. */
 const CHANGES: Record<string, Changes> = {
@@ -56,7 +107,7 @@ const CHANGES: Record<string, Changes> = {
   '4.4': {},
   '4.5': {},
   '4.6': { newestSpec: '3.1.0', bootImageSpec: '3.1.0', addsExtensions: ['kernel-devel', 'usbguard'] },
-  '4.7': { newestSpec: '3.2.0', bootImageSpec: '3.2.0' },
+  '4.7': { newestSpec: '3.2.0', bootImageSpec: '3.2.0', avoidsReboots: true },
   '4.8': { addsExtensions: ['sandboxed-containers'] },
   '4.9': { bootImageSpec: '3.3.0' },
   '4.10': { unpacksGzip: true },
@@ -97,7 +148,8 @@ function rowsOf(changesByRelease: Record<string, Changes>): Row[] {
     const extensions = [...before.extensions, ...addsExtensions].filter(
       (extension) => !dropsExtensions.includes(extension),
     )
-    rows.push({ ...before, ...changes, extensions, release: parseRelease(name) as Release })
+    const defaultActions = { ...before.defaultActions, ...ACTION_CHANGES[name] }
+    rows.push({ ...before, ...changes, extensions, defaultActions, release: parseRelease(name) as Release })
   }
   return rows
 }

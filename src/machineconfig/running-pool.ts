@@ -14,18 +14,19 @@ interface Refusal {
   field: string
   change: string
   remedy?: string
-  isStorage?: boolean
+  /** Its name in irreconcilableValidationOverrides. */
+  override?: string
 }
 
-const FORCE_FILE = '/run/machine-config-daemon-force'
+export const FORCE_FILE = '/run/machine-config-daemon-force'
 const FIELDS_OF_CORE = ['name', 'sshAuthorizedKeys', 'passwordHash']
 const ALLOW_STORAGE_CHANGES =
   'Undo the change, or allow it for new nodes with irreconcilableValidationOverrides in the MachineConfiguration.'
 
 const FIXED_SECTIONS: Refusal[] = [
-  { field: 'storage.disks', change: 'a change to disks', isStorage: true },
-  { field: 'storage.raid', change: 'a change to RAID arrays', isStorage: true },
-  { field: 'storage.filesystems', change: 'a change to filesystems', isStorage: true },
+  { field: 'storage.disks', change: 'a change to disks', override: 'Disks' },
+  { field: 'storage.raid', change: 'a change to RAID arrays', override: 'Raid' },
+  { field: 'storage.filesystems', change: 'a change to filesystems', override: 'FileSystems' },
   { field: 'storage.directories', change: 'a change to directories', remedy: 'Use a file in /etc/tmpfiles.d instead.' },
   { field: 'passwd.groups', change: 'a change to groups' },
   {
@@ -37,7 +38,8 @@ const FIXED_SECTIONS: Refusal[] = [
 
 const NO_CONFIG: Config = { ignition: { version: DAEMON_SPEC } }
 
-const configOf = (spec: MachineConfigSpec | undefined): Config => configAsTheOperatorReads(spec?.config) ?? NO_CONFIG
+export const daemonConfigOf = (spec: MachineConfigSpec | undefined): Config =>
+  configAsTheOperatorReads(spec?.config) ?? NO_CONFIG
 
 const sectionOf = (config: Config, field: string): unknown => canonical(valueAt(config, field.split('.')))
 
@@ -70,14 +72,19 @@ export function changesTheOperatorRefuses(
   before: MachineConfigSpec | undefined,
   after: MachineConfigSpec | undefined,
   release?: Release,
+  overrides: string[] = [],
 ): Finding[] {
+  const isAllowed = ({ override = '' }: Refusal): boolean =>
+    traitsOf(release).hasStorageOverrides && overrides.includes(override)
   const hasOverrides = release !== undefined && traitsOf(release).hasStorageOverrides
-  const refusals = refusedInConfig(configOf(before), configOf(after))
+  const refusals = refusedInConfig(daemonConfigOf(before), daemonConfigOf(after)).filter(
+    (refusal) => !isAllowed(refusal),
+  )
   if (Boolean(before?.fips) !== Boolean(after?.fips)) {
     refusals.push({ field: 'fips', change: 'a change to FIPS mode', remedy: 'FIPS mode is chosen at installation.' })
   }
-  return refusals.map(({ field, change, remedy: usual, isStorage }) => {
-    const remedy = isStorage && hasOverrides ? ALLOW_STORAGE_CHANGES : usual
+  return refusals.map(({ field, change, remedy: usual, override }) => {
+    const remedy = override && hasOverrides ? ALLOW_STORAGE_CHANGES : usual
     const place = { path: ['spec', ...field.split('.')] }
     return finding('warning', 'not-reconcilable', `on a running pool, the operator refuses ${change}`, place, remedy)
   })

@@ -4,7 +4,6 @@ import { distinct, type Finding, firstOfEachFile, needsAttention } from '../core
 import { type Problem, problem, problemOf } from '../core/problem.js'
 import { ok, type Result } from '../core/result.js'
 import { inSlices } from '../core/tasks.js'
-import type { TranslationOptions } from '../ignition/context.js'
 import type { Manifest } from '../kubernetes/manifest.js'
 import { DAEMON_SPEC } from '../machineconfig/operator.js'
 import { type ConfigOptions, type ParsedMachineConfig, readMachineConfig } from '../machineconfig/read.js'
@@ -13,7 +12,7 @@ import type { Snapshot } from '../sources/snapshot.js'
 import { fileContents } from './entries.js'
 import { conflictsOf } from './hosts/conflicts.js'
 import { disksThatNeedSpec2 } from './hosts/host-config.js'
-import { Hosts, type Host, type HostQuery } from './hosts/hosts.js'
+import { type Host, type HostQuery, Hosts } from './hosts/hosts.js'
 import { translateAhead, withHost } from './hosts/shared-bytes.js'
 import { candidatesFor, firstThatFits } from './negotiate.js'
 import { composePool, type PoolConfig, type Translation } from './pool-config.js'
@@ -64,7 +63,7 @@ const NO_INPUTS = { pools: [], machineConfigs: [], findings: [] }
 
 /** The pools and hosts of one snapshot, with their findings. Each part is worked out when it is first needed, and never changes. */
 export class Catalog {
-  readonly options: TranslationOptions
+  readonly options: ConfigOptions
   readonly poolNames: ReadonlySet<string>
   readonly hosts: Hosts
   readonly #configs = new Map<string, Result<PoolConfig, Problem>>()

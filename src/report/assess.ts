@@ -63,6 +63,7 @@ function settled(own: Finding[], upgrade: UpgradeStep[] | undefined, situation: 
 }
 
 const findingsOf = (situation: Situation, boots: BootReport[], sources: JudgedSource[]): Finding[] => [
+  ...(situation.change?.findings ?? []),
   ...refusalFindings(situation),
   ...unservableInUse(situation),
   ...refusedClients(situation),
@@ -136,5 +137,6 @@ export function assess(facts: Facts, policy: Policy, question: Question = {}): R
     boots,
     findings,
     upgrade,
+    change: facts.change?.review,
   }
 }

@@ -5,6 +5,7 @@ import { type Spec, SPECS } from '../../schemas/spec.js'
 import { readClusterFacts } from '../cluster/facts.js'
 import { distinct, type Finding, finding, isError } from '../core/finding.js'
 import { isSpec2 } from '../core/specs.js'
+import { reviewChange, type State } from '../diff/effect.js'
 import type { Manifest } from '../kubernetes/manifest.js'
 import type { Objects } from '../kubernetes/objects.js'
 import { isAuthored } from '../machineconfig/objects.js'
@@ -24,6 +25,8 @@ export interface CheckOptions extends Question {
   stateDir?: string
   /** Without it, the one that is deployed counts. */
   policy?: ChosenPolicy
+  /** The base, and what the inputs make of it. */
+  change?: [State, State]
 }
 
 /** A dump has the operator's old output too. Nobody can change that, and no node gets it. */
@@ -94,6 +97,7 @@ export async function gatherFacts(
     retired: retiredUnder(chosen.policy, usage.retired),
     policyFile: chosen.source,
     policyDoubt: chosen.doubt,
+    change: options.change && reviewChange(...options.change),
   }
   return { facts, policy: chosen.policy }
 }

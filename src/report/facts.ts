@@ -4,8 +4,10 @@ import type { Policy } from '../../schemas/policy.js'
 import type { Spec } from '../../schemas/spec.js'
 import type { ClusterFacts } from '../cluster/facts.js'
 import { type Member, membershipOf } from '../cluster/membership.js'
+import type { Finding } from '../core/finding.js'
 import type { Outage } from '../core/outage.js'
 import type { Release } from '../core/release.js'
+import type { Review } from '../diff/effect.js'
 import { capabilitiesOf, type Capability, type RetirementFacts, useOfSpecs } from '../retirement/capabilities.js'
 import type { BootLists } from '../usage/boots.js'
 import type { InputFacts } from './input-facts.js'
@@ -24,6 +26,8 @@ export interface Facts extends InputFacts, ClusterFacts, Omit<RetirementFacts, '
   boots?: BootFacts
   /** The chain that this server presents to nodes. */
   ownCertificate?: X509Certificate[]
+  /** Set for `check --base`. */
+  change?: { review: Review; findings: Finding[] }
 }
 
 export interface BootFacts extends BootLists {

@@ -3,6 +3,7 @@ import type { UsageEntry } from '../../schemas/usage.js'
 import type { NodeCounts } from '../cluster/membership.js'
 import type { HttpCode } from '../core/codes/index.js'
 import type { Finding } from '../core/finding.js'
+import type { Review } from '../diff/effect.js'
 import type { Objects } from '../kubernetes/objects.js'
 import type { Capability } from '../retirement/capabilities.js'
 import type { Outcome } from '../usage/boots.js'
@@ -160,4 +161,6 @@ export interface Report {
   findings: Finding[]
   /** Only for `check --to`. */
   upgrade?: UpgradeStep[]
+  /** Only for `check --base`. */
+  change?: Review
 }

@@ -80,6 +80,7 @@ export function objectsOfFiles(files: InputFile[], mustGathers: MustGather[] = [
   return {
     origin: mustGathers.length > 0 || written.some(comesFromACluster) ? 'dump' : 'repository',
     list,
+    documents: [...written, ...files.flatMap(({ remainders = [] }) => remainders)],
     findings: withOneKustomizationHint(files.flatMap(({ findings }) => findings)),
     takenAt,
     async logFiles(namespace, container) {

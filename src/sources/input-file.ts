@@ -1,8 +1,10 @@
 // From the bytes of one file to its objects.
 import { traceOf } from '../core/errors.js'
 import { type Finding, finding, firstOfEachFile, isError } from '../core/finding.js'
+import { isObject } from '../core/json.js'
 import type { Contents } from '../files/read.js'
 import type { Located, Provenance } from '../kubernetes/objects.js'
+import { fieldsOf } from '../kubernetes/unchecked.js'
 import { withoutRedactions } from '../machineconfig/redactions.js'
 import { objectsOfFile } from './located.js'
 import { butaneFinding, checkKind, KINDS } from './other-kinds.js'
@@ -25,6 +27,8 @@ export const CHECKING: InputRules = { ...COMPARING, acceptsRedactions: true }
 export interface InputFile {
   objects: Located[]
   findings: Finding[]
+  /** What the file holds beside its objects. It is only ever compared. */
+  remainders?: Located[]
   /** The last time that the file could be read whole, it had pools, MachineConfigs or a ControllerConfig. */
   hadManifests: boolean
 }
@@ -52,15 +56,39 @@ function withStandIns(located: Located): Located {
   return { ...located, object, provenance: { ...located.provenance, isRedacted: true } }
 }
 
+const KIND_OF_ANOTHER = /\bkind["']?\s*:\s*(?!["']?MachineConfig\b)\S/
+
+/** A wrapper without the MachineConfigs that were taken out of it. It may hold a KubeletConfig too. */
+function withoutMachineConfigs(value: unknown): unknown {
+  if (typeof value === 'string') return value.includes('MachineConfig') && !KIND_OF_ANOTHER.test(value) ? '' : value
+  if (Array.isArray(value)) return value.map(withoutMachineConfigs)
+  if (!isObject(value)) return value
+  if (value.kind === 'MachineConfig') return ''
+  return Object.fromEntries(Object.entries(value).map(([key, field]) => [key, withoutMachineConfigs(field)]))
+}
+
+function remaindersOf(written: Located[], { objects, findings }: Unwrapped): Located[] {
+  const kept = new Set(objects)
+  const wrappers = written.filter((located) => !kept.has(located))
+  // A MachineConfig that could not be taken out is compared with its wrapper.
+  if (findings.length > 0) return wrappers
+  return wrappers.map((wrapper) => ({ ...wrapper, object: fieldsOf(withoutMachineConfigs(wrapper.object)) }))
+}
+
 export function readInputFile(contents: Contents, path: string, rules: InputRules, provenance?: Provenance): InputFile {
-  if (isButaneFile(path)) return withoutObjects([butaneFinding({ file: path, path: [] })])
+  if (isButaneFile(path)) {
+    const place = { file: path, path: [] }
+    const remainders = [{ object: { text: contents.value?.toString() }, place, within: [] }]
+    return { ...withoutObjects([butaneFinding(place)]), remainders }
+  }
   const read = objectsOfFile(contents, path)
   if (!read.ok) return withoutObjects(read.findings)
   const written = read.value.objects.map((located) => ({ ...located, provenance }))
   const found = rules.unwraps ? unwrapped(written) : { objects: written, findings: [] }
   const objects = rules.acceptsRedactions ? found.objects.map(withStandIns) : found.objects
   const findings = [...read.value.warnings, ...found.findings, ...objects.flatMap(checkKind)]
-  return { objects, findings: firstOfEachFile(findings), hadManifests: objects.some(isManifest) }
+  const remainders = remaindersOf(written, found)
+  return { objects, remainders, findings: firstOfEachFile(findings), hadManifests: objects.some(isManifest) }
 }
 
 /** Reads a file that a server follows. `previous` is what it held before it changed. */

@@ -5,7 +5,7 @@ import { finding } from '../core/finding.js'
 import { ok } from '../core/result.js'
 import { listDirectory, matchesAny } from '../files/listing.js'
 import { type Contents, readContents, readFiles } from '../files/read.js'
-import type { Located, Objects, Provenance } from '../kubernetes/objects.js'
+import type { Objects, Provenance } from '../kubernetes/objects.js'
 import { objectsOfFiles } from './file-objects.js'
 import { ARCHIVE_NAME, archiveTree } from './file-tree.js'
 import { surveyDirectory } from './follow.js'
@@ -17,11 +17,6 @@ export type Input = string | { name: string; bytes: Buffer }
 
 export interface ReadOptions extends InputRules {
   exclude?: string[]
-}
-
-export interface FileObjects extends Objects {
-  /** Every object of the files, whatever its kind. Those of must-gathers are not among them. */
-  written: Located[]
 }
 
 interface OpenedInput {
@@ -90,7 +85,7 @@ async function eachFileOnce(opened: OpenedInput[]): Promise<InputFile[]> {
   return [...byRealPath.values()]
 }
 
-export async function readInputs(inputs: Input[], options: ReadOptions): Promise<FileObjects> {
+export async function readInputs(inputs: Input[], options: ReadOptions): Promise<Objects> {
   if (inputs.filter((input) => input === STANDARD_INPUT).length > 1) {
     throw new UserError('standard input can be read only once, so give - only once', 2)
   }
@@ -100,5 +95,5 @@ export async function readInputs(inputs: Input[], options: ReadOptions): Promise
   const mustGathers = opened.flatMap((input) => input.mustGathers)
   const times = (await Promise.all(mustGathers.map((mustGather) => mustGather.timesTaken()))).flat()
   const takenAt = times.length > 0 ? Math.max(...times) : undefined
-  return { ...objectsOfFiles(files, mustGathers, takenAt), written: files.flatMap(({ objects }) => objects) }
+  return objectsOfFiles(files, mustGathers, takenAt)
 }

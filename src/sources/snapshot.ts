@@ -56,15 +56,17 @@ export interface SnapshotOptions {
   expectsRollouts?: boolean
 }
 
+export const poolOfRole = (name: string): Pool => ({
+  metadata: { name },
+  spec: {
+    machineConfigSelector: { matchLabels: { [KEYS.role]: name } },
+    nodeSelector: { matchLabels: { [`node-role.kubernetes.io/${name}`]: '' } },
+  },
+})
+
 /** Every cluster has these pools, so a repository of MachineConfigs rarely holds them. */
 function builtInPool(name: string): Manifest<Pool> {
-  const value = {
-    metadata: { name },
-    spec: {
-      machineConfigSelector: { matchLabels: { [KEYS.role]: name } },
-      nodeSelector: { matchLabels: { [`node-role.kubernetes.io/${name}`]: '' } },
-    },
-  }
+  const value = poolOfRole(name)
   const place = { object: `the built-in MachineConfigPool ${name}`, path: [] }
   return { name, metadata: value.metadata, place, findings: [], value, digest: digestOf(value) }
 }

@@ -1,8 +1,10 @@
 import { gzipSync } from 'node:zlib'
+import { readState } from '../../dist/src/cluster/state.js'
 import { compare } from '../../dist/src/diff/compare.js'
 import { ignitionFileSide, manifestSide } from '../../dist/src/diff/side.js'
 import { NO_OPTIONS } from '../../dist/src/ignition/context.js'
 import { translate } from '../../dist/src/ignition/index.js'
+import { objectsOfFiles } from '../../dist/src/sources/file-objects.js'
 import { directory } from '../helpers/files.js'
 import { base64, ignition, machineConfig, pool, textFile, withFiles } from '../helpers/manifests.js'
 import { BEYOND_THE_OPERATOR, gzipped, rendererOf } from '../helpers/rendering.js'
@@ -27,7 +29,9 @@ async function changesOf(old, next, options) {
 async function poolDiff(old, next, options) {
   const sideOf = async ({ config, ...settings }) => {
     const files = { 'pool.yaml': pool('worker'), 'a.yaml': machineConfig('50-a', 'worker', config, settings) }
-    return manifestSide(await rendererOf(directory(files), BEYOND_THE_OPERATOR))
+    return manifestSide(
+      await readState(objectsOfFiles([]), (await rendererOf(directory(files), BEYOND_THE_OPERATOR)).current),
+    )
   }
   const { pools } = await compare(await sideOf(old), await sideOf(next), {
     translation: NO_OPTIONS,
@@ -124,7 +128,21 @@ t.test('what only looks like order or a default is a difference', async (t) => {
     withFiles({ path: '/etc/a', append: sources.map((source) => ({ source })), ...more })
   const emptyDropIn = (mode) =>
     withFiles(textFile('/etc/systemd/system/a.service.d/b.conf', '', { overwrite: true, mode }))
+  const [small, large] = [
+    { number: 1, sizeMiB: 100 },
+    { number: 2, sizeMiB: 200 },
+  ]
+  const accounts = (list, ...names) => spec3({ passwd: { [list]: names.map((name) => ({ name })) } })
+  const placed = [
+    { ...small, startMiB: 1 },
+    { ...large, startMiB: 200 },
+  ]
+  t.strictSame(await changesOf(withPartitions(...placed), withPartitions(...placed.toReversed())), [])
+  t.strictSame(await changesOf(accounts('users', 'core', 'a'), accounts('users', 'a', 'core')), [])
   for (const [name, old, next] of [
+    ['partitions without a start', withPartitions(small, large), withPartitions(large, small)],
+    ['users without an ID', accounts('users', 'a', 'b'), accounts('users', 'b', 'a')],
+    ['groups without an ID', accounts('groups', 'a', 'b'), accounts('groups', 'b', 'a')],
     ['huge pages', booting('hugepagesz=1G hugepages=4'), booting('hugepages=4 hugepagesz=1G')],
     ['arguments of init', booting('a -- b'), booting('b -- a')],
     ['the owner of a directory that may exist', folder(), folder({ user: { id: 0 } })],

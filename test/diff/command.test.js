@@ -69,8 +69,8 @@ t.test('other inputs that reach nodes are named when they differ', async (t) => 
     [
       1,
       'the MAC addresses of host config host-a, which differ',
-      'the nodeSelector, paused and maxUnavailable of pool worker, of which one differs',
       'KubeletConfig pods, which differs; only a cluster can tell its effect on nodes',
+      'the paused field of pool worker, which differs',
     ],
   )
   t.equal((await diff([old, old])).code, 0)
@@ -98,7 +98,29 @@ t.test('--host compares a host that only one side has', async (t) => {
   const withHost = directory({ 'host.yaml': host }, OLD)
   const [{ changes, updatesNodes }] = JSON.parse((await diff([OLD, withHost, '--host=a', '--json'])).stdout).pools
   t.strictSame([changes.map(({ name, change }) => `${name} ${change}`), updatesNodes], [['/etc/hostname added'], false])
-  t.match((await diff([OLD, withHost])).stdout, /^Not compared: host config host-a, which differs; give --host a\.$/m)
+})
+
+t.test('one run covers every changed host, and does not repeat the changes of the pool', async (t) => {
+  const host = (name, hostname) => ({
+    ...motd(''),
+    metadata: { name: `host-${name}`, labels: { 'machine-config-server/host': name } },
+    spec: { config: withFiles(textFile('/etc/hostname', hostname)) },
+  })
+  const old = directory({ 'hosts.json': [host('a', 'a'), host('b', 'b'), host('c', 'c')] }, OLD)
+  const hosts = { 'hosts.json': [host('a', 'a'), host('b', 'other'), host('d', 'd')] }
+  const compared = JSON.parse((await diff([old, directory(hosts, NEW), '--json'])).stdout)
+  t.strictSame(
+    compared.hosts.map(({ host, changes }) => [host, ...changes.map(({ name, change }) => `${name} ${change}`)]),
+    [
+      ['b', '/etc/hostname changed'],
+      ['c', '/etc/hostname removed'],
+      ['d', '/etc/hostname added'],
+    ],
+  )
+  t.match(await diff([old, directory(hosts, OLD)]), {
+    code: 1,
+    stdout: /^Host b: 1 difference at its first boot\.$[^]*^\+other$/m,
+  })
 })
 
 t.test('trouble exits 2, and names its cause', async (t) => {

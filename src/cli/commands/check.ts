@@ -1,19 +1,28 @@
-import { Command } from 'commander'
+import { existsSync } from 'node:fs'
+import { Command, Option } from 'commander'
 import type { Spec } from '../../../schemas/spec.js'
 import { readRelease, type RunningRelease } from '../../cluster/operators.js'
+import { readState } from '../../cluster/state.js'
 import { UserError } from '../../core/errors.js'
 import { isAtLeast, nameOf, type Release } from '../../core/release.js'
+import type { State } from '../../diff/effect.js'
+import { canShapeNodes } from '../../diff/other-inputs.js'
+import type { Objects } from '../../kubernetes/objects.js'
 import { MOST_UPGRADE_STEPS, upgradePath } from '../../machineconfig/releases.js'
 import { check, fails } from '../../report/check.js'
 import type { Report } from '../../report/report.js'
 import { readGivenPolicy } from '../../retirement/policy-file.js'
+import { beforeAndAfter, readRevision } from '../../sources/base.js'
 import { CHECKING } from '../../sources/input-file.js'
 import { asRelease, asSpecRange, type LifecycleFlags, lifecycleOptions, strictOption, withOptions } from '../flags.js'
-import { type InputFlags, loadInputs, withInputOptions } from '../inputs.js'
+import { printForGitHub } from '../github.js'
+import { type InputFlags, loadInputs, openObjects, rendererOf, withInputOptions } from '../inputs.js'
 import { print, printJson } from '../output.js'
 import { reportText } from '../report-text.js'
 
 export interface CheckFlags extends InputFlags, LifecycleFlags {
+  base?: string
+  format?: 'text' | 'json' | 'github'
   to?: Release
   specs?: Spec[]
   strict?: boolean
@@ -39,26 +48,55 @@ function requireUpgradePath({ release: from, releaseUnknown }: RunningRelease, t
 const namesOnlyOwnFiles = ({ from, kubeconfig, context, policy, stateDir }: CheckFlags): boolean =>
   !from && !kubeconfig && !context && (policy ?? stateDir) !== undefined
 
-export async function reportOf(flags: CheckFlags): Promise<Report> {
+const pathsOf = ({ from = [] }: CheckFlags): string[] => from.filter((input) => typeof input === 'string')
+
+function openBase(base: string, flags: CheckFlags): Promise<Objects> {
+  if (!flags.from) throw new UserError('--base needs the changed inputs, given as --from', 2)
+  if (base === 'cluster') return openObjects({ ...flags, from: undefined }, CHECKING)
+  if (base === '-' && flags.from.includes('-'))
+    throw new UserError('only one of --from and --base can be standard input', 2)
+  if (base === '-' || existsSync(base)) return openObjects({ ...flags, from: [base] }, CHECKING)
+  return readRevision(base, pathsOf(flags), { ...CHECKING, exclude: flags.exclude })
+}
+
+/** Both sides are merged afresh, as the operator would after the change. */
+async function readChange(base: Objects, objects: Objects, flags: CheckFlags): Promise<[State, State]> {
+  const isApplied = base.origin !== 'repository' && objects.origin === 'repository'
+  const [before, after] = isApplied ? await beforeAndAfter(base, objects, canShapeNodes) : [base, objects]
+  async function stateOf(side: Objects): Promise<State> {
+    const renderer = await rendererOf(side, { ...flags, rerender: true, keepsMistakes: true }, CHECKING)
+    return readState(side, renderer.current, flags.payloadVersion)
+  }
+  return [await stateOf(before), await stateOf(after)]
+}
+
+export async function reportOf(given: CheckFlags): Promise<Report> {
+  const base = given.base === undefined ? undefined : await openBase(given.base, given)
+  // The change is for the cluster that runs the base.
+  const flags = { ...given, payloadVersion: given.payloadVersion ?? (base && (await readRelease(base)).version) }
   const isAlone = namesOnlyOwnFiles(flags)
   const { objects, renderer } = await loadInputs(isAlone ? { ...flags, from: [] } : flags, CHECKING)
   if (flags.to) requireUpgradePath(await readRelease(objects, flags.payloadVersion), flags.to)
   const policy = flags.policy === undefined ? undefined : await readGivenPolicy(flags.policy)
-  return check(objects, isAlone ? undefined : await renderer.prepare(), { ...flags, policy })
+  const change = base && (await readChange(base, objects, flags))
+  return check(objects, isAlone ? undefined : await renderer.prepare(), { ...flags, policy, change })
 }
 
 async function run(flags: CheckFlags): Promise<void> {
   const report = await reportOf(flags)
+  const hasFailed = fails(report, flags.failOnUnknown ?? false)
   // A repository alone shows nothing of who uses spec 2.
   const showsUse = report.origin !== 'repository' || flags.stateDir !== undefined
-  if (flags.json) printJson(report)
+  if (flags.json || flags.format === 'json') printJson(report)
+  else if (flags.format === 'github') await printForGitHub(report, hasFailed, pathsOf(flags)[0] ?? '.')
   else print(reportText(report, { showsUse }))
-  if (fails(report, flags.failOnUnknown ?? false)) process.exitCode = 1
+  if (hasFailed) process.exitCode = 1
 }
 
 export const checkCommand = (): Command =>
   withOptions(withInputOptions(new Command('check')), lifecycleOptions())
     .description('show what can be served, what is wrong, and what blocks an upgrade')
+    .option('--base <old>', 'also judge the change from this directory, file, Git revision or cluster')
     .option('--to <release>', 'check each upgrade step up to this release', asRelease)
     .option('--specs <range>', 'check only the specs that your nodes use, such as "2.2 || >=3.2"', asSpecRange)
     .option(
@@ -66,5 +104,8 @@ export const checkCommand = (): Command =>
       'exit with 1 if an upgrade step of a repository is unknown; without --to, if anything was not checked',
     )
     .option('--json', 'print the report as JSON')
+    .addOption(
+      new Option('--format <format>', 'how to print the report').choices(['text', 'json', 'github']).conflicts('json'),
+    )
     .addOption(strictOption())
     .action(run)

@@ -1,10 +1,11 @@
 import { stat } from 'node:fs/promises'
 import { Command } from 'commander'
 import type { Spec } from '../../../schemas/spec.js'
+import { readState } from '../../cluster/state.js'
 import { codeOf, UserError, valueOrThrow } from '../../core/errors.js'
 import { isObject } from '../../core/json.js'
+import { nameOf } from '../../core/release.js'
 import { compare } from '../../diff/compare.js'
-import { reachesNodes } from '../../diff/other-inputs.js'
 import type { Disclosure } from '../../diff/secrets.js'
 import type { ServerAccess } from '../../diff/server.js'
 import { ignitionFileSide, manifestSide, parseIgnition, serverSide, type Side } from '../../diff/side.js'
@@ -44,8 +45,7 @@ async function openManifests(from: InputFlags['from'], flags: Flags): Promise<Si
   const { renderer, objects } = await loadInputs({ ...flags, from, keepsMistakes: true }, COMPARING)
   // A file that cannot be read may hold a difference.
   showFindingsOrStop(renderer.snapshot?.findings ?? [])
-  const others = 'written' in objects ? objects.written.map(({ object }) => object).filter(reachesNodes) : undefined
-  return { ...manifestSide(renderer, flags.host), files: others && { catalog: renderer.current, others } }
+  return manifestSide(await readState(objects, renderer.current, flags.payloadVersion))
 }
 
 async function openFile(path: string, flags: Flags): Promise<Side> {
@@ -61,7 +61,7 @@ async function openSide(argument: string, flags: Flags): Promise<Side> {
   if (SERVER_URL.test(argument)) {
     // The URL may hold a token, so the message does not repeat it.
     if (!URL.canParse(argument)) throw new UserError('a URL is not valid; an IPv6 address goes in brackets')
-    return serverSide(new URL(argument), await serverAccess(flags), flags.host)
+    return serverSide(new URL(argument), await serverAccess(flags))
   }
   const isDirectory = (await stat(argument).catch(() => undefined))?.isDirectory()
   return isDirectory ? openManifests([argument], flags) : openFile(argument, flags)
@@ -78,7 +78,9 @@ async function diff(oldArgument: string, newArgument: string, flags: Flags): Pro
   process.exitCode = EXIT_CODES.trouble
   if (oldArgument === '-' && newArgument === '-') throw new UserError('only one side can be standard input')
   const old = await openSide(oldArgument, flags)
-  const next = await openSide(newArgument, flags)
+  // NEW is for the cluster that runs OLD.
+  const release = old.state?.release
+  const next = await openSide(newArgument, { ...flags, payloadVersion: release && nameOf(release) })
   const { pool: pools, spec, host } = flags
   const comparison = await compare(old, next, {
     pools,

@@ -1,0 +1,76 @@
+// The report for GitHub Actions: annotations on the files of a pull request, and a summary in Markdown.
+import { appendFile, realpath } from 'node:fs/promises'
+import { relative, resolve } from 'node:path'
+import { causeOf, UserError } from '../core/errors.js'
+import { describe, distinct, type Finding, strictly } from '../core/finding.js'
+import type { Report } from '../report/report.js'
+import { repositoryOf } from '../sources/base.js'
+import { reviewLines } from './diff-text.js'
+import { print, printable } from './output.js'
+
+const COMMANDS = { error: 'error', warning: 'warning', note: 'notice', change: 'notice' }
+/** GitHub drops a summary of more than 1 MiB. */
+const MOST_LISTED = 100
+
+// The runner decodes exactly these characters, so no other may be encoded.
+const commandText = (text: string): string => text.replace(/[%\r\n]/g, encodeURIComponent)
+const commandProperty = (text: string): string => text.replace(/[%\r\n:,]/g, encodeURIComponent)
+
+/** What Markdown would take as markup, HTML, a link or the end of a line becomes a character reference. */
+const markdownText = (text: string): string =>
+  printable(text).replace(/[\\`*_~[\]<>|&#$@\n]|:(?=\/\/)|(?<=www)\./gi, (character) => `&#${character.charCodeAt(0)};`)
+
+/** A file outside the repository, or standard input, has no place in the pull request. */
+async function inRepository(found: Finding, top: string): Promise<Finding & { isPlaced: boolean }> {
+  if (found.file === undefined || found.file === 'standard input') return { ...found, isPlaced: false }
+  const file = relative(top, await realpath(found.file).catch(() => resolve(found.file ?? '')))
+  return file.startsWith('../') ? { ...found, isPlaced: false } : { ...found, file, isPlaced: true }
+}
+
+function annotation(found: Finding & { isPlaced: boolean }): string {
+  const { severity, code, file, line, remedy, isPlaced } = found
+  const properties = Object.entries({ ...(isPlaced && { file, line }), title: code })
+    .filter(([, value]) => value !== undefined)
+    .map(([name, value]) => `${name}=${commandProperty(String(value))}`)
+  const message = describe(isPlaced ? { ...found, file: undefined } : found)
+  return `::${COMMANDS[severity]} ${properties.join(',')}::${commandText(`${message}\n${remedy}`)}`
+}
+
+function section(title: string, entries: string[]): string[] {
+  const more = entries.length > MOST_LISTED ? [`And ${entries.length - MOST_LISTED} more.`] : []
+  const listed = [...entries.slice(0, MOST_LISTED), ...more].map((entry) => `- ${markdownText(entry)}`)
+  return entries.length > 0 ? [`### ${title}\n\n${listed.join('\n')}`] : []
+}
+
+function summaryOf({ change, upgrade = [] }: Report, findings: Finding[], hasFailed: boolean): string {
+  const sections = [
+    `## The check of MachineConfigs ${hasFailed ? 'failed' : 'passed'}`,
+    ...section('What the change does to running nodes', reviewLines(change)),
+    ...section(
+      'Upgrade steps',
+      upgrade.map(({ release, verdict }) => `To ${release}: ${verdict}`),
+    ),
+    ...section(
+      'Findings',
+      findings.map((found) => `${found.severity}: ${describe(found)}. ${found.remedy}`),
+    ),
+  ]
+  return `${sections.join('\n\n')}\n`
+}
+
+/** `input` is a path in the repository. Without GITHUB_STEP_SUMMARY, the summary follows the annotations. */
+export async function printForGitHub(report: Report, hasFailed: boolean, input: string): Promise<void> {
+  const top = (await repositoryOf(input)) ?? process.env.GITHUB_WORKSPACE ?? '.'
+  const blockers = (report.upgrade ?? []).flatMap((step) => step.blockers)
+  const blocking = new Set(blockers.map(describe))
+  const all = [...blockers.map(strictly(true)), ...report.findings.filter((found) => !blocking.has(describe(found)))]
+  const findings = await Promise.all(distinct(all).map((found) => inRepository(found, top)))
+  for (const found of findings) print(annotation(found))
+
+  const summary = summaryOf(report, findings, hasFailed)
+  const summaryFile = process.env.GITHUB_STEP_SUMMARY
+  if (!summaryFile) return print(summary.trimEnd())
+  await appendFile(summaryFile, summary).catch((error: unknown) => {
+    throw new UserError(`cannot write the summary to ${summaryFile}: ${causeOf(error)}`)
+  })
+}

@@ -1,0 +1,138 @@
+// What the daemon does on a running node to go from one rendered config to another.
+import { isDeepStrictEqual } from 'node:util'
+import { parse as parseToml } from 'smol-toml'
+import type { MachineConfigSpec } from '../../schemas/kubernetes.js'
+import { canonical, type JsonObject } from '../core/json.js'
+import type { Release } from '../core/release.js'
+import { type Config, groupBy } from '../ignition/config.js'
+import { ancestors } from '../ignition/paths.js'
+import { itemsOf } from '../kubernetes/unchecked.js'
+import { REGISTRIES_CONF, traitsOf } from '../machineconfig/releases.js'
+import { daemonConfigOf } from '../machineconfig/running-pool.js'
+import { decodedBytes } from '../machineconfig/translate.js'
+import { withoutEmptyFields } from './fields.js'
+import { withoutDefaults } from './machine.js'
+
+/** The cluster's node disruption policy. */
+export interface DisruptionPolicy {
+  /** By path, unit name or `sshkey`, such as `Restart chronyd.service`. */
+  actions: Map<string, string[]>
+  /** It is the operator's status, which includes the defaults. */
+  isComplete: boolean
+}
+
+export interface NodeUpdate {
+  action: 'none' | 'services' | 'reboot' | 'refused'
+  drain: boolean
+  /** The changes that lead to this action. */
+  causes: string[]
+  /** For `services`: what is reloaded or restarted. */
+  steps?: string[]
+}
+
+type Actions = [cause: string, actions: string[]]
+
+const REBOOT = ['Reboot']
+const SETTINGS_THAT_REBOOT = ['osImageURL', 'kernelArguments', 'kernelType', 'extensions']
+const FIXED_IN_A_REGISTRY = ['prefix', 'location', 'blocked', 'insecure']
+
+const differs = (a: unknown, b: unknown): boolean => !isDeepStrictEqual(canonical(a), canonical(b))
+
+/** The daemon compares entries as they are written, so another encoding of the same bytes is a change. */
+function changedKeys<Entry>(keyOf: (entry: Entry) => string, before: Entry[] = [], after: Entry[] = []): string[] {
+  const [old, next] = [groupBy(before, keyOf), groupBy(after, keyOf)]
+  return [...new Set([...old.keys(), ...next.keys()])].filter((key) => differs(old.get(key), next.get(key)))
+}
+
+function actionsOfConfigs(before: Config, after: Config, release?: Release, policy?: DisruptionPolicy): Actions[] {
+  const { defaultActions, hasDisruptionPolicies } = traitsOf(release)
+  const own = hasDisruptionPolicies ? policy : undefined
+  const actions = new Map([...(own?.isComplete ? [] : Object.entries(defaultActions)), ...(own?.actions ?? [])])
+  const firstOf = (...keys: string[]): string[] => keys.map((key) => actions.get(key)).find(Boolean) ?? REBOOT
+  const directoriesOf = (path: string): string[] =>
+    hasDisruptionPolicies ? [...ancestors(path), '/'] : ancestors(path).slice(0, 1)
+
+  const files = changedKeys<{ path: string }>(({ path }) => path, before.storage?.files, after.storage?.files)
+  const units = changedKeys<{ name: string }>(({ name }) => name, before.systemd?.units, after.systemd?.units)
+  const users = differs(before.passwd, after.passwd) ? ['core'] : []
+  return [
+    ...files.map((path): Actions => [`file ${path}`, firstOf(path, ...directoriesOf(path))]),
+    ...units.map((name): Actions => [`unit ${name}`, firstOf(name)]),
+    ...users.map((name): Actions => [`user ${name}`, firstOf('sshkey')]),
+  ]
+}
+
+const isDigestOnly = (mirror: JsonObject): boolean => mirror['pull-from-mirror'] === 'digest-only'
+
+/** Whether each tag of a registry still leads to the same place. `old` is undefined for a new registry. */
+function keepsTags(old: JsonObject | undefined, next: JsonObject): boolean {
+  const mirrors = itemsOf(next.mirror)
+  const isByDigest = next['mirror-by-digest-only'] === true
+  if (!old) return mirrors.length > 0 ? mirrors.every(isDigestOnly) : isByDigest
+
+  const oldMirrors = new Map(itemsOf(old.mirror).map((mirror) => [mirror.location, mirror]))
+  const isSame = (a: JsonObject, b: JsonObject, key: string): boolean => (a[key] || '') === (b[key] || '')
+  const servesNoNewTags = (mirror: JsonObject): boolean => {
+    const oldMirror = oldMirrors.get(mirror.location)
+    return isDigestOnly(mirror) || (oldMirror ? isSame(oldMirror, mirror, 'pull-from-mirror') : isByDigest)
+  }
+  const keepsMirrors = [...oldMirrors.keys()].every((kept) => mirrors.some(({ location }) => location === kept))
+  return FIXED_IN_A_REGISTRY.every((key) => isSame(old, next, key)) && keepsMirrors && mirrors.every(servesNoNewTags)
+}
+
+/** Pods may stay while CRI-O reloads registries.conf, if the change only adds places to find the same images. */
+function isSafeWithoutDrain(before: JsonObject, after: JsonObject): boolean {
+  const searched = (conf: JsonObject): unknown[] => [conf['unqualified-search-registries'] ?? []].flat()
+  const byScope = ({ registry }: JsonObject): Map<unknown, JsonObject> =>
+    new Map(itemsOf(registry).map((entry) => [entry.prefix || entry.location, entry]))
+  const [old, next] = [byScope(before), byScope(after)]
+  return (
+    searched(before).every((name, index) => name === searched(after)[index]) &&
+    [...old.keys()].every((scope) => next.has(scope)) &&
+    [...next].every(([scope, registry]) => keepsTags(old.get(scope), registry))
+  )
+}
+
+/** A config without the file leaves the operator's own in force, which is not known here. */
+function registriesOf({ storage }: Config): JsonObject | 'unknown' | 'invalid' {
+  const contents = storage?.files?.find(({ path }) => path === REGISTRIES_CONF)?.contents
+  const bytes = contents && decodedBytes([contents]).value
+  try {
+    return bytes ? parseToml(bytes.toString()) : 'unknown'
+  } catch {
+    return 'invalid'
+  }
+}
+
+export const refusedFor = (causes: string[]): NodeUpdate => ({ action: 'refused', drain: false, causes })
+export const rebootFor = (causes: string[]): NodeUpdate => ({ action: 'reboot', drain: true, causes })
+
+/** For two specs that differ, and a change that the operator accepts. */
+export function nodeUpdateOf(
+  before: MachineConfigSpec,
+  after: MachineConfigSpec,
+  release?: Release,
+  policy?: DisruptionPolicy,
+): NodeUpdate {
+  const settingOf = (spec: MachineConfigSpec, key: string): unknown => withoutEmptyFields(withoutDefaults(spec)[key])
+  const settings = SETTINGS_THAT_REBOOT.filter((key) => differs(settingOf(before, key), settingOf(after, key)))
+  const [oldConfig, newConfig] = [daemonConfigOf(before), daemonConfigOf(after)]
+  const changes = actionsOfConfigs(oldConfig, newConfig, release, policy)
+  const causesOf = (test: (action: string) => boolean): string[] =>
+    changes.filter(([, actions]) => actions.some(test)).map(([cause]) => cause)
+
+  const rebooting = [...settings, ...causesOf((action) => action === 'Reboot')]
+  if (rebooting.length > 0 || !traitsOf(release).avoidsReboots) return rebootFor(rebooting)
+  const causes = causesOf((action) => action !== 'None')
+  if (causes.length === 0) return { action: 'none', drain: false, causes: changes.map(([cause]) => cause) }
+
+  const all = changes.flatMap(([, actions]) => actions)
+  const named = all.map((action) => (action === 'Special' ? 'Reload crio.service' : action))
+  const steps = [...new Set(named)].filter((action) => action !== 'None' && action !== 'Drain')
+  const update: NodeUpdate = { action: 'services', drain: all.includes('Drain'), causes, steps }
+  if (update.drain || !all.includes('Special')) return update
+
+  const [old, next] = [registriesOf(oldConfig), registriesOf(newConfig)]
+  if (old === 'invalid' || next === 'invalid') return refusedFor([`the daemon cannot read ${REGISTRIES_CONF} as TOML`])
+  return { ...update, drain: old === 'unknown' || next === 'unknown' || !isSafeWithoutDrain(old, next) }
+}

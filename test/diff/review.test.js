@@ -1,0 +1,158 @@
+import { readFileSync } from 'node:fs'
+import { join } from 'node:path'
+import { directory } from '../helpers/files.js'
+import {
+  controllerConfig,
+  GROUP,
+  ignition,
+  machineConfig,
+  pool,
+  renderedPool,
+  textFile,
+  withFiles,
+} from '../helpers/manifests.js'
+import { cli } from '../helpers/processes.js'
+import { annotated } from '../helpers/rendering.js'
+import { startServer } from '../helpers/server.js'
+import t from '../helpers/tap.js'
+import { diff, motd, OLD, withDirectories } from './sides.js'
+
+const IGNORE = 'machine-config-server/ignore'
+const ONE = directory({ 'dirs.yaml': withDirectories(['/etc/a']) }, OLD)
+const TWO = directory({ 'dirs.yaml': withDirectories(['/etc/a', '/etc/b']) }, OLD)
+
+async function review(from, base, ...flags) {
+  const { code, stdout } = await cli(['check', `--from=${from}`, `--base=${base}`, '--json', ...flags])
+  const { findings, change } = JSON.parse(stdout)
+  const refusals = findings.filter((found) => found.code === 'not-reconcilable')
+  return {
+    code,
+    findings,
+    places: refusals.map(({ file, line }) => `${file}:${line}`),
+    pools: Object.fromEntries(change.pools.map(({ pool, disruption }) => [pool, disruption])),
+    notCompared: change.notCompared,
+  }
+}
+
+t.test('a change that a running pool refuses fails, at the entry that causes it', async (t) => {
+  t.match(await review(TWO, ONE), {
+    code: 1,
+    places: [`${TWO}/dirs.yaml:13`],
+    pools: { worker: { action: 'refused' } },
+  })
+  t.match(await review(TWO, TWO), { code: 0, pools: { worker: { action: 'none' } } })
+  t.strictSame((await review(ONE, TWO)).places, [`${ONE}/dirs.yaml:11`], 'an entry is removed')
+  t.strictSame((await review(OLD, ONE)).places, [`${ONE}/dirs.yaml:11`], 'a MachineConfig is deleted')
+  const fips = directory(
+    { 'fips.yaml': withDirectories([]).replace(/ {2}config:[^]*/, '  kernelType: default\n  fips: true\n') },
+    OLD,
+  )
+  t.strictSame((await review(fips, OLD)).places, [`${fips}/fips.yaml:8`])
+})
+
+t.test('a pool that only the cluster has is judged, and a new one has no past', async (t) => {
+  const infra = (paths, ...more) => directory({ 'dirs.yaml': withDirectories(paths, 'infra'), 'more.json': more }, OLD)
+  t.match(await review(infra(['/etc/a', '/etc/b']), infra(['/etc/a'])), {
+    code: 1,
+    pools: { infra: { action: 'refused' } },
+  })
+  t.match(await review(infra(['/etc/a'], pool('infra')), OLD), { code: 0, pools: { infra: { certain: false } } })
+})
+
+t.test('a base that cannot be read is not taken for empty', async (t) => {
+  t.match(await review(ONE, directory({ 'dirs.yaml': 'a: [' }, OLD)), {
+    code: 0,
+    findings: [{ code: 'not-checked' }],
+    pools: { worker: { certain: false } },
+  })
+})
+
+t.test('a repository is laid over a dump, and nothing is deleted', async (t) => {
+  const stored = (manifest) => ({ ...manifest, metadata: { ...manifest.metadata, uid: 'a' } })
+  const directories = (path) => ignition('3.2.0', { storage: { directories: [{ path }] } })
+  const kubeletConfig = (maxPods) => ({
+    apiVersion: `${GROUP}/v1`,
+    kind: 'KubeletConfig',
+    metadata: { name: 'a' },
+    spec: { kubeletConfig: { maxPods } },
+  })
+  const dumpWith = (path) =>
+    directory({
+      'dump.json': [
+        renderedPool('worker', 'rendered-worker-1', { maxUnavailable: 2 }, { machineCount: 40 }),
+        machineConfig('rendered-worker-1', undefined, directories('/etc/a')),
+        machineConfig('10-dirs', 'worker', directories(path)),
+        motd('hello\n'),
+        kubeletConfig(1),
+        controllerConfig(),
+      ].map(stored),
+    })
+  const dump = dumpWith('/etc/a')
+  const workerWith = async (...objects) => (await review(directory({ 'all.json': objects }), dump)).pools.worker
+  t.match(await workerWith(motd('hello\n'), kubeletConfig(1)), { action: 'none' })
+  t.match(await workerWith(motd('hello\n'), kubeletConfig(2)), { action: 'reboot', certain: false })
+  t.match(await workerWith(motd('bye\n'), pool('worker')), {
+    action: 'reboot',
+    certain: true,
+    nodes: 40,
+    maxUnavailable: 2,
+  })
+  t.match(await review(TWO, dump), { code: 1, pools: { worker: { action: 'refused' } } })
+  const repair = directory({ 'dirs.json': machineConfig('10-dirs', 'worker', directories('/etc/a')) })
+  t.match(await review(repair, dumpWith('/etc/refused')), { code: 0 }, 'undoing what the operator has refused')
+})
+
+t.test('--ignore and the annotation silence a refusal, and the verdict stays', async (t) => {
+  const text = withDirectories(['/etc/b']).replace(
+    '  labels:',
+    `  annotations: {${IGNORE}: not-reconcilable}\n  labels:`,
+  )
+  for (const [next, ...flags] of [[TWO, '--ignore=not-reconcilable'], [directory({ 'dirs.yaml': text }, OLD)]]) {
+    const { code, places, pools } = await review(next, ONE, ...flags)
+    t.strictSame([code, places, pools.worker.action], [0, [], 'refused'])
+    t.strictSame(JSON.parse((await diff([ONE, next, '--json', ...flags])).stdout).pools[0].refused, [])
+  }
+})
+
+t.test('serve and export honour --ignore and the annotation', async (t) => {
+  const mistake = machineConfig('50-a', 'worker', withFiles(textFile('/etc/a', 'a', { mode: 0o4755 })))
+  for (const [manifest, flags, isServed] of [
+    [mistake, [], false],
+    [mistake, ['--ignore=operator-rejects'], true],
+    [annotated(mistake, { [IGNORE]: 'operator-rejects' }), [], true],
+  ]) {
+    const from = directory({ 'all.json': [pool('worker'), manifest] })
+    const exported = await cli(['export', `--from=${from}`, '--specs=3.2', `--out=${directory()}`, ...flags])
+    const answer = await (await startServer(t, ['serve', from, ...flags])).get('/config/worker?spec=3.2')
+    t.strictSame([exported.code === 0, answer.status === 200], [isServed, isServed])
+  }
+})
+
+t.test("--format github keeps users' text as text, and shows no contents", async (t) => {
+  const path = '/etc/<b>[a](www.example.test)|`%0A\n::error::x'
+  const files = machineConfig('60-a', 'worker', withFiles(textFile(path, 'CONTENTS')))
+  const cwd = directory({ 'a,b:%.yaml': withDirectories(['/etc/a'], 'master'), 'files.json': files }, OLD)
+  const args = ['check', '--from=.', `--base=${OLD}`, '--format=github']
+  const summaryFile = join(directory({ summary: 'earlier\n' }), 'summary')
+  Object.assign(process.env, { GITHUB_STEP_SUMMARY: summaryFile, GITHUB_WORKSPACE: cwd })
+  const { code, stdout } = await cli(args, { cwd })
+  const summary = readFileSync(summaryFile, 'utf8')
+  t.equal(code, 1)
+  t.match(
+    stdout,
+    /^::error file=a%2Cb%3A%25\.yaml,line=12,title=not-reconcilable::MachineConfig 50-dirs: .*directories%0AUse a file/m,
+  )
+  t.match(
+    summary,
+    /^earlier\n## The check of MachineConfigs failed\n[^]*^- Pool worker: the change reboots every node/m,
+  )
+  t.notMatch(stdout + summary, /CONTENTS|^::error::x/m)
+  t.notMatch(summary, /[<>[\]`|]|www\./)
+
+  delete process.env.GITHUB_STEP_SUMMARY
+  t.equal(
+    `${(await cli(args, { cwd })).stdout}`,
+    stdout + summary.replace('earlier\n', ''),
+    'without a file for the summary',
+  )
+})

@@ -1,0 +1,87 @@
+import { chmodSync, readFileSync, rmSync } from 'node:fs'
+import { delimiter, dirname, join } from 'node:path'
+import { parse } from 'yaml'
+import { motd, withDirectories } from '../diff/sides.js'
+import { directory, file, write } from '../helpers/files.js'
+import { cli, launch, MAIN } from '../helpers/processes.js'
+import { needs, ROOT } from '../helpers/programs.js'
+import t from '../helpers/tap.js'
+
+const executable = file('machine-config-server', `#!/bin/sh\nexec "${process.execPath}" "${MAIN}" "$@"\n`)
+chmodSync(executable, 0o755)
+
+async function git(cwd, ...args) {
+  const identity = ['-c', 'user.name=a', '-c', 'user.email=a@example.test']
+  const { code, stdout, stderr } = await launch('git', [...identity, ...args], { cwd }).ended
+  if (code !== 0) throw new Error(stderr)
+  return stdout
+}
+
+async function commit(repository, files) {
+  for (const [name, contents] of Object.entries(files)) write(join(repository, name), contents)
+  await git(repository, 'add', '.')
+  await git(repository, 'commit', '--message=change')
+}
+
+async function repositoryWith(files) {
+  const repository = directory()
+  await git(repository, 'init')
+  await commit(repository, files)
+  return repository
+}
+
+t.test('the workflow of docs/reviewing.md passes a change, and fails one that is refused', needs('git'), async (t) => {
+  const workflow = parse(/^```yaml\n([^]*?)^```/m.exec(readFileSync(join(ROOT, 'docs/reviewing.md'), 'utf8'))[1])
+  const steps = workflow.jobs.review.steps.filter(({ run }) => run?.includes('machine-config-server '))
+  t.equal(steps.length, 2)
+  const cwd = await repositoryWith({ 'manifests/motd.yaml': motd('hello\n') })
+
+  async function pullRequest(files) {
+    await commit(cwd, files)
+    const summary = file('summary', '')
+    const PATH = dirname(executable) + delimiter + process.env.PATH
+    const env = { ...workflow.env, PATH, CI: 'true', RUNNER_TEMP: directory(), GITHUB_STEP_SUMMARY: summary }
+    const results = []
+    for (const { run } of steps) results.push(await launch('bash', ['-e', '-c', run], { cwd, env }).ended)
+    const log = results.map(({ stdout }) => stdout).join('')
+    return { codes: results.map(({ code }) => code), log, summary: readFileSync(summary, 'utf8') }
+  }
+  t.match(await pullRequest({ 'manifests/motd.yaml': motd('bye\n') }), {
+    codes: [0, 0],
+    log: /^\+bye$/m,
+    summary: /passed[^]*Pool worker: the change reboots every node of the pool, because of file \/etc\/motd/,
+  })
+  t.match(await pullRequest({ 'manifests/dirs.yaml': withDirectories(['/etc/a']) }), {
+    codes: [1, 0],
+    log: /^::error file=manifests\/dirs\.yaml,line=12,title=not-reconcilable::/m,
+    summary: /failed[^]*Pool worker: the change is refused/,
+  })
+})
+
+t.test('a Git revision is read whole, from any directory, and nothing is changed', needs('git'), async (t) => {
+  const repository = await repositoryWith({
+    '.gitattributes': 'manifests/dirs.yaml export-ignore\n',
+    'manifests/motd.yaml': motd('hello\n'),
+    'manifests/dirs.yaml': withDirectories(['/etc/a']),
+  })
+  const check = (cwd, ...args) => cli(['check', '--format=github', ...args], { cwd: join(repository, cwd) })
+  t.match(await check('.', '--from=manifests', '--base=HEAD'), { code: 0, stdout: /the change needs no reboot/ })
+
+  rmSync(join(repository, 'manifests/dirs.yaml'))
+  write(join(repository, 'added/motd.yaml'), motd('hello\n'))
+  t.match(await check('manifests', '--from=.', '--base=HEAD'), {
+    code: 1,
+    stdout: /^::error file=manifests\/dirs\.yaml,/m,
+  })
+  t.match(await check('.', '--from=added', '--base=HEAD'), { code: 0, stdout: /the change reboots/ }, 'a new directory')
+  t.equal(await git(repository, 'status', '--short'), ' D manifests/dirs.yaml\n?? added/\n')
+
+  for (const [args, stderr] of [
+    [['--from=manifests', '--base=typo'], /--base typo is no file, directory or Git revision/],
+    [['--from=manifests', '--base=--empty'], /--base --empty is no file, directory or Git revision/],
+    [[`--from=${directory()}`, '--base=HEAD'], /--from is not in a Git repository/],
+    [['--base=HEAD'], /--base needs the changed inputs/],
+  ]) {
+    t.match(await check('.', ...args), { code: 2, stderr })
+  }
+})
