@@ -67,8 +67,8 @@ function actionText(disruption: Disruption): string {
   const { action, certain, drain, steps = [] } = disruption
   const nodes = paceText(disruption)
   if (action === 'reboot') return `${certain ? 'reboots' : 'may reboot'} ${nodes}${drain ? '' : ', without a drain'}`
-  const work = [...(drain ? ['drains'] : []), ...steps.map(stepText)].join(', ') || 'does nothing more'
-  return `${work}${steps.length > 0 ? ' on' : ''} ${nodes}, without a reboot${drain ? '' : ' or a drain'}`
+  if (steps.length === 0) return `${drain ? 'drains' : 'updates'} ${nodes}, without a reboot`
+  return `${steps.map(stepText).join(' and ')} on ${nodes}, ${drain ? 'with a drain but no reboot' : 'without a reboot or a drain'}`
 }
 
 /** What follows "The change", such as "reboots 40 nodes, 2 at a time, because of file /etc/motd." */

@@ -12,7 +12,8 @@ import { OS_CONFIGS } from '../sources/layering.js'
 import { MACHINE_CONFIGURATION, readRelease } from './operators.js'
 
 const service = z.object({ serviceName: z.string() }).optional()
-const actions = z.array(z.object({ type: z.string(), reload: service, restart: service })).default([])
+const actionType = z.enum(['None', 'Reboot', 'Drain', 'Reload', 'Restart', 'DaemonReload', 'Special'])
+const actions = z.array(z.object({ type: actionType, reload: service, restart: service })).default([])
 const policies = z.object({
   files: z.array(z.object({ path: z.string(), actions })).default([]),
   units: z.array(z.object({ name: z.string(), actions })).default([]),

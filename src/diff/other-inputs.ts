@@ -49,9 +49,9 @@ interface Watched extends Omit<OtherChange, 'mayReboot'> {
 const WORKLOAD_GROUP =
   /^(apps|batch|autoscaling|policy|monitoring\.coreos\.com|(rbac\.authorization|networking|coordination|discovery|events)\.k8s\.io|(apps|build|image|project|route)\.openshift\.io)\//
 const WORKLOAD_KINDS: unknown[] = [
-  ...['Pod', 'ReplicationController', 'Service', 'Endpoints', 'ServiceAccount', 'Namespace', 'Event'],
-  ...['PersistentVolume', 'PersistentVolumeClaim', 'ResourceQuota', 'LimitRange'],
-]
+  ['Pod', 'ReplicationController', 'Service', 'Endpoints', 'ServiceAccount', 'Namespace', 'Event'],
+  ['PersistentVolume', 'PersistentVolumeClaim', 'ResourceQuota', 'LimitRange'],
+].flat()
 const NAMESPACE_OF_THE_PLATFORM = /^(openshift|kube)(-|$)/
 /** HyperShift keeps the objects for its nodes in ConfigMaps of any namespace. */
 const MENTIONS_AN_API = /\.openshift\.io\/v\d/

@@ -20,21 +20,25 @@ const HARMLESS_PATHS = [
 ]
 
 /** By the last part of a field's name. Numbers and flags are always shown. */
-const HARMLESS_FIELDS = new Set([
-  ...['mode', 'user', 'group', 'path', 'target', 'compression'],
-  ...['device', 'devices', 'format', 'label', 'level', 'uuid', 'guid', 'typeGuid', 'pin', 'thumbprint'],
-  ...['homeDir', 'shell', 'groups', 'primaryGroup', 'createdAfter'],
-  ...['extensions', 'kernelType', 'osImageURL', 'baseOSExtensionsContainerImage', 'configDigest'],
-])
+const HARMLESS_FIELDS = new Set(
+  [
+    ['mode', 'user', 'group', 'path', 'target', 'compression'],
+    ['device', 'devices', 'format', 'label', 'level', 'uuid', 'guid', 'typeGuid', 'pin', 'thumbprint'],
+    ['homeDir', 'shell', 'groups', 'primaryGroup', 'createdAfter'],
+    ['extensions', 'kernelType', 'osImageURL', 'baseOSExtensionsContainerImage', 'configDigest'],
+  ].flat(),
+)
 const OPERATOR_ANNOTATION = /^machineconfiguration\.openshift\.io\//
 
 const KERNEL_ARGUMENT_FIELD = /^kernelArguments(\.|$)/
-const HARMLESS_KERNEL_ARGUMENTS = new Set([
-  ...['console', 'crashkernel', 'loglevel', 'mitigations', 'nosmt', 'vsyscall', 'slub_debug', 'audit_backlog_limit'],
-  ...['default_hugepagesz', 'hugepagesz', 'hugepages', 'transparent_hugepage', 'cgroup_no_v1'],
-  ...['isolcpus', 'nohz_full', 'rcu_nocbs', 'irqaffinity', 'systemd.cpu_affinity', 'intel_pstate', 'idle', 'tsc'],
-  ...['iommu', 'intel_iommu', 'amd_iommu', 'pci', 'modprobe.blacklist', 'rd.driver.blacklist', 'rd.multipath', 'root'],
-])
+const HARMLESS_KERNEL_ARGUMENTS = new Set(
+  [
+    ['console', 'crashkernel', 'loglevel', 'mitigations', 'nosmt', 'vsyscall', 'slub_debug', 'audit_backlog_limit'],
+    ['default_hugepagesz', 'hugepagesz', 'hugepages', 'transparent_hugepage', 'cgroup_no_v1'],
+    ['isolcpus', 'nohz_full', 'rcu_nocbs', 'irqaffinity', 'systemd.cpu_affinity', 'intel_pstate', 'idle', 'tsc'],
+    ['iommu', 'intel_iommu', 'amd_iommu', 'pci', 'modprobe.blacklist', 'rd.driver.blacklist', 'rd.multipath', 'root'],
+  ].flat(),
+)
 const SWITCH = /^(0|1|on|off)$/
 
 const SECRET_FIELD = /(^|\.)(passwordHash|httpHeaders|keyFile|verification|custom\.config)(\.|$)/

@@ -5,10 +5,11 @@ import { mkdtemp, realpath, rm } from 'node:fs/promises'
 import { tmpdir } from 'node:os'
 import { dirname, join, relative } from 'node:path'
 import { promisify } from 'node:util'
+import type { Pool } from '../../schemas/kubernetes.js'
 import { UserError } from '../core/errors.js'
 import { isObject, type JsonObject, parseObject, valueAt } from '../core/json.js'
 import { ok } from '../core/result.js'
-import { LAST_APPLIED } from '../kubernetes/manifest.js'
+import { LAST_APPLIED, type Manifest } from '../kubernetes/manifest.js'
 import {
   type ApiResource,
   type IsNeeded,
@@ -18,6 +19,8 @@ import {
   type Objects,
 } from '../kubernetes/objects.js'
 import { fieldsOf, fullNameOf, identityOf } from '../kubernetes/unchecked.js'
+import { selectedBy } from '../machineconfig/merge.js'
+import { MACHINE_CONFIGS, POOLS } from '../machineconfig/objects.js'
 import { objectsOfFiles } from './file-objects.js'
 import { readInputs, type ReadOptions } from './read-inputs.js'
 
@@ -120,4 +123,21 @@ export async function beforeAndAfter(
     { ...cluster, documents: found },
     { ...cluster, list, findings, documents: documents.map((located) => applied(located, found)) },
   ]
+}
+
+/** The files alone, but with the pools that select their MachineConfigs, which only the cluster may have in full. */
+export function withTheirPools(files: Objects, after: Objects): Objects {
+  async function listPools(): Promise<Listed<Manifest<Pool>>> {
+    const [pools, configs] = [await after.list(POOLS), await files.list(MACHINE_CONFIGS)]
+    const items = pools.items.flatMap((pool) => {
+      if (!pool.value) return pool
+      const { metadata, spec } = pool.value
+      const isUsed = selectedBy(pool.value, configs.items).length > 0
+      return isUsed ? { ...pool, value: { metadata, spec: { ...spec, configuration: undefined } } } : []
+    })
+    return { ...pools, items }
+  }
+  const list: Objects['list'] = (resource, isNeeded) =>
+    resource.kind === POOLS.kind ? (listPools() as Promise<Listed<never>>) : files.list(resource, isNeeded)
+  return { ...files, list }
 }

@@ -93,7 +93,8 @@ t.test("the cluster's policy counts: its status, or else its spec over the defau
     metadata: { name: 'a' },
     spec: { machineConfigPool: { name: 'worker' } },
   }
-  for (const doubtful of [configuration({ spec: { nodeDisruptionPolicy: 'broken' } }), layered]) {
+  const unknownAction = { nodeDisruptionPolicy: { sshkey: { actions: [{ type: 'drain' }] } } }
+  for (const doubtful of [configuration({ spec: unknownAction }), layered]) {
     t.match(await disruptionOf(changing('/var/lib/kubelet/config.json'), [doubtful]), {
       action: 'reboot',
       certain: false,

@@ -102,6 +102,24 @@ t.test('a repository is laid over a dump, and nothing is deleted', async (t) => 
   t.match(await review(repair, dumpWith('/etc/refused')), { code: 0 }, 'undoing what the operator has refused')
 })
 
+t.test('a correct repository passes --strict with pools that only the cluster has in full', async (t) => {
+  const stored = (name) => {
+    const { metadata, ...rest } = renderedPool(name, `rendered-${name}-1`, {}, { machineCount: 4 })
+    return [
+      { ...rest, metadata: { ...metadata, uid: name } },
+      machineConfig(`rendered-${name}-1`, undefined, withFiles()),
+    ]
+  }
+  const dump = directory({ 'dump.json': [...stored('infra'), ...stored('master'), controllerConfig()] })
+  const patch = { ...pool('master'), spec: { maxUnavailable: 2 } }
+  const { code, findings, pools } = await review(
+    directory({ 'all.json': [motd('a', 'infra'), patch] }),
+    dump,
+    '--strict',
+  )
+  t.strictSame([code, findings, pools.infra.action, pools.master.action], [0, [], 'reboot', 'none'])
+})
+
 t.test('--ignore and the annotation silence a refusal, and the verdict stays', async (t) => {
   const text = withDirectories(['/etc/b']).replace(
     '  labels:',

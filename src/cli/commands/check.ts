@@ -12,11 +12,11 @@ import { MOST_UPGRADE_STEPS, upgradePath } from '../../machineconfig/releases.js
 import { check, fails } from '../../report/check.js'
 import type { Report } from '../../report/report.js'
 import { readGivenPolicy } from '../../retirement/policy-file.js'
-import { beforeAndAfter, readRevision } from '../../sources/base.js'
+import { beforeAndAfter, readRevision, withTheirPools } from '../../sources/base.js'
 import { CHECKING } from '../../sources/input-file.js'
 import { asRelease, asSpecRange, type LifecycleFlags, lifecycleOptions, strictOption, withOptions } from '../flags.js'
 import { printForGitHub } from '../github.js'
-import { type InputFlags, loadInputs, openObjects, rendererOf, withInputOptions } from '../inputs.js'
+import { type InputFlags, openObjects, rendererOf, withInputOptions } from '../inputs.js'
 import { print, printJson } from '../output.js'
 import { reportText } from '../report-text.js'
 
@@ -59,15 +59,16 @@ function openBase(base: string, flags: CheckFlags): Promise<Objects> {
   return readRevision(base, pathsOf(flags), { ...CHECKING, exclude: flags.exclude })
 }
 
-/** Both sides are merged afresh, as the operator would after the change. */
-async function readChange(base: Objects, objects: Objects, flags: CheckFlags): Promise<[State, State]> {
-  const isApplied = base.origin !== 'repository' && objects.origin === 'repository'
-  const [before, after] = isApplied ? await beforeAndAfter(base, objects, canShapeNodes) : [base, objects]
-  async function stateOf(side: Objects): Promise<State> {
-    const renderer = await rendererOf(side, { ...flags, rerender: true, keepsMistakes: true }, CHECKING)
-    return readState(side, renderer.current, flags.payloadVersion)
-  }
-  return [await stateOf(before), await stateOf(after)]
+/** Both sides of a change are merged afresh, as the operator would. */
+async function stateOf(objects: Objects, flags: CheckFlags): Promise<State> {
+  const renderer = await rendererOf(objects, { ...flags, rerender: true, keepsMistakes: true }, CHECKING)
+  return readState(objects, renderer.current, flags.payloadVersion)
+}
+
+async function openChange(base: Objects, files: Objects, flags: CheckFlags): Promise<[Objects, [State, State]?]> {
+  const isApplied = base.origin !== 'repository' && files.origin === 'repository'
+  const [before, after] = isApplied ? await beforeAndAfter(base, files, canShapeNodes) : [base, files]
+  return [isApplied ? withTheirPools(files, after) : files, [await stateOf(before, flags), await stateOf(after, flags)]]
 }
 
 export async function reportOf(given: CheckFlags): Promise<Report> {
@@ -75,10 +76,12 @@ export async function reportOf(given: CheckFlags): Promise<Report> {
   // The change is for the cluster that runs the base.
   const flags = { ...given, payloadVersion: given.payloadVersion ?? (base && (await readRelease(base)).version) }
   const isAlone = namesOnlyOwnFiles(flags)
-  const { objects, renderer } = await loadInputs(isAlone ? { ...flags, from: [] } : flags, CHECKING)
+  const inputFlags = isAlone ? { ...flags, from: [] } : flags
+  const inputs = await openObjects(inputFlags, CHECKING)
+  const [objects, change] = base ? await openChange(base, inputs, flags) : [inputs]
+  const renderer = await rendererOf(objects, inputFlags, CHECKING)
   if (flags.to) requireUpgradePath(await readRelease(objects, flags.payloadVersion), flags.to)
   const policy = flags.policy === undefined ? undefined : await readGivenPolicy(flags.policy)
-  const change = base && (await readChange(base, objects, flags))
   return check(objects, isAlone ? undefined : await renderer.prepare(), { ...flags, policy, change })
 }
 
