@@ -5,7 +5,7 @@ import { cluster } from './cluster.js'
 import { largeValue, manyFiles } from './files.js'
 import { limits } from './limits.js'
 import { checkMustGather } from './must-gather.js'
-import { observe } from './observe.js'
+import { idle, observe } from './observe.js'
 import { pools } from './pools.js'
 import { firstAnswer, translation } from './rendering.js'
 import { repeat } from './repeat.js'
@@ -28,6 +28,7 @@ const PARTS = {
   start,
   cluster,
   observe,
+  idle,
   soak,
 }
 

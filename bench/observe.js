@@ -1,9 +1,10 @@
 import { KUBERNETES, startKubernetes } from '../test/helpers/kubernetes.js'
 import { startKubelet } from '../test/helpers/kubernetes-kubelet.js'
-import { controllerConfig, renderedPool } from '../test/helpers/manifests.js'
+import { clusterVersion, machineSet, userDataSecret } from '../test/helpers/kubernetes-objects.js'
+import { controllerConfig, ignition, renderedPool } from '../test/helpers/manifests.js'
 import { program } from '../test/helpers/programs.js'
 import { NEW_NODE, OLD_NODE, request } from '../test/helpers/server.js'
-import { ContainerLogs, DAY, requestLine } from '../test/helpers/stock-log.js'
+import { ContainerLogs, DAY, handshakeLine, requestLine } from '../test/helpers/stock-log.js'
 import { sleep, until } from '../test/helpers/wait.js'
 import { MASTER } from './fixture.js'
 import { millisecondsOf } from './measure.js'
@@ -11,6 +12,8 @@ import { startObserver } from './servers.js'
 
 const LOG_BYTES = 50 * 1024 * 1024
 const REST_MS = 20_000
+/** Long enough for every watch to be renewed. */
+const IDLE_MINUTES = 10
 
 /** Requests from many addresses over the last weeks, one in ten of them in spec 2. */
 function largeLog() {
@@ -58,6 +61,48 @@ export async function observe(report) {
     'processor time at rest',
     `${((1000 * (observer.cpuMs() - cpuAtRest)) / REST_MS).toFixed(0)} millicores`,
   )
+  kubelet.stop()
+  await kubernetes.stop()
+}
+
+/** Three masters whose logs get a load balancer's health checks, and nothing else happens. */
+export async function idle(report) {
+  if (!KUBERNETES.every(program)) return report.figure('skipped', 'run scripts/install-test-programs.sh')
+  const kubernetes = await startKubernetes()
+  await kubernetes.create(controllerConfig(), clusterVersion('4.21.3'), MASTER)
+  for (const pool of ['master', 'worker']) {
+    const secret = userDataSecret(`${pool}-user-data`, ignition('3.2.0'))
+    await kubernetes.create(renderedPool(pool, MASTER.metadata.name), secret, machineSet(pool, secret.metadata.name))
+  }
+  const masters = ['master-0', 'master-1', 'master-2']
+  const kubelet = await startKubelet(kubernetes, masters)
+  const logs = await Promise.all(
+    masters.map((name) => kubelet.startPod(name, new ContainerLogs(Date.now() - DAY), name)),
+  )
+  const healthChecks = setInterval(() => logs.forEach((log) => log.write(handshakeLine('10.0.0.2', 'EOF'))), 5000)
+
+  await startObserver(['observe', `--kubeconfig=${kubernetes.kubeconfigs.observer}`, '--cluster-operator'])
+  await sleep(REST_MS)
+  const atStart = kubernetes.callsOf('observer').length
+  await sleep(IDLE_MINUTES * 60_000)
+  const calls = kubernetes.callsOf('observer').slice(atStart)
+  const perMinute = (some) => (some.length / IDLE_MINUTES).toFixed(1)
+  const isLease = ({ verb, objectRef }) =>
+    verb === 'update' && objectRef.resource === 'clusteroperators' && !objectRef.subresource
+  const others = calls.filter((call) => !isLease(call))
+  report.goal(
+    'idle observe makes at most 20 requests a minute, leases aside',
+    perMinute(others),
+    others.length <= 20 * IDLE_MINUTES,
+  )
+  report.figure(
+    'reads of pod logs among them',
+    perMinute(others.filter(({ objectRef }) => objectRef?.subresource === 'log')),
+  )
+  report.figure('watches among them', perMinute(others.filter(({ verb }) => verb === 'watch')))
+  report.figure('renewals of the lease', perMinute(calls.filter(isLease)))
+  report.figure('requests while it starts', atStart)
+  clearInterval(healthChecks)
   kubelet.stop()
   await kubernetes.stop()
 }

@@ -40,7 +40,7 @@ export function guardHook(guard: Guard, recorder: Recorder): onRequestHookHandle
     const refusal = guard(client.address, request.headers.authorization)
     if (!refusal) return next()
     const { code } = refusal
-    recorder.denied({ client, code, status: statusOf(code), boot: bootOf(request) })
+    recorder.denied({ client, code, cause: refusal.detail, status: statusOf(code), boot: bootOf(request) })
     if (code === 'token-missing') reply.header('www-authenticate', 'Bearer')
     sendProblem(reply, refusal)
   }

@@ -1,12 +1,12 @@
 import { LABEL_VALUE } from '../../schemas/kubernetes.js'
-import type { UsageEntry } from '../../schemas/usage.js'
 import type { HttpCode } from '../core/codes/index.js'
 import { type Finding, finding } from '../core/finding.js'
 import { parseMacAddress, splitMacList } from '../core/mac-address.js'
 import type { Problem } from '../core/problem.js'
 import { isIgnitionAgent } from '../core/user-agent.js'
 import { isoTime } from '../core/wording.js'
-import { type EntryOfSpec, recentRefusals, WAITING_MS } from '../retirement/use.js'
+import { isOff } from '../retirement/capabilities.js'
+import { recentRefusals, WAITING_MS } from '../retirement/use.js'
 import { type Boot, gotConfig, supersedes } from '../usage/boots.js'
 import { whyRefused } from './clients.js'
 import type { Situation } from './facts.js'
@@ -33,39 +33,43 @@ function whyWaiting(boot: Boot, situation: Situation): string | undefined {
   const { pools, now } = situation
   if (!spec || !pools || !CAUSES_IN_INPUTS.includes(code))
     return now - time < STILL_RETRYING_MS ? boot.cause : undefined
-  if (pools.every(({ name }) => name !== pool)) return code === 'unknown-pool' ? `there is no pool ${pool}` : boot.cause
+  if (pools.every(({ name }) => name !== pool)) return boot.cause ?? `there is no pool ${pool}`
+  if (code === 'spec-retired' && boot.cause && isOff(spec, situation.capabilities)) return boot.cause
   return whyRefused(pool, spec, situation) ?? (hostQuery && situation.refusalOfHost(pool, spec, hostQuery)?.detail)
 }
 
+/** The record also has the machines that other replicas served. */
+const servedInRecord = ({ usage }: Situation): Pick<Boot, 'address' | 'pool' | 'host' | 'time'>[] =>
+  usage.entries.flatMap(({ pool, clients }) =>
+    clients
+      .filter(({ agent }) => isIgnitionAgent(agent))
+      .map(({ address, last }) => ({ address, pool, time: Date.parse(last) })),
+  )
+
 /** The machines whose last answer, within the hour, told them to wait. */
-function toldToWait({ boots, now }: Situation): Boot[] {
-  const { recent = [], ofUnknownHosts = [], handshakes = [] } = boots ?? {}
+function toldToWait(situation: Situation): Boot[] {
+  const { recent = [], ofUnknownHosts = [], handshakes = [] } = situation.boots ?? {}
   const ofOtherAgents = ofUnknownHosts.filter(({ agent }) => !isIgnitionAgent(agent))
-  const waiting = [...recent.filter(({ outcome }) => outcome === 'waiting'), ...ofOtherAgents, ...handshakes]
-  return waiting.filter((boot) => now - boot.time < WAITING_MS && !recent.some((other) => supersedes(other, boot)))
+  const fetches = [...recent, ...servedInRecord(situation)]
+  return [...recent.filter(({ outcome }) => outcome === 'waiting'), ...ofOtherAgents, ...handshakes]
+    .filter(({ time }) => situation.now - time < WAITING_MS)
+    .filter((boot) => !fetches.some((next) => supersedes(next, boot)))
 }
 
-/** The refusals of the last hour, without the machines that have been served since, as after a new boot image. */
-function openRefusals(situation: Situation): EntryOfSpec[] {
-  const inRecord = situation.usage.entries
-    .filter(({ named }) => named)
-    .flatMap(({ pool, clients }) => clients.map((client) => ({ ...client, pool, time: Date.parse(client.last) })))
-    .filter(({ agent }) => isIgnitionAgent(agent))
-  const served = [...inRecord, ...(situation.boots?.recent ?? []).filter(gotConfig)]
-  return recentRefusals(situation).flatMap((entry) => {
-    const isServedSince = ({ address, last }: UsageEntry['clients'][number]): boolean =>
-      served.some((later) => later.address === address && later.pool === entry.pool && later.time > Date.parse(last))
-    const clients = entry.clients.filter((client) => !isServedSince(client))
-    return clients.length > 0 ? [{ ...entry, clients }] : []
-  })
-}
-
-/** The record also has the clients that other replicas refused. */
-const refusedInRecord = (situation: Situation): WaitingClient[] =>
-  openRefusals(situation).flatMap(({ pool, spec, clients }) => {
+/** Those that other replicas refused, unless they have been served since, as after a new boot image. */
+function refusedInRecord(situation: Situation): WaitingClient[] {
+  const served = [...servedInRecord(situation), ...(situation.boots?.recent ?? []).filter(gotConfig)]
+  return recentRefusals(situation).flatMap(({ pool, spec, clients }) => {
     const why = whyRefused(pool, spec, situation)
-    return why ? clients.map(({ address, agent, last }) => ({ lastSeen: last, address, agent, pool, spec, why })) : []
+    if (why === undefined) return []
+    return clients
+      .filter(
+        ({ address, last }) =>
+          !served.some((next) => supersedes(next, { address, pool, host: next.host, time: Date.parse(last) })),
+      )
+      .map(({ address, agent, last }) => ({ lastSeen: last, address, agent, pool, spec, why }))
   })
+}
 
 /** The most recently seen first. */
 export function waitingClients(situation: Situation): WaitingClient[] {

@@ -53,6 +53,7 @@ export type FileExchange = Answered & { file: string }
 export interface Denial {
   client: Client
   code: HttpCode
+  cause: string
   status: number
   /** What it asked for, if it came from Ignition. */
   boot: { pool: string; spec: Spec | undefined } | undefined
@@ -133,9 +134,9 @@ export class Recorder extends EventEmitter<Events> {
 
   /** The usage record is left alone, so that a stranger cannot block an upgrade. */
   denied(denial: Denial): void {
-    const { client, code, status, boot } = denial
+    const { client, code, cause, status, boot } = denial
     this.emit('denied', denial, !isInspection(denial))
-    if (boot) this.boots.add({ time: Date.now(), ...client, ...boot, outcome: outcomeOfFailure(status), code })
+    if (boot) this.boots.add({ time: Date.now(), ...client, ...boot, outcome: outcomeOfFailure(status), code, cause })
   }
 
   /** A client has refused the serving certificate. */
