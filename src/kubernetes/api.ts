@@ -54,8 +54,8 @@ export const retryAfterOf = (error: unknown): number =>
 
 /** The Kubernetes API, as JSON over the credentials and agent of the official client. */
 export class Api {
-  /** How far this host's clock was ahead of the API server's at its last answer. */
-  clockLeadMs = 0
+  /** The API server's clock at its last answer, less our monotonic one. */
+  #serverClockOffset = Number.NaN
   readonly #underWay = new Set<ClientRequest>()
   readonly #closing = new AbortController()
 
@@ -67,6 +67,11 @@ export class Api {
   static async connect(kubeconfig: string | undefined, context?: string): Promise<Api> {
     const readCredentials = (): Promise<KubeConfig> => loadCredentials(kubeconfig, context)
     return new Api(await readCredentials(), readCredentials)
+  }
+
+  /** How far this host's clock is ahead of the API server's, even if it has stepped since the last answer. */
+  get clockLeadMs(): number {
+    return Date.now() - performance.now() - this.#serverClockOffset || 0
   }
 
   /** Fails the calls that are under way, and every later one. */
@@ -148,7 +153,7 @@ export class Api {
       throw new ApiError(`${method} ${path}: cannot reach the API server: ${causeOf(error)}`)
     })
     const status = response.statusCode ?? 0
-    this.clockLeadMs = Date.now() - Date.parse(response.headers.date ?? '') || 0
+    this.#serverClockOffset = Date.parse(response.headers.date ?? '') - performance.now()
     if (status >= 200 && status < 300) return response
     response.destroy()
     // Our own token may have been rotated on disk.

@@ -55,8 +55,8 @@ export interface InputFacts {
   findings: Finding[]
   /** The errors of the files and objects that could not be read, and so may hold anything. */
   unread: Finding[]
-  /** Why a machine that names its host would get no config, retirement aside. */
-  refusalOfHost: (pool: string, spec: Spec, query: HostQuery) => Problem | undefined
+  /** Why a machine that names its host would get no config, retirement aside. With a spec, it is translated too. */
+  refusalOfHost: (pool: string, query: HostQuery, spec?: Spec) => Problem | undefined
 }
 
 export const NO_INPUTS: InputFacts = {
@@ -151,11 +151,11 @@ function poolFacts(manifest: Manifest<Pool>, catalog: Catalog): PoolFacts {
 /** Every report asks again about each machine that waits, and a translation takes a while. */
 function hostRefusals(catalog: Catalog): InputFacts['refusalOfHost'] {
   const known = new LRUCache<string, { problem?: Problem }>({ max: MOST_HOST_REFUSALS })
-  return (pool, spec, query) => {
+  return (pool, query, spec) => {
     const key = JSON.stringify([pool, spec, query])
     if (!known.has(key)) {
-      const translation = catalog.translation(pool, candidatesFor(spec), query)
-      known.set(key, translation.ok ? {} : { problem: translation })
+      const result = spec ? catalog.translation(pool, candidatesFor(spec), query) : catalog.machine(pool, query)
+      known.set(key, result.ok ? {} : { problem: result })
     }
     return known.get(key)?.problem
   }

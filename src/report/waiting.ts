@@ -35,7 +35,10 @@ function whyWaiting(boot: Boot, situation: Situation): string | undefined {
     return now - time < STILL_RETRYING_MS ? boot.cause : undefined
   if (pools.every(({ name }) => name !== pool)) return boot.cause ?? `there is no pool ${pool}`
   if (code === 'spec-retired' && boot.cause && isOff(spec, situation.capabilities)) return boot.cause
-  return whyRefused(pool, spec, situation) ?? (hostQuery && situation.refusalOfHost(pool, spec, hostQuery)?.detail)
+  const failedSpec = code === 'untranslatable' ? spec : undefined
+  return (
+    whyRefused(pool, spec, situation) ?? (hostQuery && situation.refusalOfHost(pool, hostQuery, failedSpec)?.detail)
+  )
 }
 
 /** The record also has the machines that other replicas served. */
@@ -62,11 +65,10 @@ function refusedInRecord(situation: Situation): WaitingClient[] {
   return recentRefusals(situation).flatMap(({ pool, spec, clients }) => {
     const why = whyRefused(pool, spec, situation)
     if (why === undefined) return []
+    const isServedSince = (address: string, time: number): boolean =>
+      served.some((next) => next.address === address && next.pool === pool && next.time > time)
     return clients
-      .filter(
-        ({ address, last }) =>
-          !served.some((next) => supersedes(next, { address, pool, host: next.host, time: Date.parse(last) })),
-      )
+      .filter(({ address, last }) => !isServedSince(address, Date.parse(last)))
       .map(({ address, agent, last }) => ({ lastSeen: last, address, agent, pool, spec, why }))
   })
 }
@@ -96,7 +98,7 @@ function unknownHostFinding({ host = '', address }: Boot, { detail, remedy }: Pr
 
 export const unknownHostFindings = (situation: Situation): Finding[] =>
   toldToWait(situation).flatMap((boot) => {
-    const { pool, spec, code, hostQuery } = boot
-    const refusal = code === 'unknown-host' && spec && hostQuery && situation.refusalOfHost(pool, spec, hostQuery)
+    const { pool, code, hostQuery } = boot
+    const refusal = code === 'unknown-host' && hostQuery && situation.refusalOfHost(pool, hostQuery)
     return refusal && refusal.code === code ? [unknownHostFinding(boot, refusal)] : []
   })

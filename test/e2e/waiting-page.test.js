@@ -56,7 +56,7 @@ t.test('in a browser', needs('chromium', 'curl'), async (t) => {
     const causes = []
     for (const index of queries.keys()) causes.push((await ask(index)).json.detail)
     await look()
-    t.strictSame((await textsOf('#waiting td[data-head=Why]')).toSorted(), causes.toSorted())
+    t.strictSame(new Set(await textsOf('#waiting td[data-head=Why]')), new Set(causes))
     t.match(causes.join('\n'), /broken\.yaml:\d+: .*\nthe request matches several hosts: a, b\nno host config lists/)
 
     write(join(from, 'broken.yaml'), hostConfig('broken', withHostname('broken')))

@@ -39,3 +39,14 @@ t.test('any call is made again after a 429', async (t) => {
   const { api, calls } = await mockApi(t, (response) => answers.shift()(response))
   t.strictSame([await api.call('PATCH', '/things/a', { body: {} }), calls.length], [{ done: true }, 2])
 })
+
+t.test('so is a step of the clock after the last answer', async (t) => {
+  const { api } = await mockApi(t, status(404, { date: new Date().toUTCString() }))
+  await api.find('/things')
+  t.ok(Math.abs(api.clockLeadMs) < 60_000)
+  const { now } = Date
+  Date.now = () => now() + 3_600_000
+  const lead = api.clockLeadMs
+  Date.now = now
+  t.ok(lead > 3_500_000)
+})
