@@ -61,24 +61,24 @@ function newestFirst(a: { last: string }, b: { last: string }): number {
   return a.last < b.last ? 1 : -1
 }
 
-function newestClients(clients: UsageEntry['clients']): UsageEntry['clients'] {
-  const isFirstOfItsClient = ({ address, agent }: Client, index: number, all: Client[]): boolean =>
-    index === all.findIndex((other) => other.address === address && other.agent === agent)
-  return clients.toSorted(newestFirst).filter(isFirstOfItsClient).slice(0, MOST_CLIENTS)
+function addClient(clients: UsageEntry['clients'], added: UsageEntry['clients'][number]): void {
+  const known = clients.findIndex(({ address, agent }) => address === added.address && agent === added.agent)
+  if (added.last < (clients[known]?.last ?? '')) return
+  if (known >= 0) clients.splice(known, 1)
+  const older = clients.findIndex(({ last }) => last <= added.last)
+  clients.splice(older < 0 ? clients.length : older, 0, added)
+  if (clients.length > MOST_CLIENTS) clients.pop()
 }
 
-const sumOf = (known: UsageEntry, added: UsageEntry): UsageEntry => ({
-  ...known,
-  first: earlier(known.first, added.first),
-  last: later(known.last, added.last),
-  count: known.count + added.count,
-  clients: newestClients([...added.clients, ...known.clients]),
-})
-
+/** It runs for every request and every line of a log, so the sum is changed in place. */
 function addEntry(sums: Map<string, UsageEntry>, entry: UsageEntry): void {
   const key = `${entry.pool} ${entry.spec} ${entry.named}`
-  const known = sums.get(key)
-  sums.set(key, known ? sumOf(known, entry) : entry)
+  const sum = sums.get(key)
+  if (!sum) return void sums.set(key, { ...entry, clients: [...entry.clients] })
+  sum.first = earlier(sum.first, entry.first)
+  sum.last = later(sum.last, entry.last)
+  sum.count += entry.count
+  for (const client of entry.clients.toReversed()) addClient(sum.clients, client)
 }
 
 /** One entry for each pool, spec and way of asking. The order of the input makes no difference. */

@@ -141,7 +141,7 @@ export class Recorder extends EventEmitter<Events> {
 
   /** A client has refused the serving certificate. */
   certificateRejected(address: string, time = Date.now()): void {
-    if (this.#isRecent(time)) this.boots.addHandshake(address, time)
+    if (this.isRecent(time)) this.boots.addHandshake(address, time)
   }
 
   /** Hears of a request in a log, and again with its `failure` if a later line tells of one. */
@@ -149,7 +149,7 @@ export class Recorder extends EventEmitter<Events> {
     if (isInspection(request)) return
     const { time, client, pool, spec } = request
     if (!failure) this.#alert(request, time)
-    if (!this.#isRecent(time)) return
+    if (!this.isRecent(time)) return
     this.boots.add({ time, ...client, pool, spec, outcome: 'requested', ...failure }, { isCorrection: !!failure })
   }
 
@@ -164,11 +164,11 @@ export class Recorder extends EventEmitter<Events> {
     tally.add(isServed ? 'entries' : 'refused', { pool: knownPoolOf(request), spec, named }, request.client, time)
   }
 
-  #alert(request: SeenRequest, time: number): void {
-    if (request.isSpec2) this.emit('spec2', request, time, this.now() - time < FIRES_FOR_MS)
+  isRecent(time: number): boolean {
+    return this.now() - time <= RECENT_BOOT_MS
   }
 
-  #isRecent(time: number): boolean {
-    return this.now() - time <= RECENT_BOOT_MS
+  #alert(request: SeenRequest, time: number): void {
+    if (request.isSpec2) this.emit('spec2', request, time, this.now() - time < FIRES_FOR_MS)
   }
 }

@@ -225,6 +225,8 @@ export class StockLog {
     if (read.kind === 'failure') this.#announceFailure(read)
     if (!request) return
     recorder.logged(request)
+    // Holding on to each line of a long history, however briefly, would grow the heap.
+    if (!recorder.isRecent(time)) return
     if (this.#lastRequests.push(request) > MOST_UNANSWERED) this.#lastRequests.shift()
   }
 
