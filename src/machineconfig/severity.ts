@@ -1,6 +1,6 @@
 import { KEYS, type MachineConfig, type Metadata, type Pool } from '../../schemas/kubernetes.js'
 import type { Code } from '../core/codes/index.js'
-import { type Finding, isError } from '../core/finding.js'
+import { type Finding, firstOfEachFile, isError } from '../core/finding.js'
 import type { Manifest } from '../kubernetes/manifest.js'
 import { isAuthored } from './objects.js'
 
@@ -13,7 +13,7 @@ export interface SeverityOptions {
   keepsMistakes?: boolean
 }
 
-const MISTAKES: Code[] = ['operator-rejects', 'decimal-mode']
+const MISTAKES: Code[] = ['operator-rejects', 'decimal-mode', 'unwritable-path', 'bad-syntax', 'breaks-node']
 
 export const asErrorIfMistake = (found: Finding): Finding =>
   MISTAKES.includes(found.code) ? { ...found, severity: 'error' } : found
@@ -45,4 +45,10 @@ export function withFinalSeverity(
     const staysWarning = keepsMistakes || (metadata && !isAuthored(metadata))
     return [staysWarning ? found : asErrorIfMistake(found)]
   })
+}
+
+/** Leaves out the findings about what the operator generates, which nobody can change. */
+export function aboutAuthored(findings: Finding[], parts: Manifest<MachineConfig>[]): Finding[] {
+  const generated = new Set(parts.filter(({ metadata }) => !isAuthored(metadata)).map(({ place }) => place.object))
+  return firstOfEachFile(findings.filter(({ object }) => !generated.has(object)))
 }

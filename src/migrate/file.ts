@@ -10,8 +10,10 @@ import { otherFormatOf } from '../ignition/mistakes.js'
 import { readConfig } from '../ignition/read.js'
 import { translateConfig } from '../ignition/translate.js'
 import type { Located } from '../kubernetes/objects.js'
+import { lintBareConfig } from '../lint/machine.js'
 import { toMachineConfig } from '../machineconfig/objects.js'
 import { isUserDataSecret, translateUserData } from '../pointer/user-data.js'
+import { butaneFindings } from '../sources/butane.js'
 import { objectsIn } from '../sources/located.js'
 import { checkKind } from '../sources/other-kinds.js'
 import { unwrap } from '../sources/wrapped.js'
@@ -49,7 +51,10 @@ function translatableIn(located: Located): { found: Located[]; findings: Finding
   const { objects, findings } = unwrap(located)
   const found = objects.filter(isMachineConfig).map((one) => ({ ...one, within: [...located.within, ...one.within] }))
   // An object with a mistyped kind may be a MachineConfig.
-  return { found, findings: found.length + findings.length > 0 ? findings : checkKind(located) }
+  return {
+    found,
+    findings: found.length + findings.length > 0 ? findings : [...checkKind(located), ...butaneFindings([located])],
+  }
 }
 
 function translateSecret({ object, place, within }: Located, { to, options }: Target): Outcome {
@@ -130,7 +135,8 @@ export function translateToText(
     const context = new TranslationContext(target.options)
     const config = readConfig(first.value, first.place, context)
     const text = prettyJson(config && translateConfig(config, target.to, context))
-    return { text, findings: [...first.warnings, ...context.allFindings()] }
+    const linted = config && context.errorCount === 0 ? lintBareConfig(config, target.to) : []
+    return { text, findings: [...first.warnings, ...context.allFindings(), ...linted] }
   }
   const { bytes, translated, findings } = translateObjects(Buffer.from(first?.text ?? ''), file, documents, target)
   if (translated.length === 0) findings.push(nothingToTranslate(file, documents))

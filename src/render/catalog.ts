@@ -5,8 +5,13 @@ import { type Problem, problem, problemOf } from '../core/problem.js'
 import { ok, type Result } from '../core/result.js'
 import { inSlices } from '../core/tasks.js'
 import type { Manifest } from '../kubernetes/manifest.js'
+import { lintEntries, lintRendered } from '../lint/entries.js'
+import { lintHost } from '../lint/machine.js'
+import { repeatedIdentities } from '../lint/repository.js'
+import { isGenerated, isRendered } from '../machineconfig/objects.js'
 import { DAEMON_SPEC } from '../machineconfig/operator.js'
 import { type ConfigOptions, type ParsedMachineConfig, readMachineConfig } from '../machineconfig/read.js'
+import { withFinalSeverity } from '../machineconfig/severity.js'
 import type { Recipe } from '../sources/recipe.js'
 import type { Snapshot } from '../sources/snapshot.js'
 import { fileContents } from './entries.js'
@@ -21,6 +26,15 @@ import { composePool, type PoolConfig, type Translation } from './pool-config.js
 const isSameRecipe = (a: Recipe, b: Recipe): boolean =>
   a.key === b.key && a.parts.every((part, index) => part === b.parts[index])
 
+/** Nobody can change what the operator generates. */
+function readAndLint(manifest: Manifest<MachineConfig>, options: ConfigOptions): ParsedMachineConfig {
+  const { model, findings } = readMachineConfig(manifest, options)
+  const { metadata } = manifest
+  if (!model || (isGenerated(metadata) && !isRendered(metadata))) return { model, findings }
+  const linted = isRendered(metadata) ? lintRendered(model) : lintEntries(manifest, model)
+  return { model, findings: [...findings, ...withFinalSeverity(firstOfEachFile(linted), [manifest], options)] }
+}
+
 /**
  * The MachineConfigs that have been read, and the pools that have been composed of them.
  * A source hands out the same manifest for as long as an object is unchanged, so the work is kept with the manifest:
@@ -33,7 +47,7 @@ export class ConfigCache {
   constructor(readonly options: ConfigOptions) {}
 
   read(manifest: Manifest<MachineConfig>): ParsedMachineConfig {
-    const parsed = this.#parsed.get(manifest) ?? readMachineConfig(manifest, this.options)
+    const parsed = this.#parsed.get(manifest) ?? readAndLint(manifest, this.options)
     this.#parsed.set(manifest, parsed)
     return parsed
   }
@@ -160,16 +174,24 @@ export class Catalog {
       if (config.ok) pools.push(config.value)
       yield (config.ok ? config.value.findings : config.findings).filter(needsAttention)
     }
-    for (const name of this.hosts.names) yield this.#findingsOfHost(name, pools).filter(needsAttention)
+    const owners = new Map<string, string>()
+    for (const name of this.hosts.names) yield this.#findingsOfHost(name, pools, owners).filter(needsAttention)
   }
 
   /** A host config names no pool, so it must fit them all. */
-  #findingsOfHost(name: string, pools: PoolConfig[]): Finding[] {
+  #findingsOfHost(name: string, pools: PoolConfig[], owners: Map<string, string>): Finding[] {
     const host = this.hosts.named(name)
     if (!host.ok) return host.findings
     const { findings, model } = host.value
     const conflicts = conflictsOf(host.value, pools)
     if (conflicts.length === 0) this.#fitEveryPool.add(name)
-    return [...findings, ...conflicts, ...disksThatNeedSpec2(model, this.options)]
+    const linted = [
+      ...lintHost(
+        model,
+        pools.map(({ outline }) => outline),
+      ),
+      ...repeatedIdentities(name, model, owners),
+    ]
+    return [...findings, ...conflicts, ...linted, ...disksThatNeedSpec2(model, this.options)]
   }
 }

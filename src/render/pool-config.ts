@@ -8,9 +8,10 @@ import type { Config } from '../ignition/config.js'
 import type { TranslationOptions } from '../ignition/context.js'
 import type { Model } from '../ignition/model.js'
 import { originOf } from '../ignition/origin.js'
+import { lintPool } from '../lint/machine.js'
 import { type MergedPool, mergePool } from '../machineconfig/merge.js'
 import { type ConfigOptions, type ParsedMachineConfig, withDaemonModes } from '../machineconfig/read.js'
-import { withFinalSeverity } from '../machineconfig/severity.js'
+import { aboutAuthored, withFinalSeverity } from '../machineconfig/severity.js'
 import { refusalsOf, translateModel } from '../machineconfig/translate.js'
 import type { Recipe } from '../sources/recipe.js'
 import { addedFiles, emptyAddedFiles, withCurrentCertificates, withFiles, withoutPaths } from './added-files.js'
@@ -166,6 +167,7 @@ export function composePool(
   if (!merged.ok) return problemOf('invalid-input', merged.findings)
   // The merged config has each mode of its parts, and those have been judged.
   const ofMerge = merged.value.findings.filter(({ code }) => code !== 'decimal-mode')
+  if (!recipe.rendered) ofMerge.push(...aboutAuthored(lintPool(merged.value.model), recipe.parts))
   const findings = [
     ...findingsOfParts,
     ...withFinalSeverity(ofMerge, [...recipe.parts, recipe.poolManifest ?? []].flat(), options),

@@ -1,14 +1,21 @@
 // The facts that `check` goes by. It reads them once, and looks further than a server does.
-import type { MachineConfig } from '../../schemas/kubernetes.js'
+import { KEYS, type MachineConfig } from '../../schemas/kubernetes.js'
 import type { Policy } from '../../schemas/policy.js'
 import { type Spec, SPECS } from '../../schemas/spec.js'
 import { readClusterFacts } from '../cluster/facts.js'
-import { distinct, type Finding, finding, isError } from '../core/finding.js'
+import { distinct, type Finding, finding, firstOfEachFile, isError } from '../core/finding.js'
+import type { Release } from '../core/release.js'
 import { isSpec2 } from '../core/specs.js'
 import { reviewChange, type State } from '../diff/effect.js'
+import { groupBy } from '../ignition/config.js'
 import type { Manifest } from '../kubernetes/manifest.js'
 import type { Objects } from '../kubernetes/objects.js'
-import { isAuthored } from '../machineconfig/objects.js'
+import { lintPool } from '../lint/machine.js'
+import { customPoolFindings, overrideFindings } from '../lint/repository.js'
+import { mergeModels, selectedBy } from '../machineconfig/merge.js'
+import { isAuthored, isHostConfig } from '../machineconfig/objects.js'
+import { compressionMistakes } from '../machineconfig/release-refusals.js'
+import { withFinalSeverity } from '../machineconfig/severity.js'
 import type { Catalog } from '../render/catalog.js'
 import { candidatesFor } from '../render/negotiate.js'
 import { retiredUnder } from '../retirement/capabilities.js'
@@ -42,21 +49,49 @@ function translationNotes(catalog: Catalog, specs: readonly Spec[]): Finding[] {
   )
 }
 
-function noPoolFindings({ pools, machineConfigs, findings }: Snapshot): Finding[] {
-  if (pools.length > 0 || findings.some(isError)) return []
-  if (machineConfigs.length === 0) {
-    const message = 'there is no MachineConfigPool and no MachineConfig, so there is nothing to check'
+function emptyInputFindings({ pools, machineConfigs, findings }: Snapshot): Finding[] {
+  if (pools.length + machineConfigs.length > 0 || findings.some(isError)) return []
+  const message = 'there is no MachineConfigPool and no MachineConfig, so there is nothing to check'
+  return [
+    finding('error', 'missing-input', message, undefined, 'Check the path, or the command that writes the input.'),
+  ]
+}
+
+/** Judges what admins wrote as the operator would merge it, also where a pool names a rendered config or is missing. */
+function mergeFindings(catalog: Catalog, { pools, machineConfigs }: Snapshot, release: Release | undefined): Finding[] {
+  const written = machineConfigs.filter(({ metadata }) => isAuthored(metadata) && !isHostConfig(metadata))
+  const groups = pools.flatMap(({ value }) => (value ? [selectedBy(value, written, release)] : []))
+  const inPools = new Set(groups.flat())
+  const byRole = groupBy(
+    written.filter((manifest) => !inPools.has(manifest)),
+    ({ metadata, name }) => metadata.labels?.[KEYS.role] ?? name,
+  )
+  const ofWorker = written.filter(({ metadata }) => metadata.labels?.[KEYS.role] === 'worker')
+  const ofMissingPools = [...byRole.values()].map((own) => [
+    ...ofWorker,
+    ...own.toSorted((a, b) => (a.name < b.name ? -1 : 1)),
+  ])
+  const findings = [...groups, ...ofMissingPools].flatMap((manifests) => {
+    const parts = manifests.flatMap((manifest) => {
+      const { model } = catalog.read(manifest)
+      return model ? [{ manifest, model }] : []
+    })
+    const models = parts.map(({ model }) => model)
     return [
-      finding('error', 'missing-input', message, undefined, 'Check the path, or the command that writes the input.'),
+      ...lintPool(mergeModels(models, release)),
+      ...compressionMistakes(models, release),
+      ...overrideFindings(parts, release),
     ]
-  }
-  const message = 'there is no MachineConfigPool, and no MachineConfig is for master or worker, so nothing is served'
-  const remedy = 'Check the role labels, or add a pool such as examples/pools/infra.yaml.'
-  return [finding('warning', 'missing-input', message, undefined, remedy)]
+  })
+  return withFinalSeverity(
+    firstOfEachFile(distinct([...findings, ...pools.flatMap(customPoolFindings)])),
+    [...written, ...pools],
+    catalog.options,
+  )
 }
 
 /** What a server does not look at: the MachineConfigs that no pool uses, and the notes of files and translations. */
-function findingsBeyondServing(catalog: Catalog, specs: readonly Spec[]): Finding[] {
+function findingsBeyondServing(catalog: Catalog, specs: readonly Spec[], release: Release | undefined): Finding[] {
   const { snapshot } = catalog
   if (!snapshot) return []
   const findings = [
@@ -66,7 +101,8 @@ function findingsBeyondServing(catalog: Catalog, specs: readonly Spec[]): Findin
       .flatMap((pool) => catalog.config(pool).value?.findings ?? [])
       .filter(({ code }) => code === 'depends-on-release'),
     ...translationNotes(catalog, specs),
-    ...noPoolFindings(snapshot),
+    ...mergeFindings(catalog, snapshot, release),
+    ...emptyInputFindings(snapshot),
   ]
   return findings.filter(({ severity }) => severity !== 'change')
 }
@@ -86,7 +122,7 @@ export async function gatherFacts(
     options.policy ?? readDeployedPolicy(objects),
   ])
   const inputs = catalog ? await factsOf(catalog) : NO_INPUTS
-  const beyondServing = catalog ? findingsBeyondServing(catalog, specs) : []
+  const beyondServing = catalog ? findingsBeyondServing(catalog, specs, cluster.release) : []
   const facts: Facts = {
     ...inputs,
     ...cluster,

@@ -1,7 +1,7 @@
 import { LRUCache } from 'lru-cache'
 import type { MachineConfig, Pool } from '../../schemas/kubernetes.js'
 import type { ReadableSpec, Spec } from '../../schemas/spec.js'
-import { distinct, type Finding, finding, isError } from '../core/finding.js'
+import { distinct, type Finding, isError } from '../core/finding.js'
 import { type Problem, problemOf } from '../core/problem.js'
 import { nameOf, type Release } from '../core/release.js'
 import { failuresOf } from '../core/result.js'
@@ -10,8 +10,8 @@ import { inSlices } from '../core/tasks.js'
 import { shellWord } from '../core/wording.js'
 import { declaredSpec } from '../ignition/read.js'
 import type { Manifest } from '../kubernetes/manifest.js'
-import { selects } from '../kubernetes/selector.js'
 import { fieldsOf } from '../kubernetes/unchecked.js'
+import { strayFindings } from '../lint/repository.js'
 import { refusalsOfRelease, selectedBy } from '../machineconfig/merge.js'
 import { isAuthored, isHostConfig } from '../machineconfig/objects.js'
 import { missingExtensions, releaseRefusals } from '../machineconfig/release-refusals.js'
@@ -67,18 +67,6 @@ export const NO_INPUTS: InputFacts = {
   findings: [],
   unread: [],
   refusalOfHost: () => undefined,
-}
-
-/** A slip in a role label leaves a MachineConfig out of every config, and nothing else would show it. */
-function strayFindings({ metadata, name, place }: Manifest<MachineConfig>, { pools }: Snapshot): Finding[] {
-  if (pools.length === 0) return []
-  const mayTakeIt = ({ value: pool }: Manifest<Pool>): boolean =>
-    !pool ||
-    selects(pool.spec?.machineConfigSelector, metadata.labels) ||
-    pool.spec?.configuration?.name === name ||
-    pool.status?.configuration?.name === name
-  if (pools.some(mayTakeIt)) return []
-  return [finding('warning', 'ignored-object', 'no pool selects it', place, 'Give it the role label of a pool.')]
 }
 
 function unreadIn({ findings, pools, machineConfigs }: Snapshot): Finding[] {
@@ -172,7 +160,8 @@ export async function factsOf(catalog: Catalog): Promise<InputFacts> {
 
   const forOperator = written.filter(({ metadata }) => !isHostConfig(metadata))
   const findings = [...catalog.inputFindings()]
-  await inSlices(forOperator, (manifest) => findings.push(...strayFindings(manifest, snapshot)))
+  const hasOwnPools = !snapshot.pools.every(isBuiltIn)
+  await inSlices(forOperator, (manifest) => findings.push(...strayFindings(manifest, snapshot.pools, hasOwnPools)))
 
   const pools = new Map(snapshot.pools.map((pool) => [pool.name, poolFacts(pool, catalog)]))
   return {

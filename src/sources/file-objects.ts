@@ -15,6 +15,7 @@ import {
   type Objects,
 } from '../kubernetes/objects.js'
 import { fieldsOf, identityOf } from '../kubernetes/unchecked.js'
+import { butaneFindings } from './butane.js'
 import { type InputFile, isManifest } from './input-file.js'
 import type { MustGather } from './must-gather.js'
 import { KINDS, withOneKustomizationHint } from './other-kinds.js'
@@ -81,7 +82,7 @@ export function objectsOfFiles(files: InputFile[], mustGathers: MustGather[] = [
     origin: mustGathers.length > 0 || written.some(comesFromACluster) ? 'dump' : 'repository',
     list,
     documents: [...written, ...files.flatMap(({ remainders = [] }) => remainders)],
-    findings: withOneKustomizationHint(files.flatMap(({ findings }) => findings)),
+    findings: [...withOneKustomizationHint(files.flatMap(({ findings }) => findings)), ...butaneFindings(written)],
     takenAt,
     async logFiles(namespace, container) {
       const found = await Promise.all(mustGathers.map((mustGather) => mustGather.logFiles(namespace, container)))

@@ -6,8 +6,9 @@ import type { Contents } from '../files/read.js'
 import type { Located, Provenance } from '../kubernetes/objects.js'
 import { fieldsOf } from '../kubernetes/unchecked.js'
 import { withoutRedactions } from '../machineconfig/redactions.js'
+import { butaneFinding, isButaneConfig } from './butane.js'
 import { objectsOfFile } from './located.js'
-import { butaneFinding, checkKind, KINDS } from './other-kinds.js'
+import { checkKind, KINDS } from './other-kinds.js'
 import { joined, templateBudget, unwrap, type Unwrapped } from './wrapped.js'
 
 /** How far a command goes to make sense of files. A command that gives a node its config goes least far. */
@@ -76,17 +77,21 @@ function remaindersOf(written: Located[], { objects, findings }: Unwrapped): Loc
 }
 
 export function readInputFile(contents: Contents, path: string, rules: InputRules, provenance?: Provenance): InputFile {
-  if (isButaneFile(path)) {
+  const read = objectsOfFile(contents, path)
+  if (isButaneFile(path) && !read.value?.objects.some(isButaneConfig)) {
     const place = { file: path, path: [] }
     const remainders = [{ object: { text: contents.value?.toString() }, place, within: [] }]
     return { ...withoutObjects([butaneFinding(place)]), remainders }
   }
-  const read = objectsOfFile(contents, path)
   if (!read.ok) return withoutObjects(read.findings)
   const written = read.value.objects.map((located) => ({ ...located, provenance }))
   const found = rules.unwraps ? unwrapped(written) : { objects: written, findings: [] }
   const objects = rules.acceptsRedactions ? found.objects.map(withStandIns) : found.objects
-  const findings = [...read.value.warnings, ...found.findings, ...objects.flatMap(checkKind)]
+  const findings = [
+    ...read.value.warnings,
+    ...found.findings,
+    ...objects.flatMap((located) => checkKind(located, rules.unwraps)),
+  ]
   const remainders = remaindersOf(written, found)
   return { objects, remainders, findings: firstOfEachFile(findings), hadManifests: objects.some(isManifest) }
 }

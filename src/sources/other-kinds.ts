@@ -11,16 +11,13 @@ import { wrapsMachineConfigs } from './wrapped.js'
 
 export const KINDS = ['MachineConfig', 'MachineConfigPool', 'ControllerConfig']
 
-const KINDS_THAT_THE_OPERATOR_RENDERS = ['KubeletConfig', 'ContainerRuntimeConfig']
+const KINDS_THAT_THE_OPERATOR_RENDERS = ['KubeletConfig', 'ContainerRuntimeConfig', 'PerformanceProfile']
 const KUSTOMIZATION_FILE = /^kustomization\.ya?ml$/
 const KUSTOMIZATION = 'this is a kustomization, and its resources, patches and labels are not applied'
 const IGNITION_SECTIONS = ['passwd', 'storage', 'systemd', 'networkd']
 
 const ignored = (place: Place, message: string, remedy: string): Finding =>
   finding('warning', 'ignored-object', message, place, remedy)
-
-export const butaneFinding = (place: Place): Finding =>
-  ignored(place, 'this is a Butane config, which is not read', 'Run it through butane to get a MachineConfig.')
 
 function hasMistakenKind({ apiVersion, spec }: JsonObject, kind: string): boolean {
   if (KINDS.some((known) => known.toLowerCase() === kind.toLowerCase())) return true
@@ -30,7 +27,8 @@ function hasMistakenKind({ apiVersion, spec }: JsonObject, kind: string): boolea
 }
 
 function checkWithoutKind({ object, place }: Located): Finding[] {
-  if ('variant' in object) return [butaneFinding(place)]
+  // Its output may be in another file.
+  if ('variant' in object) return []
   const isLikeIgnition = 'ignitionVersion' in object || IGNITION_SECTIONS.some((section) => holdsLists(object[section]))
   if (!isLikeIgnition && !('ignition' in object)) return []
   const format = 'ignition' in object ? undefined : otherFormatOf(object)
@@ -49,7 +47,8 @@ function isKustomization({ object, place }: Located): boolean {
   return object.kind === 'Kustomization' ? !('spec' in object) : KUSTOMIZATION_FILE.test(basename(place.file ?? ''))
 }
 
-export function checkKind(located: Located): Finding[] {
+/** `isForACluster` is set where an operator will see the objects, unlike where this server serves them. */
+export function checkKind(located: Located, isForACluster = false): Finding[] {
   const { object, place } = located
   const kind = typeof object.kind === 'string' ? object.kind : ''
   if (kind === 'ControllerConfig' && identityOf(object).name !== CONTROLLER_CONFIG_NAME) {
@@ -62,6 +61,10 @@ export function checkKind(located: Located): Finding[] {
   if (isKustomization(located)) {
     const remedy = 'Build it first, as in: kustomize build . | machine-config-server check --from -'
     return [finding('note', 'ignored-object', KUSTOMIZATION, place, remedy)]
+  }
+  if (KINDS_THAT_THE_OPERATOR_RENDERS.includes(kind) && isForACluster) {
+    const message = `this ${kind} is not checked, since only an operator can turn it into a MachineConfig`
+    return [finding('note', 'ignored-object', message, place, 'To have it checked, add the MachineConfig that it generates.')]
   }
   if (KINDS_THAT_THE_OPERATOR_RENDERS.includes(kind)) {
     const message = `only the operator can turn a ${kind} into a MachineConfig`

@@ -1,7 +1,9 @@
 // Picks what one pool's config is made from.
 import {
+  BUILT_IN_POOL_NAMES,
   CONTROLLER_CONFIG_NAME,
   type ControllerConfig,
+  KEYS,
   type MachineConfig,
   type Pool,
 } from '../../schemas/kubernetes.js'
@@ -11,6 +13,7 @@ import { type Problem, problem, problemOf } from '../core/problem.js'
 import type { Release } from '../core/release.js'
 import { ok, type Result } from '../core/result.js'
 import type { Manifest } from '../kubernetes/manifest.js'
+import { selects } from '../kubernetes/selector.js'
 import { type PoolParts, selectedBy } from '../machineconfig/merge.js'
 import { CONTROL_PLANE, isControlPlane } from '../machineconfig/objects.js'
 import { layeredImageOf, type Layering } from './layering.js'
@@ -21,6 +24,8 @@ export interface Inputs extends NodeFiles {
   /** Who wrote the pools, which decides the config that each one gets. */
   layout: 'files' | 'cluster' | 'bootstrap'
   rerender?: boolean
+  /** The files are meant for a cluster, whose operator has MachineConfigs of its own for master and worker. */
+  assumesOperator?: boolean
   release?: Release
   pools: Manifest<Pool>[]
   machineConfigs: Manifest<MachineConfig>[]
@@ -95,14 +100,17 @@ function selectRendered({ machineConfigs, layout, controllerConfig }: Inputs, po
   return { rendered, parts, missing: lacks.map((message) => missingFor(pool, message)) }
 }
 
-function selectParts({ machineConfigs, release }: Inputs, pool: ValidPool): Selection {
+function selectParts({ machineConfigs, release, assumesOperator }: Inputs, pool: ValidPool): Selection {
   const parts = selectedBy(pool.value, machineConfigs, release)
   const nothingSelected = missingFor(
     pool,
     'its machineConfigSelector matches no MachineConfig',
     'Add a MachineConfig with the labels that it selects, or remove the pool.',
   )
-  return { rendered: undefined, parts, missing: parts.length > 0 ? [] : [nothingSelected] }
+  const getsOperatorsOwn =
+    assumesOperator &&
+    BUILT_IN_POOL_NAMES.some((role) => selects(pool.value.spec?.machineConfigSelector, { [KEYS.role]: role }))
+  return { rendered: undefined, parts, missing: parts.length > 0 || getsOperatorsOwn ? [] : [nothingSelected] }
 }
 
 function whyUnusable(inputs: Inputs, { rendered, parts, missing }: Selection): Problem | undefined {

@@ -124,6 +124,7 @@ export async function readSnapshot(
   const inputs: Inputs = {
     layout,
     rerender,
+    assumesOperator: assumesPools === 'missing' && objects.origin === 'repository',
     release,
     pools: [...pools.manifests, ...assumed],
     machineConfigs: machineConfigs.manifests,

@@ -1,13 +1,13 @@
 import { below, type Finding, finding, type Path, type Place } from '../core/finding.js'
-import { isObject, type JsonObject } from '../core/json.js'
+import { isObject, type JsonObject, valueAt } from '../core/json.js'
 import { LIMITS, MIB } from '../core/limits.js'
 import { ok, type Result } from '../core/result.js'
 import type { Budget } from '../ignition/context.js'
 import type { Located } from '../kubernetes/objects.js'
-import { fieldsOf, isTooDeep, itemsOf } from '../kubernetes/unchecked.js'
+import { fieldsOf, identityOf, isTooDeep, itemsOf } from '../kubernetes/unchecked.js'
 import { objectsIn, objectsOfFile } from './located.js'
 
-// MachineConfigs that reach a cluster inside another object: a Template, an ACM policy or a HyperShift ConfigMap.
+// MachineConfigs that reach a cluster inside another object: a Template, a policy, a ConfigMap or a remediation.
 
 export interface Unwrapped {
   objects: Located[]
@@ -170,11 +170,26 @@ function fromPolicy({ object, place }: Located, budget: Budget): Unwrapped {
   return joined(definitions.map((inner) => unwrapInner(inner, budget)))
 }
 
+/** The Compliance Operator gives the inner object its name and its role, and fills in its templates. */
+function fromRemediation({ object, place }: Located): Unwrapped {
+  const within = ['spec', 'current', 'object']
+  const [inner] = objectsIn(valueAt(object, within), place, within)
+  if (inner?.object.kind !== 'MachineConfig') return NOTHING
+  if (textsIn(inner.object).some((text) => GO_TEMPLATE.test(text))) {
+    const message =
+      'the MachineConfig in this remediation has {{templates}}, which only the Compliance Operator can fill in'
+    return notChecked(inner.place, message, 'Check a cluster that it is applied to, or a dump of one.')
+  }
+  const metadata = { name: `75-${identityOf(object).name ?? 'remediation'}` }
+  return { objects: [{ ...inner, object: { ...inner.object, metadata } }], findings: [] }
+}
+
 const WRAPPERS = new Map<unknown, (wrapper: Located, budget: Budget) => Unwrapped>([
   ['Template', fromTemplate],
   ['Policy', fromPolicy],
   ['ConfigurationPolicy', fromConfigurationPolicy],
   ['ConfigMap', fromConfigMap],
+  ['ComplianceRemediation', fromRemediation],
 ])
 
 /** What parameters may add to one file. */

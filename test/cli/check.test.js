@@ -23,7 +23,7 @@ const check = (path, flags) => checked({ from: [path], ...flags })
 
 const RETIRING = file('policy.yaml', { retire: [{ machineConfigs: '2.x', in: '4.21' }] })
 const UPGRADE = { policy: RETIRING, payloadVersion: '4.20.3', to: '4.21' }
-const SPEC_2 = withFiles2(textFile('/a', 'a'))
+const SPEC_2 = withFiles2(textFile('/etc/a', 'a'))
 
 t.test('the examples and a real-sized rendered config are clean', async (t) => {
   for (const path of [EXAMPLES, BOOTSTRAP]) {
@@ -55,7 +55,7 @@ t.test('what a cluster refuses or a node cannot boot is an error', async (t) => 
     return findings.filter(({ severity }) => severity === 'error').map(({ path }) => path)
   }
   const having = (config, role = 'worker') => machineConfig('a', role, config)
-  const decimalMode = withFiles(textFile('/a', '', { mode: 644 }))
+  const decimalMode = withFiles(textFile('/etc/a', '', { mode: 644 }))
   t.strictSame(await errorsOf(having(decimalMode)), ['spec.config.storage.files.0.mode'])
   t.strictSame(await errorsOf(having(decimalMode, 'infra')), ['spec.config.storage.files.0.mode'], 'in no pool')
   const relative = withFiles(textFile('a', ''), textFile('b', ''))
@@ -63,7 +63,7 @@ t.test('what a cluster refuses or a node cannot boot is an error', async (t) => 
     'spec.config.storage.files.0.path',
     'spec.config.storage.files.1.path',
   ])
-  const notGzip = withFiles({ path: '/a', contents: { source: 'data:,x', compression: 'gzip' } })
+  const notGzip = withFiles({ path: '/etc/a', contents: { source: 'data:,x', compression: 'gzip' } })
   t.strictSame(await errorsOf(having(notGzip)), ['spec.config.storage.files.0.contents.compression'])
   const misnamed = { ...machineConfig('99_Worker', 'worker'), apiVersion: 'machineconfiguration.openshift.com/v1' }
   t.strictSame(await errorsOf(misnamed), ['apiVersion', 'metadata.name'])
@@ -75,7 +75,7 @@ t.test('what a cluster refuses or a node cannot boot is an error', async (t) => 
 
 t.test('inputs that give no pool do not pass in silence', async (t) => {
   t.strictSame(codesOf((await check(directory())).findings), ['error missing-input'])
-  t.strictSame(codesOf((await check(file('a.yaml', machineConfig('a', 'infra')))).findings), ['warning missing-input'])
+  t.strictSame(codesOf((await check(file('a.yaml', machineConfig('a', 'infra')))).findings), ['note ignored-object'])
   const path = directory({ 'a.json': machineConfig('stray', 'workr') }, EXAMPLES)
   const warnings = (await check(path)).findings.filter(({ severity }) => severity === 'warning')
   t.strictSame(linesOf(warnings, path), ['warning ignored-object: a.json:1: MachineConfig stray: no pool selects it'])

@@ -49,19 +49,19 @@ t.test('render explains and redacts', async (t) => {
     dropins: [{ name: 'off.conf', contents: '' }],
   }
   const from = withWorker(
-    withFiles(textFile('/a', 'first-secret')),
-    withFiles({ path: '/a', mode: 0o600 }),
+    withFiles(textFile('/etc/a', 'first-secret')),
+    withFiles({ path: '/etc/a', mode: 0o600 }),
     ignition('3.2.0', {
       passwd: { users: [{ name: 'core', passwordHash: 'hash-secret', sshAuthorizedKeys: ['key-secret'] }] },
-      storage: { files: [{ path: '/b', contents: { source: 'https://me:url-secret@files.example.test/b' } }] },
+      storage: { files: [{ path: '/etc/b', contents: { source: 'https://me:url-secret@files.example.test/b' } }] },
       systemd: { units: [unit] },
     }),
-    hostConfig('one', withFiles(textFile('/c', 'host-secret'))),
+    hostConfig('one', withFiles(textFile('/etc/c', 'host-secret'))),
   )
   const explained = (await render(from, '--host', 'one', '--explain', '--ignore=operator-rejects')).stdout
   t.match(explained, /^Pool worker is rendered-worker-[\da-f]{32} with host one, in spec 2\.2\.0\.\n/)
-  t.match(explained, /^file +\/a +1-part \(\S+all\.json:\d+\), over 0-part$/m)
-  t.match(explained, /^file +\/c +host-one \(\S+all\.json:\d+\)$/m)
+  t.match(explained, /^file +\/etc\/a +1-part \(\S+all\.json:\d+\), over 0-part$/m)
+  t.match(explained, /^file +\/etc\/c +host-one \(\S+all\.json:\d+\)$/m)
   t.match(explained, /^file +\/etc\/mcs-machine-config-content\.json +the server$/m)
   t.match(explained, /^unit +a\.service +2-part \(\S+all\.json:\d+\)$/m)
   t.match(
@@ -72,22 +72,22 @@ t.test('render explains and redacts', async (t) => {
   const redacted = (await render(from, '--host', 'one', '--spec', '3.2', '--redact', '--ignore=operator-rejects'))
     .stdout
   t.strictSame(JSON.parse(redacted).storage.files.slice(0, 2), [
-    { path: '/a', mode: 0o600, overwrite: true, contents: { source: 'data:,REDACTED' } },
-    { path: '/b', mode: 0o644, overwrite: true, contents: { source: 'https://REDACTED' } },
+    { path: '/etc/a', mode: 0o600, overwrite: true, contents: { source: 'data:,REDACTED' } },
+    { path: '/etc/b', mode: 0o644, overwrite: true, contents: { source: 'https://REDACTED' } },
   ])
   t.notMatch(explained + redacted, 'secret')
 })
 
 t.test('render --file prints only the contents', async (t) => {
-  const encoded = withFiles({ path: '/a', contents: { source: `data:;base64,${base64('no line end')}` } })
+  const encoded = withFiles({ path: '/etc/a', contents: { source: `data:;base64,${base64('no line end')}` } })
   const from = withWorker(encoded, LUKS)
-  const { code, stdout } = await render(from, '--file', '/a')
+  const { code, stdout } = await render(from, '--file', '/etc/a')
   t.strictSame([code, stdout], [0, 'no line end'])
 
-  const missing = await render(from, '--file', '/b')
+  const missing = await render(from, '--file', '/etc/b')
   t.strictSame([missing.code, missing.stdout], [1, ''])
   t.match(missing.stderr, /^error: pool worker: the config has no file or unit of this name\. Give the full path/m)
-  t.equal((await render(from, '--file', '/a', '--redact')).code, 2, 'it would show what was to be hidden')
+  t.equal((await render(from, '--file', '/etc/a', '--redact')).code, 2, 'it would show what was to be hidden')
 })
 
 t.test('render --host refuses a host that does not exist', async (t) => {

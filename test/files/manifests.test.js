@@ -168,7 +168,7 @@ t.test('an unusual mode that is written in octal is meant', async (t) => {
 })
 
 t.test('a mistake is served only if it is silenced, or the operator has rendered it', async (t) => {
-  const config = withFiles(textFile('/a', 'x', { mode: 644 }))
+  const config = withFiles(textFile('/etc/a', 'x', { mode: 644 }))
   const silencing = (codes) =>
     annotated(machineConfig('50-a', 'worker', config), { 'machine-config-server/ignore': codes })
   t.match((await served(mergedWorker(silencing('operator-rejects')))).findings, [{ code: 'decimal-mode' }])

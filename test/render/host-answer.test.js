@@ -70,7 +70,7 @@ t.test("a host's keys and drop-ins join the pool's, whose files keep their meani
   const unit = { name: 'a.service', contents: '[Service]\n', dropins: [dropin('10.conf')] }
   const ofPool = ignition('3.2.0', {
     passwd: core('pool'),
-    storage: { files: [textFile('/a', 'x')] },
+    storage: { files: [textFile('/etc/a', 'x')] },
     systemd: { units: [unit] },
   })
   const ofHost = ignition('3.2.0', {
@@ -82,7 +82,7 @@ t.test("a host's keys and drop-ins join the pool's, whose files keep their meani
     const { config } = renderer.answer('worker', [spec], { name: 'one' }).value
     t.strictSame(config.passwd, core('pool', 'host'))
     t.strictSame(config.systemd.units, [{ ...unit, dropins: [dropin('10.conf'), dropin('20.conf')] }])
-    t.strictSame(fileAt(config, '/a'), fileAt(renderer.answer('worker', [spec]).value.config, '/a'))
+    t.strictSame(fileAt(config, '/etc/a'), fileAt(renderer.answer('worker', [spec]).value.config, '/etc/a'))
   }
 })
 
@@ -92,7 +92,7 @@ t.test("a spec that cannot express a host's config is refused for that host", as
   const hosts = [
     hostConfig('luks', LUKS),
     hostConfig('argument', withArgument('host')),
-    hostConfig('headers', withFiles({ path: '/b', contents: headers })),
+    hostConfig('headers', withFiles({ path: '/etc/b', contents: headers })),
   ]
   const renderer = await rendererOf(directory(mergedWorker(withArgument('pool'), ...hosts)))
   const ask = (name, spec) => renderer.answer('worker', candidatesFor(spec), { name })

@@ -60,33 +60,33 @@ t.test('merging a pool', async (t) => {
   await t.test('follows spec 3, but compression follows its source', async (t) => {
     const { config } = await merged([
       withFiles(
-        { path: '/plain', mode: 0o600, contents: gzipped('old') },
-        { path: '/packed', contents: gzipped('kept') },
-        textFile('/linked', 'x'),
+        { path: '/etc/plain', mode: 0o600, contents: gzipped('old') },
+        { path: '/etc/packed', contents: gzipped('kept') },
+        textFile('/etc/linked', 'x'),
       ),
-      withFiles2({ path: '/plain', contents: { source: 'data:,new' } }),
+      withFiles2({ path: '/etc/plain', contents: { source: 'data:,new' } }),
       ignition('3.4.0', {
         storage: {
-          files: [{ path: '/packed', mode: 0o640 }, { path: '/bare' }, textFile('/once', 'x', { overwrite: false })],
-          links: [{ path: '/linked', target: 'plain' }],
+          files: [{ path: '/etc/packed', mode: 0o640 }, { path: '/etc/bare' }, textFile('/etc/once', 'x', { overwrite: false })],
+          links: [{ path: '/etc/linked', target: 'plain' }],
         },
       }),
     ])
-    t.strictSame(fileAt(config, '/plain'), {
-      path: '/plain',
+    t.strictSame(fileAt(config, '/etc/plain'), {
+      path: '/etc/plain',
       overwrite: true,
       mode: 0o600,
       contents: { source: 'data:,new' },
     })
-    t.strictSame(fileAt(config, '/packed'), {
-      path: '/packed',
+    t.strictSame(fileAt(config, '/etc/packed'), {
+      path: '/etc/packed',
       overwrite: true,
       mode: 0o640,
       contents: gzipped('kept'),
     })
-    t.strictSame(fileAt(config, '/bare'), { path: '/bare', mode: 0o644 })
-    t.equal(fileAt(config, '/once').overwrite, false)
-    t.equal(fileAt(config, '/linked'), undefined)
+    t.strictSame(fileAt(config, '/etc/bare'), { path: '/etc/bare', mode: 0o644 })
+    t.equal(fileAt(config, '/etc/once').overwrite, false)
+    t.equal(fileAt(config, '/etc/linked'), undefined)
   })
 
   await t.test('gives one core user with each key once', async (t) => {
@@ -123,22 +123,22 @@ t.test('merging a pool', async (t) => {
   })
 
   await t.test('names the MachineConfig of a field that the merge makes invalid or that a spec lacks', async (t) => {
-    const owned = (user) => withFiles(textFile('/a', 'x', { user }))
+    const owned = (user) => withFiles(textFile('/etc/a', 'x', { user }))
     t.strictSame(causesOf(await merged([owned({ id: 1 }), owned({ name: 'core' })])), [
       'invalid-input',
       'MachineConfig 1-part: spec.config.storage.files.0.user',
     ])
-    const remote = withFiles(textFile('/first', ''), { path: '/a', contents: { source: 'gs://bucket/a' } })
+    const remote = withFiles(textFile('/etc/first', ''), { path: '/etc/a', contents: { source: 'gs://bucket/a' } })
     t.strictSame(
-      causesOf(await merged([remote, withFiles({ path: '/a', mode: 0o600 })], '3.1.0', BEYOND_THE_OPERATOR)),
+      causesOf(await merged([remote, withFiles({ path: '/etc/a', mode: 0o600 })], '3.1.0', BEYOND_THE_OPERATOR)),
       ['untranslatable', 'MachineConfig 0-part: spec.config.storage.files.1.contents.source'],
     )
   })
 
   await t.test('keeps special bits only where they were meant', async (t) => {
-    const tool = (version) => ignition(version, { storage: { files: [textFile(`/${version}`, '', { mode: 0o4755 })] } })
+    const tool = (version) => ignition(version, { storage: { files: [textFile(`/etc/${version}`, '', { mode: 0o4755 })] } })
     const { config, findings } = await merged([tool('3.2.0'), tool('3.6.0')], '3.6.0', { keepsMistakes: true })
-    t.strictSame([fileAt(config, '/3.2.0').mode, fileAt(config, '/3.6.0').mode], [0o755, 0o4755])
+    t.strictSame([fileAt(config, '/etc/3.2.0').mode, fileAt(config, '/etc/3.6.0').mode], [0o755, 0o4755])
     const rejected = findings.filter(({ code }) => code === 'operator-rejects')
     t.strictSame(rejected.map(({ object, path }) => `${object}: ${path}`).toSorted(), [
       'MachineConfig 0-part: spec.config.storage.files.0.mode',
@@ -152,7 +152,7 @@ t.test('merging a pool', async (t) => {
     const config = ignition('2.2.0', {
       storage: {
         filesystems: [{ name: 'data', mount: { device: '/dev/vdb', format: 'xfs' } }],
-        files: [{ filesystem: 'data', ...textFile('/a', 'x') }],
+        files: [{ filesystem: 'data', ...textFile('/etc/a', 'x') }],
       },
     })
     t.strictSame(causesOf(await merged([config], '3.5.0', BEYOND_THE_OPERATOR)), [
@@ -160,7 +160,7 @@ t.test('merging a pool', async (t) => {
       'MachineConfig 0-part: spec.config.storage.files.0.filesystem',
     ])
     const mapped = await merged([config], '3.2.0', { ...BEYOND_THE_OPERATOR, fsMap: new Map([['data', '/var/data']]) })
-    t.equal(textOf(mapped.config, '/var/data/a'), 'x')
+    t.equal(textOf(mapped.config, '/var/data/etc/a'), 'x')
   })
 
   await t.test('serves sectors in spec 2 and refuses them in spec 3', async (t) => {
@@ -200,15 +200,15 @@ t.test('a MachineConfig is read as the daemon reads it', async (t) => {
     contents,
     dropins: names.map((name) => ({ name, contents: `[Unit]\nDescription=${contents ? 'old' : 'new'}\n` })),
   })
-  const config = withFiles2(textFile('/a', 'first', { mode: 0o600, user: { id: 1 } }), {
-    path: '/a',
+  const config = withFiles2(textFile('/etc/a', 'first', { mode: 0o600, user: { id: 1 } }), {
+    path: '/etc/a',
     overwrite: false,
     contents: { source: 'data:,last' },
   })
   config.systemd = { units: [{ ...unit('[Unit]\n', '1.conf', '2.conf'), enable: true }, unit(undefined, '2.conf')] }
   for (const spec of ['2.2.0', '3.2.0']) {
     const answer = (await servedFromRendered(config, spec)).config
-    const { mode, user, contents } = fileAt(answer, '/a')
+    const { mode, user, contents } = fileAt(answer, '/etc/a')
     t.strictSame([mode, user, contents], [0o644, undefined, { source: 'data:,last' }])
     t.strictSame(answer.systemd.units, [
       {

@@ -55,7 +55,7 @@ t.test('a change renders only the pools that it touches, and leaves earlier cata
 })
 
 t.test('refusals and warnings name the current file and line', async (t) => {
-  const config = { ...LUKS, storage: { ...LUKS.storage, files: [textFile('/a', 'x', { moed: 420 })] } }
+  const config = { ...LUKS, storage: { ...LUKS.storage, files: [textFile('/etc/a', 'x', { moed: 420 })] } }
   const text = stringify(machineConfig('50-luks', 'worker', config))
   const lineOf = (word) => text.split('\n').findIndex((line) => line.includes(word)) + 1
   const { renderer, renders, change } = await following(t, { 'pool.json': pool('worker'), 'a.yaml': text })
@@ -90,7 +90,7 @@ t.test('the answers that are kept are bounded, and a dropped one comes back the 
 })
 
 t.test('each form of an answer has the same config and its own ETag', async (t) => {
-  const renderer = await rendererOf(directory(mergedWorker(withFiles(textFile('/a', 'é')))))
+  const renderer = await rendererOf(directory(mergedWorker(withFiles(textFile('/etc/a', 'é')))))
   const answer = renderer.answer('worker', ['3.2.0']).value
   const forms = [{}, { pretty: true }, { gzip: true }, { pretty: true, gzip: true }]
   const bodies = forms.map((form) => answer.body(form))

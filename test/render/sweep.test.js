@@ -53,7 +53,7 @@ for (const [kind, filesOf] of Object.entries(KINDS_OF_POOL)) {
 
   t.test(`what the report says of a ${kind} pool is what a client gets`, async (t) => {
     const from = (first) => SPECS.filter((spec) => !isOlder(spec, first))
-    const withFile = (spec, file) => ignition(spec, { storage: { files: [{ path: '/a', ...file }] } })
+    const withFile = (spec, file) => ignition(spec, { storage: { files: [{ path: '/etc/a', ...file }] } })
     const sectors = { device: '/dev/vdb', wipeTable: true, partitions: [{ number: 1, size: 4096 }] }
     const headers = { source: 'https://files.example.test/a', httpHeaders: [{ name: 'A', value: 'b' }] }
     const rows = [

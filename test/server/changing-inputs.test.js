@@ -54,14 +54,14 @@ t.test('answers follow the files', async (t) => {
 
 t.test('while the inputs change, every answer is wholly one version', async (t) => {
   const version = (number) =>
-    machineConfig('both', 'worker', withFiles(textFile('/a', `v${number}`), textFile('/b', `v${number}`)))
+    machineConfig('both', 'worker', withFiles(textFile('/etc/a', `v${number}`), textFile('/etc/b', `v${number}`)))
   const manifests = directory({ 'pool.json': pool('worker'), 'both.json': version(0) })
   const server = await startServer(t, ['serve', manifests])
   const seen = new Set(['v0 v0'])
   for (let number = 1; number <= 3; number++) {
     write(join(manifests, 'both.json'), version(number))
     await server.until('/config/worker', NEW_NODE, ({ json }) => {
-      seen.add(`${textOf(json, '/a')} ${textOf(json, '/b')}`)
+      seen.add(`${textOf(json, '/etc/a')} ${textOf(json, '/etc/b')}`)
       return seen.has(`v${number} v${number}`)
     })
   }

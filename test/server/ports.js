@@ -19,7 +19,7 @@ export const inputsWithFile = (contents) =>
   directory({
     'all.json': [
       renderedPool('worker', 'rendered-1'),
-      machineConfig('rendered-1', undefined, withFiles(textFile('/file', contents))),
+      machineConfig('rendered-1', undefined, withFiles(textFile('/etc/file', contents))),
     ],
   })
 

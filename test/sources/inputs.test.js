@@ -98,7 +98,6 @@ t.test('files that are not MachineConfigs, but may stand for some, are named', a
   const { findings } = await snapshotOf([path])
   t.strictSame(linesOf(findings, path), [
     'warning ignored-object: a.bu: this is a Butane config, which is not read',
-    'warning ignored-object: butane.yaml:1: this is a Butane config, which is not read',
     'warning ignored-object: container-linux.yaml:1: this is no MachineConfig, but a Container Linux Config',
     'warning ignored-object: kubelet.yaml:1: only the operator can turn a KubeletConfig into a MachineConfig',
     'note ignored-object: kustomization.yaml:1: ' +
@@ -108,8 +107,9 @@ t.test('files that are not MachineConfigs, but may stand for some, are named', a
     'warning ignored-object: spec-1.json:1: ' +
       'this is no MachineConfig, but an Ignition config of spec 1, which cannot be read',
     'error invalid-field: typo.yaml:1: kind: must be one of MachineConfig, MachineConfigPool, ControllerConfig',
+    'warning ignored-object: butane.yaml:1: this is a Butane config, which is not read',
   ])
-  t.match(findings[4].remedy, /: kustomize build \. \| machine-config-server check --from -$/)
+  t.match(findings[3].remedy, /: kustomize build \. \| machine-config-server check --from -$/)
 })
 
 t.test('a misplaced field of a MachineConfig is told where it belongs', async (t) => {

@@ -1,0 +1,142 @@
+// What is known about RHCOS. A new rule about a path is a row here. Paths are as they are after the image's links.
+
+export interface Area {
+  path: string
+  kind: 'writable' | 'volatile' | 'kernel' | 'read-only'
+  /** Where such a file belongs instead. */
+  instead?: string
+}
+
+/** The first row that holds a path counts. */
+export const AREAS: Area[] = [
+  { path: '/var/run', kind: 'volatile' },
+  { path: '/var/lock', kind: 'volatile' },
+  { path: '/etc', kind: 'writable' },
+  { path: '/var', kind: 'writable' },
+  { path: '/run', kind: 'volatile' },
+  { path: '/tmp', kind: 'volatile' },
+  { path: '/dev', kind: 'volatile', instead: 'a rule in /etc/udev/rules.d' },
+  { path: '/proc', kind: 'kernel', instead: 'a file in /etc/sysctl.d' },
+  { path: '/sys', kind: 'kernel', instead: 'a file in /etc/tmpfiles.d or /etc/udev/rules.d' },
+  { path: '/usr/bin', kind: 'read-only', instead: '/usr/local/bin' },
+  { path: '/usr/sbin', kind: 'read-only', instead: '/usr/local/sbin' },
+  { path: '/bin', kind: 'read-only', instead: '/usr/local/bin' },
+  { path: '/sbin', kind: 'read-only', instead: '/usr/local/sbin' },
+  { path: '/usr/lib/systemd', kind: 'read-only', instead: '/etc/systemd' },
+  { path: '/usr', kind: 'read-only', instead: '/etc or /usr/local' },
+  { path: '', kind: 'read-only', instead: 'a path below /var or /etc' },
+]
+
+export type Syntax = 'TOML' | 'JSON' | 'YAML' | 'a keyfile' | 'a certificate' | 'a host name'
+
+export interface KnownFile {
+  /** A glob. */
+  path: string
+  syntax?: Syntax
+  /** What reads it. */
+  reader: string
+  /** Permission bits with which its reader ignores it, and the mode to give it. */
+  forbiddenBits?: number
+  /** Permission bits without which its reader ignores it. */
+  neededBits?: number
+  mode?: number
+  /** Text that its reader refuses, although the syntax is right. */
+  refuses?: { pattern: RegExp; what: string; remedy: string }
+  remedy?: string
+}
+
+const VERSION_1_REGISTRIES = {
+  pattern: /^\s*\[registries\.(search|insecure|block)\]/m,
+  what: 'is in the version 1 format, and a drop-in must be v2',
+  remedy: 'Write unqualified-search-registries = [...] and [[registry]] tables.',
+}
+
+export const KNOWN_FILES: KnownFile[] = [
+  { path: '/etc/crio/{crio.conf,crio.conf.d/**}', syntax: 'TOML', reader: 'CRI-O' },
+  { path: '/etc/containers/{registries,storage,containers}.conf', syntax: 'TOML', reader: 'CRI-O or Podman' },
+  { path: '/etc/containers/containers.conf.d/*.conf', syntax: 'TOML', reader: 'Podman' },
+  { path: '/etc/containers/registries.conf.d/*.conf', syntax: 'TOML', reader: 'CRI-O', refuses: VERSION_1_REGISTRIES },
+  { path: '/etc/containers/registries.d/*.yaml', syntax: 'YAML', reader: 'CRI-O' },
+  { path: '/etc/containers/{policy.json,auth.json,oci/hooks.d/*.json}', syntax: 'JSON', reader: 'CRI-O' },
+  { path: '/etc/crio/{seccomp.json,policies/*.json}', syntax: 'JSON', reader: 'CRI-O' },
+  { path: '/etc/{,kubernetes/}cni/net.d/*.{conf,conflist,json}', syntax: 'JSON', reader: 'CRI-O' },
+  { path: '/var/lib/kubelet/{config.json,seccomp/**/*.json}', syntax: 'JSON', reader: 'the kubelet' },
+  {
+    path: '/etc/{kubernetes/kubelet.conf,openshift/kubelet.conf.d/*.conf}',
+    syntax: 'YAML',
+    reader: 'the kubelet',
+    remedy: 'Use a KubeletConfig, from which the operator writes this file.',
+  },
+  { path: '/etc/kubernetes/{manifests,credential-providers}/*.{yaml,yml,json}', syntax: 'YAML', reader: 'the kubelet' },
+  { path: '/etc/nmstate/**/*.{yml,yaml}', syntax: 'YAML', reader: 'nmstate' },
+  { path: '/etc/NetworkManager/{NetworkManager.conf,conf.d/*.conf}', syntax: 'a keyfile', reader: 'NetworkManager' },
+  { path: '/etc/NetworkManager/system-connections/*', syntax: 'a keyfile', reader: 'NetworkManager', forbiddenBits: 0o077, mode: 0o600 },
+  { path: '/etc/NetworkManager/dispatcher.d/**', reader: 'NetworkManager', neededBits: 0o100, forbiddenBits: 0o022, mode: 0o755 },
+  { path: '/etc/pki/ca-trust/source/anchors/*', syntax: 'a certificate', reader: 'update-ca-trust' },
+  { path: '/etc/{docker,containers}/certs.d/*/*.crt', syntax: 'a certificate', reader: 'CRI-O' },
+  { path: '/etc/ssh/ssh_host_*_key', reader: 'sshd', forbiddenBits: 0o037, mode: 0o600 },
+  { path: '/var/{home/*,roothome}/.ssh/authorized_keys{,.d/*}', reader: 'sshd', forbiddenBits: 0o022, mode: 0o600 },
+  { path: '/etc/sudoers{,.d/*}', reader: 'sudo', forbiddenBits: 0o002, mode: 0o440 },
+  { path: '/etc/hostname', syntax: 'a host name', reader: 'systemd' },
+]
+
+/** Directories whose reader takes only the files with one ending. */
+export const DROP_IN_DIRECTORIES: { path: string; ending: string; hint?: string }[] = [
+  { path: '/etc/containers/registries.d', ending: '.yaml', hint: 'Settings of registries belong in /etc/containers/registries.conf.d.' },
+  { path: '/etc/containers/{registries,containers}.conf.d', ending: '.conf' },
+  { path: '/etc/{sysctl,modprobe,modules-load,tmpfiles,sysusers}.d', ending: '.conf' },
+  { path: '/etc/{NetworkManager/conf,ssh/sshd_config,security/limits,multipath/conf}.d', ending: '.conf' },
+  { path: '/etc/systemd/{*.conf.d,system/*.*.d}', ending: '.conf' },
+  { path: '/etc/{udev,audit}/rules.d', ending: '.rules' },
+]
+
+/** Something else on a node writes these too. */
+export const RUNTIME_FILES = new Map([
+  ['/etc/hosts', 'the DNS operator'],
+  ['/etc/resolv.conf', 'NetworkManager'],
+  ['/etc/passwd', 'the tools that manage users'],
+  ['/etc/group', 'the tools that manage users'],
+  ['/etc/shadow', 'the tools that manage users'],
+])
+
+/** The files that every image has, as a glob each. */
+export const IMAGE_FILES = [
+  '/etc/{chrony,kdump,nsswitch,sysctl}.conf',
+  '/etc/{bashrc,environment,group,hosts,issue,login.defs,motd,passwd,profile,shadow,sudoers}',
+  '/etc/audit/{auditd.conf,rules.d/audit.rules}',
+  '/etc/containers/{policy.json,registries.conf,storage.conf}',
+  '/etc/{iscsi/iscsid.conf,lvm/lvm.conf,security/limits.conf,selinux/config,sysconfig/kdump}',
+  '/etc/NetworkManager/NetworkManager.conf',
+  '/etc/ssh/{ssh,sshd}_config',
+  '/etc/systemd/{coredump,journald,logind,system}.conf',
+]
+
+/** Fedora CoreOS has these as links. RHCOS may not. */
+export const MAYBE_IMAGE_FILES = ['/etc/resolv.conf']
+
+const wordsOf = (text: string): Set<string> => new Set(text.trim().split(/\s+/))
+
+/** Most of these have a group of the same name. */
+export const IMAGE_USERS = wordsOf(`
+  root core adm bin ceph chrony clevis containers daemon dbus dnsmasq ftp games gluster halt lp mail nfsnobody nobody
+  openvswitch operator polkitd rpc rpcuser shutdown sshd sssd sync systemd-coredump systemd-network systemd-resolve
+  tcpdump tss unbound
+`)
+
+/** Only these are in /etc/group, so only these can be given to a user. */
+export const JOINABLE_GROUPS = wordsOf('root core adm sudo wheel systemd-journal docker')
+
+export const OTHER_IMAGE_GROUPS = wordsOf(`
+  audio cdrom dialout dip disk floppy hugetlbfs input kmem kvm lock man mem render ssh_keys sys tape tty users
+  utempter utmp video
+`)
+
+/** Units of the image and of the operator that admins enable. Each is a correct name, however near to another it is. */
+export const IMAGE_UNITS = wordsOf(`
+  auditd.service chronyd.service crio.service fstrim.timer ipsec.service iscsi.service iscsid.service iscsid.socket
+  kdump.service kubelet.service multipathd.service nftables.service nmstate.service rpcbind.service sshd.service
+  sshd.socket sysstat.service usbguard.service
+`)
+
+/** The partitions and filesystems of the image have these labels from the start. */
+export const IMAGE_LABELS = ['root', 'boot', 'EFI-SYSTEM']

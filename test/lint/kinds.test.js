@@ -1,0 +1,120 @@
+// Other inputs of each kind, and correct ones that look like them.
+import { gzipSync } from 'node:zlib'
+import { authority } from '../helpers/authority.js'
+import { checked, codesOf } from '../helpers/check.js'
+import { directory } from '../helpers/files.js'
+import { hostConfig } from '../helpers/hosts.js'
+import { ignition, machineConfig, pool, textFile, withFiles } from '../helpers/manifests.js'
+import { served } from '../helpers/rendering.js'
+import t from '../helpers/tap.js'
+
+const [VALID, EXPIRED] = await Promise.all([authority('valid'), authority('old', { until: -1 })])
+const KEYFILE = '/etc/NetworkManager/system-connections/a.nmconnection'
+const INSTALL = '[Install]\nWantedBy=multi-user.target\n'
+
+const fileAt = (path, text = 'a\n', more) => withFiles({ path, contents: { source: `data:;base64,${Buffer.from(text).toString('base64')}` }, ...more })
+const units = (...list) => ignition('3.2.0', { systemd: { units: list } })
+const user = (fields) => ignition('3.2.0', { passwd: { users: [{ name: 'core', ...fields }] } })
+const keyfile = (text) => fileAt(KEYFILE, `[connection]\nid=a\n${text}`, { mode: 0o600 })
+const running = (command) => units({ name: 'a.service', contents: `[Service]\nExecStart=${command}\n` })
+const mount = (name, where) => units({ name, contents: `[Mount]\nWhat=/dev/vdb\nWhere=${where}\n` })
+
+async function codesFor(...objects) {
+  const all = objects.map((object, index) => (object.kind ? object : machineConfig(`5${index}-part`, 'worker', object)))
+  const { findings } = await checked({ from: [directory({ 'all.json': all })], specs: ['3.4.0'] })
+  return codesOf(findings.filter(({ code }) => code !== 'depends-on-image')).join()
+}
+
+const CASES = {
+  'error unwritable-path': [[fileAt('/usr/lib/systemd/system/a.service')], [fileAt('/boot/a')], [fileAt('/sys/kernel/a')], [fileAt('/lib64/a.so')], [fileAt('/usr/localized/a')], [ignition('3.2.0', { storage: { directories: [{ path: '/data' }] } })]],
+  'error bad-syntax': [
+    [fileAt('/etc/containers/storage.conf', '[storage]\ndriver = "overlay\n')],
+    [fileAt('/etc/crio/crio.conf.d/10-a', '[crio]\na = 1\na = 2\n')],
+    [fileAt('/etc/containers/policy.json', '{"default": [],}')],
+    [fileAt('/var/lib/kubelet/config.json', '{"auths": {"a": s3cret}}')],
+    [fileAt('/etc/kubernetes/manifests/a.yaml', 'a: [\n')],
+    [keyfile('method manual\n')],
+    [keyfile('[ipv4]\naddress1=192.0.2.300/24\n')],
+    [keyfile('[ipv4]\naddress1=192.0.2.3/33\n')],
+    [keyfile('[ipv4]\naddress1=192.0.2.3/24,192.0.2\n')],
+    [keyfile('[ipv6]\naddress1=192.0.2.3/24\n')],
+    [fileAt('/etc/hostname', 'worker 0\n')],
+  ],
+  'error breaks-node': [
+    [fileAt('/opt/agent'), fileAt('/var/opt/agent/a')],
+    [mount('var-my-data.mount', '/var/my-data')],
+    [units({ name: 'a.service', mask: true }), units({ name: 'a.service', enabled: true })],
+    [fileAt('/etc/ssh/sshd_config', 'a\n', { overwrite: false })],
+  ],
+  'warning likely-mistake': [
+    [fileAt('/run/a')],
+    [fileAt('/tmp/a')],
+    [fileAt('/etc/a', 'a\n', { overwrite: false })],
+    [fileAt('/etc/a', 'a\n', { group: { name: 'agents' } })],
+    [fileAt('/etc/sysctl.d/50-a')],
+    [fileAt('/etc/a.conf', btoa('a setting = that was encoded twice\n'))],
+    [fileAt('/etc/NetworkManager/dispatcher.d/50-a', '#!/bin/sh\n')],
+    [fileAt('/usr/local/bin/a'), running('-/var/usrlocal/bin/a --now')],
+    [fileAt('/etc/pki/ca-trust/source/anchors/a.crt', 'not one\n')],
+    [user({ sshAuthorizedKeys: ['ssh-rsa'] })],
+    [machineConfig('50-a', 'worker', undefined, { kernelArguments: ['a="b" c="d'] })],
+  ],
+  'note expired-certificate': [[fileAt('/etc/pki/ca-trust/source/anchors/a.crt', EXPIRED.cert + VALID.cert)]],
+  'note overridden': [[running('/bin/a'), running('/bin/b')]],
+  'warning ignored-object': [[machineConfig('50-a', 'wroker')], [machineConfig('50-a', 'Master')], [pool('worker'), machineConfig('50-b', 'worker'), machineConfig('50-a', 'gpu')]],
+  '': [
+    ...['/usr/local/bin/a', '/opt/cni/bin/a', '/home/core/a', '/root/.a', '/var/tmp/a', '/srv/a', '/etc/agent.d/a'].map((path) => [fileAt(path)]),
+    [fileAt('/etc/agent'), fileAt('/etc/agent.d/a')],
+    [fileAt('/etc/crio/crio.conf.d/10-a', '[crio.runtime]\r\npids_limit = 9223372036854775807\r\nurl = "a:b"\r\n')],
+    [fileAt('/etc/containers/registries.conf', '[registries.search]\nregistries = ["a"]\n')],
+    [fileAt('/etc/containers/registries.d/a.yaml', 'docker:\n  a: {sigstore: b}\n')],
+    [fileAt('/etc/kubernetes/kubelet.conf', '{"kind": "KubeletConfiguration"}')],
+    [fileAt('/etc/cni/net.d/100-crio-bridge.conf', '')],
+    [keyfile('# a comment\n[ipv4]\naddress1=192.0.2.3/24,192.0.2.1\ndns=192.0.2.1;192.0.2.2;\n[ipv6]\naddress1=fd00::1/64\n')],
+    [fileAt(KEYFILE, '[connection]\n'), withFiles({ path: KEYFILE, mode: 0o600 })],
+    [fileAt('/var/a.tar.gz', gzipSync('a'))],
+    [fileAt('/etc/token', btoa('user:a-password-of-some-length'))],
+    [fileAt('/etc/a.bat', 'echo\r\n')],
+    [fileAt('/usr/local/bin/a'), running('/bin/bash /usr/local/bin/a')],
+    [fileAt('/etc/a', 'a\n', { user: { name: 'chrony' }, group: { name: 'hugetlbfs' } })],
+    [fileAt('/etc/a', 'a\n', { user: { id: 1234 } })],
+    [fileAt('/etc/pki/ca-trust/source/anchors/a.crt', VALID.cert)],
+    [mount('var-my\\x2ddata.mount', '/var/my-data/')],
+    [units({ name: 'a.service', mask: true, enabled: false })],
+    [units({ name: 'kdump.service', enabled: true }, { name: 'kdumps.service', contents: INSTALL })],
+    [units({ name: 'a@b.service', enabled: true }), units({ name: 'a@.service', contents: INSTALL })],
+    [running('/bin/a'), running('/bin/a')],
+    [user({ passwordHash: '$y$j9T$a$b', sshAuthorizedKeys: ['no-pty,from="a" ssh-ed25519 AAAAC3Nz a@b\n# old\n'] })],
+    [user({ passwordHash: '*', groups: ['wheel'] })],
+    [machineConfig('50-a', 'worker', undefined, { kernelArguments: ['acpi_osi="Example 2020"'] })],
+  ],
+}
+
+for (const [expected, cases] of Object.entries(CASES)) {
+  t.test(expected || 'correct inputs', async (t) => {
+    for (const [index, objects] of cases.entries()) t.equal(await codesFor(...objects), expected, `case ${index}`)
+  })
+}
+
+t.test('what breaks a node is not served, unless it is rendered already or silenced', async (t) => {
+  const config = fileAt('/usr/bin/a')
+  const files = { 'a.json': machineConfig('50-a', 'worker', config) }
+  t.match(await served(files), { code: 'invalid-input', findings: [{ code: 'unwritable-path' }] })
+  t.ok((await served(files, '3.4.0', { ignore: ['unwritable-path'] })).config)
+  const rendered = { 'a.json': [pool('worker', { configuration: { name: 'rendered-1' } }), machineConfig('rendered-1', undefined, config)] }
+  t.strictSame(codesOf((await served(rendered)).findings), ['warning unwritable-path'])
+})
+
+t.test('hosts with one hostname or address', async (t) => {
+  const host = (name, hostname, address) =>
+    hostConfig(name, withFiles(textFile('/etc/hostname', hostname), textFile(KEYFILE, `[ipv6]\naddress1=${address}/64,fd00::1\n`, { mode: 0o600 })))
+  const messagesFor = async (...hosts) => {
+    const { findings } = await checked({ from: [directory({ 'all.json': [machineConfig('50-a', 'worker'), ...hosts] })] })
+    return findings.map(({ message }) => message)
+  }
+  t.strictSame(await messagesFor(host('a', 'a\n', 'fd00::a'), host('b', 'b\n', 'fd00::b')), [])
+  t.strictSame(await messagesFor(host('a', 'a\n', 'fd00::a'), host('b', 'A', 'fd00:0::A')), [
+    'host a has the hostname a too',
+    'host a has the address fd00::a too',
+  ])
+})
