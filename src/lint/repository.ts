@@ -110,7 +110,8 @@ function identitiesOf({ storage }: Model): { what: string; place: Place }[] {
     const text = syntax === 'a host name' || syntax === 'a keyfile' ? bytesOf(file)?.toString() : undefined
     if (!text?.trim()) return []
     const place = originOf(file, 'contents', 'source')
-    if (syntax === 'a host name') return [{ what: `the hostname ${hostNameIn(text).toLowerCase().slice(0, 253)}`, place }]
+    if (syntax === 'a host name')
+      return [{ what: `the hostname ${hostNameIn(text).toLowerCase().slice(0, 253)}`, place }]
     const own = addressesInKeyfile(text).filter(({ isOwn, isValid }) => isOwn && isValid)
     // A SocketAddress spells an IPv6 address in one way.
     const spelled = own.map(

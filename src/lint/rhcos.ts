@@ -70,8 +70,20 @@ export const KNOWN_FILES: KnownFile[] = [
   { path: '/etc/kubernetes/{manifests,credential-providers}/*.{yaml,yml,json}', syntax: 'YAML', reader: 'the kubelet' },
   { path: '/etc/nmstate/**/*.{yml,yaml}', syntax: 'YAML', reader: 'nmstate' },
   { path: '/etc/NetworkManager/{NetworkManager.conf,conf.d/*.conf}', syntax: 'a keyfile', reader: 'NetworkManager' },
-  { path: '/etc/NetworkManager/system-connections/*', syntax: 'a keyfile', reader: 'NetworkManager', forbiddenBits: 0o077, mode: 0o600 },
-  { path: '/etc/NetworkManager/dispatcher.d/**', reader: 'NetworkManager', neededBits: 0o100, forbiddenBits: 0o022, mode: 0o755 },
+  {
+    path: '/etc/NetworkManager/system-connections/*',
+    syntax: 'a keyfile',
+    reader: 'NetworkManager',
+    forbiddenBits: 0o077,
+    mode: 0o600,
+  },
+  {
+    path: '/etc/NetworkManager/dispatcher.d/**',
+    reader: 'NetworkManager',
+    neededBits: 0o100,
+    forbiddenBits: 0o022,
+    mode: 0o755,
+  },
   { path: '/etc/pki/ca-trust/source/anchors/*', syntax: 'a certificate', reader: 'update-ca-trust' },
   { path: '/etc/{docker,containers}/certs.d/*/*.crt', syntax: 'a certificate', reader: 'CRI-O' },
   { path: '/etc/ssh/ssh_host_*_key', reader: 'sshd', forbiddenBits: 0o037, mode: 0o600 },
@@ -82,7 +94,11 @@ export const KNOWN_FILES: KnownFile[] = [
 
 /** Directories whose reader takes only the files with one ending. */
 export const DROP_IN_DIRECTORIES: { path: string; ending: string; hint?: string }[] = [
-  { path: '/etc/containers/registries.d', ending: '.yaml', hint: 'Settings of registries belong in /etc/containers/registries.conf.d.' },
+  {
+    path: '/etc/containers/registries.d',
+    ending: '.yaml',
+    hint: 'Settings of registries belong in /etc/containers/registries.conf.d.',
+  },
   { path: '/etc/containers/{registries,containers}.conf.d', ending: '.conf' },
   { path: '/etc/{sysctl,modprobe,modules-load,tmpfiles,sysusers}.d', ending: '.conf' },
   { path: '/etc/{NetworkManager/conf,ssh/sshd_config,security/limits,multipath/conf}.d', ending: '.conf' },

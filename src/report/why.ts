@@ -14,8 +14,10 @@ import {
 import type { NodeFacts } from '../cluster/nodes.js'
 import { minuteOf, shellWord, some } from '../core/wording.js'
 import { type Listed, type Objects, whyIncomplete } from '../kubernetes/objects.js'
-import { hasServedSpec } from '../retirement/use.js'
+import { RENEW_POINTER } from '../pointer/trust.js'
 import { type Boot, gotConfig } from '../usage/boots.js'
+import { readStockBoots, type StockBoots } from '../usage/read.js'
+import { RECENT_BOOT_MS } from '../usage/recorder.js'
 import { judgeBootSources } from './boot-sources.js'
 import { whyRefused } from './clients.js'
 import type { Situation } from './facts.js'
@@ -103,41 +105,90 @@ function pointerStep(source: BootSource | undefined, situation: Situation): Verd
   return { state, detail: `Secret ${judged.secret ?? '(none)'}: ${judged.reason}`, remedy: judged.remedy }
 }
 
-/** What a server saw of the machine last. */
 type Sighting = Pick<Boot, 'time' | 'address' | 'pool' | 'outcome' | 'spec' | 'cause' | 'host'>
 
-function sightingsIn({ usage }: Situation): Sighting[] {
-  const ofRecord = (entries: UsageEntry[], outcome: Sighting['outcome']): Sighting[] =>
-    entries
-      .filter(hasServedSpec)
-      .flatMap(({ pool, spec, clients }) =>
-        clients.map(({ address, last }) => ({ time: Date.parse(last), address, pool, spec, outcome })),
-      )
-  return [...ofRecord(usage.entries, 'served'), ...ofRecord(usage.refused ?? [], 'waiting')]
+/** What the servers saw of one machine since it was made. */
+interface Sightings {
+  fetch?: Sighting
+  /** Its refusal of the serving certificate, unless it has fetched since. */
+  handshake?: Sighting
+  /** Why it may have connected without being seen. */
+  doubt?: string
 }
 
-function handshakeStep(seen: Sighting | undefined): Verdict {
-  if (!seen) return unknown('no server is known to have seen a connection from it')
-  return passed(`${seen.address} reached the server`)
+const ofRecord = (entries: UsageEntry[], outcome: Sighting['outcome']): Sighting[] =>
+  entries.flatMap(({ pool, spec, clients }) =>
+    clients.map(({ address, last }) => ({ time: Date.parse(last), address, pool, spec, outcome })),
+  )
+
+function whyUnseen(
+  { names, machine }: Subject,
+  stock: StockBoots,
+  strangers: Sighting[],
+  now: number,
+): string | undefined {
+  if (![...names].some((name) => isIP(name))) return 'its address is not known'
+  if (stock.problem) return stock.problem
+  const seenFrom = Math.max(Date.parse(stock.since ?? ''), now - RECENT_BOOT_MS)
+  if (!(Date.parse(machine?.created ?? '') >= seenFrom)) return `the logs are read only from ${minuteOf(seenFrom)}`
+  const [stranger] = strangers
+  return stranger && `${stranger.address} connected, which may be a load balancer in front of it`
 }
 
-function fetchStep(seen: Sighting | undefined, { names, machine }: Subject, situation: Situation): Verdict {
-  if (!seen) {
-    const { problem, watchedSince } = situation.usage
-    const addresses = [...names].filter((name) => isIP(name))
-    const why =
-      problem ?? (addresses.length === 0 ? 'its address is not known' : 'behind a load balancer it has another address')
-    const since = machine?.created ?? watchedSince
-    const detail = `no request from it is on record${since ? ` since ${minuteOf(Date.parse(since))}` : ''}, but ${why}`
-    return unknown(detail, "Read the machine's console. From its network, try its pointer config with `probe`.")
+/** `addresses` are those of every Machine and Node. */
+function sightingsOf(
+  subject: Subject,
+  stock: StockBoots,
+  addresses: Set<string>,
+  { usage, now }: Situation,
+): Sightings {
+  const isRecent = ({ time }: Sighting): boolean => !(time < Date.parse(subject.machine?.created ?? ''))
+  const latestOwn = (all: Sighting[]): Sighting | undefined =>
+    all
+      .filter((seen) => isRecent(seen) && [seen.address, seen.host].some((name) => isCalled(subject.names, name)))
+      .sort((a, b) => b.time - a.time)[0]
+  // The record takes a request in the stock server's log as served, so the log itself counts first.
+  const fetch =
+    latestOwn(stock.recent) ??
+    latestOwn([...ofRecord(usage.entries, 'served'), ...ofRecord(usage.refused ?? [], 'waiting')])
+  const handshake = latestOwn(stock.handshakes)
+  const strangers = [...stock.recent, ...stock.handshakes].filter(
+    (seen) => isRecent(seen) && !addresses.has(seen.address),
+  )
+  return {
+    fetch,
+    handshake: handshake && !(fetch && fetch.time > handshake.time) ? handshake : undefined,
+    doubt: whyUnseen(subject, stock, strangers, now),
   }
-  const { address, pool, spec, time, outcome, cause } = seen
+}
+
+const TRY_FROM_ITS_NETWORK = "Read the machine's console. From its network, try its pointer config with `probe`."
+
+function handshakeStep({ fetch, handshake }: Sightings): Verdict {
+  if (handshake) {
+    const detail = `${handshake.address} refused the serving certificate in a TLS handshake on ${minuteOf(handshake.time)}`
+    return failure(detail, `Check its clock, and then replace it once its pointer config is right. ${RENEW_POINTER}`)
+  }
+  return fetch ? passed(`${fetch.address} reached the server`) : unknown('no connection from it is on record')
+}
+
+function fetchStep({ fetch, handshake, doubt }: Sightings, situation: Situation): Verdict {
+  if (!fetch && handshake) return unknown('it has not got this far')
+  if (!fetch && doubt) return unknown(`no request from it is on record, but ${doubt}`, TRY_FROM_ITS_NETWORK)
+  if (!fetch) return failure('it has never asked the server for its config', TRY_FROM_ITS_NETWORK)
+  const { address, pool, spec, time, outcome, cause } = fetch
   const asked = `${address} asked for pool ${pool}${spec ? ` in spec ${spec}` : ''} on ${minuteOf(time)}`
-  if (gotConfig(seen)) return passed(asked)
+  if (situation.pools?.length && situation.pools.every(({ name }) => name !== pool)) {
+    return failure(
+      `${asked}, and there is no such pool`,
+      'Create the pool, or correct the pointer config. The pools are listed by: oc get mcp',
+    )
+  }
+  if (gotConfig(fetch)) return passed(asked)
   const why = cause ?? (spec && whyRefused(pool, spec, situation)) ?? outcome
   return failure(
     `${asked}, and got no config: ${why}`,
-    'Fix that cause. `check` shows it with its remedy, and the machine retries by itself.',
+    `Fix that cause, and the machine continues by itself. See: oc describe mcp ${shellWord(pool)}`,
   )
 }
 
@@ -206,23 +257,17 @@ export async function explainMachine(
     objects.list(HOSTS),
     objects.list(SIGNING_REQUESTS),
   ])
-  const subject = findSubject(
-    asked,
-    machines.items,
-    hosts.items,
-    'nodes' in situation.fleet ? situation.fleet.nodes : [],
-  )
+  const nodes = 'nodes' in situation.fleet ? situation.fleet.nodes : []
+  const subject = findSubject(asked, machines.items, hosts.items, nodes)
   const { names, machine, host, node } = subject
-  const [seen] = sightingsIn(situation)
-    .filter((sighting) => isCalled(names, sighting.address) || isCalled(names, sighting.host))
-    .filter(({ time }) => !(time < Date.parse(machine?.created ?? '')))
-    .sort((a, b) => b.time - a.time)
+  const addresses = new Set([...machines.items, ...nodes].flatMap((known) => known.addresses))
+  const seen = sightingsOf(subject, await readStockBoots(objects, situation.now), addresses, situation)
   const hasRequest = requests.items.some((request) => request.purpose && isCalled(names, request.node))
-  if (!(machine ?? host ?? node ?? seen) && !hasRequest && !isIP(asked)) return undefined
+  if (!(machine ?? host ?? node ?? seen.fetch) && !hasRequest && !isIP(asked)) return undefined
 
   const named = [host?.source, machine?.source].find((source) => source?.secret ?? source?.unknown)
   const source = named?.secret && !named.unknown ? { ...named, ...(await readUserData(objects, named.secret)) } : named
-  const fetch = fetchStep(seen, subject, situation)
+  const fetch = fetchStep(seen, situation)
   const csr = csrStep(subject, requests, fetch.state === 'ok')
   const all: JoinStep[] = [
     { step: 'machine', ...machineStep(subject) },
@@ -232,7 +277,7 @@ export async function explainMachine(
     { step: 'csr', ...csr },
     { step: 'node', ...nodeStep(subject, situation, csr.state === 'ok') },
   ]
-  const hasFetched = seen && gotConfig(seen) ? 'fetch' : undefined
+  const hasFetched = fetch.state === 'ok' && !seen.handshake ? 'fetch' : undefined
   const steps = withEarlierStepsPassed(all, node || hasRequest ? 'csr' : hasFetched)
   const joined = steps.at(-1)?.state === 'ok'
   const failedStep = joined ? undefined : steps.find(({ state }) => state === 'failed')?.step

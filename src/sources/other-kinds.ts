@@ -64,7 +64,9 @@ export function checkKind(located: Located, isForACluster = false): Finding[] {
   }
   if (KINDS_THAT_THE_OPERATOR_RENDERS.includes(kind) && isForACluster) {
     const message = `this ${kind} is not checked, since only an operator can turn it into a MachineConfig`
-    return [finding('note', 'ignored-object', message, place, 'To have it checked, add the MachineConfig that it generates.')]
+    return [
+      finding('note', 'ignored-object', message, place, 'To have it checked, add the MachineConfig that it generates.'),
+    ]
   }
   if (KINDS_THAT_THE_OPERATOR_RENDERS.includes(kind)) {
     const message = `only the operator can turn a ${kind} into a MachineConfig`

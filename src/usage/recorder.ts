@@ -84,7 +84,7 @@ interface Events {
 /** A request for spec 2 is an alert for this long. */
 export const FIRES_FOR_MS = 3_600_000
 /** An older line of the stock server's log is history, not a boot to look into. */
-const RECENT_BOOT_MS = 24 * 3_600_000
+export const RECENT_BOOT_MS = 24 * 3_600_000
 
 /** A client cannot invent a label value or an entry of the record. */
 export const knownPoolOf = ({ pool, poolExists }: SeenRequest): string => (poolExists ? pool : 'unknown')

@@ -12,7 +12,8 @@ const [VALID, EXPIRED] = await Promise.all([authority('valid'), authority('old',
 const KEYFILE = '/etc/NetworkManager/system-connections/a.nmconnection'
 const INSTALL = '[Install]\nWantedBy=multi-user.target\n'
 
-const fileAt = (path, text = 'a\n', more) => withFiles({ path, contents: { source: `data:;base64,${Buffer.from(text).toString('base64')}` }, ...more })
+const fileAt = (path, text = 'a\n', more) =>
+  withFiles({ path, contents: { source: `data:;base64,${Buffer.from(text).toString('base64')}` }, ...more })
 const units = (...list) => ignition('3.2.0', { systemd: { units: list } })
 const user = (fields) => ignition('3.2.0', { passwd: { users: [{ name: 'core', ...fields }] } })
 const keyfile = (text) => fileAt(KEYFILE, `[connection]\nid=a\n${text}`, { mode: 0o600 })
@@ -26,7 +27,14 @@ async function codesFor(...objects) {
 }
 
 const CASES = {
-  'error unwritable-path': [[fileAt('/usr/lib/systemd/system/a.service')], [fileAt('/boot/a')], [fileAt('/sys/kernel/a')], [fileAt('/lib64/a.so')], [fileAt('/usr/localized/a')], [ignition('3.2.0', { storage: { directories: [{ path: '/data' }] } })]],
+  'error unwritable-path': [
+    [fileAt('/usr/lib/systemd/system/a.service')],
+    [fileAt('/boot/a')],
+    [fileAt('/sys/kernel/a')],
+    [fileAt('/lib64/a.so')],
+    [fileAt('/usr/localized/a')],
+    [ignition('3.2.0', { storage: { directories: [{ path: '/data' }] } })],
+  ],
   'error bad-syntax': [
     [fileAt('/etc/containers/storage.conf', '[storage]\ndriver = "overlay\n')],
     [fileAt('/etc/crio/crio.conf.d/10-a', '[crio]\na = 1\na = 2\n')],
@@ -61,16 +69,26 @@ const CASES = {
   ],
   'note expired-certificate': [[fileAt('/etc/pki/ca-trust/source/anchors/a.crt', EXPIRED.cert + VALID.cert)]],
   'note overridden': [[running('/bin/a'), running('/bin/b')]],
-  'warning ignored-object': [[machineConfig('50-a', 'wroker')], [machineConfig('50-a', 'Master')], [pool('worker'), machineConfig('50-b', 'worker'), machineConfig('50-a', 'gpu')]],
+  'warning ignored-object': [
+    [machineConfig('50-a', 'wroker')],
+    [machineConfig('50-a', 'Master')],
+    [pool('worker'), machineConfig('50-b', 'worker'), machineConfig('50-a', 'gpu')],
+  ],
   '': [
-    ...['/usr/local/bin/a', '/opt/cni/bin/a', '/home/core/a', '/root/.a', '/var/tmp/a', '/srv/a', '/etc/agent.d/a'].map((path) => [fileAt(path)]),
+    ...['/usr/local/bin/a', '/opt/cni/bin/a', '/home/core/a', '/root/.a', '/var/tmp/a', '/srv/a', '/etc/agent.d/a'].map(
+      (path) => [fileAt(path)],
+    ),
     [fileAt('/etc/agent'), fileAt('/etc/agent.d/a')],
     [fileAt('/etc/crio/crio.conf.d/10-a', '[crio.runtime]\r\npids_limit = 9223372036854775807\r\nurl = "a:b"\r\n')],
     [fileAt('/etc/containers/registries.conf', '[registries.search]\nregistries = ["a"]\n')],
     [fileAt('/etc/containers/registries.d/a.yaml', 'docker:\n  a: {sigstore: b}\n')],
     [fileAt('/etc/kubernetes/kubelet.conf', '{"kind": "KubeletConfiguration"}')],
     [fileAt('/etc/cni/net.d/100-crio-bridge.conf', '')],
-    [keyfile('# a comment\n[ipv4]\naddress1=192.0.2.3/24,192.0.2.1\ndns=192.0.2.1;192.0.2.2;\n[ipv6]\naddress1=fd00::1/64\n')],
+    [
+      keyfile(
+        '# a comment\n[ipv4]\naddress1=192.0.2.3/24,192.0.2.1\ndns=192.0.2.1;192.0.2.2;\n[ipv6]\naddress1=fd00::1/64\n',
+      ),
+    ],
     [fileAt(KEYFILE, '[connection]\n'), withFiles({ path: KEYFILE, mode: 0o600 })],
     [fileAt('/var/a.tar.gz', gzipSync('a'))],
     [fileAt('/etc/token', btoa('user:a-password-of-some-length'))],
@@ -101,15 +119,28 @@ t.test('what breaks a node is not served, unless it is rendered already or silen
   const files = { 'a.json': machineConfig('50-a', 'worker', config) }
   t.match(await served(files), { code: 'invalid-input', findings: [{ code: 'unwritable-path' }] })
   t.ok((await served(files, '3.4.0', { ignore: ['unwritable-path'] })).config)
-  const rendered = { 'a.json': [pool('worker', { configuration: { name: 'rendered-1' } }), machineConfig('rendered-1', undefined, config)] }
+  const rendered = {
+    'a.json': [
+      pool('worker', { configuration: { name: 'rendered-1' } }),
+      machineConfig('rendered-1', undefined, config),
+    ],
+  }
   t.strictSame(codesOf((await served(rendered)).findings), ['warning unwritable-path'])
 })
 
 t.test('hosts with one hostname or address', async (t) => {
   const host = (name, hostname, address) =>
-    hostConfig(name, withFiles(textFile('/etc/hostname', hostname), textFile(KEYFILE, `[ipv6]\naddress1=${address}/64,fd00::1\n`, { mode: 0o600 })))
+    hostConfig(
+      name,
+      withFiles(
+        textFile('/etc/hostname', hostname),
+        textFile(KEYFILE, `[ipv6]\naddress1=${address}/64,fd00::1\n`, { mode: 0o600 }),
+      ),
+    )
   const messagesFor = async (...hosts) => {
-    const { findings } = await checked({ from: [directory({ 'all.json': [machineConfig('50-a', 'worker'), ...hosts] })] })
+    const { findings } = await checked({
+      from: [directory({ 'all.json': [machineConfig('50-a', 'worker'), ...hosts] })],
+    })
     return findings.map(({ message }) => message)
   }
   t.strictSame(await messagesFor(host('a', 'a\n', 'fd00::a'), host('b', 'b\n', 'fd00::b')), [])

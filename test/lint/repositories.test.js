@@ -70,7 +70,11 @@ for (const name of readdirSync(FIXTURES)) {
   t.test(name, async (t) => {
     const [severity, words = [], release] = RESULTS[name.replace(/\.\w+$/, '')] ?? []
     const findings = await findingsOf(name, release)
-    t.strictSame(findings.map((found) => found.severity), severity ? [severity] : [], findings.map(({ text }) => text).join('; '))
+    t.strictSame(
+      findings.map((found) => found.severity),
+      severity ? [severity] : [],
+      findings.map(({ text }) => text).join('; '),
+    )
     for (const word of words) t.ok(findings[0]?.text.includes(word), word)
     for (const { text } of findings) t.match(text, /^(\w+: )?\S+:\d+: /, 'it names the file and the line')
     t.notMatch(JSON.stringify(findings), /changeme|AAAAC3|Example 2020/)
@@ -79,5 +83,7 @@ for (const name of readdirSync(FIXTURES)) {
 
 t.test('what depends on the release', async (t) => {
   t.strictSame(await findingsOf('gzip-old-release.yaml'), [])
-  t.match(await findingsOf('pool-order.yaml', '4.14.9'), [{ severity: 'warning', text: 'overridden by 99-worker-motd' }])
+  t.match(await findingsOf('pool-order.yaml', '4.14.9'), [
+    { severity: 'warning', text: 'overridden by 99-worker-motd' },
+  ])
 })

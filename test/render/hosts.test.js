@@ -190,8 +190,8 @@ t.test('a name or a MAC address belongs to one host config', async (t) => {
     errorsOf(renderer).map(({ object, message }) => `${object}: ${message}`),
     [
       'MachineConfig up: is not a valid host name',
-    'MachineConfig up: /etc/hostname is not valid for systemd, which reads it as a host name: ' +
-      'only letters, digits, dashes and dots can be in one',
+      'MachineConfig up: /etc/hostname is not valid for systemd, which reads it as a host name: ' +
+        'only letters, digits, dashes and dots can be in one',
       `MachineConfig host-one: ${MAC_1} is also a MAC address of host two`,
       'MachineConfig host-three: MachineConfig copy is for the same host',
       'MachineConfig copy: MachineConfig host-three is for the same host',
@@ -257,7 +257,11 @@ t.test('disks that only spec 2 can express are reported before a node asks', asy
 
 t.test('what the operator never sees, or what asks for nothing, is no finding', async (t) => {
   const unused = { kernelArguments: [], extensions: [], fips: false, kernelType: 'default', osImageURL: '' }
-  const remote = { path: '/etc/a', contents: { source: 'https://files.example.test/a' }, append: [{ source: 'data:,a' }] }
+  const remote = {
+    path: '/etc/a',
+    contents: { source: 'https://files.example.test/a' },
+    append: [{ source: 'data:,a' }],
+  }
   const renderer = await withHosts(
     hostConfig('unused', undefined, '', unused),
     hostConfig('remote', ignition('3.6.0', { storage: { files: [remote] } })),

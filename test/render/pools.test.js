@@ -67,7 +67,11 @@ t.test('merging a pool', async (t) => {
       withFiles2({ path: '/etc/plain', contents: { source: 'data:,new' } }),
       ignition('3.4.0', {
         storage: {
-          files: [{ path: '/etc/packed', mode: 0o640 }, { path: '/etc/bare' }, textFile('/etc/once', 'x', { overwrite: false })],
+          files: [
+            { path: '/etc/packed', mode: 0o640 },
+            { path: '/etc/bare' },
+            textFile('/etc/once', 'x', { overwrite: false }),
+          ],
           links: [{ path: '/etc/linked', target: 'plain' }],
         },
       }),
@@ -136,7 +140,8 @@ t.test('merging a pool', async (t) => {
   })
 
   await t.test('keeps special bits only where they were meant', async (t) => {
-    const tool = (version) => ignition(version, { storage: { files: [textFile(`/etc/${version}`, '', { mode: 0o4755 })] } })
+    const tool = (version) =>
+      ignition(version, { storage: { files: [textFile(`/etc/${version}`, '', { mode: 0o4755 })] } })
     const { config, findings } = await merged([tool('3.2.0'), tool('3.6.0')], '3.6.0', { keepsMistakes: true })
     t.strictSame([fileAt(config, '/etc/3.2.0').mode, fileAt(config, '/etc/3.6.0').mode], [0o755, 0o4755])
     const rejected = findings.filter(({ code }) => code === 'operator-rejects')

@@ -5,13 +5,17 @@ import { mustGather, yamlOf } from '../helpers/inputs.js'
 import { machine, MACHINE_NAMESPACE, NAMESPACE, userDataSecret } from '../helpers/kubernetes-objects.js'
 import { cli } from '../helpers/processes.js'
 import { NEW_NODE } from '../helpers/server.js'
-import { ContainerLogs, DAY, requestLine } from '../helpers/stock-log.js'
+import { ContainerLogs, DAY, failureLine, handshakeLine, requestLine } from '../helpers/stock-log.js'
 import t from '../helpers/tap.js'
 
 const [CA, OTHER] = await Promise.all([authority('root-ca'), authority('other')])
 const NODE = 'ip-10-0-0-9.ec2.internal'
 const addresses = [{ address: '10.0.0.9' }, { address: NODE }]
 const MACHINE = machine('worker-a', 'data', { addresses })
+const YOUNG = {
+  ...MACHINE,
+  metadata: { ...MACHINE.metadata, creationTimestamp: new Date(Date.now() - 3_600_000).toISOString() },
+}
 const trusting = ({ cert }) => userDataSecret('data', pointer('3.2.0', 'https://api-int:22623/config/worker', cert))
 const CLUSTER = [
   ...BASE,
@@ -49,6 +53,21 @@ t.test('it names the first step that failed, with its command', async (t) => {
     ],
     [[MACHINE, trusting(OTHER)], [], 'pointer', 'update-ignition-ca-bundle'],
     [sound, [], undefined, 'no request from it is on record'],
+    [[YOUNG, trusting(CA)], [], 'fetch', 'it has never asked'],
+    [[YOUNG, trusting(CA)], [requestLine(NEW_NODE)], undefined, '192.0.2.7 connected, which may be a load balancer'],
+    [
+      sound,
+      [handshakeLine('10.0.0.9', 'remote error: tls: bad certificate')],
+      'handshake',
+      'refused the serving certificate',
+    ],
+    [
+      sound,
+      [...FETCHED, failureLine("couldn't get config for req: {worker 0xc0}, error: could not fetch")],
+      'fetch',
+      'oc describe mcp worker',
+    ],
+    [sound, [requestLine(NEW_NODE, 'gpu', '10.0.0.9:4000')], 'fetch', 'there is no such pool'],
     [sound, FETCHED, 'csr', 'journalctl'],
     [[...sound, signingRequest('csr-8x2', NODE)], FETCHED, 'csr', 'oc adm certificate approve csr-8x2'],
     [[MACHINE, trusting(OTHER), signingRequest('csr-8x2', NODE)], [], 'csr', 'oc adm certificate approve csr-8x2'],

@@ -58,7 +58,7 @@ export async function openConfigPort(t, renderer, { outbox = new Outbox(), limit
     defaultSpec: '3.2.0',
     enabledSpecs: () => SPECS,
     outbox,
-    observer: { began: () => undefined, ended: (exchange, ending) => seen.requests.push({ ...exchange, ...ending }) },
+    recorder: { began: () => undefined, ended: (exchange, ending) => seen.requests.push({ ...exchange, ...ending }) },
   }
   const listener = await listen((transport) => configApp(transport, app), {
     host: '127.0.0.1',

@@ -14,13 +14,28 @@ export const INPUT_CODES = {
     title: 'A mode is in decimal where octal was meant, or the reverse',
     remedy: 'Write the mode in octal with a leading zero in YAML, such as 0644, and in decimal in JSON, such as 420.',
   },
-  'unwritable-path': { title: 'A path cannot be written on RHCOS', remedy: 'Use a path below /etc, /var or /usr/local.' },
+  'unwritable-path': {
+    title: 'A path cannot be written on RHCOS',
+    remedy: 'Use a path below /etc, /var or /usr/local.',
+  },
   'bad-syntax': { title: 'The program that reads a file cannot parse it', remedy: 'Correct the contents of the file.' },
   'breaks-node': { title: 'A valid config is certain to break a node', remedy: 'Correct the field that is named.' },
-  'likely-mistake': { title: 'A valid config very likely does not do what was meant', remedy: 'Check the field that is named.' },
-  'expired-certificate': { title: 'A certificate in a config has expired', remedy: 'Replace the certificate, or remove it.' },
-  'overridden': { title: "One MachineConfig overrides another's file or unit", remedy: 'If that is not meant, rename or remove one of the two entries.' },
-  'stale-output': { title: 'A MachineConfig differs from its Butane config', remedy: 'Run butane again, and commit its output.' },
+  'likely-mistake': {
+    title: 'A valid config very likely does not do what was meant',
+    remedy: 'Check the field that is named.',
+  },
+  'expired-certificate': {
+    title: 'A certificate in a config has expired',
+    remedy: 'Replace the certificate, or remove it.',
+  },
+  'overridden': {
+    title: "One MachineConfig overrides another's file or unit",
+    remedy: 'If that is not meant, rename or remove one of the two entries.',
+  },
+  'stale-output': {
+    title: 'A MachineConfig differs from its Butane config',
+    remedy: 'Run butane again, and commit its output.',
+  },
   'invalid-host': { title: 'A host config cannot be used', remedy: 'Correct the host config.' },
   'redacted': {
     title: 'A sanitizer has removed contents',
