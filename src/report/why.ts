@@ -105,7 +105,7 @@ function pointerStep(source: BootSource | undefined, situation: Situation): Verd
   return { state, detail: `Secret ${judged.secret ?? '(none)'}: ${judged.reason}`, remedy: judged.remedy }
 }
 
-type Sighting = Pick<Boot, 'time' | 'address' | 'pool' | 'outcome' | 'spec' | 'cause' | 'host'>
+type Sighting = Pick<Boot, 'time' | 'address' | 'pool' | 'outcome' | 'cause' | 'host'> & Partial<Pick<UsageEntry, 'spec'>>
 
 /** What the servers saw of one machine since it was made. */
 interface Sightings {
