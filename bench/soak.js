@@ -1,6 +1,6 @@
 import { Agent } from 'node:http'
 import { join } from 'node:path'
-import { sha256 } from '../dist/src/core/digest.js'
+import { sha256 } from '../dist/src/core/json.js'
 import { BOOTSTRAP, directory, write } from '../test/helpers/files.js'
 import { OLD_NODE, request } from '../test/helpers/server.js'
 import { sleep } from '../test/helpers/wait.js'

@@ -1,7 +1,7 @@
 import type { FastifyPluginCallback } from 'fastify'
 import { type AdmissionRequest, admissionReview } from '../schemas/kubernetes.js'
 import type { Verdict } from '../src/admission/verdict.js'
-import { problem } from '../src/core/problem.js'
+import { problem } from '../src/core/finding.js'
 import { sendProblem } from './lib/problem.js'
 
 type Judge = (request: AdmissionRequest) => Promise<Verdict>

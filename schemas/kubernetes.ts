@@ -157,3 +157,27 @@ export type MachineOSConfig = z.infer<typeof machineOSConfig>
 export type MachineOSBuild = z.infer<typeof machineOSBuild>
 export type TlsProfile = NonNullable<z.infer<typeof apiServer>['spec']>['tlsSecurityProfile']
 export type AdmissionRequest = z.infer<typeof admissionReview>['request']
+
+export const node = z.object({
+  metadata: metadata.extend({
+    // A dump may have been stripped of it.
+    resourceVersion: z.string().default(''),
+    creationTimestamp: text,
+    managedFields: z.array(z.object({ time: text, fieldsV1: z.unknown().optional() })).optional(),
+  }),
+  spec: z.object({ unschedulable: z.boolean().optional() }).optional(),
+  status: z
+    .object({
+      addresses: z.array(z.object({ type: z.string(), address: z.string() })).optional(),
+      conditions: z.array(z.object({ type: z.string(), status: z.string() })).optional(),
+      nodeInfo: z.object({ kubeletVersion: text }).optional(),
+    })
+    .optional(),
+})
+
+/** The first owner of a rendered config is its pool. */
+export const ownedObject = z.object({
+  metadata: z.object({ ownerReferences: z.array(z.object({ name: z.string() })).optional() }),
+})
+
+export type KubernetesNode = z.infer<typeof node>

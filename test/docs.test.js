@@ -1,7 +1,7 @@
 import { existsSync, readFileSync } from 'node:fs'
 import { dirname, join } from 'node:path'
 import { createProgram } from '../dist/src/cli/program.js'
-import { CODES } from '../dist/src/core/codes/index.js'
+import { CODES } from '../dist/src/core/codes.js'
 import { ROOT } from './helpers/programs.js'
 import t from './helpers/tap.js'
 import { PAGES, read } from './helpers/docs.js'

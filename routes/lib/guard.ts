@@ -1,6 +1,6 @@
 import type { FastifyRequest, onRequestAsyncHookHandler, onRequestHookHandler } from 'fastify'
 import { SPECS } from '../../schemas/spec.js'
-import type { Problem } from '../../src/core/problem.js'
+import type { Problem } from '../../src/core/finding.js'
 import { isIgnitionAgent } from '../../src/core/user-agent.js'
 import { negotiate } from '../../src/render/negotiate.js'
 import type { Client, Denial, Recorder } from '../../src/usage/recorder.js'

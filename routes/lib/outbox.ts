@@ -1,7 +1,7 @@
 import { EventEmitter, once } from 'node:events'
 import type { ServerResponse } from 'node:http'
+import { problem, type Problem } from '../../src/core/finding.js'
 import { MIB } from '../../src/core/limits.js'
-import { problem, type Problem } from '../../src/core/problem.js'
 import type { Delivery } from '../../src/usage/recorder.js'
 
 const MOST_ANSWERS = 4096

@@ -1,7 +1,7 @@
 import type { FastifyReply } from 'fastify'
-import { CODES, type HttpCode } from '../../src/core/codes/index.js'
+import { CODES, type HttpCode } from '../../src/core/codes.js'
+import type { Problem } from '../../src/core/finding.js'
 import { prettyJson } from '../../src/core/json.js'
-import type { Problem } from '../../src/core/problem.js'
 import { isIgnitionAgent } from '../../src/core/user-agent.js'
 
 const RETRY_AFTER_SECONDS = '5'

@@ -1,23 +1,85 @@
+// The webhook's verdict on a MachineConfig, alone and among the cluster's others.
 import { isDeepStrictEqual } from 'node:util'
-import { type AdmissionRequest, KEYS, type MachineConfig } from '../../schemas/kubernetes.js'
-import { describe, type Finding, isError } from '../core/finding.js'
+import { type AdmissionRequest, KEYS, type MachineConfig, type Pool } from '../../schemas/kubernetes.js'
+import { describe, type Finding, isError, valuesOf } from '../core/finding.js'
 import { canonical, isObject, type JsonObject } from '../core/json.js'
-import { parseRelease } from '../core/release.js'
-import { isSpec2 } from '../core/specs.js'
+import { inSlices } from '../core/tasks.js'
+import { isSpec2, parseRelease, type Release } from '../core/versions.js'
 import { declaredSpec } from '../ignition/read.js'
 import type { Manifest } from '../kubernetes/manifest.js'
 import { fromApi } from '../kubernetes/objects.js'
+import { mergePool, selectedBy } from '../machineconfig/merge.js'
 import { isHostConfig, MACHINE_CONFIGS } from '../machineconfig/objects.js'
 import { releaseRefusals } from '../machineconfig/release-refusals.js'
 import { changesTheOperatorRefuses } from '../machineconfig/running-pool.js'
 import { asErrorIfMistake } from '../machineconfig/severity.js'
 import type { Catalog } from '../render/catalog.js'
+import { conflictsOf } from '../render/hosts/conflicts.js'
+import { hostNameOf } from '../render/hosts/host-config.js'
+import { Hosts } from '../render/hosts/hosts.js'
 import { refusalsInPool } from '../render/pool-config.js'
 import type { Renderer } from '../render/renderer.js'
 import { migrationTarget, setVersionTo, translateTo } from '../report/machine-configs.js'
 import type { Report } from '../report/report.js'
 import { hasServedSpec } from '../retirement/use.js'
-import { hostFindings, hostsItWouldStop, mergeRefusals, poolsSelecting } from './context.js'
+
+type Candidate = Manifest<MachineConfig>
+
+const othersThan = ({ name }: Candidate, { snapshot }: Catalog): Candidate[] =>
+  (snapshot?.machineConfigs ?? []).filter((other) => other.name !== name)
+
+export function hostFindings(candidate: Candidate, catalog: Catalog): Finding[] {
+  const inputs = {
+    pools: catalog.snapshot?.pools ?? [],
+    machineConfigs: [candidate, ...othersThan(candidate, catalog)],
+    findings: [],
+  }
+  const host = new Hosts(inputs, (manifest) => catalog.read(manifest)).named(hostNameOf(candidate))
+  if (!host.ok) return host.findings.filter(({ object }) => object === candidate.place.object)
+  const pools = valuesOf([...catalog.poolNames].map((name) => catalog.config(name)))
+  return [...host.value.findings, ...conflictsOf(host.value, pools)]
+}
+
+export function poolsSelecting(candidate: Candidate, { snapshot }: Catalog): Pool[] {
+  const pools = (snapshot?.pools ?? []).flatMap(({ value }) => value ?? [])
+  return pools.filter((pool) => selectedBy(pool, [candidate]).length > 0)
+}
+
+function refusalsOfMerge(pool: Pool, machineConfigs: Candidate[], catalog: Catalog, release?: Release): Finding[] {
+  const parts = selectedBy(pool, machineConfigs, release).filter((part) => catalog.read(part).model)
+  const models = parts.flatMap((part) => catalog.read(part).model ?? [])
+  const merged = mergePool({ pool: pool.metadata.name, parts, controller: undefined, release }, models, catalog.options)
+  const { findings } = merged.ok ? merged.value : merged
+  return findings.filter((found) => found.code === 'operator-rejects')
+}
+
+/** What the operator would refuse in a merged pool. One that it already refuses is left alone, so it can be fixed. */
+export async function mergeRefusals(candidate: Candidate, catalog: Catalog, release?: Release): Promise<Finding[]> {
+  const before = catalog.snapshot?.machineConfigs ?? []
+  const after = [candidate, ...othersThan(candidate, catalog)]
+  const refusals: Finding[] = []
+  await inSlices(poolsSelecting(candidate, catalog), (pool) => {
+    // One pool is enough to deny the change.
+    if (refusals.length > 0) return
+    const found = refusalsOfMerge(pool, after, catalog, release)
+    if (found.length > 0 && refusalsOfMerge(pool, before, catalog, release).length === 0) refusals.push(...found)
+  })
+  return refusals
+}
+
+/** Warnings, since a pool must be able to take over a file before its hosts give it up. */
+export async function hostsItWouldStop(candidate: Candidate, catalog: Catalog): Promise<Finding[]> {
+  const { model } = catalog.read(candidate)
+  const [pool] = poolsSelecting(candidate, catalog)
+  if (!model || !pool) return []
+  const outline = { outline: model, recipe: { pool: pool.metadata.name } }
+  const conflicts: Finding[] = []
+  await inSlices(catalog.hosts.names, (name) => {
+    const host = catalog.hosts.named(name)
+    if (host.ok) conflicts.push(...conflictsOf(host.value, [outline]))
+  })
+  return conflicts.map((found) => ({ ...found, severity: 'warning' }))
+}
 
 export interface Verdict {
   denials: string[]

@@ -1,10 +1,18 @@
+// Parsers and options that several commands share.
+import { existsSync } from 'node:fs'
+import { homedir } from 'node:os'
+import { join } from 'node:path'
 import { type Command, InvalidArgumentError, Option } from 'commander'
 import { type Spec, SPECS } from '../../schemas/spec.js'
-import { CODES } from '../core/codes/index.js'
-import { parseRelease, type Release } from '../core/release.js'
-import { specNamed, specsIn } from '../core/specs.js'
-
-// Parsers and options that several commands share.
+import { CODES } from '../core/codes.js'
+import { UserError } from '../core/errors.js'
+import { parseRelease, type Release, specNamed, specsIn } from '../core/versions.js'
+import { some } from '../core/wording.js'
+import type { FsMap, TranslationOptions } from '../ignition/context.js'
+import { Api } from '../kubernetes/api.js'
+import { isInPod } from '../kubernetes/credentials.js'
+import type { HostQuery } from '../render/hosts/hosts.js'
+import type { Renderer } from '../render/renderer.js'
 
 const DIGITS = /^\d+$/
 const HIGHEST_PORT = 65_535
@@ -105,5 +113,76 @@ const asCode = (text: string): string =>
 
 export const ignoreOption = (): Option =>
   new Option('--ignore <code>', 'silence the findings of this code (repeatable)').argParser(
-    (text, previous: string[] = []) => [...previous, ...text.split(',').map(asCode)],
+    (text, previous?: string[]) => [...(previous ?? []), ...text.split(',').map(asCode)],
   )
+
+export interface ClusterFlags {
+  kubeconfig?: string
+  context?: string
+}
+
+const NO_CLUSTER_NAMED =
+  'no cluster is named: give --kubeconfig, set KUBECONFIG, or log in so that ~/.kube/config exists'
+
+export const clusterOptions = (): Option[] => [
+  new Option('--kubeconfig <file>', 'how to reach the cluster (default: ~/.kube/config)').env('KUBECONFIG'),
+  new Option('--context <name>', "the kubeconfig's context to use (default: its current one)"),
+]
+
+function findKubeconfig({ kubeconfig }: ClusterFlags): string | undefined {
+  if (kubeconfig) return kubeconfig
+  const usual = join(homedir(), '.kube/config')
+  return existsSync(usual) ? usual : undefined
+}
+
+/** Whether `connectToCluster` has anything to try. */
+export const canFindCluster = (flags: ClusterFlags): boolean => findKubeconfig(flags) !== undefined || isInPod()
+
+/** Connects as kubectl would: by --kubeconfig or KUBECONFIG, else ~/.kube/config, else the pod's service account. */
+export async function connectToCluster(flags: ClusterFlags): Promise<Api> {
+  if (!canFindCluster(flags)) throw new UserError(NO_CLUSTER_NAMED, 2)
+  return Api.connect(findKubeconfig(flags), flags.context)
+}
+
+/** A server in a pod uses its service account, even if the image has a ~/.kube/config. */
+export async function connectAsServer(flags: ClusterFlags): Promise<Api> {
+  const usesAccount = isInPod() && flags.context === undefined
+  return Api.connect(usesAccount ? flags.kubeconfig : findKubeconfig(flags), flags.context)
+}
+
+export interface TranslationFlags {
+  fsMap?: FsMap
+  assumeBlankDisks?: boolean
+}
+
+function addToFsMap(text: string, previous: FsMap = new Map()): FsMap {
+  const [name, path] = asPair(text, 'NAME=PATH')
+  if (!path.startsWith('/')) invalid('The path must be absolute.')
+  if (previous.has(name) && previous.get(name) !== path) invalid(`${name} already has another path.`)
+  return new Map([...previous, [name, path]])
+}
+
+export const translationFlags = (): Option[] => [
+  new Option('--fs-map <name=path>', 'the mount path of a spec 2 filesystem (repeatable)').argParser(addToFsMap),
+  new Option('--assume-blank-disks', 'accept, with a note, a translation that could destroy data on a used disk'),
+]
+
+export const translationOptionsOf = ({
+  fsMap = new Map(),
+  assumeBlankDisks,
+}: TranslationFlags): TranslationOptions => ({ fsMap, assumeBlankDisks })
+
+export const hostOption = (): Option =>
+  new Option('--host <name>', "add this host's config, named by its label or by one of its MAC addresses")
+
+/** The query for --host. A server ignores a host while there are no host configs, but here it must exist. */
+export function requireHost({ current: { hosts } }: Renderer, given: string | undefined): HostQuery | undefined {
+  if (given === undefined) return undefined
+  const query = hosts.names.includes(given) ? { name: given } : { mac: given }
+  const found = hosts.find(query)
+  const isUnknown = found.ok ? found.value === undefined : found.code === 'unknown-host'
+  if (!isUnknown) return query
+
+  const known = hosts.names.length > 0 ? `the hosts are: ${some(hosts.names)}` : 'there are no host configs'
+  throw new UserError(`there is no host ${given}; ${known}`)
+}

@@ -19,10 +19,13 @@ import {
 } from '../sources/node-files.js'
 import { baseDirectoryOf, type Input, readInputs } from '../sources/read-inputs.js'
 import { readSnapshot } from '../sources/snapshot.js'
-import { canFindCluster, type ClusterFlags, clusterOptions, connectToCluster } from './cluster-flags.js'
 import {
   apiServerUrlOption,
   asRelease,
+  canFindCluster,
+  type ClusterFlags,
+  clusterOptions,
+  connectToCluster,
   excludeOption,
   type ExtraFlags,
   ignoreOption,
@@ -32,9 +35,11 @@ import {
   repeated,
   rerenderOption,
   tokenDirectoryOption,
+  type TranslationFlags,
+  translationFlags,
+  translationOptionsOf,
   withOptions,
 } from './flags.js'
-import { type TranslationFlags, translationFlags, translationOptionsOf } from './translation-flags.js'
 
 // The inputs of commands that read them once.
 

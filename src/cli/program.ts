@@ -1,5 +1,5 @@
 import { Command } from 'commander'
-import { VERSION } from '../core/version.js'
+import { VERSION } from '../core/user-agent.js'
 
 function versionCommand(): Command {
   return new Command('version')
@@ -13,7 +13,7 @@ const COMMANDS: Record<string, () => Promise<Command>> = {
   serve: async () => (await import('./commands/serve.js')).serveCommand(),
   bootstrap: async () => (await import('./commands/serve.js')).bootstrapCommand(),
   start: async () => (await import('./commands/serve.js')).startCommand(),
-  observe: async () => (await import('./commands/observe.js')).observeCommand(),
+  observe: async () => (await import('./commands/serve.js')).observeCommand(),
   translate: async () => (await import('./commands/translate.js')).translateCommand(),
   render: async () => (await import('./commands/render.js')).renderCommand(),
   check: async () => (await import('./commands/check.js')).checkCommand(),

@@ -5,7 +5,7 @@ import type { Level, Logger } from 'pino'
 import type { TlsProfile } from '../../schemas/kubernetes.js'
 import { UserError } from '../core/errors.js'
 import { describeSome } from '../core/finding.js'
-import { VERSION } from '../core/version.js'
+import { VERSION } from '../core/user-agent.js'
 import { readLastToken } from '../files/credentials.js'
 import { rereadWatchedFiles } from '../files/watch.js'
 import type { Api } from '../kubernetes/api.js'
@@ -15,8 +15,8 @@ import { tlsSettings } from '../server/tls.js'
 import type { Source } from '../sources/snapshot.js'
 import { createLog, LogSink } from '../telemetry/log.js'
 import { usageStoreFor } from '../usage/stores.js'
+import { translationOptionsOf } from './flags.js'
 import { DEFAULT_SPEC, type ServerFlags } from './serving-flags.js'
-import { translationOptionsOf } from './translation-flags.js'
 
 // Owns the process of a serving command: its options, its log, its signals and its end.
 

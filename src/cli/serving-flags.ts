@@ -12,9 +12,10 @@ import {
   type LifecycleFlags,
   lifecycleOptions,
   payloadVersionOption,
+  type TranslationFlags,
+  translationFlags,
   withOptions,
 } from './flags.js'
-import { type TranslationFlags, translationFlags } from './translation-flags.js'
 
 /** The flags of every command that runs a server. */
 export interface ObservingFlags extends TranslationFlags, LifecycleFlags {

@@ -3,12 +3,18 @@
 import pLimit from 'p-limit'
 import * as z from 'zod'
 import { configMap, MACHINE_API_NAMESPACE, OPERATOR_NAMESPACE } from '../../schemas/kubernetes.js'
-import { ok, type Result } from '../core/result.js'
-import { isSpec2 } from '../core/specs.js'
+import { ok, type Result } from '../core/finding.js'
+import { isSpec2 } from '../core/versions.js'
 import { some } from '../core/wording.js'
 import { groupBy } from '../ignition/config.js'
-import { type ApiResource, checkedBy, type Located, type Objects, whyIncomplete } from '../kubernetes/objects.js'
-import { identityOf } from '../kubernetes/unchecked.js'
+import {
+  type ApiResource,
+  checkedBy,
+  identityOf,
+  type Located,
+  type Objects,
+  whyIncomplete,
+} from '../kubernetes/objects.js'
 import { type BootImage, versionsIn } from '../pointer/boot-image.js'
 import { certificatesIn, type Pointer, readPointer } from '../pointer/read.js'
 import type { ServerIdentity } from '../pointer/trust.js'
@@ -208,7 +214,7 @@ const PUBLISHED_CAS = {
 }
 
 /** A server must not need the Secret, which holds the serving key too. */
-export async function readServerIdentity(objects: Objects, readsServingSecret: boolean): Promise<ServerIdentity> {
+async function readServerIdentity(objects: Objects, readsServingSecret: boolean): Promise<ServerIdentity> {
   const chain = readsServingSecret ? (await objects.list(SERVING_SECRET)).items.flat() : []
   const published = await objects.list(PUBLISHED_CAS)
   return { chain, authorities: published.gap ? [] : published.items.flat() }

@@ -1,5 +1,5 @@
 // The one path from objects to the facts about a cluster.
-import { nameOf } from '../core/release.js'
+import { nameOf } from '../core/versions.js'
 import { type Objects, whyIncomplete } from '../kubernetes/objects.js'
 import { kubernetesOf } from '../machineconfig/releases.js'
 import { type BootSources, readBootSources } from './boot-sources.js'

@@ -1,7 +1,7 @@
 import { BUILT_IN_POOL_NAMES, type Pool } from '../../schemas/kubernetes.js'
 import type { Policy } from '../../schemas/policy.js'
-import { parseDuration } from '../core/duration.js'
 import { type Finding, finding } from '../core/finding.js'
+import { parseDuration } from '../core/wording.js'
 import { selects } from '../kubernetes/selector.js'
 import type { NodeFacts } from './nodes.js'
 

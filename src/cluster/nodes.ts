@@ -1,11 +1,9 @@
 import { isIP } from 'node:net'
 import * as z from 'zod'
-import { GROUP, KEYS } from '../../schemas/kubernetes.js'
-import { type KubernetesNode, node } from '../../schemas/node.js'
+import { GROUP, KEYS, type KubernetesNode, node } from '../../schemas/kubernetes.js'
+import { ok } from '../core/finding.js'
 import { isObject } from '../core/json.js'
-import { ok } from '../core/result.js'
-import { fieldsOf } from '../kubernetes/unchecked.js'
-import { type ApiResource, checkedBy } from '../kubernetes/objects.js'
+import { type ApiResource, checkedBy, fieldsOf } from '../kubernetes/objects.js'
 
 export interface Hold {
   /** Unknown for some holds that were set without the `hold` command. */

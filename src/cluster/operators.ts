@@ -1,7 +1,7 @@
 // What the cluster's operators say: the running release, and whether the Machine Config Operator allows an upgrade.
 import * as z from 'zod'
 import { conditions, type Conditions } from '../../schemas/kubernetes.js'
-import { parseRelease, type Release } from '../core/release.js'
+import { parseRelease, type Release } from '../core/versions.js'
 import { checkedBy, type Objects, whyIncomplete } from '../kubernetes/objects.js'
 import { type BootImage, versionsIn } from '../pointer/boot-image.js'
 

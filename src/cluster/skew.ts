@@ -1,6 +1,6 @@
 import type { Policy } from '../../schemas/policy.js'
 import { type Finding, finding } from '../core/finding.js'
-import { parseRelease, type Release } from '../core/release.js'
+import { parseRelease, type Release } from '../core/versions.js'
 import { plural, some } from '../core/wording.js'
 import { releaseWith, skewLimitOf } from '../machineconfig/releases.js'
 import type { Member } from './membership.js'

@@ -1,7 +1,7 @@
 // What decides how a change reaches running nodes: the release, the node disruption policy and the topology.
 import * as z from 'zod'
+import { ok } from '../core/finding.js'
 import { valueAt } from '../core/json.js'
-import { ok } from '../core/result.js'
 import type { DisruptionPolicy } from '../diff/disruption.js'
 import type { State } from '../diff/effect.js'
 import { cleanPath } from '../ignition/paths.js'

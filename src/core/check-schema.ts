@@ -1,6 +1,5 @@
 import type { z } from 'zod'
-import { below, finding, firstOfEachFile, type Place } from './finding.js'
-import { failedWith, ok, type Result } from './result.js'
+import { below, failedWith, finding, firstOfEachFile, ok, type Place, type Result } from './finding.js'
 
 const TYPE_NAMES: Record<string, string> = {
   object: 'a mapping',

@@ -1,5 +1,5 @@
-import { describe, type Finding } from './finding.js'
-import type { Result } from './result.js'
+// Faults that end a command, and those that a server outlasts.
+import { describe, type Finding, type Result } from './finding.js'
 
 /** A mistake or a state of the world that the user can fix. It is shown without a stack trace. */
 export class UserError extends Error {
@@ -58,3 +58,12 @@ export const traceOf = (error: unknown): string =>
   error instanceof Error
     ? [error.name, ...(error.stack ?? '').split('\n').filter((line) => /^ +at /.test(line))].join('\n')
     : 'unknown error'
+
+/** Since when, and why, a source has not been able to follow its inputs. */
+export interface Outage {
+  since: number
+  cause: string
+}
+
+export const earliestOutage = (outages: (Outage | undefined)[]): Outage | undefined =>
+  outages.filter((outage) => outage !== undefined).sort((a, b) => a.since - b.since)[0]

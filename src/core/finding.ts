@@ -1,5 +1,6 @@
+// Findings, and the results that carry them.
 import type { ReadableSpec } from '../../schemas/spec.js'
-import { CODES, type Code } from './codes/index.js'
+import { type Code, CODES, type HttpCode } from './codes.js'
 import { LIMITS } from './limits.js'
 
 /** A `note` is a translation that depends on the disk. A `change` is an exact rewrite. */
@@ -109,4 +110,52 @@ export function describe({ file, line, object, path, message }: Finding): string
 export function describeSome(findings: Finding[], most: number): string {
   const more = findings.length - most
   return findings.slice(0, most).map(describe).join('; ') + (more > 0 ? `; and ${more} more` : '')
+}
+
+export interface Success<T> {
+  ok: true
+  value: T
+}
+
+export interface Failure {
+  ok: false
+  value?: undefined
+  /** What is wrong. At least one is an error, unless a subtype gives the cause in another field. */
+  findings: Finding[]
+}
+
+/** The outcome of anything that can fail because of its input. */
+export type Result<T, F extends Failure = Failure> = Success<T> | F
+
+export const ok = <T>(value: T): Success<T> => ({ ok: true, value })
+
+export const failed = (...findings: Finding[]): Failure => ({ ok: false, findings })
+
+export const failedWith = (findings: Finding[]): Failure => ({ ok: false, findings })
+
+export const valuesOf = <T>(results: Result<T>[]): T[] => results.flatMap((result) => (result.ok ? [result.value] : []))
+
+export const failuresOf = (results: Result<unknown>[]): Finding[] =>
+  results.flatMap((result) => (result.ok ? [] : result.findings))
+
+/** A failure that can be the answer to a request. */
+export interface Problem extends Failure {
+  code: HttpCode
+  detail: string
+  remedy: string
+}
+
+const NAMED_IN_DETAIL = 3
+
+export const problem = (code: HttpCode, detail: string, remedy: string = CODES[code].remedy): Problem => ({
+  ok: false,
+  code,
+  detail,
+  remedy,
+  findings: [],
+})
+
+export function problemOf(code: HttpCode, all: Finding[], remedy?: string): Problem {
+  const findings = distinct(all.filter(isError))
+  return { ...problem(code, describeSome(findings, NAMED_IN_DETAIL), remedy), findings }
 }

@@ -1,3 +1,6 @@
+// JSON values, and their digests.
+import { createHash } from 'node:crypto'
+
 export type JsonObject = Record<string, unknown>
 
 export const isObject = (value: unknown): value is JsonObject =>
@@ -32,3 +35,8 @@ export function valueAt(whole: unknown, path: readonly (string | number)[]): unk
     whole,
   )
 }
+
+export const sha256 = (data: Buffer | string): string => createHash('sha256').update(data).digest('hex')
+
+/** A short fingerprint of a JSON value. */
+export const digestOf = (value: unknown): string => sha256(JSON.stringify(value)).slice(0, 32)

@@ -1,3 +1,6 @@
+// Lists, counts and times, as people read and write them.
+import { DURATION_PATTERN } from '../../schemas/policy.js'
+
 const MOST_NAMED = 10
 
 /** The first few of a list, and how many more there are. */
@@ -27,3 +30,12 @@ const LONGEST_TEXT = 256
 
 /** Clients choose their agent and what they ask for, so only so much of it is kept. */
 export const clipped = (text: string): string => text.slice(0, LONGEST_TEXT)
+
+const MILLISECONDS: Record<string, number> = { s: 1000, m: 60_000, h: 3_600_000, d: 86_400_000 }
+
+/** Reads `90s`, `15m`, `2h` or `30d` as milliseconds. */
+export function parseDuration(text: string): number | undefined {
+  const [, count, unit = ''] = DURATION_PATTERN.exec(text) ?? []
+  const unitMs = MILLISECONDS[unit]
+  return unitMs && Number(count) * unitMs
+}

@@ -1,7 +1,7 @@
 // Differences that are expected between two kinds of side, and so are left out of a comparison.
 import type { Spec } from '../../schemas/spec.js'
 import { canonical } from '../core/json.js'
-import { isOlder, isSpec2 } from '../core/specs.js'
+import { isOlder, isSpec2 } from '../core/versions.js'
 import { readDocument } from '../documents/read.js'
 import { toYaml } from '../documents/yaml-dialect.js'
 import { isConfig2 } from '../ignition/config.js'

@@ -7,12 +7,11 @@ import {
   type MachineConfigSpec,
   type Pool,
 } from '../../schemas/kubernetes.js'
-import { digestOf } from '../core/digest.js'
 import { below, distinct, type Finding, finding, isError, type Place, strictly } from '../core/finding.js'
-import { canonical, valueAt } from '../core/json.js'
-import type { Release } from '../core/release.js'
+import { canonical, digestOf, valueAt } from '../core/json.js'
+import type { Release } from '../core/versions.js'
 import type { Manifest } from '../kubernetes/manifest.js'
-import { fieldsOf } from '../kubernetes/unchecked.js'
+import { fieldsOf } from '../kubernetes/objects.js'
 import { selectedBy } from '../machineconfig/merge.js'
 import { specAsTheOperatorRenders } from '../machineconfig/operator-view.js'
 import { changesTheOperatorRefuses, FORCE_FILE, maxUnavailableOf } from '../machineconfig/running-pool.js'

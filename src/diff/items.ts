@@ -6,7 +6,7 @@ import { valueOrThrow } from '../core/errors.js'
 import { DIRECTORY_MODE, FILE_MODE, octal } from '../ignition/config.js'
 import { encodeDataUrl, isDataUrl } from '../ignition/inline.js'
 import { ancestors } from '../ignition/paths.js'
-import { fieldsOf } from '../kubernetes/unchecked.js'
+import { fieldsOf } from '../kubernetes/objects.js'
 import { decodedBytes } from '../machineconfig/translate.js'
 import { dottedFields, type Fields } from './fields.js'
 

@@ -13,13 +13,11 @@ import {
   type Pool,
   USAGE_CONFIG_MAP,
 } from '../../schemas/kubernetes.js'
-import { digestOf } from '../core/digest.js'
-import { canonical, type JsonObject } from '../core/json.js'
+import { canonical, digestOf, type JsonObject } from '../core/json.js'
 import { groupBy } from '../ignition/config.js'
 import type { Manifest } from '../kubernetes/manifest.js'
-import { fromApi, type Located } from '../kubernetes/objects.js'
+import { fieldsOf, fromApi, fullNameOf, identityOf, type Located } from '../kubernetes/objects.js'
 import { selects } from '../kubernetes/selector.js'
-import { fieldsOf, fullNameOf, identityOf } from '../kubernetes/unchecked.js'
 import { isHostConfig, isRendered } from '../machineconfig/objects.js'
 import type { Catalog } from '../render/catalog.js'
 import { isButaneFile } from '../sources/input-file.js'

@@ -1,10 +1,8 @@
 // The kinds of thing that can be compared: manifests, a bare Ignition config, and a running server.
 import type { Spec } from '../../schemas/spec.js'
 import { FindingsError, UserError } from '../core/errors.js'
-import { isError } from '../core/finding.js'
+import { isError, ok, type Problem, problem, type Result } from '../core/finding.js'
 import { parseObject } from '../core/json.js'
-import { type Problem, problem } from '../core/problem.js'
-import { ok, type Result } from '../core/result.js'
 import type { Config } from '../ignition/config.js'
 import { parse } from '../ignition/index.js'
 import { poolInUrl } from '../pointer/write.js'

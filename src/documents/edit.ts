@@ -1,10 +1,9 @@
 import { isDeepStrictEqual } from 'node:util'
 import { findNodeAtLocation, parseTree } from 'jsonc-parser'
-import { finding, type Finding, type Path } from '../core/finding.js'
+import { failed, type Finding, finding, ok, type Path, type Result } from '../core/finding.js'
 import { isObject, valueAt } from '../core/json.js'
-import { failed, ok, type Result } from '../core/result.js'
-import { readDocuments, type InputDocument } from './read.js'
-import { spliceText, type Splice } from './text.js'
+import { type InputDocument, readDocuments } from './read.js'
+import { type Splice, spliceText } from './text.js'
 import { toYaml } from './yaml-dialect.js'
 import { columnOf, spliceOfYaml, traitsOf } from './yaml-edit.js'
 

@@ -1,5 +1,5 @@
 import type { Document } from 'yaml'
-import type { Code } from '../core/codes/index.js'
+import type { Code } from '../core/codes.js'
 import type { Path } from '../core/finding.js'
 import { LIMITS } from '../core/limits.js'
 

@@ -1,7 +1,23 @@
-import { CST, Document, isAlias, isCollection, isMap, isNode, isScalar, isSeq, Lexer, Pair, visit } from 'yaml'
-import type { Alias, Node, ToStringOptions, YAMLMap, YAMLSeq } from 'yaml'
+import { LRUCache } from 'lru-cache'
+import {
+  type Alias,
+  CST,
+  Document,
+  isAlias,
+  isCollection,
+  isMap,
+  isNode,
+  isScalar,
+  isSeq,
+  Lexer,
+  type Node,
+  Pair,
+  type ToStringOptions,
+  visit,
+  type YAMLMap,
+  type YAMLSeq,
+} from 'yaml'
 import { isObject, type JsonObject } from '../core/json.js'
-import { remember } from '../core/remember.js'
 import type { Splice } from './text.js'
 import { DIALECT, WRITING } from './yaml-dialect.js'
 import { resolved } from './yaml.js'
@@ -24,15 +40,18 @@ const PADDED_FLOW_COLLECTION = /: [[{] \S/
 const START_OF_LATER_LINE = /\n(?=[^\n])/g
 const BASE64 = /^[A-Za-z\d+/]+=*$/
 
-/** The layout of the admin's file: `oc` does not indent a list under its key. All its documents share one scan. */
-const styleOf = remember((text: string): ToStringOptions => ({
+/** The layout of the admin's file: `oc` does not indent a list under its key. */
+const styleOf = (text: string): ToStringOptions => ({
   ...WRITING,
   indent: FIRST_INDENTED_KEY.exec(text)?.[1]?.length ?? 2,
   indentSeq: !LIST_LEVEL_WITH_ITS_KEY.test(text),
   flowCollectionPadding: PADDED_FLOW_COLLECTION.test(text),
   // An anchor may stand outside the part that is written.
   verifyAliasOrder: false,
-}))
+})
+
+/** All documents of a file share one scan of it. */
+const styles = new LRUCache<string, ToStringOptions>({ max: 1, memoMethod: styleOf })
 
 const joined = (...comments: (string | null | undefined)[]): string | undefined =>
   comments.filter(Boolean).join('\n') || undefined
@@ -157,7 +176,7 @@ export const columnOf = (text: string, offset: number): number => offset - text.
 export function spliceOfYaml(node: unknown, value: unknown, text: string): Splice[] {
   if (!(isMap(node) || isScalar(node)) || !node.range) return []
   const [start, end] = node.range
-  const written = isMap(node) && isObject(value) ? mappingText(node, value, styleOf(text)) : scalarText(value)
+  const written = isMap(node) && isObject(value) ? mappingText(node, value, styles.memo(text)) : scalarText(value)
   const indented = written.replace(START_OF_LATER_LINE, `\n${' '.repeat(columnOf(text, start))}`)
   return [{ start, end, text: text[end - 1] === '\n' ? indented : indented.slice(0, -1) }]
 }

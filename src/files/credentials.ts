@@ -1,8 +1,7 @@
 import { X509Certificate } from 'node:crypto'
-import { finding } from '../core/finding.js'
-import { failed, ok, type Failure, type Result } from '../core/result.js'
+import { failed, type Failure, finding, ok, type Result } from '../core/finding.js'
 import { decodeText, NOT_TEXT } from '../documents/text.js'
-import { readContents, type Contents } from './read.js'
+import { type Contents, readContents } from './read.js'
 
 // Files that hold tokens or certificates.
 

@@ -2,11 +2,10 @@ import { lstat, readFile } from 'node:fs/promises'
 import { join } from 'node:path'
 import * as z from 'zod'
 import type { Spec } from '../../schemas/spec.js'
-import { sha256 } from '../core/digest.js'
-import { finding, type Finding } from '../core/finding.js'
-import { parseObject, prettyJson } from '../core/json.js'
+import { type Finding, finding } from '../core/finding.js'
+import { parseObject, prettyJson, sha256 } from '../core/json.js'
 import { decodeText } from '../documents/text.js'
-import { writeTogether, type FileToWrite } from './write.js'
+import { type FileToWrite, writeTogether } from './write.js'
 
 // The directory that `export` writes: configs, an index, and checksums that tell its own files from any other.
 

@@ -1,11 +1,10 @@
-import { stat, type Dirent } from 'node:fs'
+import { type Dirent, stat } from 'node:fs'
 import { readdir, realpath } from 'node:fs/promises'
 import { dirname, join, posix } from 'node:path'
 import { promisify } from 'node:util'
 import { Minimatch } from 'minimatch'
 import { causeOf, codeOf } from '../core/errors.js'
-import { finding } from '../core/finding.js'
-import { failed, type Failure } from '../core/result.js'
+import { failed, type Failure, finding } from '../core/finding.js'
 
 /** A path that could not be examined or read. */
 export interface FileFailure extends Failure {

@@ -4,10 +4,9 @@ import { setTimeout as sleep } from 'node:timers/promises'
 import { promisify } from 'node:util'
 import pLimit from 'p-limit'
 import { codeOf, valueOrThrow } from '../core/errors.js'
-import { finding } from '../core/finding.js'
+import { failed, finding, ok, type Result } from '../core/finding.js'
 import { LIMITS, MIB } from '../core/limits.js'
-import { failed, ok, type Result } from '../core/result.js'
-import { cannotRead, listingOf, statOf, type FileFailure, type Listing } from './listing.js'
+import { cannotRead, type FileFailure, type Listing, listingOf, statOf } from './listing.js'
 import { inodeOf, inodesOpenForWriting } from './writers.js'
 
 export type Contents = Result<Buffer, FileFailure>
@@ -43,7 +42,7 @@ const readWhole = promisify(readFile)
 const unreadable = (file: string, message: string, remedy?: string): FileFailure =>
   failed(finding('error', 'unreadable', message, { file, path: [] }, remedy))
 
-export function tooLarge(file: string, limit: number = LIMITS.fileBytes): FileFailure {
+function tooLarge(file: string, limit: number = LIMITS.fileBytes): FileFailure {
   const message = `is larger than the limit of ${limit / MIB} MiB`
   return failed(finding('error', 'too-large', message, { file, path: [] }))
 }

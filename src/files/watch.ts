@@ -1,9 +1,9 @@
 import { type FSWatcher, watch } from 'node:fs'
 import { extname } from 'node:path'
 import { isDeepStrictEqual } from 'node:util'
-import { sha256 } from '../core/digest.js'
+import type { Outage } from '../core/errors.js'
 import { describeSome } from '../core/finding.js'
-import type { Outage } from '../core/outage.js'
+import { sha256 } from '../core/json.js'
 import { every, inSlices } from '../core/tasks.js'
 import type { FileFailure, Listing } from './listing.js'
 import {

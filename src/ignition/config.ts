@@ -3,7 +3,7 @@ import type { Config3 } from '../../schemas/ignition3.js'
 import type { ReadableSpec } from '../../schemas/spec.js'
 import { isObject, type JsonObject } from '../core/json.js'
 import { LIMITS } from '../core/limits.js'
-import { isSpec2 } from '../core/specs.js'
+import { isSpec2 } from '../core/versions.js'
 import type { Model, ModelFile } from './model.js'
 
 export type Config = Config2 | Config3

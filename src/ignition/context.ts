@@ -1,11 +1,11 @@
 import type { ReadableSpec, Spec } from '../../schemas/spec.js'
-import type { Code } from '../core/codes/index.js'
+import type { Code } from '../core/codes.js'
 import {
   distinct,
+  type Finding,
   finding,
   firstOfEachFile,
   isError,
-  type Finding,
   type Place,
   type Severity,
 } from '../core/finding.js'

@@ -1,7 +1,7 @@
 import { account, type Resource } from '../../schemas/ignition-shared.js'
-import { SPECS, type ReadableSpec } from '../../schemas/spec.js'
+import { type ReadableSpec, SPECS } from '../../schemas/spec.js'
 import { isObject } from '../core/json.js'
-import { isOlder, sameMajor } from '../core/specs.js'
+import { isOlder, sameMajor } from '../core/versions.js'
 import { addTo, isBlank, visitSections } from './config.js'
 
 /** A field, or one kind of value in a field, that only some specs have. */

@@ -1,8 +1,8 @@
 // The package's library entry point. It does no I/O and imports nothing of the server.
-import { SPECS, type Spec } from '../../schemas/spec.js'
+import { type Spec, SPECS } from '../../schemas/spec.js'
 import type { Finding } from '../core/finding.js'
-import { isOlder, specNamed } from '../core/specs.js'
-import { isConfig2, plain, specOf, type Config } from './config.js'
+import { isOlder, specNamed } from '../core/versions.js'
+import { type Config, isConfig2, plain, specOf } from './config.js'
 import { TranslationContext } from './context.js'
 import { append2, merge3 } from './merge.js'
 import { modelOf, stepsOf } from './model.js'

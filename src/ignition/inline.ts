@@ -1,10 +1,9 @@
 import { isUtf8 } from 'node:buffer'
 import { createHash } from 'node:crypto'
-import { gunzipSync, type Gunzip } from 'node:zlib'
+import { type Gunzip, gunzipSync } from 'node:zlib'
 import type { Resource } from '../../schemas/ignition-shared.js'
-import { finding, type Finding } from '../core/finding.js'
+import { failed, type Finding, finding, ok, type Result } from '../core/finding.js'
 import { LIMITS, MIB } from '../core/limits.js'
-import { failed, ok, type Result } from '../core/result.js'
 import type { Budget, TranslationContext } from './context.js'
 import { originOf } from './origin.js'
 

@@ -25,7 +25,7 @@ export const hasIdentity = (list: string): boolean => !JOINED_AS_THEY_ARE.has(li
 /** The lists of one section, this one included, in which an identity may stand only once. */
 export const sharedWith = (list: string): string[] => SHARED.find((lists) => lists.includes(list)) ?? [list]
 
-export function identityOf(list: string, entry: unknown): unknown {
+export function entryIdentityOf(list: string, entry: unknown): unknown {
   if (!isObject(entry)) return entry
   return list === 'partitions' ? entry.number || entry.label : entry[IDENTIFIED_BY[list] ?? 'name']
 }
@@ -60,12 +60,12 @@ function versionsOfEntries(key: string, sections: JsonObject[]): unknown[][] {
   for (const section of sections) {
     // A child's link replaces a parent's file at the same path, and so on.
     for (const rival of rivals) {
-      for (const entry of listAt(section, rival)) versions.delete(identityOf(rival, entry))
+      for (const entry of listAt(section, rival)) versions.delete(entryIdentityOf(rival, entry))
     }
     const seen = new Set<unknown>()
     for (const entry of listAt(section, key)) {
       // A repeat within one config, as spec 2 allows, stays apart so that validation finds it.
-      const identity = seen.has(identityOf(key, entry)) ? Symbol() : identityOf(key, entry)
+      const identity = seen.has(entryIdentityOf(key, entry)) ? Symbol() : entryIdentityOf(key, entry)
       const earlier = versions.get(identity)
       seen.add(identity)
       if (!earlier) versions.set(identity, [entry])

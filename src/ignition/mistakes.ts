@@ -3,7 +3,7 @@ import { config2 } from '../../schemas/ignition2.js'
 import { config3 } from '../../schemas/ignition3.js'
 import type { ReadableSpec } from '../../schemas/spec.js'
 import { isObject, type JsonObject } from '../core/json.js'
-import { isSpec2 } from '../core/specs.js'
+import { isSpec2 } from '../core/versions.js'
 import { fieldOf } from './config.js'
 
 // What the author of a key or value that Ignition cannot use most likely meant.

@@ -1,10 +1,10 @@
 import type { Config2, Storage2 } from '../../schemas/ignition2.js'
 import type { Config3, Directory3, File3, Storage3 } from '../../schemas/ignition3.js'
 import type { ReadableSpec, Spec } from '../../schemas/spec.js'
-import { isOlder } from '../core/specs.js'
+import { isOlder } from '../core/versions.js'
 import { mapSections, specOf } from './config.js'
 import type { TranslationContext } from './context.js'
-import { readDisks, type ModelDisk } from './disks/partitions.js'
+import { type ModelDisk, readDisks } from './disks/partitions.js'
 import { SPECIAL_BITS_SINCE } from './features.js'
 import { originOf } from './origin.js'
 

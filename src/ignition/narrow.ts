@@ -1,12 +1,12 @@
 import type { Resource } from '../../schemas/ignition-shared.js'
 import type { Spec } from '../../schemas/spec.js'
 import type { JsonObject } from '../core/json.js'
-import { isSpec2 } from '../core/specs.js'
-import { fieldOf, isBlank, mapSections, visitSections, type Config } from './config.js'
+import { isSpec2 } from '../core/versions.js'
+import { type Config, fieldOf, isBlank, mapSections, visitSections } from './config.js'
 import type { TranslationContext } from './context.js'
-import { featuresOf, isIdle, lackedBy, nearestWith, RESOURCES, specHas, type Feature } from './features.js'
+import { type Feature, featuresOf, isIdle, lackedBy, nearestWith, RESOURCES, specHas } from './features.js'
 import { inlineBytes, isDataUrl, sha512, unpacksTooFar, withBytes } from './inline.js'
-import { hasSpecialBits, specAppliesSpecialBits, type Model } from './model.js'
+import { hasSpecialBits, type Model, specAppliesSpecialBits } from './model.js'
 import { originOf } from './origin.js'
 
 /** Pools share the resources of the MachineConfigs that they share, so each is unpacked and held only once. */

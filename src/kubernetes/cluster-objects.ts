@@ -3,10 +3,9 @@ import { LRUCache } from 'lru-cache'
 import pLimit from 'p-limit'
 import type { Logger } from 'pino'
 import { type Metadata, metadata } from '../../schemas/kubernetes.js'
-import { causeOf, traceOf, UserError } from '../core/errors.js'
+import { causeOf, earliestOutage, type Outage, traceOf, UserError } from '../core/errors.js'
+import type { Result } from '../core/finding.js'
 import { canonical } from '../core/json.js'
-import { earliestOutage, type Outage } from '../core/outage.js'
-import type { Result } from '../core/result.js'
 import { serially } from '../core/tasks.js'
 import { type Api, type ApiObject, hasStatus } from './api.js'
 import { acceptFor, type Collection, Mirror, TIMING } from './mirror.js'
@@ -18,10 +17,10 @@ import {
   type IsNeeded,
   type Listed,
   listedOf,
+  metadataOf,
   type Objects,
   pluralOf,
 } from './objects.js'
-import { metadataOf } from './unchecked.js'
 
 const FETCHED_AT_ONCE = 8
 const FETCH_RETRY_MS = 500

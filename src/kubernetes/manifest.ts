@@ -1,13 +1,20 @@
 import type { z } from 'zod'
 import { type Metadata, metadata } from '../../schemas/kubernetes.js'
 import { checkSchema } from '../core/check-schema.js'
-import { digestOf } from '../core/digest.js'
-import { below, type Finding, finding, firstOfEachFile, isError, type Place } from '../core/finding.js'
-import { canonical, isObject, type JsonObject } from '../core/json.js'
+import {
+  below,
+  failuresOf,
+  type Finding,
+  finding,
+  firstOfEachFile,
+  isError,
+  ok,
+  type Place,
+  type Result,
+} from '../core/finding.js'
+import { canonical, digestOf, isObject, type JsonObject } from '../core/json.js'
 import { LIMITS } from '../core/limits.js'
-import { failuresOf, ok, type Result } from '../core/result.js'
-import type { Located, Provenance } from './objects.js'
-import { isTooDeep, metadataOf } from './unchecked.js'
+import { isTooDeep, type Located, metadataOf, type Provenance } from './objects.js'
 
 /** One object of the inputs. A broken one has no value, and errors among its findings. */
 export interface Manifest<T> extends Provenance {

@@ -1,7 +1,6 @@
 import { isDeepStrictEqual } from 'node:util'
 import type { Logger } from 'pino'
-import { causeOf } from '../core/errors.js'
-import type { Outage } from '../core/outage.js'
+import { causeOf, type Outage } from '../core/errors.js'
 import { pause } from '../core/tasks.js'
 import { type Api, ApiError, type ApiObject, hasStatus, retryAfterOf } from './api.js'
 

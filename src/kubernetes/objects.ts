@@ -4,11 +4,21 @@ import type * as z from 'zod'
 import type { Metadata } from '../../schemas/kubernetes.js'
 import { checkSchema } from '../core/check-schema.js'
 import { UserError } from '../core/errors.js'
-import { describeSome, type Finding, finding, type Path, type Place } from '../core/finding.js'
-import { canonical, type JsonObject } from '../core/json.js'
-import { failed, failuresOf, ok, type Result, valuesOf } from '../core/result.js'
+import {
+  describeSome,
+  failed,
+  failuresOf,
+  type Finding,
+  finding,
+  ok,
+  type Path,
+  type Place,
+  type Result,
+  valuesOf,
+} from '../core/finding.js'
+import { canonical, isObject, type JsonObject } from '../core/json.js'
+import { LIMITS } from '../core/limits.js'
 import type { Api } from './api.js'
-import { fullNameOf, isTooDeep } from './unchecked.js'
 
 /** How an object came from the files. */
 export interface Provenance {
@@ -136,3 +146,30 @@ export const mapped =
     const result = read(located)
     return result.ok ? ok(convert(result.value, located)) : result
   }
+
+/** The API server stores objects that are nested deeply enough to overflow our stack. */
+export function isTooDeep(value: unknown, levelsLeft: number = LIMITS.nesting): boolean {
+  if (typeof value !== 'object' || value === null) return false
+  return levelsLeft === 0 || Object.values(value).some((field) => isTooDeep(field, levelsLeft - 1))
+}
+
+/** A part of an object that has not been checked. If it has another type, it counts as empty. */
+export const fieldsOf = (value: unknown): JsonObject => (isObject(value) ? value : {})
+export const itemsOf = (value: unknown): JsonObject[] => (Array.isArray(value) ? value.map(fieldsOf) : [])
+
+const textOrNothing = (value: unknown): string | undefined => (typeof value === 'string' ? value : undefined)
+
+/** The namespace and name of an object that has not been checked. */
+export function identityOf({ metadata }: JsonObject): { namespace?: string; name?: string } {
+  const { namespace, name } = fieldsOf(metadata)
+  return { namespace: textOrNothing(namespace), name: textOrNothing(name) }
+}
+
+export function fullNameOf(object: JsonObject): string {
+  const { namespace, name = '' } = identityOf(object)
+  return namespace ? `${namespace}/${name}` : name
+}
+
+/** An object's metadata without managedFields, which is as deep as the object. */
+export const metadataOf = ({ metadata }: JsonObject): unknown =>
+  isObject(metadata) ? { ...metadata, managedFields: undefined } : metadata

@@ -151,7 +151,7 @@ export function* authorityFindings(model: Model, spec: string): Generator<Findin
 }
 
 /** Only the name is shown, since a value may be secret. */
-export function* kernelArgumentMistakes(list: string[] = [], place: Place): Generator<Finding> {
+function* kernelArgumentMistakes(list: string[] = [], place: Place): Generator<Finding> {
   for (const [index, argument] of list.entries()) {
     if (argument.split('"').length % 2 === 1) continue
     const message = `the kernel argument ${argument.split(/[= ]/)[0]} has a quote that is not closed, which swallows the later ones`

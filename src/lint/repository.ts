@@ -2,7 +2,7 @@
 import { isIP, SocketAddress } from 'node:net'
 import { BUILT_IN_POOL_NAMES, KEYS, type MachineConfig, type Pool } from '../../schemas/kubernetes.js'
 import { below, type Finding, finding, type Place } from '../core/finding.js'
-import type { Release } from '../core/release.js'
+import type { Release } from '../core/versions.js'
 import { groupBy } from '../ignition/config.js'
 import type { Model } from '../ignition/model.js'
 import { originOf } from '../ignition/origin.js'
@@ -61,8 +61,7 @@ export function overrideFindings(parts: Part[], release: Release | undefined): F
   })
 }
 
-export const takesRole = ({ spec }: Pool, role: string): boolean =>
-  selects(spec?.machineConfigSelector, { [KEYS.role]: role })
+const takesRole = ({ spec }: Pool, role: string): boolean => selects(spec?.machineConfigSelector, { [KEYS.role]: role })
 
 export function customPoolFindings({ name, value: pool, place, isStored }: Manifest<Pool>): Finding[] {
   // A cluster has taken one that it stores.

@@ -13,13 +13,10 @@ import {
   pool,
 } from '../../schemas/kubernetes.js'
 import { checkSchema } from '../core/check-schema.js'
-import { digestOf } from '../core/digest.js'
-import { below, type Finding, finding, type Place } from '../core/finding.js'
-import type { JsonObject } from '../core/json.js'
-import { type Failure, failuresOf, ok, type Result } from '../core/result.js'
+import { below, type Failure, failuresOf, type Finding, finding, ok, type Place, type Result } from '../core/finding.js'
+import { digestOf, type JsonObject } from '../core/json.js'
 import { type Manifest, manifestOf, toManifest } from '../kubernetes/manifest.js'
-import type { ApiResource } from '../kubernetes/objects.js'
-import { fieldsOf } from '../kubernetes/unchecked.js'
+import { type ApiResource, fieldsOf } from '../kubernetes/objects.js'
 import { refuseRedactions, withoutRedactions } from './redactions.js'
 
 const IGNITION_SECTIONS = ['ignition', 'storage', 'systemd', 'passwd']
@@ -97,10 +94,9 @@ export function toMachineConfig(raw: JsonObject, at: Place): Result<Manifest<Mac
   return manifest.ok ? manifest : asBrokenHostConfig(typed, at, manifest)
 }
 
-export const toPool = (raw: JsonObject, at: Place): Result<Manifest<Pool>> =>
-  toManifest('MachineConfigPool', pool, raw, at)
+const toPool = (raw: JsonObject, at: Place): Result<Manifest<Pool>> => toManifest('MachineConfigPool', pool, raw, at)
 
-export function toControllerConfig(raw: JsonObject, at: Place): Result<Manifest<ControllerConfig>> {
+function toControllerConfig(raw: JsonObject, at: Place): Result<Manifest<ControllerConfig>> {
   // Only the fields that are served matter, and a sanitizer redacts others too.
   const spec = fieldsOf(raw.spec)
   const served = { spec: Object.fromEntries(CONTROLLER_FIELDS.map((key) => [key, spec[key]])) }

@@ -3,7 +3,7 @@ import { API_VERSION, type MachineConfig, OBJECT_NAME } from '../../schemas/kube
 import type { ReadableSpec, Spec } from '../../schemas/spec.js'
 import { below, type Finding, type Place } from '../core/finding.js'
 import { MIB } from '../core/limits.js'
-import { isOlder, isSpec2 } from '../core/specs.js'
+import { isOlder, isSpec2 } from '../core/versions.js'
 import { type Config, isBlank, isConfig2, octal } from '../ignition/config.js'
 import { isDataUrl } from '../ignition/inline.js'
 import { originOf } from '../ignition/origin.js'

@@ -1,8 +1,7 @@
 // What the operator of one release refuses or gets wrong, although that of another does not.
 import type { MachineConfig } from '../../schemas/kubernetes.js'
 import { below, type Finding, finding, type Place } from '../core/finding.js'
-import { isAtLeast, nameOf, type Release } from '../core/release.js'
-import { isOlder } from '../core/specs.js'
+import { isAtLeast, isOlder, nameOf, type Release } from '../core/versions.js'
 import { shellWord } from '../core/wording.js'
 import { NO_OPTIONS } from '../ignition/context.js'
 import type { Model, ModelFile } from '../ignition/model.js'

@@ -1,6 +1,6 @@
 // All that differs from one OpenShift release to another.
 import type { Spec } from '../../schemas/spec.js'
-import { compareReleases, isAtLeast, nameOf, parseRelease, type Release } from '../core/release.js'
+import { compareReleases, isAtLeast, nameOf, parseRelease, type Release } from '../core/versions.js'
 
 export interface Traits {
   /** What to add to the release's minor to get that of its Kubernetes. */

@@ -1,5 +1,5 @@
 import { KEYS, type MachineConfig, type Metadata, type Pool } from '../../schemas/kubernetes.js'
-import type { Code } from '../core/codes/index.js'
+import type { Code } from '../core/codes.js'
 import { type Finding, firstOfEachFile, isError } from '../core/finding.js'
 import type { Manifest } from '../kubernetes/manifest.js'
 import { isAuthored } from './objects.js'

@@ -1,8 +1,7 @@
 // What the name of a boot image tells of it.
 import semver from 'semver'
 import type { Spec } from '../../schemas/spec.js'
-import { isAtLeast, nameOf, type Release } from '../core/release.js'
-import { isSpec2 } from '../core/specs.js'
+import { isAtLeast, isSpec2, nameOf, type Release } from '../core/versions.js'
 import { traitsOf } from '../machineconfig/releases.js'
 
 export interface BootImage {

@@ -1,15 +1,14 @@
 // What a pointer config tells a machine: where its config is, and whom to trust. No token or header of it is kept.
 import { X509Certificate } from 'node:crypto'
 import type { Resource } from '../../schemas/ignition-shared.js'
-import { describe, isError } from '../core/finding.js'
+import { describe, isError, ok } from '../core/finding.js'
 import { parseObject, valueAt } from '../core/json.js'
-import { ok } from '../core/result.js'
-import { isSpec2, minorOf } from '../core/specs.js'
+import { isSpec2, minorOf } from '../core/versions.js'
 import { parseCertificates } from '../files/credentials.js'
 import type { Config } from '../ignition/config.js'
 import { parse } from '../ignition/index.js'
 import { isDataUrl } from '../ignition/inline.js'
-import { fieldsOf, itemsOf } from '../kubernetes/unchecked.js'
+import { fieldsOf, itemsOf } from '../kubernetes/objects.js'
 import { decodedBytes } from '../machineconfig/translate.js'
 
 /** A config that the pointer has Ignition fetch. */

@@ -2,7 +2,7 @@
 import type { X509Certificate } from 'node:crypto'
 import { isIP } from 'node:net'
 import { type Finding, finding } from '../core/finding.js'
-import { isSpec2 } from '../core/specs.js'
+import { isSpec2 } from '../core/versions.js'
 import { minuteOf } from '../core/wording.js'
 import type { Pointer } from './read.js'
 
@@ -53,7 +53,7 @@ const failing = (reason: string, remedy: string): Trust => ({ objection: { verdi
 const unknown = (reason: string, remedy: string): Trust => ({ objection: { verdict: 'unknown', reason, remedy } })
 
 export const endOf = (certificate: X509Certificate): number => Date.parse(certificate.validTo)
-export const subjectOf = ({ subject = '' }: X509Certificate): string => subject.replaceAll('\n', ', ')
+export const subjectOf = ({ subject }: X509Certificate): string => (subject || 'no subject').replaceAll('\n', ', ')
 
 const expiryOfCa = (ca: X509Certificate): Expiry => ({
   what: `its CA (${subjectOf(ca)})`,

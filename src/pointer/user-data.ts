@@ -1,7 +1,7 @@
 import type { Spec } from '../../schemas/spec.js'
 import { below, type Place } from '../core/finding.js'
 import { isObject, type JsonObject } from '../core/json.js'
-import { isSpec2 } from '../core/specs.js'
+import { isSpec2 } from '../core/versions.js'
 import type { Edit } from '../documents/edit.js'
 import { readDocument } from '../documents/read.js'
 import { decodeText } from '../documents/text.js'
@@ -9,7 +9,7 @@ import { isConfig2 } from '../ignition/config.js'
 import type { TranslationContext } from '../ignition/context.js'
 import { readJsonConfig } from '../ignition/read.js'
 import { translateConfig } from '../ignition/translate.js'
-import { fieldsOf } from '../kubernetes/unchecked.js'
+import { fieldsOf } from '../kubernetes/objects.js'
 
 // A MachineSet's user-data Secret holds the pointer config that its machines boot with.
 

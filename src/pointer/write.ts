@@ -1,9 +1,9 @@
 import type { X509Certificate } from 'node:crypto'
 import { GROUP, MACHINE_API_NAMESPACE } from '../../schemas/kubernetes.js'
 import type { Spec } from '../../schemas/spec.js'
+import { failedWith, ok, type Result } from '../core/finding.js'
 import { parseMacAddress } from '../core/mac-address.js'
-import { failedWith, ok, type Result } from '../core/result.js'
-import { isSpec2 } from '../core/specs.js'
+import { isSpec2 } from '../core/versions.js'
 import { lackedBy } from '../ignition/features.js'
 import { type Config, translate } from '../ignition/index.js'
 

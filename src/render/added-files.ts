@@ -1,7 +1,7 @@
 import { KEYS, type MachineConfig } from '../../schemas/kubernetes.js'
 import type { ReadableSpec, Spec } from '../../schemas/spec.js'
 import { type Finding, finding } from '../core/finding.js'
-import { isOlder, isSpec2 } from '../core/specs.js'
+import { isOlder, isSpec2 } from '../core/versions.js'
 import { entriesOf, FILE_MODE } from '../ignition/config.js'
 import { encodeDataUrl } from '../ignition/inline.js'
 import type { Model, ModelFile } from '../ignition/model.js'

@@ -1,7 +1,6 @@
 import { gzipSync } from 'node:zlib'
 import type { Spec } from '../../schemas/spec.js'
-import { sha256 } from '../core/digest.js'
-import { isObject, prettyJson } from '../core/json.js'
+import { isObject, prettyJson, sha256 } from '../core/json.js'
 import type { Config } from '../ignition/config.js'
 
 /** A shorter string is cheaper to copy than to send on its own. */

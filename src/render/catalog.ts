@@ -1,8 +1,16 @@
 import type { MachineConfig, Pool } from '../../schemas/kubernetes.js'
 import { type Spec, SPECS } from '../../schemas/spec.js'
-import { distinct, type Finding, firstOfEachFile, needsAttention } from '../core/finding.js'
-import { type Problem, problem, problemOf } from '../core/problem.js'
-import { ok, type Result } from '../core/result.js'
+import {
+  distinct,
+  type Finding,
+  firstOfEachFile,
+  needsAttention,
+  ok,
+  type Problem,
+  problem,
+  problemOf,
+  type Result,
+} from '../core/finding.js'
 import { inSlices } from '../core/tasks.js'
 import type { Manifest } from '../kubernetes/manifest.js'
 import { lintEntries, lintRendered } from '../lint/entries.js'

@@ -1,5 +1,4 @@
-import { problem, problemOf, type Problem } from '../core/problem.js'
-import { ok, type Result } from '../core/result.js'
+import { ok, type Problem, problem, problemOf, type Result } from '../core/finding.js'
 import { isDataUrl } from '../ignition/inline.js'
 import type { Model, ModelFile } from '../ignition/model.js'
 import { cleanPath, pathOnRhcos, UNIT_DIRECTORY, unitPath } from '../ignition/paths.js'

@@ -1,9 +1,8 @@
 import { parse } from 'content-type'
-import { SPECS, type Spec } from '../../schemas/spec.js'
-import { problem, type Problem } from '../core/problem.js'
-import { ok, type Result } from '../core/result.js'
-import { isOlder, isSpec2, minorOf } from '../core/specs.js'
+import { type Spec, SPECS } from '../../schemas/spec.js'
+import { ok, type Problem, problem, type Result } from '../core/finding.js'
 import { readsOnlySpec3 } from '../core/user-agent.js'
+import { isOlder, isSpec2, minorOf } from '../core/versions.js'
 
 const IGNITION_TYPE = 'application/vnd.coreos.ignition+json'
 const MAJOR_ONLY = /^\d+$/

@@ -1,5 +1,5 @@
 import { describeSome, type Finding, isError } from '../core/finding.js'
-import { isSpec2 } from '../core/specs.js'
+import { isSpec2 } from '../core/versions.js'
 import { some } from '../core/wording.js'
 import { usesOf, whySilenceIsUnknown } from '../retirement/use.js'
 import type { Situation } from './facts.js'

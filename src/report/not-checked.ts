@@ -3,7 +3,7 @@ import { whyBootSourcesAreUnknown } from '../cluster/boot-sources.js'
 import { NO_CLUSTER } from '../cluster/facts.js'
 import { conditionIn } from '../cluster/operators.js'
 import { describeSome } from '../core/finding.js'
-import { parseRelease } from '../core/release.js'
+import { parseRelease } from '../core/versions.js'
 import { plural, some } from '../core/wording.js'
 import { whySilenceIsUnknown } from '../retirement/use.js'
 import { whyImagesAreUnchecked } from './boot-sources.js'
@@ -11,6 +11,7 @@ import type { Situation } from './facts.js'
 import type { NotChecked } from './report.js'
 
 const MOST_DESCRIBED = 3
+const SHOW_OPERATOR = 'oc get clusteroperator machine-config -o yaml'
 
 function whyNotInputs({ pools, manifests, unread, findings, outage }: Situation): string | undefined {
   if (!pools) return 'they are not loaded'
@@ -46,8 +47,6 @@ function whyNotOperator({ operator, origin }: Situation): string | undefined {
     ? `it is Degraded or not Available, so what it says may be out of date; see: ${SHOW_OPERATOR}`
     : undefined
 }
-
-export const SHOW_OPERATOR = 'oc get clusteroperator machine-config -o yaml'
 
 export function notCheckedIn(situation: Situation): NotChecked[] {
   const { bootSources, release, releaseUnknown, policyDoubt } = situation

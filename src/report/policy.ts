@@ -1,10 +1,9 @@
 import type { Requirement } from '../../schemas/policy.js'
 import type { Spec } from '../../schemas/spec.js'
 import { type Finding, finding } from '../core/finding.js'
-import { nameOf, type Release } from '../core/release.js'
+import { nameOf, type Release } from '../core/versions.js'
 import { minuteOf } from '../core/wording.js'
-import { isOff, providersOf, waysToMeet } from '../retirement/capabilities.js'
-import { hasCome, retirementOf, type Step } from '../retirement/schedule.js'
+import { hasCome, isOff, providersOf, retirementOf, type Step, waysToMeet } from '../retirement/capabilities.js'
 import { watchedEnoughAt, whySilenceIsUnknown } from '../retirement/use.js'
 import { capabilitiesInScope, type Situation } from './facts.js'
 

@@ -1,7 +1,7 @@
 import type { ReadableSpec, Spec } from '../../schemas/spec.js'
 import type { UsageEntry } from '../../schemas/usage.js'
 import type { NodeCounts } from '../cluster/membership.js'
-import type { HttpCode } from '../core/codes/index.js'
+import type { HttpCode } from '../core/codes.js'
 import type { Finding } from '../core/finding.js'
 import type { Review } from '../diff/effect.js'
 import type { Objects } from '../kubernetes/objects.js'

@@ -1,11 +1,9 @@
 import type { Requirement } from '../../schemas/policy.js'
 import { spec2Sources, titlesOf, whyBootSourcesAreUnknown } from '../cluster/boot-sources.js'
-import type { HttpCode } from '../core/codes/index.js'
-import { compareReleases, nameOf } from '../core/release.js'
-import { isSpec2 } from '../core/specs.js'
+import type { HttpCode } from '../core/codes.js'
+import { compareReleases, isSpec2, nameOf } from '../core/versions.js'
 import { isoTime, minuteOf, plural, some } from '../core/wording.js'
-import { CANNOT_TURN_OFF, isSpec2Off, waysToMeet } from '../retirement/capabilities.js'
-import { retirementOf } from '../retirement/schedule.js'
+import { CANNOT_TURN_OFF, isSpec2Off, retirementOf, waysToMeet } from '../retirement/capabilities.js'
 import {
   quietForMs,
   recentEntries,

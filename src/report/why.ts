@@ -105,7 +105,8 @@ function pointerStep(source: BootSource | undefined, situation: Situation): Verd
   return { state, detail: `Secret ${judged.secret ?? '(none)'}: ${judged.reason}`, remedy: judged.remedy }
 }
 
-type Sighting = Pick<Boot, 'time' | 'address' | 'pool' | 'outcome' | 'cause' | 'host'> & Partial<Pick<UsageEntry, 'spec'>>
+type Sighting = Pick<Boot, 'time' | 'address' | 'pool' | 'outcome' | 'cause' | 'host'> &
+  Partial<Pick<UsageEntry, 'spec'>>
 
 /** What the servers saw of one machine since it was made. */
 interface Sightings {
@@ -185,7 +186,7 @@ function fetchStep({ fetch, handshake, doubt }: Sightings, situation: Situation)
     )
   }
   if (gotConfig(fetch)) return passed(asked)
-  const why = cause ?? (spec && whyRefused(pool, spec, situation)) ?? outcome
+  const why = cause ?? (spec && spec !== '2.x' ? whyRefused(pool, spec, situation) : undefined) ?? outcome
   return failure(
     `${asked}, and got no config: ${why}`,
     `Fix that cause, and the machine continues by itself. See: oc describe mcp ${shellWord(pool)}`,

@@ -1,13 +1,60 @@
+// When the policy retires each spec, and which specs are on.
+import semver from 'semver'
 import type { Policy, Requirement } from '../../schemas/policy.js'
-import { type Spec, SPECS } from '../../schemas/spec.js'
+import { type ReadableSpec, type Spec, SPECS } from '../../schemas/spec.js'
 import type { Retired } from '../../schemas/usage.js'
 import { type BootSources, spec2Sources, titleOf, whyBootSourcesAreUnknown } from '../cluster/boot-sources.js'
-import { digestOf } from '../core/digest.js'
-import type { Problem } from '../core/problem.js'
-import type { Release } from '../core/release.js'
-import { isSpec2, specsIn } from '../core/specs.js'
-import { hasCome, isImmediate, retirementOf } from './schedule.js'
+import type { Problem } from '../core/finding.js'
+import { digestOf } from '../core/json.js'
+import { compareReleases, isAtLeast, isSpec2, parseRelease, type Release, specsIn } from '../core/versions.js'
 import { type UsageFacts, usesOf, whySilenceIsUnknown } from './use.js'
+
+export interface Retirement {
+  /** As the policy writes it. Undefined for a retirement that takes effect at once. */
+  name?: string
+  release?: Release
+}
+
+/** One minor upgrade. Its releases are undefined while the running release is not known. */
+export interface Step {
+  /** 1 for the next upgrade. */
+  number: number
+  from?: Release
+  to?: Release
+}
+
+export const stepsAlong = (from: Release, path: Release[]): Required<Step>[] =>
+  path.map((to, index) => ({ number: index + 1, from: path[index - 1] ?? from, to }))
+
+/** The earliest retirement of a spec in the policy. */
+export function retirementOf(
+  kind: 'serving' | 'machineConfigs',
+  spec: ReadableSpec,
+  policy: Policy,
+): Retirement | undefined {
+  const rules = policy.retire.filter((rule) => rule[kind] !== undefined && semver.satisfies(spec, rule[kind]))
+  const scheduled = []
+  for (const rule of rules) {
+    const release = parseRelease(rule.in)
+    if (!release) return {}
+    scheduled.push({ name: rule.in, release })
+  }
+  return scheduled.sort((a, b) => compareReleases(a.release, b.release))[0]
+}
+
+export const isImmediate = (retirement: Retirement | undefined): boolean =>
+  retirement !== undefined && !retirement.release
+
+export function hasCome(retirement: Retirement | undefined, running: Release | undefined): boolean {
+  if (!retirement?.release) return isImmediate(retirement)
+  return running !== undefined && isAtLeast(running, retirement.release)
+}
+
+export const comesAt = (retirement: Retirement | undefined, { from, to }: Step): boolean =>
+  hasCome(retirement, to) && !hasCome(retirement, from)
+
+export const isRetiredForMachineConfigs = (spec: ReadableSpec, running: Release | undefined, policy: Policy): boolean =>
+  hasCome(retirementOf('machineConfigs', spec, policy), running)
 
 export interface Capability {
   spec: Spec

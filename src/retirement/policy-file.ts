@@ -3,8 +3,7 @@ import { configMap, OPERATOR_NAMESPACE } from '../../schemas/kubernetes.js'
 import { NO_POLICY, type Policy, policy } from '../../schemas/policy.js'
 import { checkSchema } from '../core/check-schema.js'
 import { FindingsError } from '../core/errors.js'
-import { type Finding, finding } from '../core/finding.js'
-import { failed, ok, type Result } from '../core/result.js'
+import { failed, type Finding, finding, ok, type Result } from '../core/finding.js'
 import { readDocuments } from '../documents/read.js'
 import { type Contents, readContents } from '../files/read.js'
 import { checkedBy, type Listed, type Located, type Objects, whyIncomplete } from '../kubernetes/objects.js'
@@ -20,7 +19,7 @@ export interface PolicyFile {
   isFromEmptyFile?: boolean
 }
 
-export function readPolicy(contents: Contents, file: string): Result<Policy> {
+function readPolicy(contents: Contents, file: string): Result<Policy> {
   const documents = contents.ok ? readDocuments(contents.value, file) : contents
   if (!documents.ok) return documents
   const [first, second] = documents.value

@@ -1,9 +1,8 @@
 import type { Policy } from '../../schemas/policy.js'
 import type { Spec } from '../../schemas/spec.js'
 import { UNSERVED_SPEC_2, type UsageEntry } from '../../schemas/usage.js'
-import { parseDuration } from '../core/duration.js'
-import { isSpec2 } from '../core/specs.js'
-import { minuteOf } from '../core/wording.js'
+import { isSpec2 } from '../core/versions.js'
+import { minuteOf, parseDuration } from '../core/wording.js'
 import type { Usage } from '../usage/record.js'
 
 // What the usage record shows at one moment, by the policy's quietFor.

@@ -7,18 +7,20 @@ import { dirname, join, relative } from 'node:path'
 import { promisify } from 'node:util'
 import type { Pool } from '../../schemas/kubernetes.js'
 import { UserError } from '../core/errors.js'
+import { ok } from '../core/finding.js'
 import { isObject, type JsonObject, parseObject, valueAt } from '../core/json.js'
-import { ok } from '../core/result.js'
 import { LAST_APPLIED, type Manifest } from '../kubernetes/manifest.js'
 import {
   type ApiResource,
+  fieldsOf,
+  fullNameOf,
+  identityOf,
   type IsNeeded,
   type Listed,
   listedOf,
   type Located,
   type Objects,
 } from '../kubernetes/objects.js'
-import { fieldsOf, fullNameOf, identityOf } from '../kubernetes/unchecked.js'
 import { selectedBy } from '../machineconfig/merge.js'
 import { MACHINE_CONFIGS, POOLS } from '../machineconfig/objects.js'
 import { objectsOfFiles } from './file-objects.js'

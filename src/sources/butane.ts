@@ -4,8 +4,7 @@ import { type Finding, finding, type Place } from '../core/finding.js'
 import { type JsonObject, valueAt } from '../core/json.js'
 import { some } from '../core/wording.js'
 import { isDataUrl } from '../ignition/inline.js'
-import type { Located } from '../kubernetes/objects.js'
-import { fieldsOf, identityOf, itemsOf } from '../kubernetes/unchecked.js'
+import { fieldsOf, identityOf, itemsOf, type Located } from '../kubernetes/objects.js'
 import { decodedBytes } from '../machineconfig/translate.js'
 
 export const isButaneConfig = ({ object }: Located): boolean => 'variant' in object && !('kind' in object)

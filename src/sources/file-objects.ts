@@ -1,20 +1,20 @@
 // The objects of files and must-gathers, by kind.
 import { USAGE_CONFIG_MAP } from '../../schemas/kubernetes.js'
-import { isError } from '../core/finding.js'
+import { failedWith, isError, type Result } from '../core/finding.js'
 import { isObject, valueAt } from '../core/json.js'
-import { failedWith, type Result } from '../core/result.js'
 import { inSlices } from '../core/tasks.js'
 import { isBlank } from '../ignition/config.js'
 import {
   type ApiResource,
+  fieldsOf,
   groupOf,
+  identityOf,
   type IsNeeded,
   type Listed,
   listedOf,
   type Located,
   type Objects,
 } from '../kubernetes/objects.js'
-import { fieldsOf, identityOf } from '../kubernetes/unchecked.js'
 import { butaneFindings } from './butane.js'
 import { type InputFile, isManifest } from './input-file.js'
 import type { MustGather } from './must-gather.js'

@@ -61,7 +61,7 @@ export async function archiveTree(archive: string, wants: (path: string) => bool
 
   async function keepWanted(entries: ReturnType<typeof extract>): Promise<void> {
     for await (const entry of entries) {
-      const { name, type, size = 0, mtime } = entry.header
+      const { name, type, size, mtime } = entry.header
       const path = posix.join('/', name).slice(1)
       if (type !== 'file' || !wants(path)) {
         entry.resume()

@@ -1,6 +1,5 @@
-import type { Finding, Path, Place } from '../core/finding.js'
+import { type Finding, ok, type Path, type Place, type Result } from '../core/finding.js'
 import { isObject, type JsonObject } from '../core/json.js'
-import { ok, type Result } from '../core/result.js'
 import { readDocuments } from '../documents/read.js'
 import type { Contents } from '../files/read.js'
 import type { Located } from '../kubernetes/objects.js'

@@ -1,8 +1,7 @@
 // The files that the server adds to every config: a kubeconfig, and the CAs of registries.
 import { join } from 'node:path'
 import { configMap, OPERATOR_NAMESPACE } from '../../schemas/kubernetes.js'
-import { type Finding, finding } from '../core/finding.js'
-import { failed, failuresOf, ok } from '../core/result.js'
+import { failed, failuresOf, type Finding, finding, ok } from '../core/finding.js'
 import { decodeText } from '../documents/text.js'
 import { toYaml } from '../documents/yaml-dialect.js'
 import type { Contents } from '../files/read.js'

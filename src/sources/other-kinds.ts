@@ -1,10 +1,9 @@
 import { basename } from 'node:path'
-import { identityOf } from '../kubernetes/unchecked.js'
 import { CONTROLLER_CONFIG_NAME, GROUP } from '../../schemas/kubernetes.js'
 import { below, type Finding, finding, type Place } from '../core/finding.js'
 import { isObject, type JsonObject } from '../core/json.js'
 import { otherFormatOf } from '../ignition/mistakes.js'
-import type { Located } from '../kubernetes/objects.js'
+import { identityOf, type Located } from '../kubernetes/objects.js'
 import { wrapsMachineConfigs } from './wrapped.js'
 
 // Other kinds are ignored, with a finding if that might leave out a piece of a node.

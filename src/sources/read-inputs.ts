@@ -1,8 +1,7 @@
 // Reads directories, files, archives and pipes once, for the commands that do not follow them.
 import { realpath, stat } from 'node:fs/promises'
 import { causeOf, UserError } from '../core/errors.js'
-import { finding } from '../core/finding.js'
-import { ok } from '../core/result.js'
+import { finding, ok } from '../core/finding.js'
 import { listDirectory, matchesAny } from '../files/listing.js'
 import { type Contents, readContents, readFiles } from '../files/read.js'
 import type { Objects, Provenance } from '../kubernetes/objects.js'

@@ -7,11 +7,9 @@ import {
   type MachineConfig,
   type Pool,
 } from '../../schemas/kubernetes.js'
-import { digestOf, sha256 } from '../core/digest.js'
-import { type Finding, finding, isError } from '../core/finding.js'
-import { type Problem, problem, problemOf } from '../core/problem.js'
-import type { Release } from '../core/release.js'
-import { ok, type Result } from '../core/result.js'
+import { type Finding, finding, isError, ok, type Problem, problem, problemOf, type Result } from '../core/finding.js'
+import { digestOf, sha256 } from '../core/json.js'
+import type { Release } from '../core/versions.js'
 import type { Manifest } from '../kubernetes/manifest.js'
 import { selects } from '../kubernetes/selector.js'
 import { type PoolParts, selectedBy } from '../machineconfig/merge.js'

@@ -1,10 +1,8 @@
-import { below, type Finding, finding, type Path, type Place } from '../core/finding.js'
+import { below, type Finding, finding, ok, type Path, type Place, type Result } from '../core/finding.js'
 import { isObject, type JsonObject, valueAt } from '../core/json.js'
 import { LIMITS, MIB } from '../core/limits.js'
-import { ok, type Result } from '../core/result.js'
 import type { Budget } from '../ignition/context.js'
-import type { Located } from '../kubernetes/objects.js'
-import { fieldsOf, identityOf, isTooDeep, itemsOf } from '../kubernetes/unchecked.js'
+import { fieldsOf, identityOf, isTooDeep, itemsOf, type Located } from '../kubernetes/objects.js'
 import { objectsIn, objectsOfFile } from './located.js'
 
 // MachineConfigs that reach a cluster inside another object: a Template, a policy, a ConfigMap or a remediation.

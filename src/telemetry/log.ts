@@ -1,5 +1,6 @@
 import type { Writable } from 'node:stream'
-import { pino, stdTimeFunctions, type Level, type Logger } from 'pino'
+import { type Level, type Logger, pino, stdTimeFunctions } from 'pino'
+import { describe, type Finding, isError } from '../core/finding.js'
 
 const MOST_UNWRITTEN_BYTES = 1024 * 1024
 const PERIOD_MS = 60_000
@@ -46,5 +47,28 @@ export function limitedWarnings(
     logged.add(subject)
     log.warn({ ...fields, suppressed }, message)
     suppressed = 0
+  }
+}
+
+/** Logs each finding about the inputs once, when it appears. */
+export class FindingLog {
+  #logged = new Set<string>()
+  #previous: Finding[] = []
+
+  constructor(private readonly log: Logger) {}
+
+  update(findings: Finding[]): void {
+    const previous = this.#previous
+    if (findings.length === previous.length && findings.every((found, index) => found === previous[index])) return
+    this.#previous = findings
+
+    const current = new Map(findings.map((found) => [`${found.severity} ${describe(found)}`, found]))
+    for (const [key, found] of current) {
+      if (this.#logged.has(key)) continue
+      const level = isError(found) ? 'error' : 'warn'
+      this.log[level]({ code: found.code, remedy: found.remedy }, describe(found))
+    }
+    if (previous.some(isError) && !findings.some(isError)) this.log.info('every input is valid again')
+    this.#logged = new Set(current.keys())
   }
 }

@@ -1,5 +1,5 @@
 import { collectDefaultMetrics, Counter, Gauge, Histogram, Registry } from 'prom-client'
-import { VERSION } from '../core/version.js'
+import { VERSION } from '../core/user-agent.js'
 import type { Negotiation } from '../render/negotiate.js'
 
 const SECONDS = [0.001, 0.005, 0.025, 0.1, 0.5, 2.5, 10, 60]

@@ -1,5 +1,5 @@
 import type { Spec } from '../../schemas/spec.js'
-import type { HttpCode } from '../core/codes/index.js'
+import type { HttpCode } from '../core/codes.js'
 import { isIgnitionAgent } from '../core/user-agent.js'
 import type { HostQuery } from '../render/hosts/hosts.js'
 

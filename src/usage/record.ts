@@ -1,6 +1,6 @@
 // The entries of the usage record, how they add up, and what the record shows.
 import { type Retired, USAGE_FORMAT, type UsageEntry, type UsageRecord } from '../../schemas/usage.js'
-import { isSpec2 } from '../core/specs.js'
+import { isSpec2 } from '../core/versions.js'
 import { isoTime, minuteOf } from '../core/wording.js'
 import {
   coverAlone,

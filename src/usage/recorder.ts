@@ -1,8 +1,8 @@
 import { EventEmitter } from 'node:events'
 import type { Spec } from '../../schemas/spec.js'
 import { UNSERVED_SPEC_2 } from '../../schemas/usage.js'
-import type { HttpCode } from '../core/codes/index.js'
-import { isDiffAgent } from '../core/user-agent.js'
+import type { HttpCode } from '../core/codes.js'
+import { isOwnCommand } from '../core/user-agent.js'
 import type { Negotiation } from '../render/negotiate.js'
 import { BootLog, type Fetch, type Outcome } from './boots.js'
 import { Tally } from './record.js'
@@ -89,7 +89,7 @@ export const RECENT_BOOT_MS = 24 * 3_600_000
 /** A client cannot invent a label value or an entry of the record. */
 export const knownPoolOf = ({ pool, poolExists }: SeenRequest): string => (poolExists ? pool : 'unknown')
 
-const isInspection = ({ client }: { client: Client }): boolean => isDiffAgent(client.agent)
+const isInspection = ({ client }: { client: Client }): boolean => isOwnCommand(client.agent)
 
 const outcomeOfFailure = (status: number): Outcome => (status >= 500 ? 'waiting' : 'refused')
 

@@ -17,7 +17,7 @@ async function cluster(t, resources) {
     response.end(JSON.stringify({ items: found, metadata: { resourceVersion: '1' } }))
   })
   const followed = followCluster(mock.api, mock.log, (objects) => readClusterFacts(objects, {}), TIMING)
-  t.teardown(followed.close)
+  t.teardown(() => followed.close())
   t.equal(followed.current(), undefined, 'not loaded at first')
   await until(followed.current)
   return { ...mock, facts: followed.current, watches }

@@ -1,6 +1,6 @@
 import { membershipOf } from '../../dist/src/cluster/membership.js'
 import { skewAt } from '../../dist/src/cluster/skew.js'
-import { parseRelease } from '../../dist/src/core/release.js'
+import { parseRelease } from '../../dist/src/core/versions.js'
 import { skewLimitOf, upgradePath } from '../../dist/src/machineconfig/releases.js'
 import { pool } from '../helpers/manifests.js'
 import t from '../helpers/tap.js'

@@ -1,7 +1,7 @@
 import { readFileSync } from 'node:fs'
 import { join } from 'node:path'
 import { parse } from 'yaml'
-import { CODES } from '../../dist/src/core/codes/index.js'
+import { CODES } from '../../dist/src/core/codes.js'
 import { certificate } from '../helpers/certificates.js'
 import { EXAMPLES, file } from '../helpers/files.js'
 import { freePort, launch } from '../helpers/processes.js'

@@ -1,5 +1,5 @@
 import { reportOf } from '../../dist/src/cli/commands/check.js'
-import { parseRelease } from '../../dist/src/core/release.js'
+import { parseRelease } from '../../dist/src/core/versions.js'
 
 /** The report of `check`, made in this process. The flags are named as in the code, and `to` is text. */
 export const checked = ({ to, ...flags }) => reportOf({ ...flags, to: parseRelease(to) })

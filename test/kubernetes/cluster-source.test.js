@@ -25,7 +25,7 @@ t.test('a pool whose new config cannot be fetched keeps the old one until it can
       )
   })
   const source = await openCluster(api, undefined, log, TIMING)
-  t.teardown(source.close)
+  t.teardown(() => source.close())
   const names = () => [
     source.snapshot().pools[0].value.status.configuration.name,
     ...source.snapshot().machineConfigs.map(({ name }) => name),

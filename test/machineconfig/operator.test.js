@@ -1,5 +1,5 @@
 import { createHash } from 'node:crypto'
-import { parseRelease } from '../../dist/src/core/release.js'
+import { parseRelease } from '../../dist/src/core/versions.js'
 import { NO_OPTIONS } from '../../dist/src/ignition/context.js'
 import { mergePool } from '../../dist/src/machineconfig/merge.js'
 import { toMachineConfig } from '../../dist/src/machineconfig/objects.js'

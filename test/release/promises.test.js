@@ -1,7 +1,7 @@
 // A release only adds to what earlier ones had, and opens what they stored. Never change the fixtures to pass.
 import { existsSync, readFileSync } from 'node:fs'
 import { join } from 'node:path'
-import { CODES } from '../../dist/src/core/codes/index.js'
+import { CODES } from '../../dist/src/core/codes.js'
 import { directory, EXAMPLES } from '../helpers/files.js'
 import { cli } from '../helpers/processes.js'
 import { accepting, startServer } from '../helpers/server.js'

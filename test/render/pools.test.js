@@ -1,5 +1,5 @@
 import { basename } from 'node:path'
-import { CODES } from '../../dist/src/core/codes/index.js'
+import { CODES } from '../../dist/src/core/codes.js'
 import { directory } from '../helpers/files.js'
 import { hostConfig } from '../helpers/hosts.js'
 import {

@@ -1,6 +1,6 @@
 // Every spec that a MachineConfig can be written in, by every spec that a client can name.
 import { READABLE_SPECS, SPECS } from '../../dist/schemas/spec.js'
-import { isOlder, isSpec2 } from '../../dist/src/core/specs.js'
+import { isOlder, isSpec2 } from '../../dist/src/core/versions.js'
 import { parse } from '../../dist/src/ignition/index.js'
 import { candidatesFor } from '../../dist/src/render/negotiate.js'
 import { directory } from '../helpers/files.js'

@@ -1,7 +1,7 @@
 import { policy as policySchema } from '../../dist/schemas/policy.js'
 import { NO_CLUSTER } from '../../dist/src/cluster/facts.js'
 import { toNodeFacts } from '../../dist/src/cluster/nodes.js'
-import { parseRelease } from '../../dist/src/core/release.js'
+import { parseRelease } from '../../dist/src/core/versions.js'
 import { assess } from '../../dist/src/report/assess.js'
 import { factsOf } from '../../dist/src/report/input-facts.js'
 import { directory } from '../helpers/files.js'

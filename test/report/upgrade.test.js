@@ -1,4 +1,4 @@
-import { nameOf, parseRelease } from '../../dist/src/core/release.js'
+import { nameOf, parseRelease } from '../../dist/src/core/versions.js'
 import { kubernetesOf, upgradePath } from '../../dist/src/machineconfig/releases.js'
 import { NO_INPUTS } from '../../dist/src/report/input-facts.js'
 import { machineConfig, pool, textFile, withFiles2 } from '../helpers/manifests.js'

@@ -1,4 +1,4 @@
-import { ok } from '../../dist/src/core/result.js'
+import { ok } from '../../dist/src/core/finding.js'
 import { loadPolicy } from '../../dist/src/retirement/policy-file.js'
 import t from '../helpers/tap.js'
 

@@ -1,11 +1,10 @@
 import type { UsageEntry } from '../../../schemas/usage.js'
-import { parseDuration } from '../../../src/core/duration.js'
-import { isSpec2 } from '../../../src/core/specs.js'
+import { isSpec2 } from '../../../src/core/versions.js'
+import { parseDuration } from '../../../src/core/wording.js'
 import type { BootReport, Report } from '../../../src/report/report.js'
 import { requestsOfOtherClients } from '../../../src/report/wording.js'
 import type { Outcome } from '../../../src/usage/boots.js'
-import { type Content, html } from '../html.js'
-import { remark, type Section, table, tableSection, time, type Tone, word } from './parts.js'
+import { type Content, html, remark, type Section, table, tableSection, time, type Tone, word } from './parts.js'
 
 const MOST_BOOTS_SHOWN = 50
 

@@ -1,12 +1,17 @@
 import type { Report, Spec2Verdict } from '../../../src/report/report.js'
 import { ANSWERS } from '../../../src/report/wording.js'
-import { html, type Html } from '../html.js'
-import { blockersSection, conditionsSection, findingsSection, notCheckedSection } from './findings.js'
 import { bootsSection, clientsSection, waitingSection } from './machines.js'
-import { advice, remark, time, type Section, type Tone } from './parts.js'
-import { holdsSection, bootSourcesSection, nodesSection, poolsSection } from './pools.js'
+import { advice, type Html, html, remark, type Section, time, type Tone } from './parts.js'
+import { bootSourcesSection, holdsSection, nodesSection, poolsSection } from './pools.js'
 import { STYLE } from './style.js'
-import { troubleIn, type Trouble } from './trouble.js'
+import {
+  blockersSection,
+  conditionsSection,
+  findingsSection,
+  notCheckedSection,
+  type Trouble,
+  troubleIn,
+} from './trouble.js'
 
 const ANSWER_TONES: Record<Spec2Verdict['answer'], Tone> = { yes: 'good', off: 'good', no: 'bad', unknown: 'caution' }
 /** About five lines on a phone. A longer answer gives way to a count and the next step. */

@@ -1,10 +1,21 @@
-import { isSpec2 } from '../../../src/core/specs.js'
+import { isSpec2 } from '../../../src/core/versions.js'
 import { withoutPatch } from '../../../src/core/wording.js'
 import type { BootSourceReport, PoolReport, Report, SpecState, UsageReport } from '../../../src/report/report.js'
 import type { Capability } from '../../../src/retirement/capabilities.js'
 import { latest } from '../../../src/usage/coverage.js'
-import { html, type Html } from '../html.js'
-import { advice, cell, remark, type Section, tableOfCells, tableSection, time, type Tone, word } from './parts.js'
+import {
+  advice,
+  cell,
+  html,
+  type Html,
+  remark,
+  type Section,
+  tableOfCells,
+  tableSection,
+  time,
+  type Tone,
+  word,
+} from './parts.js'
 
 /** Neighbouring specs that show the same text. */
 interface Band {

@@ -1,4 +1,4 @@
-import { html } from '../html.js'
+import { html } from './parts.js'
 
 /** On a narrow screen each table row becomes a card, whose cells take their heading from `data-head`. */
 export const STYLE = html`

@@ -4,10 +4,9 @@ import { holdIsIneffective, isSettled, membershipOf } from '../../cluster/member
 import { holdAnnotation, type NodeFacts } from '../../cluster/nodes.js'
 import { causeOf, UserError } from '../../core/errors.js'
 import type { Api } from '../../kubernetes/api.js'
-import { annotate, getNode, listPools } from '../../rollout/api.js'
 import { pauseCommand } from '../../rollout/plan.js'
-import { type ClusterFlags, clusterOptions, connectToCluster } from '../cluster-flags.js'
-import { withOptions } from '../flags.js'
+import { annotate, getNode, listPools } from '../../rollout/state.js'
+import { type ClusterFlags, clusterOptions, connectToCluster, withOptions } from '../flags.js'
 import { print, warn } from '../output.js'
 
 /** The annotation to write, null to remove it, or undefined to leave the node as it is. */

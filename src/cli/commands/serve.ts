@@ -1,13 +1,16 @@
+// The commands that run a server.
 import { join } from 'node:path'
 import { Command } from 'commander'
-import { parseRelease } from '../../core/release.js'
+import { parseRelease } from '../../core/versions.js'
 import { readOrThrow } from '../../files/read.js'
 import type { Server } from '../../server/server.js'
 import { openBootstrap, readTlsProfile } from '../../sources/bootstrap.js'
 import { openCluster, openDirectory } from '../../sources/follow.js'
-import { type ClusterFlags, clusterOptions, connectAsServer } from '../cluster-flags.js'
 import {
   apiServerUrlOption,
+  type ClusterFlags,
+  clusterOptions,
+  connectAsServer,
   excludeOption,
   type ExtraFlags,
   nodeKubeconfigOption,
@@ -16,10 +19,42 @@ import {
   withOptions,
 } from '../flags.js'
 import { extrasFrom } from '../inputs.js'
-import { print } from '../output.js'
+import { print, table } from '../output.js'
 import { runServer } from '../run-server.js'
-import { clusterServerOptions, withServingOptions, type ServingFlags } from '../serving-flags.js'
-import { welcomeText } from '../welcome.js'
+import {
+  clusterServerOptions,
+  type ObservingFlags,
+  type ServingFlags,
+  withObservingOptions,
+  withServingOptions,
+} from '../serving-flags.js'
+
+export interface Welcome {
+  pools: string[]
+  urls: Server['urls']
+  needsToken: boolean
+}
+
+function addresses({ pools, urls: { insecure, secure, metrics } }: Welcome): string {
+  const bases = [insecure, secure].filter((url) => url !== undefined)
+  const rows = pools.flatMap((pool) => bases.map((base) => [pool, `${base}/config/${pool}`]))
+  if (pools.length === 0) rows.push(['No pools yet:', 'add a MachineConfigPool to the directory.'])
+  if (!secure) rows.push(['TLS', 'off without --cert and --key'])
+  if (metrics) rows.push(['metrics', `${metrics}/metrics`], ['status', `${metrics}/status`])
+  return table(rows)
+}
+
+function exampleRequest({ pools, urls: { insecure, secure }, needsToken }: Welcome): string {
+  const pool = pools.includes('worker') ? 'worker' : (pools[0] ?? 'POOL')
+  const words = ['curl']
+  if (!insecure) words.push('--cacert CA_FILE')
+  if (needsToken) words.push('-H "Authorization: Bearer $TOKEN"')
+  words.push("-H 'Accept: application/vnd.coreos.ignition+json; version=3.4.0'")
+  words.push(`'${insecure ?? secure}/config/${pool}?pretty'`)
+  return words.join(' ')
+}
+
+export const welcomeText = (welcome: Welcome): string => `${addresses(welcome)}\n\nTry:\n  ${exampleRequest(welcome)}\n`
 
 const GO_DEFAULTS = { cert: '/etc/ssl/mcs/tls.crt', key: '/etc/ssl/mcs/tls.key' }
 
@@ -89,3 +124,20 @@ export const startCommand = (): Command =>
     .addOption(apiServerUrlOption().makeOptionMandatory())
     .addOption(tokenDirectoryOption())
     .action(start)
+
+const DESCRIPTION = "report who uses which spec, from the stock server's logs; it serves no configs"
+
+function observe(flags: ObservingFlags & ClusterFlags): Promise<void> {
+  return runServer(flags, async (log) => {
+    const api = await connectAsServer(flags)
+    return { api, source: await openCluster(api, undefined, log) }
+  })
+}
+
+export function observeCommand(): Command {
+  const command = withOptions(new Command('observe').description(DESCRIPTION), [
+    ...clusterOptions(),
+    ...clusterServerOptions(),
+  ])
+  return withObservingOptions(command).action(observe)
+}

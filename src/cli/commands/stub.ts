@@ -4,7 +4,7 @@ import { LABEL_VALUE, OBJECT_NAME, poolName } from '../../../schemas/kubernetes.
 import type { Spec } from '../../../schemas/spec.js'
 import { UserError, valueOrThrow } from '../../core/errors.js'
 import { parseMacAddress } from '../../core/mac-address.js'
-import { isSpec2 } from '../../core/specs.js'
+import { isSpec2 } from '../../core/versions.js'
 import { minuteOf } from '../../core/wording.js'
 import { toYaml } from '../../documents/yaml-dialect.js'
 import { parseCertificates, readLastToken } from '../../files/credentials.js'

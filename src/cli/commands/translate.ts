@@ -2,18 +2,25 @@ import { Command, Option } from 'commander'
 import { createTwoFilesPatch, FILE_HEADERS_ONLY } from 'diff'
 import type { Spec } from '../../../schemas/spec.js'
 import { UserError, valueOrThrow } from '../../core/errors.js'
-import { isError, type Finding } from '../../core/finding.js'
-import type { Release } from '../../core/release.js'
-import { isSpec2 } from '../../core/specs.js'
+import { type Finding, isError } from '../../core/finding.js'
+import { isSpec2, type Release } from '../../core/versions.js'
 import { plural } from '../../core/wording.js'
 import { readDocuments } from '../../documents/read.js'
 import { decodeText } from '../../documents/text.js'
 import { readOrThrow } from '../../files/read.js'
-import { translateToText, type Target } from '../../migrate/file.js'
-import { filesToMigrate, migrateFile, type InPlaceOptions } from '../../migrate/in-place.js'
-import { asRelease, asSpec, excludeOption, strictOption, withOptions } from '../flags.js'
+import { type Target, translateToText } from '../../migrate/file.js'
+import { filesToMigrate, type InPlaceOptions, migrateFile } from '../../migrate/in-place.js'
+import {
+  asRelease,
+  asSpec,
+  excludeOption,
+  strictOption,
+  type TranslationFlags,
+  translationFlags,
+  translationOptionsOf,
+  withOptions,
+} from '../flags.js'
 import { print, showFindingsOrStop, warn, worded } from '../output.js'
-import { translationFlags, translationOptionsOf, type TranslationFlags } from '../translation-flags.js'
 
 interface Flags extends TranslationFlags, InPlaceOptions {
   to: Spec

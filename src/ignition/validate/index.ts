@@ -5,7 +5,7 @@ import { isObject, type JsonObject } from '../../core/json.js'
 import { isBlank, isConfig2, visitSections, type Config } from '../config.js'
 import type { TranslationContext } from '../context.js'
 import { resourcesOf } from '../features.js'
-import { hasIdentity, identityOf, sharedWith } from '../merge.js'
+import { hasIdentity, entryIdentityOf, sharedWith } from '../merge.js'
 import type { Model } from '../model.js'
 import { originOf } from '../origin.js'
 import { validateDisks2, validateDisks3 } from './disks.js'
@@ -28,7 +28,7 @@ function rejectRepeatsIn(section: JsonObject, context: TranslationContext): void
     const seen = seenByScope.get(scope) ?? new Set()
     seenByScope.set(scope, seen)
     for (const [index, entry] of list.entries()) {
-      const identity = identityOf(key, entry)
+      const identity = entryIdentityOf(key, entry)
       if (seen.has(identity)) {
         const place = isObject(entry) ? originOf(entry) : originOf(section, key, index)
         context.invalid(place, 'repeats an earlier entry, which spec 3 forbids', 'Keep one of them.')

@@ -1,8 +1,17 @@
 import type { MachineConfig } from '../../../schemas/kubernetes.js'
-import { firstOfEachFile, isError, type Finding } from '../../core/finding.js'
+import {
+  failedWith,
+  failuresOf,
+  type Finding,
+  firstOfEachFile,
+  isError,
+  ok,
+  type Problem,
+  problem,
+  problemOf,
+  type Result,
+} from '../../core/finding.js'
 import { parseMacAddress, splitMacList } from '../../core/mac-address.js'
-import { problem, problemOf, type Problem } from '../../core/problem.js'
-import { failedWith, failuresOf, ok, type Result } from '../../core/result.js'
 import { addTo } from '../../ignition/config.js'
 import type { Model } from '../../ignition/model.js'
 import type { Manifest } from '../../kubernetes/manifest.js'

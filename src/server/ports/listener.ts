@@ -3,7 +3,7 @@ import { isIPv6, type Socket } from 'node:net'
 import type { FastifyInstance, FastifyServerFactory } from 'fastify'
 import { problemBody, statusOf } from '../../../routes/lib/problem.js'
 import { codeOf } from '../../core/errors.js'
-import { problem, type Problem } from '../../core/problem.js'
+import { problem, type Problem } from '../../core/finding.js'
 import { acceptConnections, addressOf, type PortOptions } from './connections.js'
 import { parseProxyHeader } from './proxy-protocol.js'
 

@@ -4,7 +4,7 @@ import { createGunzip } from 'node:zlib'
 import * as z from 'zod'
 import { OPERATOR_NAMESPACE } from '../../../schemas/kubernetes.js'
 import { causeOf } from '../../core/errors.js'
-import { ok } from '../../core/result.js'
+import { ok } from '../../core/finding.js'
 import { type Api, hasStatus } from '../../kubernetes/api.js'
 import type { ApiResource, LogFile } from '../../kubernetes/objects.js'
 import {

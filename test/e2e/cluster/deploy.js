@@ -23,7 +23,7 @@ const NAME = 'machine-config-server'
 const USAGE = 'machine-config-server-usage'
 const TOKEN = 'the-token-of-the-nodes'
 
-const identityOf = ({ kind, metadata }) => `${kind} ${metadata.namespace}/${metadata.name}`
+const entryIdentityOf = ({ kind, metadata }) => `${kind} ${metadata.namespace}/${metadata.name}`
 const ofKind = (objects, ...kinds) => objects.filter(({ kind }) => kinds.includes(kind))
 const metricsServiceOf = (objects) =>
   ofKind(objects, 'Service').find(({ metadata }) => metadata.name.endsWith('-metrics'))
@@ -71,7 +71,7 @@ testWithCluster(t, 'the three installs', async (t, cluster) => {
     const { objects, tls } = built[path]
     const { containers, volumes } = podOf(objects).spec
     const [{ args, envFrom }] = containers
-    const dataOf = (name) => objects.find((object) => identityOf(object) === `ConfigMap ${namespace}/${name}`).data
+    const dataOf = (name) => objects.find((object) => entryIdentityOf(object) === `ConfigMap ${namespace}/${name}`).data
     const settings = envFrom && dataOf(envFrom[0].configMapRef.name)
     const policy = dataOf(volumes.find(({ name }) => name === 'policy').configMap.name)['policy.yaml']
     const [command, ...flags] = args
@@ -116,7 +116,9 @@ testWithCluster(t, 'the three installs', async (t, cluster) => {
       t.equal(ofKind(objects, 'PrometheusRule')[0].metadata.namespace, install.namespace)
 
       const { service } = ofKind(objects, 'ValidatingWebhookConfiguration')[0].webhooks[0].clientConfig
-      const admission = objects.find((object) => identityOf(object) === `Service ${service.namespace}/${service.name}`)
+      const admission = objects.find(
+        (object) => entryIdentityOf(object) === `Service ${service.namespace}/${service.name}`,
+      )
       const secret = pod.spec.volumes.find(({ name }) => name === 'admission-certs').secret.secretName
       t.strictSame(Object.values(admission.metadata.annotations), [secret])
       const portFlag = container.args.findLast((arg) => arg.startsWith('--admission-port'))
@@ -190,7 +192,7 @@ testWithCluster(t, 'the three installs', async (t, cluster) => {
     const identities = all
       .flat()
       .filter(({ kind }) => kind !== 'ClusterOperator')
-      .map(identityOf)
+      .map(entryIdentityOf)
     t.strictSame(identities, [...new Set(identities)])
     const onHost = all.map(podOf).filter(({ spec }) => spec.hostNetwork)
     const hostPorts = onHost.flatMap(({ spec }) => spec.containers[0].ports.map(({ containerPort }) => containerPort))
@@ -266,6 +268,6 @@ testWithCluster(t, 'the three installs', async (t, cluster) => {
     // Without a controller no namespace ends, so the observer's is not deleted for real.
     const { stdout } = await cluster.kubectl(['kustomize', join(ROOT, 'deploy/observe')])
     t.match(stdout, 'kind: ClusterOperator')
-    t.notMatch(documentsOf(stdout).map(identityOf).join(), USAGE)
+    t.notMatch(documentsOf(stdout).map(entryIdentityOf).join(), USAGE)
   })
 })

@@ -1,5 +1,5 @@
 import { Api } from '../../../dist/src/kubernetes/api.js'
-import * as calls from '../../../dist/src/rollout/api.js'
+import * as calls from '../../../dist/src/rollout/state.js'
 import { file } from '../../helpers/files.js'
 import { testWithCluster } from '../../helpers/kubernetes.js'
 import { daemonAnnotations, node } from '../../helpers/kubernetes-objects.js'

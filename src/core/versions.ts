@@ -1,3 +1,4 @@
+// Specs of Ignition, and releases of OpenShift and Kubernetes.
 import semver from 'semver'
 import { READABLE_SPECS, SPECS, type ReadableSpec, type Spec } from '../../schemas/spec.js'
 
@@ -19,3 +20,22 @@ export function minorOf(text: string): string | undefined {
 export const specNamed = (text: string): Spec | undefined => SPECS.find((spec) => spec === minorOf(text))
 
 export const specsIn = (range: string): Spec[] => SPECS.filter((spec) => semver.satisfies(spec, range))
+
+/** An OpenShift or Kubernetes release, without its patch. */
+export interface Release {
+  major: number
+  minor: number
+}
+
+const STARTS_WITH_MAJOR_AND_MINOR = /^v?\d+\.\d+/
+
+export function parseRelease(text: string | undefined): Release | undefined {
+  const version = text !== undefined && STARTS_WITH_MAJOR_AND_MINOR.test(text) ? semver.coerce(text) : null
+  return version ? { major: version.major, minor: version.minor } : undefined
+}
+
+export const nameOf = ({ major, minor }: Release): string => `${major}.${minor}`
+
+export const compareReleases = (a: Release, b: Release): number => a.major - b.major || a.minor - b.minor
+
+export const isAtLeast = (release: Release, other: Release): boolean => compareReleases(release, other) >= 0
