@@ -28,7 +28,7 @@ for (const page of PAGES.filter((name) => blocksOf(name, 'console').length > 0))
     const urls = usesCurl && (await startServer(t, ['serve', EXAMPLES])).urls
     for (const step of blocksOf(page, 'console').join('').split(/^\$ /m).slice(1)) {
       const [, command, output] = /^((?:.*\\\n)*.*)\n([^]*)$/.exec(step)
-      const line = command.replace('localhost:22624', urls.insecure).replace('localhost:9626', urls.metrics)
+      const line = command.replace(/(http:\/\/)?localhost:22624/, urls.insecure).replace('localhost:9626', urls.metrics)
       const { stdout } = await launch('sh', ['-c', `exec 2>&1\n${line}`], {
         cwd,
         env: { PATH: dirname(executable) + delimiter + process.env.PATH, no_proxy: '*' },
