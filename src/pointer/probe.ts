@@ -62,7 +62,7 @@ function stopAtAnswer(url: URL, status: number, body: Buffer): never {
   const isOurs = typeof type === 'string' && type.startsWith('urn:machine-config-server:')
   const ofServer = (text: unknown): string | undefined =>
     isOurs && typeof text === 'string' ? text.slice(0, LONGEST_CAUSE) : undefined
-  const effect = status >= 500 ? 'Ignition would wait and try again' : 'the boot would end'
+  const effect = status >= 500 ? 'Ignition would wait and try again' : 'the machine would not boot'
   const answered = `${shownUrl(url)} answered ${status} ${STATUS_CODES[status] ?? ''}, so ${effect}`
   return stop(
     'fetch',

@@ -74,7 +74,7 @@ export function objectsOfFiles(files: InputFile[], mustGathers: MustGather[] = [
     await inSlices(written, add)
     const gathers = await Promise.all(mustGathers.map((mustGather) => mustGather.gathers(resource)))
     const isAbsent = results.size === 0 && !gathers.includes(true)
-    const why = `the inputs have no ${resource.kind}${resource.name === undefined ? 's' : ` ${resource.name}`}`
+    const why = `the inputs have no ${resource.kind}${resource.name === undefined ? 's' : ` named ${resource.name}`}`
     return listedOf([...results.values()], isAbsent ? { cause: 'absent', why } : undefined)
   }
 
