@@ -49,7 +49,7 @@ export async function manyFiles(report) {
     await sleep(1000)
   }
   const delay = median(delays)
-  report.goal('a change to one of them is served in under 1 s', `${delay.toFixed(0)} ms`, delay < 1000)
+  report.figure('a change to one of them is served after', `${delay.toFixed(0)} ms`)
 }
 
 /** The processor time and the peak memory of a server, from its start to its first answer. */

@@ -4,15 +4,14 @@ import { dirname, join } from 'node:path'
 import { parse } from 'yaml'
 import { BOOTSTRAP, directory } from '../test/helpers/files.js'
 import { GATHER, mustGather, stored, yamlOf } from '../test/helpers/inputs.js'
-import { clusterVersion, node } from '../test/helpers/kubernetes-objects.js'
+import { clusterVersion, machineConfigOperator, node } from '../test/helpers/kubernetes-objects.js'
 import { controllerConfig, renderedPool } from '../test/helpers/manifests.js'
-import { launch, MAIN } from '../test/helpers/processes.js'
 import { MASTER_FILE } from './fixture.js'
+import { costOfCommand } from './measure.js'
 
 const NODES = 2000
 const UNRELATED_FILES = 20_000
 const OLD_RENDERED_CONFIGS = 100
-const PRINTS_PEAK = 'data:text/javascript,process.on("exit",()=>console.error(process.resourceUsage().maxRSS))'
 
 const times = (count, make) => Array.from({ length: count }, (_, index) => make(index))
 
@@ -36,7 +35,7 @@ function writeMustGather() {
   const rendered = parse(readFileSync(join(BOOTSTRAP, MASTER_FILE), 'utf8'))
   rendered.metadata = { name: 'rendered-NAME' }
   const pools = ['master', 'worker'].map((name) => renderedPool(name, `rendered-${name}`))
-  const top = directory(mustGather([...pools, controllerConfig(), clusterVersion('4.20.3')]))
+  const top = directory(mustGather([...pools, controllerConfig(), clusterVersion('4.20.3'), machineConfigOperator()]))
   function put(path, text) {
     const file = join(top, GATHER, path)
     mkdirSync(dirname(file), { recursive: true })
@@ -60,15 +59,11 @@ function writeMustGather() {
 
 export async function checkMustGather(report) {
   const { top, nodeBytes } = writeMustGather()
-  const start = performance.now()
-  const args = ['--import', PRINTS_PEAK, MAIN, 'check', '--from', top, '--to', '4.21', '--json']
-  const { code, stdout, stderr } = await launch(process.execPath, args).ended
-  const seconds = (performance.now() - start) / 1000
-  if (code !== 0) throw new Error(`check failed: ${stdout.slice(0, 2000)}${stderr}`)
+  const { ms, mebibytes, stdout } = await costOfCommand(['check', '--from', top, '--to', '4.21', '--json'], 0)
+  const seconds = ms / 1000
   const counted = JSON.parse(stdout).pools.find(({ name }) => name === 'worker').nodes.total
   if (counted !== NODES) throw new Error(`check counted ${counted} nodes`)
 
-  const mebibytes = Number(stderr) / 1024
   const size = `${NODES} nodes of ${Math.round(nodeBytes / 1000)} KB`
   report.figure('must-gather', `${size}, ${OLD_RENDERED_CONFIGS} old rendered configs, ${UNRELATED_FILES} other files`)
   report.goal('check reads it in under 10 s', `${seconds.toFixed(1)} s`, seconds < 10)

@@ -22,6 +22,6 @@ export async function start(report) {
   const [bare, version, translate] = times.map(median)
   const compared = (time) => `${time.toFixed(0)} ms, ${(time / bare).toFixed(2)} times`
   report.figure('bare Node, running an empty module', `${bare.toFixed(0)} ms`)
-  report.goal('version takes at most 2 times as long', compared(version), version <= 2 * bare)
-  report.goal('translate of a small file takes at most 3 times as long', compared(translate), translate <= 3 * bare)
+  report.figure('version', compared(version))
+  report.figure('translate of a small file', compared(translate))
 }

@@ -54,7 +54,7 @@ function spec2Section({ spec2 }: Report): string {
 function basisSection({ takenAt, release, upgradingTo, policySource, notChecked }: Report): string {
   const upgrading = upgradingTo ? `, with an upgrade to ${upgradingTo} under way` : ''
   const isPolicyKnown = notChecked.every(({ subject }) => subject !== 'policy')
-  const noPolicy = isPolicyKnown ? 'No --policy is given and none is deployed, so nothing retires.' : ''
+  const noPolicy = isPolicyKnown ? 'No --policy is given and none was found, so nothing retires.' : ''
   return lines(
     takenAt ? `This report is for ${minuteOf(Date.parse(takenAt))}, when the must-gather was taken.` : '',
     release ? `The running release is ${release}${upgrading}.` : '',

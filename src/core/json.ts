@@ -6,6 +6,9 @@ export type JsonObject = Record<string, unknown>
 export const isObject = (value: unknown): value is JsonObject =>
   typeof value === 'object' && value !== null && !Array.isArray(value)
 
+/** `String` would throw on an object with a field named toString. */
+export const textOrNothing = (value: unknown): string | undefined => (typeof value === 'string' ? value : undefined)
+
 export const prettyJson = (value: unknown): string => `${JSON.stringify(value, undefined, 2)}\n`
 
 const byKey = ([a]: [string, unknown], [b]: [string, unknown]): number => (a < b ? -1 : 1)

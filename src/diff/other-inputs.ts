@@ -13,7 +13,7 @@ import {
   type Pool,
   USAGE_CONFIG_MAP,
 } from '../../schemas/kubernetes.js'
-import { canonical, digestOf, type JsonObject } from '../core/json.js'
+import { canonical, digestOf, type JsonObject, textOrNothing } from '../core/json.js'
 import { groupBy } from '../ignition/config.js'
 import type { Manifest } from '../kubernetes/manifest.js'
 import { fieldsOf, fromApi, fullNameOf, identityOf, type Located } from '../kubernetes/objects.js'
@@ -70,7 +70,7 @@ const ONLY_A_CLUSTER = 'only a cluster can tell its effect on nodes'
 export function canShapeNodes(object: JsonObject): boolean {
   const { apiVersion, kind, data } = object
   const { name, namespace } = identityOf(object)
-  if (apiVersion !== 'v1') return !WORKLOAD_GROUP.test(String(apiVersion))
+  if (apiVersion !== 'v1') return !WORKLOAD_GROUP.test(textOrNothing(apiVersion) ?? '')
   if (kind !== 'ConfigMap' && kind !== 'Secret') return !WORKLOAD_KINDS.includes(kind)
   if (name === USAGE_CONFIG_MAP) return false
   return !namespace || NAMESPACE_OF_THE_PLATFORM.test(namespace) || MENTIONS_AN_API.test(JSON.stringify(data ?? ''))

@@ -1,12 +1,13 @@
 // Fetches a config from a running server, ours or the Go server.
 import { once } from 'node:events'
-import type { Spec } from '../../schemas/spec.js'
-import { causeOf, codeOf, UserError } from '../core/errors.js'
-import { MIB } from '../core/limits.js'
-import { DIFF_AGENT } from '../core/user-agent.js'
-import { configUrl } from '../pointer/write.js'
 import http, { type IncomingMessage } from 'node:http'
 import https from 'node:https'
+import type { Spec } from '../../schemas/spec.js'
+import { causeOf, codeOf, UserError, valueOrThrow } from '../core/errors.js'
+import { LIMITS } from '../core/limits.js'
+import { DIFF_AGENT } from '../core/user-agent.js'
+import { readContents } from '../files/read.js'
+import { configUrl } from '../pointer/write.js'
 
 export interface ServerAccess {
   ca?: string
@@ -27,20 +28,7 @@ export interface ServerAnswer {
 }
 
 const TIMEOUT_MS = 60_000
-const MOST_ANSWER_BYTES = 128 * MIB
 const UNTRUSTED_CERTIFICATE = /SELF_SIGNED|UNABLE_TO_(VERIFY|GET_ISSUER)/
-
-async function bodyOf(response: IncomingMessage): Promise<Buffer> {
-  const chunks: Buffer[] = []
-  let size = 0
-  for await (const chunk of response as AsyncIterable<Buffer>) {
-    size += chunk.length
-    if (size > MOST_ANSWER_BYTES)
-      throw new Error(`the answer is larger than the limit of ${MOST_ANSWER_BYTES / MIB} MiB`)
-    chunks.push(chunk)
-  }
-  return Buffer.concat(chunks)
-}
 
 function whyUnreachable(error: unknown): string {
   const code = codeOf(error) ?? ''
@@ -66,7 +54,8 @@ export async function fetchConfig(
     const [response] = (await once(request, 'response')) as [IncomingMessage]
     // From here on, a failure ends the body.
     request.on('error', () => undefined)
-    return { status: response.statusCode ?? 0, bytes: await bodyOf(response), isOurs: 'etag' in response.headers }
+    const bytes = valueOrThrow(await readContents('the answer', response, LIMITS.answerBytes))
+    return { status: response.statusCode ?? 0, bytes, isOurs: 'etag' in response.headers }
   } catch (error) {
     // The origin has no credentials in it.
     throw new UserError(`cannot fetch pool ${pool} from ${server.origin}: ${whyUnreachable(error)}`)

@@ -16,7 +16,7 @@ import {
   type Result,
   valuesOf,
 } from '../core/finding.js'
-import { canonical, isObject, type JsonObject } from '../core/json.js'
+import { canonical, isObject, type JsonObject, textOrNothing } from '../core/json.js'
 import { LIMITS } from '../core/limits.js'
 import type { Api } from './api.js'
 
@@ -156,8 +156,6 @@ export function isTooDeep(value: unknown, levelsLeft: number = LIMITS.nesting): 
 /** A part of an object that has not been checked. If it has another type, it counts as empty. */
 export const fieldsOf = (value: unknown): JsonObject => (isObject(value) ? value : {})
 export const itemsOf = (value: unknown): JsonObject[] => (Array.isArray(value) ? value.map(fieldsOf) : [])
-
-const textOrNothing = (value: unknown): string | undefined => (typeof value === 'string' ? value : undefined)
 
 /** The namespace and name of an object that has not been checked. */
 export function identityOf({ metadata }: JsonObject): { namespace?: string; name?: string } {

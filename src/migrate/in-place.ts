@@ -9,7 +9,7 @@ import { readContents } from '../files/read.js'
 import { obstaclesToReplacing, replaceFile } from '../files/write.js'
 import { isBlank } from '../ignition/config.js'
 import { declaredSpec } from '../ignition/read.js'
-import type { Located } from '../kubernetes/objects.js'
+import { fullNameOf, type Located } from '../kubernetes/objects.js'
 import { isAuthored, toMachineConfig } from '../machineconfig/objects.js'
 import { surveyDirectory } from '../sources/follow.js'
 import { isButaneFile } from '../sources/input-file.js'
@@ -117,7 +117,7 @@ export async function migrateFile(
   const isWritten = !options.dryRun && !findings.some(isError)
   findings.push(...(isWritten ? await replaceFile(file, after) : await obstaclesToReplacing(file)))
   const machineConfigs = result.translated.map(({ object }) => ({
-    name: String(valueAt(object, ['metadata', 'name'])),
+    name: fullNameOf(object),
     from: declaredSpec(valueAt(object, CONFIG_PATH)),
   }))
   return { findings, machineConfigs, edit: { before, after } }

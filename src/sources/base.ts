@@ -8,7 +8,7 @@ import { promisify } from 'node:util'
 import type { Pool } from '../../schemas/kubernetes.js'
 import { UserError } from '../core/errors.js'
 import { ok } from '../core/finding.js'
-import { isObject, type JsonObject, parseObject, valueAt } from '../core/json.js'
+import { isObject, type JsonObject, parseObject, textOrNothing, valueAt } from '../core/json.js'
 import { LAST_APPLIED, type Manifest } from '../kubernetes/manifest.js'
 import {
   type ApiResource,
@@ -84,7 +84,7 @@ function applied(written: Located, stored: Located[]): Located {
   const before = stored.find(({ object }) => isSameObject(object, written.object))?.object
   // Whatever tool applies a MachineConfig, its author means all of it.
   if (!before || before.kind === 'MachineConfig') return written
-  const lastApplied = parseObject(String(valueAt(before, ['metadata', 'annotations', LAST_APPLIED])))
+  const lastApplied = parseObject(textOrNothing(valueAt(before, ['metadata', 'annotations', LAST_APPLIED])))
   return { ...written, object: fieldsOf(merged(before, written.object, lastApplied)) }
 }
 

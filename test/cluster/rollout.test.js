@@ -1,4 +1,6 @@
 import { planRollout, whyNotRollOut } from '../../dist/src/rollout/plan.js'
+import { RolloutReader } from '../../dist/src/rollout/state.js'
+import { mockApi, status } from '../helpers/kubernetes-mock.js'
 import { daemonAnnotations } from '../helpers/kubernetes-objects.js'
 import { GROUP } from '../helpers/manifests.js'
 import t from '../helpers/tap.js'
@@ -55,4 +57,18 @@ t.test('pools that a rollout refuses', async (t) => {
     [paused('worker', { maxUnavailable: 'some' }), /^maxUnavailable of pool worker/],
   ])
     t.match(whyNotRollOut(refused, []), reason)
+})
+
+t.test('a pool that is layered by the preview of MachineOSConfigs is refused', async (t) => {
+  const lists = {
+    [`/apis/${GROUP}/v1/machineconfigpools`]: [paused('worker')],
+    [`/apis/${GROUP}/v1alpha1/machineosconfigs`]: [
+      { metadata: { name: 'os' }, spec: { machineConfigPool: { name: 'worker' } } },
+    ],
+  }
+  const { api } = await mockApi(t, (response, { pathname }) => {
+    if (!lists[pathname]) return status(404)(response)
+    return response.end(JSON.stringify({ metadata: { resourceVersion: '1' }, items: lists[pathname] }))
+  })
+  await t.rejects(new RolloutReader(api, 'worker').read(), /^pool worker is layered/)
 })

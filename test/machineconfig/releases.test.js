@@ -1,6 +1,16 @@
 // render, check and serve merge as the operator of the given release does.
 import { directory } from '../helpers/files.js'
-import { GROUP, ignition, machineConfig, pool, textFile, withFiles } from '../helpers/manifests.js'
+import {
+  controllerConfig,
+  ENCAPSULATED,
+  GROUP,
+  ignition,
+  jsonOf,
+  machineConfig,
+  pool,
+  textFile,
+  withFiles,
+} from '../helpers/manifests.js'
 import { cli } from '../helpers/processes.js'
 import { annotated, gzipped } from '../helpers/rendering.js'
 import { NEW_NODE, startServer } from '../helpers/server.js'
@@ -87,4 +97,17 @@ t.test('a directory does not serve what its release refuses, unless that is sile
     ])
     t.equal((await server.get('/config/worker', NEW_NODE)).status, status)
   }
+})
+
+t.test('a pool with an OS image stream', async (t) => {
+  const controller = controllerConfig({ baseOSContainerImage: 'registry.example.test/default' })
+  const streamed = pool('worker', { osImageStream: { name: 'rhel-10' } })
+  const merged = async (...objects) => {
+    const { code, stdout, stderr } = await cli(['render', 'worker', '--from', directory({ 'all.json': objects })])
+    return { code, stderr, image: stdout && jsonOf(JSON.parse(stdout), ENCAPSULATED).spec.osImageURL }
+  }
+  t.match(await merged(controller, pool('worker'), PLAIN), { code: 0, image: 'registry.example.test/default' })
+  t.match(await merged(controller, streamed, PLAIN), { code: 0, image: /^$/, stderr: 'only the cluster knows' })
+  const override = machineConfig('70-image', 'worker', undefined, { osImageURL: 'registry.example.test/own' })
+  t.match(await merged(controller, streamed, override), { code: 1, stderr: 'together with the osImageURL of 70-image' })
 })
