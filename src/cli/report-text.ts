@@ -1,5 +1,5 @@
 import { titlesOf } from '../cluster/boot-sources.js'
-import { type Finding, isError } from '../core/finding.js'
+import { describe, type Finding, isError } from '../core/finding.js'
 import { minuteOf, plural, withoutPatch } from '../core/wording.js'
 import { groupBy } from '../ignition/config.js'
 import type { Report, SpecState, UpgradeStep } from '../report/report.js'
@@ -32,12 +32,12 @@ function nodeSection({ pools }: Report): string {
   return rows.length > 0 ? table([header, ...rows]) : ''
 }
 
-function bootSourceSection({ bootSources }: Report): string {
+function bootSourceSection({ bootSources, findings }: Report): string {
   const groups = [...groupBy(bootSources, ({ verdict, reason, remedy }) => [verdict, reason, remedy].join()).values()]
   const texts = groups.flatMap((group) =>
     group.slice(0, 1).map(({ verdict, reason, remedy }) => {
-      // The remedy of a failing one stands with its finding.
-      const advice = verdict === 'unknown' && remedy ? indented(remedy) : ''
+      const standsWithFinding = findings.some((found) => found.remedy === remedy)
+      const advice = remedy && !standsWithFinding ? indented(remedy) : ''
       return indented(lines(`${verdict}: ${titlesOf(group)}: ${oneLine(reason)}`, advice))
     }),
   )
@@ -96,10 +96,10 @@ function summary(findings: Finding[], upgrade: UpgradeStep[] | undefined): strin
   return counts.join(', ')
 }
 
-/** The report for a terminal. A blocker is shown under its upgrade step, and not again as a warning. */
+/** The report for a terminal. A blocker is shown under its upgrade step, and not again as a finding. */
 export function reportText(report: Report, { showsUse }: { showsUse: boolean }): string {
-  const blockers = new Set(report.upgrade?.flatMap((step) => step.blockers.map(({ message }) => message)))
-  const findings = report.findings.filter((found) => isError(found) || !blockers.has(found.message))
+  const blockers = new Set(report.upgrade?.flatMap((step) => step.blockers.map(describe)))
+  const findings = report.findings.filter((found) => !blockers.has(describe(found)))
   const sections = [
     poolSection(report),
     nodeSection(report),
