@@ -292,11 +292,12 @@ export const machineSetReports = ({ bootSources }: Situation): MachineSetReport[
       forbidden: cause === 'forbidden' || undefined,
     }))
 
-export function unjoinedMachineFindings({ machinesWithoutNode = [], now }: Situation): Finding[] {
+export function unjoinedMachineFindings({ machinesWithoutNode = [], now, origin }: Situation): Finding[] {
+  const withInputs = origin === 'cluster' ? '' : ', with the same --from'
   return machinesWithoutNode.flatMap(({ name, since = '' }) => {
     if (!(now - Date.parse(since) >= JOIN_WITHIN_MS)) return []
     const message = `has been provisioned since ${minuteOf(Date.parse(since))}, and has no Node`
-    const remedy = `Find the step that failed: machine-config-server why ${shellWord(name)}`
+    const remedy = `Find the step that failed${withInputs}: machine-config-server why ${shellWord(name)}`
     return [finding('warning', 'machine-not-joined', message, placeOf({ kind: 'Machine', name }), remedy)]
   })
 }

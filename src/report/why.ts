@@ -102,7 +102,11 @@ function pointerStep(source: BootSource | undefined, situation: Situation): Verd
   const [judged] = source ? judgeBootSources(situation, [source]) : []
   if (!judged) return unknown('no object names its pointer config', 'If you have that config, try it with `probe`.')
   const state = ({ ready: 'ok', failing: 'failed', unknown: 'unknown' } as const)[judged.verdict]
-  return { state, detail: `Secret ${judged.secret ?? '(none)'}: ${judged.reason}`, remedy: judged.remedy }
+  return {
+    state,
+    detail: judged.secret ? `${judged.reason} (Secret ${judged.secret})` : judged.reason,
+    remedy: judged.remedy,
+  }
 }
 
 type Sighting = Pick<Boot, 'time' | 'address' | 'pool' | 'outcome' | 'cause' | 'host'> &
