@@ -25,7 +25,7 @@ export type Load<T> = (contents: Contents, path: string, previous: T | undefined
 
 export type OnChange<T> = (files: ReadonlyMap<string, T>) => void
 
-export const TIMINGS = {
+export const FILE_TIMING = {
   /** How often a set asks itself whether a scan is due. */
   tickMs: 100,
   /** Polling sees what the filesystem does not report. Larger trees are polled less often, to bound the cost. */
@@ -36,8 +36,6 @@ export const TIMINGS = {
   longDebounceMs: 2000,
   staleAfterMs: 5000,
 }
-
-type Timings = typeof TIMINGS
 
 /** Errors that describe the state of the machine, and tell nothing about the file. */
 const OUT_OF_RESOURCES = ['EMFILE', 'ENFILE', 'ENOMEM', 'ENOBUFS', 'EAGAIN', 'EINTR', 'EBUSY']
@@ -62,8 +60,6 @@ export class Debounce {
   readonly #touched = new Set<string>()
   #isLong = false
 
-  constructor(private readonly timings: Timings) {}
-
   note(changed: string[], before: Entries, after: Entries, seenAt: number): void {
     const isRemoved = (path: string): boolean => canBeRead(before, path) && !canBeRead(after, path)
     const reachesMoreFiles = this.#touched.size > 0 && changed.some((path) => !this.#touched.has(path))
@@ -72,17 +68,17 @@ export class Debounce {
 
     // `command > file` empties the file long before it fills it.
     const isEmptied = changed.some((path) => after.get(path)?.size === 0 && before.get(path)?.size)
-    this.endsAt = seenAt + (this.#isLong || isEmptied ? this.timings.longDebounceMs : this.timings.debounceMs)
+    this.endsAt = seenAt + (this.#isLong || isEmptied ? FILE_TIMING.longDebounceMs : FILE_TIMING.debounceMs)
     this.cause = `the files keep changing, most recently ${changed[0]}`
   }
 
   waitForWriterOf(path: string): void {
-    this.endsAt = performance.now() + this.timings.debounceMs
+    this.endsAt = performance.now() + FILE_TIMING.debounceMs
     this.cause = `a process has ${path} open for writing`
   }
 
   get outage(): Outage | undefined {
-    const isStale = performance.now() - this.#startedAt >= this.timings.staleAfterMs
+    const isStale = performance.now() - this.#startedAt >= FILE_TIMING.staleAfterMs
     return isStale ? { since: this.#since, cause: this.cause } : undefined
   }
 }
@@ -127,20 +123,19 @@ export class FileSet<T> {
   private constructor(
     private readonly list: List,
     private readonly load: Load<T>,
-    private readonly timings: Timings,
     private lastScan: Scan,
     private readonly onChange?: OnChange<T>,
   ) {
     this.#loaded = lastScan.entries
   }
 
-  static async open<T>(list: List, load: Load<T>, onChange?: OnChange<T>, timings = TIMINGS): Promise<FileSet<T>> {
-    const { read, ...first } = await readTogether(list, { waitsForWriters: true, retryMs: timings.debounceMs })
-    const set = new FileSet(list, load, timings, first, onChange)
+  static async open<T>(list: List, load: Load<T>, onChange?: OnChange<T>): Promise<FileSet<T>> {
+    const { read, ...first } = await readTogether(list, { waitsForWriters: true, retryMs: FILE_TIMING.debounceMs })
+    const set = new FileSet(list, load, first, onChange)
     await set.#load(read, first.entries)
     openSets.add(set)
     set.#watch(first.listing)
-    set.#stop = every(timings.tickMs, () => set.#tick())
+    set.#stop = every(FILE_TIMING.tickMs, () => set.#tick())
     return set
   }
 
@@ -182,7 +177,7 @@ export class FileSet<T> {
     const isDebounceOver = this.#debounce !== undefined && now >= this.#debounce.endsAt
     if (now < this.#scansAt && rootStamp === this.#rootStamp && !isDebounceOver) return
 
-    const { shortestPollMs, pollMsPerPath } = this.timings
+    const { shortestPollMs, pollMsPerPath } = FILE_TIMING
     this.#scansAt = now + Math.max(shortestPollMs, (entries.size + listing.directories.length) * pollMsPerPath)
     this.#rootStamp = rootStamp
     if (this.#debounce && !isDebounceOver) await this.#scanAgrees()
@@ -201,7 +196,7 @@ export class FileSet<T> {
     const hasOtherDirectories = !isDeepStrictEqual(found.listing.directories, lastScan.listing.directories)
     if (changed.length > 0 || hasOtherDirectories) this.#watch(found.listing)
     if (changed.length === 0) return true
-    this.#debounce ??= new Debounce(this.timings)
+    this.#debounce ??= new Debounce()
     this.#debounce.note(changed, lastScan.entries, found.entries, startedAt)
     this.#fault = undefined
     return false

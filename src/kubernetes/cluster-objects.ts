@@ -8,7 +8,7 @@ import type { Result } from '../core/finding.js'
 import { canonical } from '../core/json.js'
 import { serially } from '../core/tasks.js'
 import { type Api, type ApiObject, hasStatus } from './api.js'
-import { acceptFor, type Collection, Mirror, TIMING } from './mirror.js'
+import { acceptFor, type Collection, Mirror } from './mirror.js'
 import {
   type ApiResource,
   fromApi,
@@ -161,12 +161,7 @@ function gapOfMirror({ denial, outage, items }: Mirror<unknown>, resource: ApiRe
 }
 
 /** Whatever `read` lists is watched, for as long as `read` goes on listing it. If it throws, the last value stays. */
-export function followCluster<T>(
-  api: Api,
-  log: Logger,
-  read: (objects: Objects) => Promise<T>,
-  timing = TIMING,
-): Followed<T> {
+export function followCluster<T>(api: Api, log: Logger, read: (objects: Objects) => Promise<T>): Followed<T> {
   const mirrors = new Map<string, Mirror<unknown>>()
   const inUse = new Set<string>()
   let current: T | undefined
@@ -177,7 +172,7 @@ export function followCluster<T>(
   const objects = objectsOf(api, async <Item>(collection: Collection<Item>, resource: ApiResource<unknown>) => {
     if (isClosed) throw new UserError('the cluster is no longer followed')
     const key = JSON.stringify([collection.path, collection.query, resource.pollKey])
-    const mirror = (mirrors.get(key) ?? new Mirror(api, collection, refresh, log, timing)) as Mirror<Item>
+    const mirror = (mirrors.get(key) ?? new Mirror(api, collection, refresh, log)) as Mirror<Item>
     mirrors.set(key, mirror)
     inUse.add(key)
     await mirror.opened

@@ -4,27 +4,17 @@ import { causeOf, type Outage } from '../core/errors.js'
 import { pause } from '../core/tasks.js'
 import { type Api, ApiError, type ApiObject, hasStatus, retryAfterOf } from './api.js'
 
-export interface Timing {
+export const MIRROR_TIMING = {
   /** The API server ends each watch after one to two times this long, so that they do not all end together. */
-  watchSeconds: number
-  /** The API server sends a bookmark every minute. A watch that is silent for this long is opened again. */
-  silenceMs: number
-  pollMs: number
-  firstRetryMs: number
-  longestRetryMs: number
-  /** A starting API server denies everything until it has read its roles, so what was there is kept this long. */
-  deniedMs: number
-  /** How rarely something that is forbidden or missing is looked for again. */
-  absentRetryMs: number
-}
-
-export const TIMING: Timing = {
   watchSeconds: 300,
+  /** The API server sends a bookmark every minute. A watch that is silent for this long is opened again. */
   silenceMs: 90_000,
   pollMs: 5000,
   firstRetryMs: 200,
   longestRetryMs: 3000,
+  /** A starting API server denies everything until it has read its roles, so what was there is kept this long. */
   deniedMs: 10_000,
+  /** How rarely something that is forbidden or missing is looked for again. */
   absentRetryMs: 180_000,
 }
 
@@ -76,7 +66,6 @@ export class Mirror<T> {
     private readonly collection: Collection<T>,
     private readonly onChange: () => void,
     private readonly log: Logger,
-    private readonly timing = TIMING,
   ) {
     const first = this.#step()
     this.opened = first.then(() => undefined)
@@ -103,7 +92,7 @@ export class Mirror<T> {
     const from = this.#version
     try {
       await (from === undefined ? this.#list() : this.#watch(from))
-      return this.collection.isPolled ? this.timing.pollMs : 0
+      return this.collection.isPolled ? MIRROR_TIMING.pollMs : 0
     } catch (error) {
       return this.#closing.signal.aborted ? 0 : this.#recover(from === undefined ? 'list' : 'watch', error)
     }
@@ -124,10 +113,10 @@ export class Mirror<T> {
       if (isNew)
         this.log[error.status === 404 ? 'info' : 'warn']({ resource: path, cause }, `doing without: ${optional}`)
       if (isNew) this.onChange()
-      return this.#backOff(this.timing.absentRetryMs)
+      return this.#backOff(MIRROR_TIMING.absentRetryMs)
     }
     if (!hasStatus(error, 410)) this.#noteOutage(cause)
-    return Math.max(this.#backOff(this.timing.longestRetryMs), retryAfterOf(error))
+    return Math.max(this.#backOff(MIRROR_TIMING.longestRetryMs), retryAfterOf(error))
   }
 
   #noteOutage(cause: string): void {
@@ -146,11 +135,11 @@ export class Mirror<T> {
   #staysDenied(): boolean {
     if (this.#deniedSince === undefined) return false
     if (!this.items || this.denial) return true
-    return performance.now() - this.#deniedSince >= this.timing.deniedMs
+    return performance.now() - this.#deniedSince >= MIRROR_TIMING.deniedMs
   }
 
   #backOff(longestMs: number): number {
-    return Math.min(this.timing.firstRetryMs * 2 ** this.#failures++, longestMs) * (0.75 + Math.random() / 4)
+    return Math.min(MIRROR_TIMING.firstRetryMs * 2 ** this.#failures++, longestMs) * (0.75 + Math.random() / 4)
   }
 
   async #list(): Promise<void> {
@@ -168,10 +157,10 @@ export class Mirror<T> {
 
   async #watch(from: string): Promise<void> {
     const { path, query } = this.collection
-    const timeoutSeconds = Math.round(this.timing.watchSeconds * (1 + Math.random()))
+    const timeoutSeconds = Math.round(MIRROR_TIMING.watchSeconds * (1 + Math.random()))
     const ending = new AbortController()
     const end = (): void => ending.abort()
-    const silence = setTimeout(end, this.timing.silenceMs)
+    const silence = setTimeout(end, MIRROR_TIMING.silenceMs)
     this.#closing.signal.addEventListener('abort', end)
     try {
       const lines = await this.api.watch(path, {
@@ -183,7 +172,7 @@ export class Mirror<T> {
           timeoutSeconds: String(timeoutSeconds),
         },
         headers: acceptFor(this.collection, 'PartialObjectMetadata'),
-        timeoutMs: timeoutSeconds * 1000 + this.timing.silenceMs,
+        timeoutMs: timeoutSeconds * 1000 + MIRROR_TIMING.silenceMs,
         signal: ending.signal,
       })
       await this.#readEvents(lines, silence, ending.signal)

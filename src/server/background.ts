@@ -21,10 +21,8 @@ import { type ServerOptions, servesConfigs } from './options.js'
 import type { PortName } from './ports/ports.js'
 import type { Certificate } from './tls.js'
 
-const REFRESH_MS = 200
-const USAGE_MS = 100
-const PUSH_MS = 250
-const PUBLISH_MS = 2000
+/** The pause between two runs of each task. */
+export const BACKGROUND_TIMING = { refreshMs: 200, usageMs: 100, pushMs: 250, publishMs: 2000 }
 /** An API or Alertmanager that does not answer must not hold up the end. */
 const LAST_WRITES_MS = 5000
 
@@ -126,10 +124,10 @@ export async function startBackground(
   // A cluster's API may be down, and the ports must open all the same.
   if (!api) await keepUsage()
   const stops = [
-    repeat(REFRESH_MS, log, () => monitor.refresh()),
-    options.usageStore && repeat(USAGE_MS, log, keepUsage),
-    alerts && repeat(PUSH_MS, log, () => alerts.pushIfDue()),
-    publisher && repeat(PUBLISH_MS, log, () => isLoaded() && publisher.publish()),
+    repeat(BACKGROUND_TIMING.refreshMs, log, () => monitor.refresh()),
+    options.usageStore && repeat(BACKGROUND_TIMING.usageMs, log, keepUsage),
+    alerts && repeat(BACKGROUND_TIMING.pushMs, log, () => alerts.pushIfDue()),
+    publisher && repeat(BACKGROUND_TIMING.publishMs, log, () => isLoaded() && publisher.publish()),
     options.usageStore?.watch?.(log),
     () => stock?.close(),
     policies.close,

@@ -43,7 +43,7 @@ export interface MonitorInputs {
   log: Logger
 }
 
-const MATCH_NODES_EVERY_MS = 5000
+export const MONITOR_TIMING = { matchNodesMs: 5000 }
 
 /** The facts of the newest snapshot that has been worked through. Snapshots are worked through one at a time. */
 class LatestInputs {
@@ -154,7 +154,7 @@ export class Monitor {
   /** An autoscaler may delete a Node soon after it joined, and its boot must not then count as one that never did. */
   #rememberJoins(): void {
     const now = performance.now()
-    if (this.#nodesWatchedSince !== undefined && now - this.#nodesMatchedAt < MATCH_NODES_EVERY_MS) return
+    if (this.#nodesWatchedSince !== undefined && now - this.#nodesMatchedAt < MONITOR_TIMING.matchNodesMs) return
     this.#nodesMatchedAt = now
     const { fleet } = this.sources.cluster()
     if ('unknown' in fleet) {

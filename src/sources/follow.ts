@@ -9,7 +9,6 @@ import type { List } from '../files/read.js'
 import { FileSet } from '../files/watch.js'
 import type { Api } from '../kubernetes/api.js'
 import { followCluster, type Followed } from '../kubernetes/cluster-objects.js'
-import type { Timing } from '../kubernetes/mirror.js'
 import type { Objects } from '../kubernetes/objects.js'
 import { objectsOfFiles } from './file-objects.js'
 import { directoryTree, type FileTree } from './file-tree.js'
@@ -102,19 +101,14 @@ export async function openDirectory(
 }
 
 /** Follows the pools of a cluster. Without `access` nothing is served, so configs get no kubeconfig and no image. */
-export async function openCluster(
-  api: Api,
-  access: NodeAccess | undefined,
-  log: Logger,
-  timing?: Timing,
-): Promise<Source> {
+export async function openCluster(api: Api, access: NodeAccess | undefined, log: Logger): Promise<Source> {
   // The files are first polled after the cluster is followed.
   const tokens = await FileSet.of(access ? tokenFiles(access) : [], () => followed.refresh())
   async function read(objects: Objects): Promise<Snapshot> {
     const nodeFiles = access ? await readNodeKubeconfig(objects, access, tokens.files) : NO_NODE_FILES
     return readSnapshot(objects, nodeFiles, { findsImages: access !== undefined, expectsRollouts: true })
   }
-  const followed: Followed<Snapshot> = followCluster(api, log, read, timing)
+  const followed: Followed<Snapshot> = followCluster(api, log, read)
   return {
     snapshot: followed.current,
     outage: () => earliestOutage([followed.outage(), tokens.outage]),

@@ -1,7 +1,7 @@
 // The faults of an API. test/e2e/cluster/ has a real API server that works.
 import { readClusterFacts } from '../../dist/src/cluster/facts.js'
 import { followCluster, readCluster } from '../../dist/src/kubernetes/cluster-objects.js'
-import { line, mockApi, status, TIMING } from '../helpers/kubernetes-mock.js'
+import { line, mockApi, status } from '../helpers/kubernetes-mock.js'
 import { machineSet, userDataSecret } from '../helpers/kubernetes-objects.js'
 import { ignition } from '../helpers/manifests.js'
 import t from '../helpers/tap.js'
@@ -16,7 +16,7 @@ async function cluster(t, resources) {
     if (watch) return (watches[pathname.split('/').at(-1)] = response).flushHeaders()
     response.end(JSON.stringify({ items: found, metadata: { resourceVersion: '1' } }))
   })
-  const followed = followCluster(mock.api, mock.log, (objects) => readClusterFacts(objects, {}), TIMING)
+  const followed = followCluster(mock.api, mock.log, (objects) => readClusterFacts(objects, {}))
   t.teardown(() => followed.close())
   t.equal(followed.current(), undefined, 'not loaded at first')
   await until(followed.current)

@@ -2,15 +2,14 @@ import { appendFileSync, closeSync, linkSync, mkdirSync, openSync } from 'node:f
 import { renameSync, rmSync, symlinkSync, writeFileSync, writeSync } from 'node:fs'
 import { join } from 'node:path'
 import { listDirectory } from '../../dist/src/files/listing.js'
-import { Debounce, FileSet, TIMINGS } from '../../dist/src/files/watch.js'
+import { Debounce, FileSet } from '../../dist/src/files/watch.js'
 import { directory, write } from '../helpers/files.js'
 import t from '../helpers/tap.js'
+import { FILE_TIMING, setTiming, SHIPPED_FILE_TIMING } from '../helpers/timings.js'
 import { sleep, until } from '../helpers/wait.js'
 
-// The cases spend their time waiting for changes to stop.
-t.jobs = 16
-
-const QUICK = { ...TIMINGS, tickMs: 5, shortestPollMs: 10, debounceMs: 150, longDebounceMs: 500, staleAfterMs: 700 }
+const QUICK = { tickMs: 5, shortestPollMs: 10, debounceMs: 150, longDebounceMs: 500, staleAfterMs: 700 }
+setTiming(t, FILE_TIMING, QUICK)
 
 const NAMES = ['a.yaml', 'b.yaml', 'deep/c.yaml']
 const commit = (text) => Object.fromEntries(NAMES.map((name) => [name, text]))
@@ -21,20 +20,22 @@ async function follow(t, root, change = (listing) => listing) {
   const list = async () => {
     followed.scans++
     followed.beforeScan?.()
-    return change(await listDirectory(root, { wants: (name) => name.endsWith('.yaml') }))
+    followed.listing = await listDirectory(root, { wants: (name) => name.endsWith('.yaml') })
+    return change(followed.listing)
   }
   const load = (contents) => {
     followed.loads++
     return contents.value?.toString() ?? 'broken'
   }
   const onChange = (files) => followed.states.push([...files.values()].join())
-  followed.set = await FileSet.open(list, load, onChange, QUICK)
+  followed.set = await FileSet.open(list, load, onChange)
   followed.until = (state) => until(() => followed.states.at(-1) === state, state)
   t.teardown(() => followed.set.close())
   return followed
 }
 
-t.test('how long changes are debounced', async (t) => {
+await t.test('how long changes are debounced', async (t) => {
+  setTiming(t, FILE_TIMING, SHIPPED_FILE_TIMING)
   const entries = (sizes) => new Map(Object.entries(sizes).map(([path, size]) => [path, { size }]))
   for (const [what, waitMs, ...steps] of [
     ['an edit', 500, { a: 2, b: 1 }],
@@ -46,7 +47,7 @@ t.test('how long changes are debounced', async (t) => {
     ['a removal, even if it is undone', 2000, { a: 1 }, { a: 1, b: 1 }],
     ['one file after another', 2000, { a: 2, b: 1 }, { a: 2, b: 2 }],
   ]) {
-    const debounce = new Debounce(TIMINGS)
+    const debounce = new Debounce()
     let before = { a: 1, b: 1 }
     for (const after of steps) {
       const changed = ['a', 'b', 'c'].filter((path) => before[path] !== after[path])
@@ -56,6 +57,33 @@ t.test('how long changes are debounced', async (t) => {
     t.equal(debounce.endsAt - 10_000, waitMs, what)
   }
 })
+
+await t.test('no state is taken over while a writer is at work', async (t) => {
+  const remove = (name) => (root) => rmSync(join(root, name))
+  const put = (name, text) => (root) => write(join(root, name), text)
+  const checkout = (text) => NAMES.map((name) => put(name, text))
+  const writers = {
+    'a file is gone for a moment': [remove('a.yaml'), () => undefined, ...checkout('2')],
+    'rm *, then a slow copy': [...NAMES.map(remove), ...checkout('2')],
+    'two checkouts': [...checkout('x'), ...checkout('2')],
+  }
+  setTiming(t, FILE_TIMING, { longDebounceMs: Infinity })
+  for (const [what, steps] of Object.entries(writers)) {
+    const root = directory(commit('1'))
+    const followed = await follow(t, root)
+    // One step for each scan, and no end to the long debounce before the last, however busy the machine is.
+    followed.beforeScan = () => {
+      steps.shift()?.(root)
+      FILE_TIMING.longDebounceMs = steps.length > 0 ? Infinity : QUICK.debounceMs
+    }
+    await followed.until('2,2,2')
+    t.strictSame(followed.states, ['2,2,2'], what)
+    followed.set.close()
+  }
+})
+
+// The other cases spend their time waiting for changes to stop.
+t.jobs = 16
 
 t.test('only a file whose contents changed is loaded again', async (t) => {
   const root = directory(commit('1'))
@@ -73,26 +101,6 @@ t.test('a removal counts only after the long debounce', async (t) => {
   followed.beforeScan = () => rmSync(join(root, 'b.yaml'), { force: true })
   await followed.until('1,1')
   t.ok(performance.now() - removedAt >= QUICK.longDebounceMs)
-})
-
-t.test('no state is taken over while a writer is at work', async (t) => {
-  const remove = (name) => (root) => rmSync(join(root, name))
-  const put = (name, text) => (root) => write(join(root, name), text)
-  const checkout = (text) => NAMES.map((name) => put(name, text))
-  const writers = {
-    'a file is gone for a moment': [remove('a.yaml'), () => undefined, ...checkout('2')],
-    'rm *, then a slow copy': [...NAMES.map(remove), ...checkout('2')],
-    'two checkouts': [...checkout('x'), ...checkout('2')],
-  }
-  const watching = Object.entries(writers).map(async ([what, steps]) => {
-    const root = directory(commit('1'))
-    const followed = await follow(t, root)
-    // One step for each scan, so that every half-done state is seen however busy the machine is.
-    followed.beforeScan = () => steps.shift()?.(root)
-    await followed.until('2,2,2')
-    return [what, followed.states]
-  })
-  for (const [what, states] of await Promise.all(watching)) t.strictSame(states, ['2,2,2'], what)
 })
 
 t.test('files that keep changing are stale, until they stop', async (t) => {
@@ -165,11 +173,12 @@ t.test('a tree that is polled rarely is followed by its events, across a swapped
   writeFileSync(join(second, 'deep/c.yaml'), 'y')
   await followed.until('2,2,y')
 
-  const { scans } = followed
   mkdirSync(join(second, 'empty'))
-  await until(() => followed.scans > scans)
-  await sleep(50)
-  writeFileSync(join(second, 'empty/d.yaml'), 'z')
+  await until(() => followed.listing.directories.join().includes('empty'))
+  // The watch begins a moment after the listing, and only a poll would find what was written in between.
+  await until(
+    () => followed.listing.files.join().includes('d.yaml') || writeFileSync(join(second, 'empty/d.yaml'), 'z'),
+  )
   await followed.until('2,2,y,z')
 })
 

@@ -4,6 +4,7 @@ import { Readable, Writable } from 'node:stream'
 import pLimit from 'p-limit'
 import { printError } from '../../dist/src/cli/output.js'
 import { run } from '../../dist/src/cli/program.js'
+import './timings.js'
 
 const current = new AsyncLocalStorage()
 

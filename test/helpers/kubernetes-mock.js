@@ -6,8 +6,9 @@ import { Api } from '../../dist/src/kubernetes/api.js'
 import { certificate } from './certificates.js'
 import { directory, write } from './files.js'
 import { kubeconfigOf } from './kubernetes.js'
+import { MIRROR_TIMING, setTiming } from './timings.js'
 
-export const TIMING = {
+const TIMING = {
   watchSeconds: 600,
   silenceMs: 600_000,
   pollMs: 50,
@@ -32,7 +33,8 @@ export const closes = (text) => (response) => response.end(text)
 export const silent = (response) => response.flushHeaders()
 export const unanswered = () => undefined
 
-export async function mockApi(t, answer) {
+export async function mockApi(t, answer, timing) {
+  setTiming(t, MIRROR_TIMING, { ...TIMING, ...timing })
   const calls = []
   const server = createServer(tls, (request, response) => {
     const { pathname, searchParams } = new URL(request.url, 'https://localhost')

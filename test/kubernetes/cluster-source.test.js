@@ -1,5 +1,5 @@
 import { openCluster } from '../../dist/src/sources/follow.js'
-import { line, mockApi, object, status, TIMING } from '../helpers/kubernetes-mock.js'
+import { line, mockApi, object, status } from '../helpers/kubernetes-mock.js'
 import { machineConfig, renderedPool } from '../helpers/manifests.js'
 import t from '../helpers/tap.js'
 import { until } from '../helpers/wait.js'
@@ -24,7 +24,7 @@ t.test('a pool whose new config cannot be fetched keeps the old one until it can
         ),
       )
   })
-  const source = await openCluster(api, undefined, log, TIMING)
+  const source = await openCluster(api, undefined, log)
   t.teardown(() => source.close())
   const names = () => [
     source.snapshot().pools[0].value.status.configuration.name,

@@ -1,23 +1,13 @@
 import { Mirror } from '../../dist/src/kubernetes/mirror.js'
-import {
-  closes,
-  line,
-  list,
-  mockApi,
-  object,
-  sends,
-  silent,
-  status,
-  TIMING,
-  unanswered,
-} from '../helpers/kubernetes-mock.js'
+import { closes, line, list, mockApi, object, sends, silent, status, unanswered } from '../helpers/kubernetes-mock.js'
 import t from '../helpers/tap.js'
+import { MIRROR_TIMING } from '../helpers/timings.js'
 import { until } from '../helpers/wait.js'
 
 /** Answers calls in the order of `script`, and waits for the first call after it. */
 async function play(t, script, { timing, optional, before, last = unanswered } = {}) {
   const answers = [...script]
-  const mock = await mockApi(t, (response) => (answers.shift() ?? last)(response))
+  const mock = await mockApi(t, (response) => (answers.shift() ?? last)(response), timing)
   before?.(mock)
   const seen = []
   const mirror = new Mirror(
@@ -25,7 +15,6 @@ async function play(t, script, { timing, optional, before, last = unanswered } =
     { path: '/things', project: ({ metadata }) => metadata.name, optional },
     () => seen.at(-1) === mirror.values.join() || seen.push(mirror.values.join()),
     mock.log,
-    { ...TIMING, ...timing },
   )
   t.teardown(() => mirror.close())
   await until(() => mock.calls.length > script.length)
@@ -107,7 +96,7 @@ t.test('a list shows only after its last page, and a watch goes on from its last
   const places = calls.map((call) => call.continue ?? call.resourceVersion)
   t.strictSame(places, [undefined, 'next', '7', '10'])
   t.strictSame([calls[0].limit, calls[2].watch, calls[2].allowWatchBookmarks], ['500', 'true', 'true'])
-  t.ok(calls[2].timeoutSeconds >= TIMING.watchSeconds)
+  t.ok(calls[2].timeoutSeconds >= MIRROR_TIMING.watchSeconds)
 })
 
 t.test('something optional that stays denied is given up', async (t) => {
@@ -126,7 +115,7 @@ t.test('closing ends the watch', async (t) => {
   let isOpen = true
   const watch = (response) => response.on('close', () => (isOpen = false)).flushHeaders()
   const { api, calls, log, logged } = await mockApi(t, (response, call) => (call.watch ? watch : list(['a']))(response))
-  const mirror = new Mirror(api, { path: '/things', project: String }, () => undefined, log, TIMING)
+  const mirror = new Mirror(api, { path: '/things', project: String }, () => undefined, log)
   await until(() => calls.length === 2)
   mirror.close()
   await until(() => !isOpen)

@@ -5,6 +5,7 @@ import { StockLogs } from '../../dist/src/usage/stock/log.js'
 import { LogFollower } from '../../dist/src/usage/stock/watch.js'
 import { ContainerLogs, requestLine } from '../helpers/stock-log.js'
 import t from '../helpers/tap.js'
+import { LOG_TIMING, setTiming } from '../helpers/timings.js'
 import { until } from '../helpers/wait.js'
 
 const TIMING = { renewMs: 600_000, firstRetryMs: 5, longestRetryMs: 20, drainMs: 600_000 }
@@ -12,6 +13,7 @@ const POD = { name: 'stock', uid: 'uid', node: 'master-0', restarts: 0, kind: 's
 
 /** Follows a log whose kubelet a test can break. */
 async function follow(t, timing, fault = {}) {
+  setTiming(t, LOG_TIMING, { ...TIMING, ...timing })
   const kubelet = new ContainerLogs()
   const [heard, logged] = [[], []]
   const recorder = new Recorder().on('spec2', (request) => heard.push(request))
@@ -24,7 +26,7 @@ async function follow(t, timing, fault = {}) {
     else yield* logLinesOf(kubelet.read(query))
   }
   const keep = (_fields, message) => logged.push(message)
-  const follower = new LogFollower(reader, read, { warn: keep, info: keep }, { ...TIMING, ...timing })
+  const follower = new LogFollower(reader, read, { warn: keep, info: keep })
   t.teardown(() => follower.close())
   await until(() => isFollowing || follower.doubt?.isFault)
   return { kubelet, follower, heard, logged, progress: () => reader.progress }

@@ -61,7 +61,7 @@ interface Flags extends ClusterFlags {
   timeout?: number
 }
 
-const SHORTEST_PAUSE_MS = 500
+export const ROLLOUT_TIMING = { shortestPauseMs: 500 }
 /** A large cluster is read less often, so that the API server spends most of its time on others. */
 const PAUSE_PER_READ = 4
 /** An API server that is starting denies everything until it has read its roles. */
@@ -96,7 +96,10 @@ class Rollout {
       } catch (error) {
         if (!this.deadline.aborted) await this.#waitOut(error, startedAt)
       }
-      await pause(Math.max(SHORTEST_PAUSE_MS, (performance.now() - startedAt) * PAUSE_PER_READ), this.deadline)
+      await pause(
+        Math.max(ROLLOUT_TIMING.shortestPauseMs, (performance.now() - startedAt) * PAUSE_PER_READ),
+        this.deadline,
+      )
     }
     throw new UserError('timed out; the nodes that are updating go on, and rollout can be run again')
   }

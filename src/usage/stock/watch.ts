@@ -19,16 +19,15 @@ import {
   toServerPod,
 } from './pods.js'
 
-export interface FollowTiming {
+export const LOG_TIMING = {
   /** A quiet stream looks the same as a dead one, so it is given up after this long and the log is read again. */
-  renewMs: number
-  firstRetryMs: number
-  longestRetryMs: number
+  renewMs: 120_000,
+  firstRetryMs: 250,
+  longestRetryMs: 5000,
   /** How long the stream of a deleted pod may take to end. */
-  drainMs: number
+  drainMs: 5000,
 }
 
-const FOLLOW_TIMING: FollowTiming = { renewMs: 120_000, firstRetryMs: 250, longestRetryMs: 5000, drainMs: 5000 }
 /** A pod is removed this soon after its container has stopped. */
 const REMOVAL_MS = 30_000
 /** Only a process that was suspended goes this long without a reading or a failure. */
@@ -58,7 +57,6 @@ export class LogFollower {
     private readonly stockLog: StockLog,
     private readonly read: ReadLog,
     private readonly log: Logger,
-    private readonly timing = FOLLOW_TIMING,
   ) {
     this.#running = this.#run()
   }
@@ -77,7 +75,7 @@ export class LogFollower {
   /** The pod is gone. Takes the last lines that are on their way, and notes whether the log was seen to its end. */
   async drain(): Promise<void> {
     this.#stopping.abort()
-    const timer = setTimeout(() => this.stockLog.interrupt(), this.timing.drainMs)
+    const timer = setTimeout(() => this.stockLog.interrupt(), LOG_TIMING.drainMs)
     await this.#running
     clearTimeout(timer)
     const { progress } = this.stockLog
@@ -87,7 +85,7 @@ export class LogFollower {
 
   async #run(): Promise<void> {
     const { signal } = this.#stopping
-    const { firstRetryMs: minTimeout, longestRetryMs: maxTimeout } = this.timing
+    const { firstRetryMs: minTimeout, longestRetryMs: maxTimeout } = LOG_TIMING
     const backoff = { retries: Infinity, minTimeout, maxTimeout, signal }
     while (!signal.aborted) await pRetry(() => this.#round(), backoff).catch(() => pause(maxTimeout, signal))
   }
@@ -104,7 +102,7 @@ export class LogFollower {
       throw error
     }
     this.#noteCaughtUp()
-    const renewal = setTimeout(() => stockLog.interrupt(), this.timing.renewMs)
+    const renewal = setTimeout(() => stockLog.interrupt(), LOG_TIMING.renewMs)
     // A stream that fails loses nothing: the next round reads what it missed.
     const hasEnded = await stockLog.follow(this.read).catch(() => false)
     clearTimeout(renewal)
