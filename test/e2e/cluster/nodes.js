@@ -2,7 +2,7 @@ import { Api } from '../../../dist/src/kubernetes/api.js'
 import * as calls from '../../../dist/src/rollout/state.js'
 import { file } from '../../helpers/files.js'
 import { testWithCluster } from '../../helpers/kubernetes.js'
-import { daemonAnnotations, node } from '../../helpers/kubernetes-objects.js'
+import { daemonAnnotations, machineConfigOperator, node } from '../../helpers/kubernetes-objects.js'
 import { controllerConfig, GROUP, machineConfig, renderedPool, withFiles } from '../../helpers/manifests.js'
 import { cli, inProcess } from '../../helpers/processes.js'
 import { NEW_NODE } from '../../helpers/server.js'
@@ -228,6 +228,7 @@ testWithCluster(t, 'nodes', async (t, cluster) => {
     const { minor } = await cluster.call('GET', '/version')
     const behind = (minors) => ({ kubelet: `v1.${Number.parseInt(minor) - minors}.2+abc` })
     const check = (...args) => run('check', '--payload-version=4.21.0', ...args)
+    await cluster.create(machineConfigOperator())
     await reset({}, node('near', 'worker', OLD, behind(1)), node('parked', 'worker', OLD, { ...behind(0), ...HELD }))
     await reportWith(({ holds }) => holds[0]?.node === 'parked')
     t.match(await server.condition('Upgradeable'), { status: 'True' })
