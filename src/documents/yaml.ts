@@ -35,7 +35,7 @@ function inCheaperQuotes(lexeme: string): string {
 }
 
 /** Parses while watching the limits, so that a hostile file is refused before it is built. */
-function* tokensOf(text: string): Generator<CST.Token> {
+export function* tokensOf(text: string): Generator<CST.Token> {
   const parser = new Parser()
   let count = 0
   let isUnquotedText = false

@@ -33,7 +33,7 @@ export async function readLastToken(file: string): Promise<Result<string>> {
 
 const PEM_CERTIFICATE = /-----BEGIN CERTIFICATE-----[^-]+-----END CERTIFICATE-----/g
 /** A certificate that was copied out of YAML is indented. */
-const SPACE_AROUND_LINE_END = /[^\S\n]*\n\s*/g
+const SPACE_AROUND_LINE_END = /(?<![^\S\n])[^\S\n]*\n\s*/g
 
 function notPem(file: string): Failure {
   const remedy = 'Give a file with a -----BEGIN CERTIFICATE----- block.'

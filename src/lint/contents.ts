@@ -1,17 +1,16 @@
 // What is wrong with the contents of one file. No message quotes them.
 import { X509Certificate } from 'node:crypto'
-import { isIP } from 'node:net'
-import { parse as parseIni } from 'ini'
 import { type ParseError, parse as parseJson, printParseErrorCode } from 'jsonc-parser'
 import { parse as parseToml, TomlError } from 'smol-toml'
-import { parseAllDocuments } from 'yaml'
+import { Composer, isScalar } from 'yaml'
 import { type Finding, finding, type Place } from '../core/finding.js'
 import { parseObject } from '../core/json.js'
 import { MIB } from '../core/limits.js'
 import { minuteOf } from '../core/wording.js'
-import { fieldsOf } from '../kubernetes/objects.js'
+import { tokensOf } from '../documents/yaml.js'
 import { certificatesIn } from '../pointer/read.js'
 import { endOf, subjectOf } from '../pointer/trust.js'
+import { addressesIn } from './addresses.js'
 import type { KnownFile, Syntax } from './rhcos.js'
 
 /** A fault in a text. `remedy` is given where the fault shows it. */
@@ -22,26 +21,29 @@ interface Fault {
 }
 
 const KEY_AND_COLON = /^\s*[\w."-]+\s*:/
-const UNQUOTED_VALUE = /=\s*(?!true\b|false\b)[A-Za-z/]/
+const UNQUOTED_VALUE = /^[^=]*=\s*(?!true\b|false\b)[A-Za-z/]/
 const KEYFILE_LINE = /^\s*($|#|\[[^\]]+\]\s*$|[^=\s[][^=]*=)/
-const ADDRESS_KEY = /^address(es)?\d*$/
+export const BLANK_OR_COMMENT = /^\s*(#|$)/
 const HOST_NAME = /^(?=.{1,253}$)\w([\w-]{0,61}\w)?(\.\w([\w-]{0,61}\w)?)*\.?$/
 const BASE64 = /^(?:[A-Za-z\d+/]{4}){4,}(?:[A-Za-z\d+/]{2}==|[A-Za-z\d+/]{3}=)?$/
-const PRINTABLE_WITH_SPACE = /^(?=.*\s)[\t\n\r -~]+$/s
+/** A token that is meant to stay in base64 has neither a space nor a setting. */
+const READABLE = /^(?=.*[\s=])[\s\p{L}\p{P} -~]+$/su
+const GZIP_IN_BASE64 = 'H4sI'
 const MEANT_AS_BASE64 = /\.(b64|base64)$/
-const MEANT_AS_GZIP = /\.(gz|gzip|tgz|img|svgz)$/
+const MEANT_AS_GZIP = /\.(gz|gzip|tgz|tar|img|svgz)$/
 const GZIP_MAGIC = Buffer.from([0x1f, 0x8b, 0x08])
-const SHEBANG_WITH_CR = /^#![^\n]*\r\n/
+const SHEBANG_FROM_WINDOWS = /^(#![^\n]*\r\n|\xef\xbb\xbf#!)/
 
-/** etcd holds no MachineConfig with more, unless it is packed. A larger file is not parsed. */
-const MOST_PARSED_BYTES = 1.5 * MIB
+/** No real file of these formats comes near this size. A larger one is not parsed, since a server would stall. */
+export const isParsed = (bytes: Buffer, { syntax }: KnownFile): boolean =>
+  bytes.length <= (syntax === 'YAML' ? MIB / 16 : 1.5 * MIB)
 
 function tomlFault(text: string): Fault | undefined {
   try {
     parseToml(text, { integersAsBigInt: true })
     return undefined
   } catch (error) {
-    if (!(error instanceof TomlError)) return { what: 'it cannot be parsed' }
+    if (!(error instanceof TomlError)) throw error
     const { line } = error
     const written = text.split('\n')[line - 1] ?? ''
     if (KEY_AND_COLON.test(written))
@@ -59,65 +61,43 @@ const inWords = (code: string): string =>
     .replaceAll('_', ' ')
     .toLowerCase()
 
+const lineAt = (text: string, offset: number): number => text.slice(0, offset).split('\n').length
+
 function jsonFault(text: string): Fault | undefined {
   if (parseObject(text)) return undefined
   const errors: ParseError[] = []
   parseJson(text, errors, { disallowComments: true })
   const [first] = errors
   if (!first) return { what: 'it is no object' }
-  return { line: text.slice(0, first.offset).split('\n').length, what: inWords(printParseErrorCode(first.error)) }
+  return { line: lineAt(text, first.offset), what: inWords(printParseErrorCode(first.error)) }
 }
 
 function yamlFault(text: string): Fault | undefined {
-  const [first] = parseAllDocuments(text, { version: '1.1', uniqueKeys: false }).flatMap(({ errors }) => errors)
-  if (!first) return undefined
+  // Without the limits of tokensOf, deep nesting can abort the process.
+  const documents = [...new Composer({ version: '1.1', uniqueKeys: false }).compose(tokensOf(text))]
+  const [first] = documents.flatMap(({ errors }) => errors)
+  const isText = documents.some(({ contents }) => isScalar(contents) && contents.value !== null)
+  if (!first) return isText ? { what: 'it has no "key: value" lines' } : undefined
   const isIndented = ['BAD_INDENT', 'BLOCK_AS_IMPLICIT_KEY', 'MULTILINE_IMPLICIT_KEY'].includes(first.code)
   return {
-    line: first.linePos?.[0].line,
+    line: lineAt(text, first.pos[0]),
     what: isIndented ? 'the indentation is wrong, or a colon is missing' : inWords(first.code),
   }
-}
-
-interface Address {
-  /** Its section and key, such as `ipv4.address1`. */
-  key: string
-  address: string
-  isValid: boolean
-  /** It is the machine's own, and not that of a gateway. */
-  isOwn: boolean
-}
-
-/** A keyfile writes `ADDRESS/PREFIX,GATEWAY`. Old ones have semicolons, at the first of which the parser stops. */
-export function addressesInKeyfile(text: string): Address[] {
-  const sections = parseIni(text)
-  return ([4, 6] as const).flatMap((family) =>
-    Object.entries(fieldsOf(sections[`ipv${family}`])).flatMap(([name, value]) => {
-      const isOwn = ADDRESS_KEY.test(name)
-      if (!(isOwn || name === 'gateway') || typeof value !== 'string') return []
-      return value
-        .split(',')
-        .filter(Boolean)
-        .map((item, index) => {
-          const [address = '', prefix = '0'] = item.trim().split('/')
-          const isValid =
-            isIP(address) === family && /^\d+$/.test(prefix) && Number(prefix) <= (family === 4 ? 32 : 128)
-          return { key: `ipv${family}.${name}`, address, isValid, isOwn: isOwn && index === 0 }
-        })
-    }),
-  )
 }
 
 function keyfileFault(text: string): Fault | undefined {
   const lines = text.split('\n')
   const malformed = lines.findIndex((line) => !KEYFILE_LINE.test(line))
   if (malformed >= 0) return { line: malformed + 1, what: 'it is not a [section], a key=value or a # comment' }
-  const invalid = addressesInKeyfile(text).find(({ isValid }) => !isValid)
-  return (
-    invalid && {
-      what: `${invalid.key} is not a valid address`,
-      remedy: 'Write an address such as 192.0.2.10/24,192.0.2.1.',
-    }
-  )
+  const first = lines.findIndex((line) => !BLANK_OR_COMMENT.test(line))
+  return lines[first]?.trim().startsWith('[') === false
+    ? { line: first + 1, what: 'a [section] must come first' }
+    : undefined
+}
+
+function addressFault(text: string, { network }: KnownFile): Fault | undefined {
+  const invalid = addressesIn(text, network).find(({ isValid }) => !isValid)
+  return invalid && { what: `${invalid.key} is not a valid address`, remedy: 'Correct the address or its prefix.' }
 }
 
 export const hostNameIn = (text: string): string =>
@@ -139,7 +119,12 @@ const PARSERS: Partial<Record<Syntax, (text: string) => Fault | undefined>> = {
 
 function syntaxFindings(path: string, text: string, known: KnownFile, place: Place): Finding[] {
   const { syntax, reader, refuses } = known
-  const fault = syntax && PARSERS[syntax]?.(text)
+  let fault: Fault | undefined
+  try {
+    fault = (syntax && PARSERS[syntax]?.(text)) ?? addressFault(text, known)
+  } catch {
+    fault = { what: 'it is nested too deeply, or has a {{placeholder}}' }
+  }
   if (fault) {
     const where = fault.line === undefined ? '' : ` on line ${fault.line} of its contents`
     const message = `${path} is not valid for ${reader}, which reads it as ${syntax}:${where && `${where},`} ${fault.what}`
@@ -177,18 +162,14 @@ function encodingFindings(path: string, bytes: Buffer, place: Place): Finding[] 
     return [likelyMistake(place, `${path} would hold gzip bytes on the node`, 'Add compression: gzip to its contents.')]
   }
   const start = bytes.toString('latin1', 0, 4096)
-  if (SHEBANG_WITH_CR.test(start)) {
-    return [
-      likelyMistake(
-        place,
-        `${path} has CRLF line ends, so its interpreter is not found`,
-        'Save the script with LF line ends.',
-      ),
-    ]
+  if (SHEBANG_FROM_WINDOWS.test(start)) {
+    const message = `${path} has ${start.startsWith('#') ? 'CRLF line ends' : 'a BOM'}, so its interpreter is not found`
+    return [likelyMistake(place, message, 'Save the script with LF line ends and no BOM.')]
   }
   const compact = start.replace(/\r?\n/g, '')
   const encoded = bytes.length > start.length ? compact.slice(0, compact.length - (compact.length % 4)) : compact
-  if (MEANT_AS_BASE64.test(path) || !BASE64.test(encoded) || !PRINTABLE_WITH_SPACE.test(atob(encoded))) return []
+  if (MEANT_AS_BASE64.test(path) || !BASE64.test(encoded)) return []
+  if (!encoded.startsWith(GZIP_IN_BASE64) && !READABLE.test(Buffer.from(encoded, 'base64').toString())) return []
   const remedy = 'Add ;base64 before the comma of its source, or encode the text only once.'
   return [likelyMistake(place, `${path} would hold base64 text on the node`, remedy)]
 }
@@ -199,7 +180,7 @@ export const likelyMistake = (place: Place, message: string, remedy: string): Fi
 export function contentFindings(path: string, bytes: Buffer, known: KnownFile | undefined, place: Place): Finding[] {
   const ofEncoding = encodingFindings(path, bytes, place)
   // An empty file is the usual way to turn a packaged one off.
-  if (!known || bytes.length > MOST_PARSED_BYTES || bytes.toString().trim() === '') return ofEncoding
+  if (!known || !isParsed(bytes, known) || bytes.toString().trim() === '') return ofEncoding
   if (known.syntax === 'a certificate')
     return ofEncoding.length > 0 ? ofEncoding : certificateFindings(path, bytes, known, place)
   return [...ofEncoding, ...syntaxFindings(path, bytes.toString(), known, place)]

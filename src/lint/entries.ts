@@ -1,28 +1,38 @@
 // What is wrong with the entries of one config, whatever it is merged with.
 import { posix } from 'node:path'
 import { Minimatch } from 'minimatch'
+import type { Unit3 } from '../../schemas/ignition3.js'
 import type { MachineConfig } from '../../schemas/kubernetes.js'
 import { below, type Finding, finding, isError, type Place } from '../core/finding.js'
+import { MIB } from '../core/limits.js'
 import { entriesOf } from '../ignition/config.js'
-import { isDataUrl } from '../ignition/inline.js'
+import { decodeInline, isDataUrl } from '../ignition/inline.js'
 import type { Model, ModelFile } from '../ignition/model.js'
 import { originOf } from '../ignition/origin.js'
-import { cleanPath, directoryOnRhcos, mountOf, pathOnRhcos } from '../ignition/paths.js'
+import { cleanPath, directoryOnRhcos, mountOf, pathOnRhcos, UNIT_DIRECTORY } from '../ignition/paths.js'
 import type { Manifest } from '../kubernetes/manifest.js'
 import { DAEMON_SPEC } from '../machineconfig/operator.js'
 import { isStandIn } from '../machineconfig/redactions.js'
 import { asErrorIfMistake } from '../machineconfig/severity.js'
 import { decodedBytes } from '../machineconfig/translate.js'
 import { certificatesIn, isUsableAuthority, NOT_PEM } from '../pointer/read.js'
-import { contentFindings, expiryFindings, likelyMistake } from './contents.js'
-import { AREAS, DROP_IN_DIRECTORIES, IMAGE_FILES, IMAGE_LABELS, KNOWN_FILES } from './rhcos.js'
+import { BLANK_OR_COMMENT, contentFindings, expiryFindings, likelyMistake } from './contents.js'
+import {
+  AREAS,
+  DROP_IN_DIRECTORIES,
+  IMAGE_DIRECTORIES,
+  IMAGE_FILES,
+  IMAGE_LABELS,
+  KNOWN_FILES,
+  NOT_A_DROP_IN,
+} from './rhcos.js'
 
 const SSH_KEY = /(^|\s)(ssh-(rsa|dss|ed25519)|ecdsa-sha2-|sk-)\S*\s+AAAA[A-Za-z\d+/]+=*(\s|$)/
-const BLANK_OR_COMMENT = /^\s*(#|$)/
 const HASH_OR_LOCKED = /^($|[!*]|\$\w+\$)/
 const ROOT_PARTITION = /^\/dev\/disk\/by-(part)?label\/root$/
 const NAMED_BY_PATH = /\.(mount|automount)$/
-const WHERE = /^\s*Where\s*=\s*(\/[^%\n]*?)\s*$/m
+const WHERE = /^[ \t]*Where[ \t]*=(.*)/gm
+const PLAIN_PATH = /^\/[^%]{0,255}$/
 const NEEDS_ESCAPE = /^\.|[^\w:./]/gu
 
 /** Finds the first row of a table whose glob takes a path. */
@@ -33,15 +43,16 @@ function rowFinder<Row extends { path: string }>(rows: Row[]): (path: string) =>
 
 export const knownFileAt = rowFinder(KNOWN_FILES)
 export const imageFileAt = rowFinder(IMAGE_FILES.map((path) => ({ path })))
+export const imageDirectoryAt = rowFinder(IMAGE_DIRECTORIES.map((path) => ({ path })))
 const dropInDirectoryAt = rowFinder(DROP_IN_DIRECTORIES)
 
 export const breaksNode = (place: Place, message: string, remedy: string): Finding =>
   finding('warning', 'breaks-node', message, place, remedy)
 
-/** Undefined unless the config holds them itself. */
+/** Undefined unless the config holds them itself, and for gzip that unpacks to more than is ever parsed. */
 export function bytesOf({ contents }: ModelFile): Buffer | undefined {
   if (!contents || !isDataUrl(contents.source) || isStandIn(contents.source)) return undefined
-  return decodedBytes([contents]).value
+  return decodeInline(contents, { bytes: 2 * MIB }).value
 }
 
 function* areaFindings({ storage }: Model): Generator<Finding> {
@@ -75,7 +86,7 @@ function* fileFindings(file: ModelFile): Generator<Finding> {
   const bytes = bytesOf(file)
   if (bytes) yield* contentFindings(file.path, bytes, knownFileAt(path), originOf(file, 'contents', 'source'))
   const directory = dropInDirectoryAt(posix.dirname(path))
-  if (directory && !path.endsWith(directory.ending)) {
+  if (directory && !path.endsWith(directory.ending) && !NOT_A_DROP_IN.test(path)) {
     const message = `${file.path} is ignored, since only files that end in ${directory.ending} are read there`
     yield likelyMistake(originOf(file, 'path'), message, directory.hint ?? `End its name with ${directory.ending}.`)
   }
@@ -87,13 +98,30 @@ function escapedPath(path: string): string {
   return cleanPath(path).slice(1).replace(NEEDS_ESCAPE, inHex).replaceAll('/', '-') || '-'
 }
 
-function* mountUnitFindings({ systemd }: Model): Generator<Finding> {
-  for (const unit of systemd?.units ?? []) {
-    const ending = NAMED_BY_PATH.exec(unit.name)?.[0]
-    const where = WHERE.exec(unit.contents ?? '')?.[1]
-    if (!ending || !where || unit.mask || unit.name === escapedPath(where) + ending) continue
-    const message = `systemd refuses ${unit.name}, since its name does not match Where=${where}`
-    yield breaksNode(originOf(unit, 'name'), message, `Name it ${escapedPath(where)}${ending}.`)
+/** Each unit with its drop-ins, whether it is given as a unit or as a file. */
+export function unitTextsIn({ systemd, storage }: Model): { name: string; text: string; place: Place }[] {
+  const units = (systemd?.units ?? []).filter(({ mask }) => !mask)
+  const files = (storage?.files ?? []).filter(({ path }) => posix.dirname(path) === UNIT_DIRECTORY)
+  return [
+    ...units.map((unit) => ({ name: unit.name, text: textOf(unit), place: originOf(unit, 'name') })),
+    ...files.map((file) => ({
+      name: posix.basename(file.path),
+      text: bytesOf(file)?.toString() ?? '',
+      place: originOf(file, 'path'),
+    })),
+  ]
+}
+
+export const textOf = (unit: Unit3): string =>
+  [unit, ...(unit.dropins ?? [])].map(({ contents }) => contents).join('\n')
+
+function* mountUnitFindings(model: Model): Generator<Finding> {
+  for (const { name, text, place } of unitTextsIn(model)) {
+    const ending = NAMED_BY_PATH.exec(name)?.[0]
+    const where = [...text.matchAll(WHERE)].at(-1)?.[1]?.trim() ?? ''
+    if (!ending || !PLAIN_PATH.test(where) || name === escapedPath(where) + ending) continue
+    const message = `systemd refuses ${name}, since its name does not match Where=${where}`
+    yield breaksNode(place, message, `Name it ${escapedPath(where)}${ending}.`)
   }
 }
 
@@ -103,7 +131,7 @@ export function* credentialFindings({ passwd }: Model): Generator<Finding> {
       key.split('\n').some((line) => !BLANK_OR_COMMENT.test(line) && !SSH_KEY.test(line))
     const index = user.sshAuthorizedKeys?.findIndex(isBad) ?? -1
     if (index >= 0) {
-      const message = `a key of user ${user.name} lacks its key type or is cut, so sshd ignores it`
+      const message = `a key of user ${user.name} is no public key with its key type, so sshd ignores it`
       yield likelyMistake(
         originOf(user, 'sshAuthorizedKeys', index),
         message,
@@ -154,7 +182,8 @@ export function* authorityFindings(model: Model, spec: string): Generator<Findin
 function* kernelArgumentMistakes(list: string[] = [], place: Place): Generator<Finding> {
   for (const [index, argument] of list.entries()) {
     if (argument.split('"').length % 2 === 1) continue
-    const message = `the kernel argument ${argument.split(/[= ]/)[0]} has a quote that is not closed, which swallows the later ones`
+    const name = /^[\w.-]+(?==)/.exec(argument)?.[0]
+    const message = `${name ? `the kernel argument ${name}` : 'a kernel argument'} has a quote that is not closed, which swallows the later ones`
     yield likelyMistake(below(place, index), message, 'Close the quote.')
   }
 }

@@ -15,10 +15,14 @@ import { likelyMistake } from './contents.js'
 import {
   authorityFindings,
   breaksNode,
+  bytesOf,
   credentialFindings,
   deviceFindings,
+  imageDirectoryAt,
   imageFileAt,
   knownFileAt,
+  textOf,
+  unitTextsIn,
 } from './entries.js'
 import {
   IMAGE_UNITS,
@@ -29,14 +33,13 @@ import {
   RUNTIME_FILES,
 } from './rhcos.js'
 
-const EXECUTED = /^\s*Exec\w+\s*=\s*[-@:+!|]*"?(\/[^\s"]+)/gm
-const INSTALL_SECTION = /^\s*\[Install\]/m
-const INSTANCE = /@.+(\.\w+)$/
+const EXECUTED = /^[ \t]*Exec\w+[ \t]*=[ \t]*[-@:+!|]*"?(\/[^\s"]+)/gm
+const INSTALL_SECTION = /^[ \t]*\[Install\]/m
+const INSTANCE = /^([^@]*@).+(\.\w+)$/
 const GROUP_ID = /^\d+$/
 const EXECUTABLE = 0o111
-
-const textsOf = ({ contents, dropins = [] }: Unit3): string[] =>
-  [contents, ...dropins.map((dropin) => dropin.contents)].filter((text) => text !== undefined)
+/** Each name is compared with each other. */
+const MOST_COMPARED_UNITS = 500
 
 /** One slip of the keyboard, or two in a longer name. */
 export const isNearlyTheSame = (a: string, b: string): boolean =>
@@ -50,20 +53,24 @@ function* filesBelowFiles({ storage }: Model): Generator<Finding> {
     const message = `${entry.path} lies below ${files.get(above) ?? above}, which is a file and not a directory`
     yield breaksNode(originOf(entry, 'path'), message, 'Rename one of the two.')
   }
+  for (const file of storage?.files?.filter(({ path }) => imageDirectoryAt(pathOnRhcos(path))) ?? [])
+    yield breaksNode(originOf(file, 'path'), `${file.path} is a directory on RHCOS`, "Add the file's name to the path.")
 }
 
-function* modeFindings({ storage, systemd }: Model): Generator<Finding> {
+function* modeFindings(model: Model): Generator<Finding> {
   const unitsByProgram = new Map<string, string>()
-  for (const unit of systemd?.units ?? []) {
-    for (const [, program = ''] of textsOf(unit).join('\n').matchAll(EXECUTED))
-      unitsByProgram.set(pathOnRhcos(program), unit.name)
+  // A unit may make its own program executable.
+  for (const { name, text } of unitTextsIn(model).filter((unit) => !unit.text.includes('chmod'))) {
+    for (const [, program = ''] of text.matchAll(EXECUTED)) unitsByProgram.set(pathOnRhcos(program), name)
   }
-  for (const file of storage?.files ?? []) {
+  for (const file of model.storage?.files ?? []) {
     const { path, mode = FILE_MODE } = file
     const { reader, forbiddenBits = 0, neededBits = 0, mode: right = 0 } = knownFileAt(pathOnRhcos(path)) ?? {}
     const unit = unitsByProgram.get(pathOnRhcos(path))
     const place = originOf(file, 'mode')
     if ((mode & forbiddenBits) !== 0 || (mode & neededBits) !== neededBits) {
+      // An empty file is there to turn another off.
+      if (bytesOf(file)?.length === 0) continue
       yield likelyMistake(
         place,
         `${reader} ignores ${path}, since it has mode ${octal(mode)}`,
@@ -129,9 +136,9 @@ function* enabledUnitFindings(unit: Unit3, units: Unit3[], paths: Set<string>): 
   }
   if (unit.contents || IMAGE_UNITS.has(unit.name) || paths.has(unitPath(UNIT_DIRECTORY, unit.name))) return
   const written = units.filter(({ contents }) => contents)
-  const name = unit.name.replace(INSTANCE, '@$1')
+  const name = unit.name.replace(INSTANCE, '$1$2')
   const template = written.find((other) => other.name === name)
-  if (template && ![template, unit].flatMap(textsOf).some((text) => INSTALL_SECTION.test(text))) {
+  if (template && ![template, unit].map(textOf).some((text) => INSTALL_SECTION.test(text))) {
     yield likelyMistake(
       place,
       `enabling ${unit.name} does nothing, since ${name} has no [Install] section`,
@@ -141,7 +148,7 @@ function* enabledUnitFindings(unit: Unit3, units: Unit3[], paths: Set<string>): 
   const stemOf = (unitName: string): string => posix.parse(unitName).name
   const isMeant = (other: Unit3): boolean =>
     posix.extname(other.name) === posix.extname(name) && isNearlyTheSame(stemOf(other.name), stemOf(name))
-  const meant = template ? undefined : written.find(isMeant)
+  const meant = template || units.length > MOST_COMPARED_UNITS ? undefined : written.find(isMeant)
   if (meant)
     yield likelyMistake(
       originOf(unit, 'name'),
@@ -151,25 +158,26 @@ function* enabledUnitFindings(unit: Unit3, units: Unit3[], paths: Set<string>): 
 }
 
 /** The daemon overwrites any file, so running nodes are fine. Ignition does not, so new ones are not. */
-function* daemonFindings({ storage, systemd }: Model): Generator<Finding> {
+function* overwriteFindings({ storage }: Model): Generator<Finding> {
   for (const file of storage?.files ?? []) {
     const { path, overwrite, contents } = file
-    const writer = RUNTIME_FILES.get(path)
-    if (writer) {
-      const message = `${path} is written by ${writer} too, so the daemon may see drift and mark the node Degraded`
-      yield likelyMistake(originOf(file, 'path'), message, 'Configure what writes it, and leave the file out.')
-    }
     if (overwrite !== false || contents?.source === undefined) continue
     const place = originOf(file, 'overwrite')
     const remedy = 'Write overwrite: true.'
     if (imageFileAt(path))
       yield breaksNode(place, `the image has ${path}, so with overwrite: false a new node's boot ends`, remedy)
-    else
-      yield likelyMistake(
-        place,
-        `with overwrite: false a new node's boot ends if the image has ${path}, and the daemon overwrites it anyway`,
-        remedy,
-      )
+    else yield likelyMistake(place, `with overwrite: false a new node's boot ends if the image has ${path}`, remedy)
+  }
+}
+
+function* daemonFindings({ storage, systemd }: Model): Generator<Finding> {
+  for (const file of storage?.files ?? []) {
+    const { path } = file
+    const writer = RUNTIME_FILES.get(path)
+    if (writer) {
+      const message = `${path} is written by ${writer} too, so the daemon may see drift and mark the node Degraded`
+      yield likelyMistake(originOf(file, 'path'), message, 'Configure what writes it, and leave the file out.')
+    }
   }
   const units = systemd?.units ?? []
   const paths = new Set(entriesOf(storage).map(({ path }) => path))
@@ -182,6 +190,7 @@ export const lintPool = (model: Model): Finding[] => [
   ...modeFindings(model),
   ...ownerFindings(model, []),
   ...homeFindings(model),
+  ...overwriteFindings(model),
   ...daemonFindings(model),
 ]
 
@@ -189,6 +198,7 @@ export const lintPool = (model: Model): Finding[] => [
 export const lintHost = (model: Model, pools: Model[]): Finding[] => [
   ...modeFindings(model),
   ...ownerFindings(model, pools),
+  ...overwriteFindings(model),
   ...homeFindings(model),
 ]
 

@@ -11,7 +11,8 @@ import type { Manifest } from '../kubernetes/manifest.js'
 import { selects } from '../kubernetes/selector.js'
 import { isControlPlane } from '../machineconfig/objects.js'
 import { firstReleaseWith, traitsOf } from '../machineconfig/releases.js'
-import { addressesInKeyfile, hostNameIn, likelyMistake } from './contents.js'
+import { addressesIn } from './addresses.js'
+import { hostNameIn, isParsed, likelyMistake } from './contents.js'
 import { bytesOf, knownFileAt } from './entries.js'
 import { isNearlyTheSame } from './machine.js'
 
@@ -102,29 +103,33 @@ export function strayFindings(
   return [finding('warning', 'ignored-object', 'no pool selects it', place, 'Give it the role label of a pool.')]
 }
 
-/** What a host config gives its machine that no other machine may have. */
-function identitiesOf({ storage }: Model): { what: string; place: Place }[] {
+const LOCAL_ADDRESS = /^(127\.|169\.254\.|fe80:)/i
+
+/** What a host config gives its machine that no other machine may have. A message has `what`, and never `value`. */
+function identitiesOf({ storage }: Model): { what: string; value: string; place: Place }[] {
   return (storage?.files ?? []).flatMap((file) => {
-    const syntax = knownFileAt(file.path)?.syntax
-    const text = syntax === 'a host name' || syntax === 'a keyfile' ? bytesOf(file)?.toString() : undefined
-    if (!text?.trim()) return []
+    const known = knownFileAt(file.path)
+    const bytes = known && bytesOf(file)
+    if (!bytes || !isParsed(bytes, known)) return []
     const place = originOf(file, 'contents', 'source')
-    if (syntax === 'a host name')
-      return [{ what: `the hostname ${hostNameIn(text).toLowerCase().slice(0, 253)}`, place }]
-    const own = addressesInKeyfile(text).filter(({ isOwn, isValid }) => isOwn && isValid)
-    // A SocketAddress spells an IPv6 address in one way.
-    const spelled = own.map(
-      ({ address }) => new SocketAddress({ address, family: isIP(address) === 4 ? 'ipv4' : 'ipv6' }).address,
-    )
-    return spelled.map((address) => ({ what: `the address ${address}`, place }))
+    const name = known.syntax === 'a host name' && hostNameIn(bytes.toString())
+    if (name) return [{ what: 'this hostname', value: name.toLowerCase(), place }]
+    return addressesIn(bytes.toString(), known.network)
+      .filter(({ address, isOwn, isValid }) => isOwn && isValid && !LOCAL_ADDRESS.test(address))
+      .map(({ key, address }) => ({
+        what: `the address in ${key} of ${file.path}`,
+        // A SocketAddress spells an IPv6 address in one way.
+        value: new SocketAddress({ address, family: isIP(address) === 4 ? 'ipv4' : 'ipv6' }).address,
+        place,
+      }))
   })
 }
 
 /** `owners` has the first host of each identity, and gains those of this one. */
 export function repeatedIdentities(host: string, model: Model, owners: Map<string, string>): Finding[] {
-  return identitiesOf(model).flatMap(({ what, place }) => {
-    const owner = owners.get(what) ?? host
-    owners.set(what, owner)
+  return identitiesOf(model).flatMap(({ what, value, place }) => {
+    const owner = owners.get(value) ?? host
+    owners.set(value, owner)
     return owner === host ? [] : [likelyMistake(place, `host ${owner} has ${what} too`, 'Give each host its own.')]
   })
 }

@@ -27,12 +27,15 @@ export const AREAS: Area[] = [
   { path: '', kind: 'read-only', instead: 'a path below /var or /etc' },
 ]
 
-export type Syntax = 'TOML' | 'JSON' | 'YAML' | 'a keyfile' | 'a certificate' | 'a host name'
+export type Syntax = 'TOML' | 'JSON' | 'YAML' | 'a keyfile' | 'an ifcfg file' | 'a certificate' | 'a host name'
+
+export type NetworkFormat = 'keyfile' | 'ifcfg' | 'nmstate'
 
 export interface KnownFile {
   /** A glob. */
   path: string
   syntax?: Syntax
+  network?: NetworkFormat
   /** What reads it. */
   reader: string
   /** Permission bits with which its reader ignores it, and the mode to give it. */
@@ -46,7 +49,7 @@ export interface KnownFile {
 }
 
 const VERSION_1_REGISTRIES = {
-  pattern: /^\s*\[registries\.(search|insecure|block)\]/m,
+  pattern: /^[ \t]*\[registries\.(search|insecure|block)\]/m,
   what: 'is in the version 1 format, and a drop-in must be v2',
   remedy: 'Write unqualified-search-registries = [...] and [[registry]] tables.',
 }
@@ -58,6 +61,7 @@ export const KNOWN_FILES: KnownFile[] = [
   { path: '/etc/containers/registries.conf.d/*.conf', syntax: 'TOML', reader: 'CRI-O', refuses: VERSION_1_REGISTRIES },
   { path: '/etc/containers/registries.d/*.yaml', syntax: 'YAML', reader: 'CRI-O' },
   { path: '/etc/containers/{policy.json,auth.json,oci/hooks.d/*.json}', syntax: 'JSON', reader: 'CRI-O' },
+  { path: '/var/{home/*,roothome}/.docker/config.json', syntax: 'JSON', reader: 'Podman' },
   { path: '/etc/crio/{seccomp.json,policies/*.json}', syntax: 'JSON', reader: 'CRI-O' },
   { path: '/etc/{,kubernetes/}cni/net.d/*.{conf,conflist,json}', syntax: 'JSON', reader: 'CRI-O' },
   { path: '/var/lib/kubelet/{config.json,seccomp/**/*.json}', syntax: 'JSON', reader: 'the kubelet' },
@@ -68,11 +72,18 @@ export const KNOWN_FILES: KnownFile[] = [
     remedy: 'Use a KubeletConfig, from which the operator writes this file.',
   },
   { path: '/etc/kubernetes/{manifests,credential-providers}/*.{yaml,yml,json}', syntax: 'YAML', reader: 'the kubelet' },
-  { path: '/etc/nmstate/**/*.{yml,yaml}', syntax: 'YAML', reader: 'nmstate' },
+  { path: '/etc/nmstate/**/*.{yml,yaml}', syntax: 'YAML', network: 'nmstate', reader: 'nmstate' },
+  {
+    path: '/etc/sysconfig/network-scripts/ifcfg-*',
+    syntax: 'an ifcfg file',
+    network: 'ifcfg',
+    reader: 'NetworkManager',
+  },
   { path: '/etc/NetworkManager/{NetworkManager.conf,conf.d/*.conf}', syntax: 'a keyfile', reader: 'NetworkManager' },
   {
     path: '/etc/NetworkManager/system-connections/*',
     syntax: 'a keyfile',
+    network: 'keyfile',
     reader: 'NetworkManager',
     forbiddenBits: 0o077,
     mode: 0o600,
@@ -106,6 +117,9 @@ export const DROP_IN_DIRECTORIES: { path: string; ending: string; hint?: string 
   { path: '/etc/{udev,audit}/rules.d', ending: '.rules' },
 ]
 
+/** What lies beside drop-ins on purpose. */
+export const NOT_A_DROP_IN = /(\/README|[/.-]env|\.(sh|md|bak|disabled))$/
+
 /** Something else on a node writes these too. */
 export const RUNTIME_FILES = new Map([
   ['/etc/hosts', 'the DNS operator'],
@@ -125,6 +139,13 @@ export const IMAGE_FILES = [
   '/etc/NetworkManager/NetworkManager.conf',
   '/etc/ssh/{ssh,sshd}_config',
   '/etc/systemd/{coredump,journald,logind,system}.conf',
+]
+
+/** Directories of every image that a file's path may name by a slip, as a glob each. */
+export const IMAGE_DIRECTORIES = [
+  '/etc/{containers{,/registries.conf.d},pki/ca-trust/source/anchors,ssh,systemd/system,udev/rules.d}',
+  '/etc/{modprobe.d,modules-load.d,sysconfig,sysctl.d,NetworkManager/{conf.d,dispatcher.d,system-connections}}',
+  '/var/usrlocal/{bin,sbin}',
 ]
 
 /** Fedora CoreOS has these as links. RHCOS may not. */

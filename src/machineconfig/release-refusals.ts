@@ -20,7 +20,7 @@ export const rejected = (place: Place, message: string, remedy: string): Finding
 export function* unknownExtensions({ value, place }: Manifest<MachineConfig>): Generator<Finding> {
   for (const [index, name] of (value?.spec?.extensions ?? []).entries()) {
     if (EVERY_EXTENSION.includes(name)) continue
-    const message = `${name} is not a known extension, and the operator refuses one that it does not know`
+    const message = `${name} is not a known extension, and except on OKD the operator refuses one that it does not know`
     const remedy = `Check the name. The known extensions are ${EVERY_EXTENSION.join(', ')}.`
     yield finding('warning', 'suspect-field', message, below(place, 'spec', 'extensions', index), remedy)
   }

@@ -1,5 +1,6 @@
 // A Butane config is not applied. The MachineConfig that was made from it is, so the two must agree.
 import { isDeepStrictEqual } from 'node:util'
+import { KEYS } from '../../schemas/kubernetes.js'
 import { type Finding, finding, type Place } from '../core/finding.js'
 import { type JsonObject, valueAt } from '../core/json.js'
 import { some } from '../core/wording.js'
@@ -31,13 +32,20 @@ function textOf(contents: unknown): unknown {
 const unitTextOf = ({ contents, contents_local: local }: JsonObject): unknown =>
   local === undefined ? contents : NOT_COMPARED
 
+const roleOf = (object: JsonObject): unknown => valueAt(object, ['metadata', 'labels', KEYS.role])
+
 /** What the two formats spell alike, by the name that a message gives it. */
-function settingsIn(config: unknown, kernelArguments: unknown): Map<unknown, unknown[]> {
-  const settings = new Map<unknown, unknown[]>([['the list of kernel arguments', [kernelArguments ?? []]]])
-  for (const { path, mode, contents } of itemsOf(valueAt(config, ['storage', 'files'])))
-    settings.set(path, [mode, textOf(contents)])
+function settingsIn(config: unknown, machine: JsonObject): Map<unknown, unknown[]> {
+  const settings = new Map<unknown, unknown[]>([
+    ['the list of kernel arguments', [machine.kernel_arguments ?? machine.kernelArguments ?? []]],
+    ['the list of extensions', [machine.extensions ?? []]],
+    ['the kernel type', [(machine.kernel_type ?? machine.kernelType) || undefined]],
+  ])
+  for (const { path, mode, user, group, contents } of itemsOf(valueAt(config, ['storage', 'files'])))
+    settings.set(path, [mode, fieldsOf(user).name, fieldsOf(group).name, textOf(contents)])
   for (const unit of itemsOf(valueAt(config, ['systemd', 'units']))) {
-    settings.set(unit.name, [unit.enabled, unit.mask, unitTextOf(unit), ...itemsOf(unit.dropins).map(unitTextOf)])
+    const dropins = itemsOf(unit.dropins)
+    settings.set(unit.name, [unit.enabled, unit.mask, unitTextOf(unit), dropins.length, ...dropins.map(unitTextOf)])
   }
   for (const user of itemsOf(valueAt(config, ['passwd', 'users']))) {
     const keys = user.ssh_authorized_keys_local ? NOT_COMPARED : (user.ssh_authorized_keys ?? user.sshAuthorizedKeys)
@@ -47,8 +55,10 @@ function settingsIn(config: unknown, kernelArguments: unknown): Map<unknown, unk
 }
 
 function differences(source: JsonObject, output: JsonObject): string[] {
-  const wanted = settingsIn(source, valueAt(source, ['openshift', 'kernel_arguments']))
-  const applied = settingsIn(valueAt(output, ['spec', 'config']), valueAt(output, ['spec', 'kernelArguments']))
+  const wanted = settingsIn(source, fieldsOf(source.openshift)).set('the role', [roleOf(source)])
+  const applied = settingsIn(valueAt(output, ['spec', 'config']), fieldsOf(output.spec)).set('the role', [
+    roleOf(output),
+  ])
   const agrees = (key: unknown): boolean =>
     wanted
       .get(key)

@@ -50,6 +50,8 @@ function isKustomization({ object, place }: Located): boolean {
 export function checkKind(located: Located, isForACluster = false): Finding[] {
   const { object, place } = located
   const kind = typeof object.kind === 'string' ? object.kind : ''
+  // A table of an API's resources names kinds too.
+  if ('plural' in object) return []
   if (kind === 'ControllerConfig' && identityOf(object).name !== CONTROLLER_CONFIG_NAME) {
     return [ignored(place, `only the ControllerConfig named ${CONTROLLER_CONFIG_NAME} is used`, 'Rename it.')]
   }

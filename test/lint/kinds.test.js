@@ -19,9 +19,21 @@ const user = (fields) => ignition('3.2.0', { passwd: { users: [{ name: 'core', .
 const keyfile = (text) => fileAt(KEYFILE, `[connection]\nid=a\n${text}`, { mode: 0o600 })
 const running = (command) => units({ name: 'a.service', contents: `[Service]\nExecStart=${command}\n` })
 const mount = (name, where) => units({ name, contents: `[Mount]\nWhat=/dev/vdb\nWhere=${where}\n` })
+const nmstate = (ip, prefix = 24) =>
+  fileAt('/etc/nmstate/a.yml', `interfaces:\n- ipv4:\n    address:\n    - ip: ${ip}\n      prefix-length: ${prefix}\n`)
+const ifcfg = (address) => fileAt('/etc/sysconfig/network-scripts/ifcfg-a', `IPADDR="${address}"\nGATEWAY=192.0.2.1\n`)
+const MOTD = machineConfig('50-a', 'worker', withFiles(textFile('/etc/motd', 'a', { mode: 0o644 })))
+const butane = (more) => ({
+  variant: 'openshift',
+  metadata: MOTD.metadata,
+  storage: { files: [{ path: '/etc/motd', mode: 0o644, contents: { inline: 'a' } }] },
+  ...more,
+})
 
 async function codesFor(...objects) {
-  const all = objects.map((object, index) => (object.kind ? object : machineConfig(`5${index}-part`, 'worker', object)))
+  const all = objects.map((object, index) =>
+    object.ignition === undefined ? object : machineConfig(`5${index}-part`, 'worker', object),
+  )
   const { findings } = await checked({ from: [directory({ 'all.json': all })], specs: ['3.4.0'] })
   return codesOf(findings.filter(({ code }) => code !== 'depends-on-image')).join()
 }
@@ -47,8 +59,17 @@ const CASES = {
     [keyfile('[ipv4]\naddress1=192.0.2.3/24,192.0.2\n')],
     [keyfile('[ipv6]\naddress1=192.0.2.3/24\n')],
     [fileAt('/etc/hostname', 'worker 0\n')],
+    [fileAt(KEYFILE, 'id=a\n', { mode: 0o600 })],
+    [fileAt('/etc/kubernetes/kubelet.conf', 'maxPods=500\n')],
+    [fileAt('/etc/containers/policy.json', '['.repeat(100_000))],
+    ...['[', '- ', 'a: '].map((level) => [fileAt('/etc/nmstate/a.yml', level.repeat(20_000))]),
+    [nmstate('192.0.2.300')],
+    [nmstate('192.0.2.3', 33)],
+    [ifcfg('192.0.2')],
   ],
   'error breaks-node': [
+    [fileAt('/usr/local/bin')],
+    [fileAt('/etc/systemd/system/data.mount', '[Mount]\nWhere=/var/data\n')],
     [fileAt('/opt/agent'), fileAt('/var/opt/agent/a')],
     [mount('var-my-data.mount', '/var/my-data')],
     [units({ name: 'a.service', mask: true }), units({ name: 'a.service', enabled: true })],
@@ -56,6 +77,12 @@ const CASES = {
   ],
   'warning likely-mistake': [
     [fileAt('/run/a')],
+    [fileAt('/etc/a.conf', btoa('vm.max_map_count=262144'))],
+    [fileAt('/etc/motd', Buffer.from('Grüße an alle hier\n').toString('base64'))],
+    [fileAt('/etc/a.conf', gzipSync('a b\n').toString('base64'))],
+    [fileAt('/usr/local/bin/a', '\uFEFF#!/bin/sh\n')],
+    [fileAt('/opt/a'), fileAt('/etc/systemd/system/a.service', '[Service]\nExecStart=/opt/a\n')],
+    [MOTD, hostConfig('a', fileAt('/etc/a', 'a\n', { overwrite: false }))],
     [fileAt('/tmp/a')],
     [fileAt('/etc/a', 'a\n', { overwrite: false })],
     [fileAt('/etc/a', 'a\n', { group: { name: 'agents' } })],
@@ -68,6 +95,11 @@ const CASES = {
     [machineConfig('50-a', 'worker', undefined, { kernelArguments: ['a="b" c="d'] })],
   ],
   'note expired-certificate': [[fileAt('/etc/pki/ca-trust/source/anchors/a.crt', EXPIRED.cert + VALID.cert)]],
+  'warning stale-output': [
+    [MOTD, butane({ openshift: { extensions: ['usbguard'] } })],
+    [MOTD, butane({ openshift: { kernel_type: 'realtime' } })],
+    [MOTD, butane({ metadata: machineConfig('50-a', 'master').metadata })],
+  ],
   'note overridden': [[running('/bin/a'), running('/bin/b')]],
   'warning ignored-object': [
     [machineConfig('50-a', 'wroker')],
@@ -79,6 +111,18 @@ const CASES = {
       (path) => [fileAt(path)],
     ),
     [fileAt('/etc/agent'), fileAt('/etc/agent.d/a')],
+    [MOTD, butane()],
+    [MOTD, { group: 'machineconfiguration.openshift.io', kind: 'KubeletConfig', plural: 'kubeletconfigs' }],
+    [nmstate('192.0.2.3')],
+    [nmstate('"{{ capture.a.ip }}"')],
+    [ifcfg('192.0.2.3')],
+    [mount('var-a.mount', '/var/b\nWhere=/var/a')],
+    [fileAt('/opt/a'), running('/opt/a\nExecStartPre=/bin/chmod +x /opt/a')],
+    [fileAt('/etc/systemd/system/a.service.d/a.env')],
+    [fileAt('/etc/NetworkManager/dispatcher.d/50-a', '')],
+    // A pattern that backtracks would take many minutes for each of these.
+    [fileAt('/etc/containers/registries.conf.d/a.conf', `${'\n'.repeat(1_000_000)}a = 1`)],
+    [fileAt('/etc/systemd/system/a.mount', `${'\n'.repeat(1_000_000)}[Mount]`)],
     [fileAt('/etc/crio/crio.conf.d/10-a', '[crio.runtime]\r\npids_limit = 9223372036854775807\r\nurl = "a:b"\r\n')],
     [fileAt('/etc/containers/registries.conf', '[registries.search]\nregistries = ["a"]\n')],
     [fileAt('/etc/containers/registries.d/a.yaml', 'docker:\n  a: {sigstore: b}\n')],
@@ -145,7 +189,23 @@ t.test('hosts with one hostname or address', async (t) => {
   }
   t.strictSame(await messagesFor(host('a', 'a\n', 'fd00::a'), host('b', 'b\n', 'fd00::b')), [])
   t.strictSame(await messagesFor(host('a', 'a\n', 'fd00::a'), host('b', 'A', 'fd00:0::A')), [
-    'host a has the hostname a too',
-    'host a has the address fd00::a too',
+    'host a has this hostname too',
+    `host a has the address in ipv6.address1 of ${KEYFILE} too`,
   ])
+  t.match(await messagesFor(hostConfig('a', nmstate('192.0.2.3')), hostConfig('b', ifcfg('192.0.2.3'))), [/in IPADDR/])
+  t.strictSame(await messagesFor(hostConfig('a', ifcfg('169.254.0.2')), hostConfig('b', ifcfg('169.254.0.2'))), [])
+})
+
+t.test('no finding quotes contents', async (t) => {
+  const objects = [
+    fileAt('/etc/crio/crio.conf.d/a', '[s3cret]\n[s3cret]\n'),
+    fileAt('/etc/crio/crio.conf.d/b', 'a = s3cret\n'),
+    fileAt('/etc/kubernetes/kubelet.conf', 'a: "\\s3cret"\n'),
+    fileAt('/etc/hostname', 's3cret!'),
+    nmstate('s3cret'),
+  ].map((config, index) => machineConfig(`5${index}-a`, 'worker', config))
+  objects.push(machineConfig('60-a', 'worker', undefined, { kernelArguments: ['"s3cret'] }))
+  const report = await checked({ from: [directory({ 'all.json': objects })] })
+  t.equal(report.findings.length, objects.length)
+  t.notMatch(JSON.stringify(report), /s3cret/)
 })
