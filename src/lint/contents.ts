@@ -90,9 +90,8 @@ function keyfileFault(text: string): Fault | undefined {
   const malformed = lines.findIndex((line) => !KEYFILE_LINE.test(line))
   if (malformed >= 0) return { line: malformed + 1, what: 'it is not a [section], a key=value or a # comment' }
   const first = lines.findIndex((line) => !BLANK_OR_COMMENT.test(line))
-  return lines[first]?.trim().startsWith('[') === false
-    ? { line: first + 1, what: 'a [section] must come first' }
-    : undefined
+  if (first < 0 || lines[first]?.trim().startsWith('[')) return undefined
+  return { line: first + 1, what: 'a [section] must come first' }
 }
 
 function addressFault(text: string, { network }: KnownFile): Fault | undefined {
@@ -100,11 +99,7 @@ function addressFault(text: string, { network }: KnownFile): Fault | undefined {
   return invalid && { what: `${invalid.key} is not a valid address`, remedy: 'Correct the address or its prefix.' }
 }
 
-export const hostNameIn = (text: string): string =>
-  text
-    .split('\n')
-    .map((line) => line.trim())
-    .find((line) => line !== '' && !line.startsWith('#')) ?? ''
+export const hostNameIn = (text: string): string => /^[ \t]*([^#\s].*)/m.exec(text)?.[1]?.trim() ?? ''
 
 const hostNameFault = (text: string): Fault | undefined =>
   HOST_NAME.test(hostNameIn(text)) ? undefined : { what: 'only letters, digits, dashes and dots can be in one' }
@@ -131,9 +126,8 @@ function syntaxFindings(path: string, text: string, known: KnownFile, place: Pla
     return [finding('warning', 'bad-syntax', message, place, known.remedy ?? fault.remedy)]
   }
   if (!refuses?.pattern.test(text)) return []
-  return [
-    finding('warning', 'bad-syntax', `${path} ${refuses.what}, so ${reader} does not start`, place, refuses.remedy),
-  ]
+  const message = `${path} ${refuses.what}, so ${reader} does not start`
+  return [finding('warning', 'bad-syntax', message, place, refuses.remedy)]
 }
 
 /** An expired certificate beside a valid one is only a note. */
@@ -151,9 +145,8 @@ function certificateFindings(path: string, bytes: Buffer, { reader }: KnownFile,
     const inPem = certificatesIn(bytes)
     return expiryFindings(path, inPem.length > 0 ? inPem : [new X509Certificate(bytes)], place)
   } catch {
-    return [
-      likelyMistake(place, `${path} holds no certificate that ${reader} can read`, 'Give it a certificate in PEM.'),
-    ]
+    const message = `${path} holds no certificate that ${reader} can read`
+    return [likelyMistake(place, message, 'Give it a certificate in PEM.')]
   }
 }
 

@@ -17,15 +17,7 @@ import { asErrorIfMistake } from '../machineconfig/severity.js'
 import { decodedBytes } from '../machineconfig/translate.js'
 import { certificatesIn, isUsableAuthority, NOT_PEM } from '../pointer/read.js'
 import { BLANK_OR_COMMENT, contentFindings, expiryFindings, likelyMistake } from './contents.js'
-import {
-  AREAS,
-  DROP_IN_DIRECTORIES,
-  IMAGE_DIRECTORIES,
-  IMAGE_FILES,
-  IMAGE_LABELS,
-  KNOWN_FILES,
-  NOT_A_DROP_IN,
-} from './rhcos.js'
+import { AREAS, DROP_IN_DIRECTORIES, IMAGE_FILES, IMAGE_LABELS, KNOWN_FILES, NOT_A_DROP_IN } from './rhcos.js'
 
 const SSH_KEY = /(^|\s)(ssh-(rsa|dss|ed25519)|ecdsa-sha2-|sk-)\S*\s+AAAA[A-Za-z\d+/]+=*(\s|$)/
 const HASH_OR_LOCKED = /^($|[!*]|\$\w+\$)/
@@ -43,7 +35,6 @@ function rowFinder<Row extends { path: string }>(rows: Row[]): (path: string) =>
 
 export const knownFileAt = rowFinder(KNOWN_FILES)
 export const imageFileAt = rowFinder(IMAGE_FILES.map((path) => ({ path })))
-export const imageDirectoryAt = rowFinder(IMAGE_DIRECTORIES.map((path) => ({ path })))
 const dropInDirectoryAt = rowFinder(DROP_IN_DIRECTORIES)
 
 export const breaksNode = (place: Place, message: string, remedy: string): Finding =>
@@ -70,13 +61,8 @@ function* areaFindings({ storage }: Model): Generator<Finding> {
       yield likelyMistake(place, `${entry.path} is lost at a reboot, after which the daemon finds it missing`, remedy)
     } else {
       const why = area.kind === 'kernel' ? 'belongs to the kernel, which cannot hold a file' : 'is read-only on RHCOS'
-      yield finding(
-        'warning',
-        'unwritable-path',
-        `${entry.path} ${why}, so a new node does not boot and a running one becomes Degraded`,
-        place,
-        remedy,
-      )
+      const message = `${entry.path} ${why}, so a new node does not boot and a running one becomes Degraded`
+      yield finding('warning', 'unwritable-path', message, place, remedy)
     }
   }
 }
@@ -99,17 +85,13 @@ function escapedPath(path: string): string {
 }
 
 /** Each unit with its drop-ins, whether it is given as a unit or as a file. */
-export function unitTextsIn({ systemd, storage }: Model): { name: string; text: string; place: Place }[] {
-  const units = (systemd?.units ?? []).filter(({ mask }) => !mask)
-  const files = (storage?.files ?? []).filter(({ path }) => posix.dirname(path) === UNIT_DIRECTORY)
-  return [
-    ...units.map((unit) => ({ name: unit.name, text: textOf(unit), place: originOf(unit, 'name') })),
-    ...files.map((file) => ({
-      name: posix.basename(file.path),
-      text: bytesOf(file)?.toString() ?? '',
-      place: originOf(file, 'path'),
-    })),
-  ]
+export function* unitTextsIn({ systemd, storage }: Model): Generator<{ name: string; text: string; place: Place }> {
+  for (const unit of systemd?.units ?? [])
+    if (!unit.mask) yield { name: unit.name, text: textOf(unit), place: originOf(unit, 'name') }
+  for (const file of storage?.files ?? []) {
+    const { dir, base: name } = posix.parse(file.path)
+    if (dir === UNIT_DIRECTORY) yield { name, text: bytesOf(file)?.toString() ?? '', place: originOf(file, 'path') }
+  }
 }
 
 export const textOf = (unit: Unit3): string =>
@@ -132,11 +114,8 @@ export function* credentialFindings({ passwd }: Model): Generator<Finding> {
     const index = user.sshAuthorizedKeys?.findIndex(isBad) ?? -1
     if (index >= 0) {
       const message = `a key of user ${user.name} is no public key with its key type, so sshd ignores it`
-      yield likelyMistake(
-        originOf(user, 'sshAuthorizedKeys', index),
-        message,
-        'Give the whole line of the .pub file, such as ssh-ed25519 AAAA....',
-      )
+      const remedy = 'Give the whole line of the .pub file, such as ssh-ed25519 AAAA....'
+      yield likelyMistake(originOf(user, 'sshAuthorizedKeys', index), message, remedy)
     }
     if (!HASH_OR_LOCKED.test(user.passwordHash ?? '')) {
       const message = `the password of user ${user.name} is no hash, so the login fails, and anyone who reads the config has it`
@@ -168,13 +147,9 @@ export function* authorityFindings(model: Model, spec: string): Generator<Findin
     const bytes = isDataUrl(entry.source) ? decodedBytes([entry]).value : undefined
     if (!bytes) continue
     const place = originOf(entry, 'source')
+    const remedy = 'Give the base64 of a whole PEM file, with no empty line at its end.'
     if (isUsableAuthority(bytes, spec)) yield* expiryFindings('this entry', certificatesIn(bytes), place)
-    else
-      yield breaksNode(
-        place,
-        `${NOT_PEM}, so the boot ends`,
-        'Give the base64 of a whole PEM file, with no empty line at its end.',
-      )
+    else yield breaksNode(place, `${NOT_PEM}, so the boot ends`, remedy)
   }
 }
 

@@ -18,7 +18,6 @@ import {
   bytesOf,
   credentialFindings,
   deviceFindings,
-  imageDirectoryAt,
   imageFileAt,
   knownFileAt,
   textOf,
@@ -53,14 +52,13 @@ function* filesBelowFiles({ storage }: Model): Generator<Finding> {
     const message = `${entry.path} lies below ${files.get(above) ?? above}, which is a file and not a directory`
     yield breaksNode(originOf(entry, 'path'), message, 'Rename one of the two.')
   }
-  for (const file of storage?.files?.filter(({ path }) => imageDirectoryAt(pathOnRhcos(path))) ?? [])
-    yield breaksNode(originOf(file, 'path'), `${file.path} is a directory on RHCOS`, "Add the file's name to the path.")
 }
 
 function* modeFindings(model: Model): Generator<Finding> {
   const unitsByProgram = new Map<string, string>()
-  // A unit may make its own program executable.
-  for (const { name, text } of unitTextsIn(model).filter((unit) => !unit.text.includes('chmod'))) {
+  for (const { name, text } of unitTextsIn(model)) {
+    // A unit may make its own program executable.
+    if (text.includes('chmod')) continue
     for (const [, program = ''] of text.matchAll(EXECUTED)) unitsByProgram.set(pathOnRhcos(program), name)
   }
   for (const file of model.storage?.files ?? []) {
@@ -71,17 +69,11 @@ function* modeFindings(model: Model): Generator<Finding> {
     if ((mode & forbiddenBits) !== 0 || (mode & neededBits) !== neededBits) {
       // An empty file is there to turn another off.
       if (bytesOf(file)?.length === 0) continue
-      yield likelyMistake(
-        place,
-        `${reader} ignores ${path}, since it has mode ${octal(mode)}`,
-        `Write mode: ${octal(right)}.`,
-      )
+      const message = `${reader} ignores ${path}, since it has mode ${octal(mode)}`
+      yield likelyMistake(place, message, `Write mode: ${octal(right)}.`)
     } else if (unit && (mode & EXECUTABLE) === 0) {
-      yield likelyMistake(
-        place,
-        `${unit} runs ${path}, which is not executable with mode ${octal(mode)}`,
-        'Write mode: 0755.',
-      )
+      const message = `${unit} runs ${path}, which is not executable with mode ${octal(mode)}`
+      yield likelyMistake(place, message, 'Write mode: 0755.')
     }
   }
 }
@@ -127,11 +119,8 @@ function* homeFindings({ passwd, storage }: Model): Generator<Finding> {
 function* enabledUnitFindings(unit: Unit3, units: Unit3[], paths: Set<string>): Generator<Finding> {
   const place = originOf(unit, 'enabled')
   if (unit.mask) {
-    yield breaksNode(
-      place,
-      `${unit.name} has both mask and enabled, so the daemon fails to enable it`,
-      'Remove one of the two.',
-    )
+    const message = `${unit.name} has both mask and enabled, so the daemon fails to enable it`
+    yield breaksNode(place, message, 'Remove one of the two.')
     return
   }
   if (unit.contents || IMAGE_UNITS.has(unit.name) || paths.has(unitPath(UNIT_DIRECTORY, unit.name))) return
@@ -139,22 +128,16 @@ function* enabledUnitFindings(unit: Unit3, units: Unit3[], paths: Set<string>): 
   const name = unit.name.replace(INSTANCE, '$1$2')
   const template = written.find((other) => other.name === name)
   if (template && ![template, unit].map(textOf).some((text) => INSTALL_SECTION.test(text))) {
-    yield likelyMistake(
-      place,
-      `enabling ${unit.name} does nothing, since ${name} has no [Install] section`,
-      'Add one, with WantedBy=.',
-    )
+    const message = `enabling ${unit.name} does nothing, since ${name} has no [Install] section`
+    yield likelyMistake(place, message, 'Add one, with WantedBy=.')
   }
   const stemOf = (unitName: string): string => posix.parse(unitName).name
   const isMeant = (other: Unit3): boolean =>
     posix.extname(other.name) === posix.extname(name) && isNearlyTheSame(stemOf(other.name), stemOf(name))
   const meant = template || units.length > MOST_COMPARED_UNITS ? undefined : written.find(isMeant)
-  if (meant)
-    yield likelyMistake(
-      originOf(unit, 'name'),
-      `${unit.name} is enabled and has no contents, and its name is nearly that of ${meant.name}`,
-      `Write ${meant.name}.`,
-    )
+  if (!meant) return
+  const message = `${unit.name} is enabled and has no contents, and its name is nearly that of ${meant.name}`
+  yield likelyMistake(originOf(unit, 'name'), message, `Write ${meant.name}.`)
 }
 
 /** The daemon overwrites any file, so running nodes are fine. Ignition does not, so new ones are not. */
@@ -172,12 +155,10 @@ function* overwriteFindings({ storage }: Model): Generator<Finding> {
 
 function* daemonFindings({ storage, systemd }: Model): Generator<Finding> {
   for (const file of storage?.files ?? []) {
-    const { path } = file
-    const writer = RUNTIME_FILES.get(path)
-    if (writer) {
-      const message = `${path} is written by ${writer} too, so the daemon may see drift and mark the node Degraded`
-      yield likelyMistake(originOf(file, 'path'), message, 'Configure what writes it, and leave the file out.')
-    }
+    const writer = RUNTIME_FILES.get(file.path)
+    if (!writer) continue
+    const message = `${file.path} is written by ${writer} too, so the daemon may see drift and mark the node Degraded`
+    yield likelyMistake(originOf(file, 'path'), message, 'Configure what writes it, and leave the file out.')
   }
   const units = systemd?.units ?? []
   const paths = new Set(entriesOf(storage).map(({ path }) => path))
@@ -207,11 +188,8 @@ function* existingFileFindings({ storage }: Model): Generator<Finding> {
     const { path, overwrite, contents } = file
     if (overwrite || contents?.source === undefined || !(imageFileAt(path) ?? MAYBE_IMAGE_FILES.includes(path)))
       continue
-    yield likelyMistake(
-      originOf(file),
-      `the boot ends if the image has ${path}, as CoreOS images do`,
-      'Add overwrite: true.',
-    )
+    const message = `the boot ends if the image has ${path}, as CoreOS images do`
+    yield likelyMistake(originOf(file), message, 'Add overwrite: true.')
   }
 }
 

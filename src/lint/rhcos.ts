@@ -141,13 +141,6 @@ export const IMAGE_FILES = [
   '/etc/systemd/{coredump,journald,logind,system}.conf',
 ]
 
-/** Directories of every image that a file's path may name by a slip, as a glob each. */
-export const IMAGE_DIRECTORIES = [
-  '/etc/{containers{,/registries.conf.d},pki/ca-trust/source/anchors,ssh,systemd/system,udev/rules.d}',
-  '/etc/{modprobe.d,modules-load.d,sysconfig,sysctl.d,NetworkManager/{conf.d,dispatcher.d,system-connections}}',
-  '/var/usrlocal/{bin,sbin}',
-]
-
 /** Fedora CoreOS has these as links. RHCOS may not. */
 export const MAYBE_IMAGE_FILES = ['/etc/resolv.conf']
 

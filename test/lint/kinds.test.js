@@ -68,7 +68,6 @@ const CASES = {
     [ifcfg('192.0.2')],
   ],
   'error breaks-node': [
-    [fileAt('/usr/local/bin')],
     [fileAt('/etc/systemd/system/data.mount', '[Mount]\nWhere=/var/data\n')],
     [fileAt('/opt/agent'), fileAt('/var/opt/agent/a')],
     [mount('var-my-data.mount', '/var/my-data')],
