@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Runs every test file, or with `unit` those outside test/e2e/. It shows the whole output only of what fails.
+# Runs every test file, or with `unit` those outside test/e2e/. It shows details only of what fails.
 # It uses plain Node, because the loaders of tap's runner cost more than most tests do.
 set -euo pipefail
 cd "$(dirname "$0")/.."
@@ -10,9 +10,10 @@ trap 'rm -r "$logs"' EXIT
 # Each line names the files that share one process. The slow ones come first, so that the rest run beside them.
 list_processes() {
   if [ "$1" != unit ]; then find test/e2e -name '*.test.js' | sort; fi
-  for folder in $(find test -name '*.test.js' -not -path 'test/e2e/*' -printf '%h\n' | sort -u); do
-    echo "$folder"/*.test.js
-  done
+  local files
+  files=$(find test -name '*.test.js' -not -path 'test/e2e/*' | sort)
+  # Each process pays for loading the program, so these are dealt out to only three.
+  for share in 1 2 3; do split --number="r/$share/3" <<<"$files" | xargs; done
 }
 
 run_process() {
@@ -22,8 +23,8 @@ run_process() {
     sed -nE 's/^ok [0-9]+ - (.*) # time=([0-9]+).*/ok \1 (\2 ms)/p; /# SKIP/p' "$log"
     return
   fi
-  grep -vE '^ *ok ' "$log" || true
-  echo "not ok $*"
+  grep -vE '^ *(ok |# Subtest: |1\.\.[0-9]+$|$)' "$log" || true
+  echo "not ok: the process that ran $*"
   # A process that died has counted no failure of its own.
   grep -qE '^# \{ total.* fail: ' "$log" || echo '# { total: 1, fail: 1 }' >>"$log"
   return 1

@@ -60,6 +60,8 @@ export const NO_STORE: Doubt = {
 }
 /** The hosts that share a record may disagree by this much. */
 export const LARGEST_SKEW_MS = 300_000
+/** How often each kind of store is brought up to date. */
+export const STORE_TIMING = { fileMs: 500, configMapMs: 3000 }
 
 const RECORD = 'usage.json'
 /** Release 1.1 kept `refused` and `stock` in this key. They move into the record with its next write. */
@@ -149,7 +151,7 @@ export function fileStore(directory: string): UsageStore {
 
   const remedy = 'Give --state-dir a directory that the server can read and write.'
   const marker = { place, remove: () => remove(ownMarker).catch(() => undefined) }
-  return { name: file, remedy, syncEveryMs: 500, read, marker }
+  return { name: file, remedy, syncEveryMs: STORE_TIMING.fileMs, read, marker }
 }
 
 export const USAGE_RECORD = {
@@ -179,7 +181,13 @@ function configMapStore(api: Api): UsageStore {
   }
 
   const remedy = 'Check that the API server answers, that the role may use this ConfigMap, and that the clock is right.'
-  return { name: CONFIG_MAP_NAME, remedy, syncEveryMs: 3000, read, watch: (log) => watched.watch(log) }
+  return {
+    name: CONFIG_MAP_NAME,
+    remedy,
+    syncEveryMs: STORE_TIMING.configMapMs,
+    read,
+    watch: (log) => watched.watch(log),
+  }
 }
 
 /** A state directory wins over the cluster. With neither, no record is kept. */

@@ -17,6 +17,8 @@ export async function startPrometheus(t, metricsPort, ruleFiles = [], scraping =
     `--config.file=${config}`,
     `--storage.tsdb.path=${directory()}`,
     `--web.listen-address=${host}`,
+    // Otherwise it takes five seconds to learn of its target.
+    '--scrape.discovery-reload-interval=100ms',
   ])
   t.teardown(() => prometheus.stop('SIGKILL'))
   return async (path) => (await request(`http://${host}/api/v1/${path}`)).json.data
