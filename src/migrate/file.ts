@@ -59,7 +59,7 @@ function translatableIn(located: Located): { found: Located[]; findings: Finding
 
 function translateSecret({ object, place, within }: Located, { to, options }: Target): Outcome {
   const context = new TranslationContext(options)
-  const edits = translateUserData(object, place, to, context)
+  const edits = translateUserData(object, place, { to, lint: lintBareConfig }, context)
   return {
     edits: edits.map(({ path, value }) => ({ path: [...within, ...path], value })),
     findings: context.allFindings(),

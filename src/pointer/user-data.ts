@@ -1,11 +1,11 @@
 import type { Spec } from '../../schemas/spec.js'
-import { below, type Place } from '../core/finding.js'
+import { below, type Finding, type Place } from '../core/finding.js'
 import { isObject, type JsonObject } from '../core/json.js'
 import { isSpec2 } from '../core/versions.js'
 import type { Edit } from '../documents/edit.js'
 import { readDocument } from '../documents/read.js'
 import { decodeText } from '../documents/text.js'
-import { isConfig2 } from '../ignition/config.js'
+import { type Config, isConfig2 } from '../ignition/config.js'
 import type { TranslationContext } from '../ignition/context.js'
 import { readJsonConfig } from '../ignition/read.js'
 import { translateConfig } from '../ignition/translate.js'
@@ -38,7 +38,15 @@ export function pointerIn(bytes: Buffer, file: string): Buffer {
   return json === undefined ? bytes : Buffer.from(json)
 }
 
-function translatePointer(json: string, place: Place, to: Spec, context: TranslationContext): string | undefined {
+/** `lint` finds what would end the boot of a valid config. */
+type Goal = { to: Spec; lint: (config: Config, to: Spec) => Finding[] }
+
+function translatePointer(
+  json: string,
+  place: Place,
+  { to, lint }: Goal,
+  context: TranslationContext,
+): string | undefined {
   if (!json.trimStart().startsWith('{')) {
     context.add(
       'error',
@@ -51,6 +59,7 @@ function translatePointer(json: string, place: Place, to: Spec, context: Transla
   }
   const pointer = readJsonConfig(json, place, context)
   const translated = pointer && translateConfig(pointer, to, context)
+  if (translated && context.errorCount === 0) context.findings.push(...lint(pointer, to))
   if (translated && isConfig2(pointer) !== isSpec2(to)) {
     const message = `only a boot image that reads spec ${to} can use this pointer config`
     const remedy = 'Change the boot image of each MachineSet that uses this Secret together with it.'
@@ -60,7 +69,7 @@ function translatePointer(json: string, place: Place, to: Spec, context: Transla
 }
 
 /** The edits, from the Secret's top, that translate its pointer config. */
-export function translateUserData(secret: JsonObject, at: Place, to: Spec, context: TranslationContext): Edit[] {
+export function translateUserData(secret: JsonObject, at: Place, goal: Goal, context: TranslationContext): Edit[] {
   const name = isObject(secret.metadata) ? secret.metadata.name : undefined
   const place = { ...at, object: typeof name === 'string' ? `Secret ${name}` : 'Secret' }
   return SECTIONS.flatMap((section) => {
@@ -68,7 +77,7 @@ export function translateUserData(secret: JsonObject, at: Place, to: Spec, conte
     if (stored === undefined) return []
     const path = [section, 'userData']
     const json = decoded(stored, section)
-    const translated = translatePointer(json, below(place, ...path), to, context)
+    const translated = translatePointer(json, below(place, ...path), goal, context)
     if (translated === undefined) return []
     return [{ path, value: section === 'data' ? Buffer.from(translated).toString('base64') : translated }]
   })

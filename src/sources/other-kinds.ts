@@ -3,7 +3,7 @@ import { CONTROLLER_CONFIG_NAME, GROUP } from '../../schemas/kubernetes.js'
 import { below, type Finding, finding, type Place } from '../core/finding.js'
 import { isObject, type JsonObject } from '../core/json.js'
 import { otherFormatOf } from '../ignition/mistakes.js'
-import { identityOf, type Located } from '../kubernetes/objects.js'
+import { identityOf, itemsOf, type Located } from '../kubernetes/objects.js'
 import { wrapsMachineConfigs } from './wrapped.js'
 
 // Other kinds are ignored, with a finding if that might leave out a piece of a node.
@@ -59,6 +59,8 @@ export function checkKind(located: Located, isForACluster = false): Finding[] {
   if (hasMistakenKind(object, kind)) {
     return [finding('error', 'invalid-field', `must be one of ${KINDS.join(', ')}`, below(place, 'kind'))]
   }
+  if (itemsOf(object.items).some((item) => 'kind' in item))
+    return [ignored(place, 'its items are not read, since it is no List', 'Write kind: List.')]
   if (isKustomization(located)) {
     const remedy = 'Build it first, as in: kustomize build . | machine-config-server check --from -'
     return [finding('note', 'ignored-object', KUSTOMIZATION, place, remedy)]

@@ -1,4 +1,5 @@
 import { parse } from 'yaml'
+import { authority } from '../helpers/authority.js'
 import { base64, ignition, machineConfig, textFile, withFiles, withFiles2 } from '../helpers/manifests.js'
 import { cli } from '../helpers/processes.js'
 import t from '../helpers/tap.js'
@@ -125,7 +126,8 @@ t.test('JSON manifests stay JSON', async (t) => {
 
 t.test('a user-data Secret', async (t) => {
   const source = 'https://api-int.example.test:22623/config/worker'
-  const security = { tls: { certificateAuthorities: [{ source: 'data:,ca' }] } }
+  const { cert } = await authority('root')
+  const security = { tls: { certificateAuthorities: [{ source: `data:;base64,${base64(cert)}` }] } }
   const before = JSON.stringify({
     ignition: { version: '2.2.0', config: { append: [{ source }] }, security },
     networkd: {},

@@ -5,6 +5,7 @@ import { checked, codesOf } from '../helpers/check.js'
 import { directory } from '../helpers/files.js'
 import { hostConfig } from '../helpers/hosts.js'
 import { ignition, machineConfig, pool, textFile, withFiles } from '../helpers/manifests.js'
+import { cli } from '../helpers/processes.js'
 import { served } from '../helpers/rendering.js'
 import t from '../helpers/tap.js'
 
@@ -102,6 +103,7 @@ const CASES = {
   'note overridden': [[running('/bin/a'), running('/bin/b')]],
   'warning ignored-object': [
     [machineConfig('50-a', 'wroker')],
+    [MOTD, { kind: 'list', items: [MOTD] }],
     [machineConfig('50-a', 'Master')],
     [pool('worker'), machineConfig('50-b', 'worker'), machineConfig('50-a', 'gpu')],
   ],
@@ -207,4 +209,14 @@ t.test('no finding quotes contents', async (t) => {
   const report = await checked({ from: [directory({ 'all.json': objects })] })
   t.equal(report.findings.length, objects.length)
   t.notMatch(JSON.stringify(report), /s3cret/)
+})
+
+t.test('the pointer config of a user-data Secret is judged as a bare one is', async (t) => {
+  const pointer = {
+    ignition: { version: '2.2.0', security: { tls: { certificateAuthorities: [{ source: 'data:,a' }] } } },
+  }
+  const secret = { apiVersion: 'v1', kind: 'Secret', stringData: { userData: JSON.stringify(pointer) } }
+  const { stdout, stderr } = await cli(['translate', '--to=3.4', `${directory({ 'a.json': secret })}/a.json`])
+  t.equal(stdout, '')
+  t.match(stderr, /^error: .*a.json:\d+: Secret: .*not a PEM file/m)
 })
