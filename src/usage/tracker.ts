@@ -28,7 +28,7 @@ export interface TrackerOptions {
   stock?: StockWatch
 }
 
-const FORBIDDEN_RETRY_MS = 30_000
+export const TRACKER_TIMING = { forbiddenRetryMs: 30_000 }
 const ON_CONFLICT = { retries: 8, minTimeout: 10, maxTimeout: 100, randomize: true }
 /** A smaller step of the clock is an ordinary correction. */
 const SMALLEST_STEP_MS = 60_000
@@ -117,7 +117,7 @@ export class UsageTracker {
       const problem = `the usage record ${store.name} cannot be kept: ${causeOf(error)}`
       if (problem !== this.#doubt?.problem) this.log.warn(problem)
       // One denial may come from an API server that is starting.
-      else if (hasStatus(error, 403)) pauseMs = FORBIDDEN_RETRY_MS
+      else if (hasStatus(error, 403)) pauseMs = TRACKER_TIMING.forbiddenRetryMs
       this.#doubt = { problem, remedy: store.remedy, isFault: true }
     }
     this.#dueAt = performance.now() + pauseMs

@@ -72,12 +72,15 @@ t.test('a failed handshake is logged with its address and likely cause', async (
   }
 })
 
+const { IGNITION_SPEC2, IGNITION_SPEC3 } = process.env
+const withSpec2 = IGNITION_SPEC2
+  ? needs('bwrap', 'root')
+  : { skip: 'set IGNITION_SPEC2 to the path of a spec 2 Ignition (0.35)' }
 const IGNITIONS = [
-  ['spec 3', process.env.IGNITION_SPEC3 ?? program('ignition'), '3.2.0', 'merge'],
-  ['spec 2', process.env.IGNITION_SPEC2, '2.2.0', 'append'],
+  ['spec 3', IGNITION_SPEC3 ?? program('ignition'), '3.2.0', 'merge', needs('ignition', 'bwrap', 'root')],
+  ['spec 2', IGNITION_SPEC2, '2.2.0', 'append', withSpec2],
 ]
-for (const [name, binary, version, includeKey] of IGNITIONS) {
-  const options = binary ? needs('bwrap', 'root') : { skip: `needs a ${name} Ignition` }
+for (const [name, binary, version, includeKey, options] of IGNITIONS) {
   t.test(`real ${name} Ignition with the wrong CA is counted at each retry, and logged once`, options, async (t) => {
     const before = (await failures('certificate-rejected')) ?? 0
     t.equal(bootWithWrongCa(binary, version, includeKey).ok, false)

@@ -6,6 +6,7 @@ import { BACKGROUND_TIMING } from '../../dist/src/server/background.js'
 import { MONITOR_TIMING } from '../../dist/src/server/monitor.js'
 import { LOG_TIMING } from '../../dist/src/usage/stock/watch.js'
 import { STORE_TIMING } from '../../dist/src/usage/stores.js'
+import { TRACKER_TIMING } from '../../dist/src/usage/tracker.js'
 
 export { FILE_TIMING, LOG_TIMING, MIRROR_TIMING }
 
@@ -19,6 +20,7 @@ Object.assign(MIRROR_TIMING, { pollMs: 300, firstRetryMs: 50, longestRetryMs: 50
 Object.assign(MONITOR_TIMING, { matchNodesMs: 100 })
 Object.assign(ROLLOUT_TIMING, { shortestPauseMs: 50 })
 Object.assign(STORE_TIMING, { fileMs: 80, configMapMs: 200 })
+Object.assign(TRACKER_TIMING, { forbiddenRetryMs: 1000 })
 
 /** Changes one of the timing objects until the test ends. */
 export function setTiming(t, timing, changes) {

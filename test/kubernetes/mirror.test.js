@@ -50,7 +50,8 @@ for (const [fault, answer, cause] of [
   ['a watch that fails with 503', status(503), /503/],
 ]) {
   t.test(`after ${fault} it resumes from its last version, without a list`, async (t) => {
-    const { calls, logged } = await play(t, [list(['a']), answer], { timing: { silenceMs: 1000 } })
+    const timing = [silent, unanswered].includes(answer) ? { silenceMs: 1000 } : {}
+    const { calls, logged } = await play(t, [list(['a']), answer], { timing })
     t.strictSame([calls[2].watch, calls[2].resourceVersion], ['true', '1'])
     t.equal(cause?.test(logged[0].cause) ?? logged[0], cause && true)
     t.notMatch(JSON.stringify(logged), 's3cret')
