@@ -44,7 +44,7 @@ t.test('stalled and vanished clients starve nobody, and SIGTERM finishes what wa
     Array.from({ length: 12 }, (_, index) => stalled(index % 2 ? secure : insecure, { ca: tls.cert })),
   )
   const whole = await request(`${secure}/config/worker`, {}, { ca: tls.cert })
-  t.equal(textOf(whole.json, '/file').length, LARGE_FILE_BYTES)
+  t.equal(textOf(whole.json, '/etc/file').length, LARGE_FILE_BYTES)
 
   const pipelining = connectTo(insecure)
   pipelining.write(GET.repeat(5))

@@ -255,7 +255,7 @@ testWithCluster(
         metadata: { annotations: { [`${GROUP}/pre-built-image`]: 'pre-built' } },
       })
       t.ok(await served('worker', (next) => imageIn(next) === 'pre-built'), 'gives way to a pre-built one')
-      t.equal(doneWithout(ours).filter((what) => what === 'registry').length, 1)
+      t.equal(ours.logged('doing without: the registry hosts are unknown, so no layered image is served').length, 1)
     })
 
     await t.test('an object that is nested without end affects only its pool', async (t) => {
