@@ -88,18 +88,18 @@ class Rollout {
   async run(): Promise<void> {
     while (!this.deadline.aborted) {
       const startedAt = performance.now()
+      let retryAfterMs = 0
       try {
         const state = await this.#reader.read()
         this.#showOnce(print, progressLine(state))
         if (state.plan.finished) return closingLines(this.pool, state).forEach(print)
         await this.#startUpdates(state)
       } catch (error) {
-        if (!this.deadline.aborted) await this.#waitOut(error, startedAt)
+        if (!this.deadline.aborted) this.#tolerate(error, startedAt)
+        retryAfterMs = retryAfterOf(error)
       }
-      await pause(
-        Math.max(ROLLOUT_TIMING.shortestPauseMs, (performance.now() - startedAt) * PAUSE_PER_READ),
-        this.deadline,
-      )
+      const restMs = (performance.now() - startedAt) * PAUSE_PER_READ
+      await pause(Math.max(ROLLOUT_TIMING.shortestPauseMs, restMs, retryAfterMs), this.deadline)
     }
     throw new UserError('timed out; the nodes that are updating go on, and rollout can be run again')
   }
@@ -114,14 +114,13 @@ class Rollout {
   }
 
   /** An API server may restart in the hours that a rollout takes. Any other error is thrown again. */
-  async #waitOut(error: unknown, startedAt: number): Promise<void> {
+  #tolerate(error: unknown, startedAt: number): void {
     const hasWorked = this.#lastLine !== undefined
     if (!(error instanceof ApiError) || !hasWorked) throw error
     const isStarting = hasStatus(error, 403) && startedAt - this.#outageAt <= STARTING_MS
     if (isOutage(error)) this.#outageAt = performance.now()
     else if (!isStarting) throw error
     this.#showOnce(warn, `warning: ${error.message}; retrying`)
-    await pause(retryAfterOf(error), this.deadline)
   }
 
   #showOnce(show: (line: string) => void, line: string): void {
