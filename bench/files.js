@@ -54,7 +54,8 @@ export async function manyFiles(report) {
 
 /** The processor time and the peak memory of a server, from its start to its first answer. */
 async function costOf(root) {
-  const server = await startOurs(['serve', root])
+  // etcd would not store such a MachineConfig.
+  const server = await startOurs(['serve', root, '--ignore=operator-rejects'])
   const { status, bytes } = await fetchWorker(server)
   if (status !== 200 || bytes.length < VALUE_BYTES) throw new Error(`the value was not served: ${status}`)
   const cost = { ms: server.cpuMs(), mebibytes: server.peak() }

@@ -64,7 +64,8 @@ async function fetchAll(server, number) {
 
 export async function pools(report) {
   const base = directory(manyPools(POOLS))
-  const server = await startOurs(['serve', base])
+  // The fixture's files hold generated text.
+  const server = await startOurs(['serve', base, '--ignore=bad-syntax'])
   await scrape(server)
 
   const rounds = []

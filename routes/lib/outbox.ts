@@ -56,7 +56,8 @@ function writeInSlices(response: ServerResponse, chunks: readonly Buffer[]): Del
     else response.write(lastPiece, onWritten)
   }
 
-  writeNext()
+  // Bodies that are copied back to back spare the processor's cache. Without this, the request rate misses its goal.
+  setImmediate(writeNext)
   return delivery
 }
 

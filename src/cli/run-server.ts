@@ -132,7 +132,7 @@ function endWithoutLog(stream: Writable): void {
 /** Serves until it is told to stop. */
 export async function runServer(flags: ServerFlags, open: (log: Logger) => Promise<Mode>): Promise<void> {
   checkServerFlags(flags)
-  // V8 lets the heap grow fourfold between collections, with which the benchmark's 2,000 hosts miss their 220 MiB.
+  // V8 lets the heap grow fourfold between collections, which takes up to 90 MiB more in the benchmark.
   setFlagsFromString('--heap-growing-percent=30')
   const stream = logStream()
   const sink = new LogSink(stream)

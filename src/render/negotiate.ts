@@ -51,6 +51,8 @@ function parseAccept(accept: string): AcceptEntry[] {
 
 /** A client reads the older minors of its major, so one that is newer than we are gets our newest. */
 function specFor(version: string): Spec | undefined {
+  const named = SPECS.find((spec) => spec === version)
+  if (named) return named
   const [major, minor] = minorOf(version)?.split('.').map(Number) ?? []
   return SPECS.findLast((spec) => {
     const [specMajor, specMinor] = spec.split('.').map(Number)

@@ -13,9 +13,10 @@ function labelsOf(exchange: Exchange): Record<string, string | number> {
 
 export function logRequests(recorder: Recorder, log: Logger): void {
   function logAnswer(level: Level, message: string, exchange: Exchange, ending: Ending): void {
-    const { client, pool, spec, negotiation, status, code, config, host, etag } = exchange
-    const asked = { ...client, pool: clipped(pool), spec, negotiation }
-    log[level]({ ...asked, status, code, config, host, etag, ...ending }, message)
+    const { client, spec, negotiation, status, code, config, host, etag } = exchange
+    const { address, agent } = client
+    const pool = clipped(exchange.pool)
+    log[level]({ address, agent, pool, spec, negotiation, status, code, config, host, etag, ...ending }, message)
   }
 
   recorder.on('answered', (exchange, ending, outcome) => {

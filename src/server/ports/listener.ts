@@ -38,12 +38,14 @@ function rawAnswer(refusal: Problem): string {
   return `${head.join('\r\n')}\r\n\r\n${body}`
 }
 
+const socketsWithRequest = new WeakSet<Socket>()
+
 // Fastify would answer a slow request with 408, which ends a boot. A closed connection is retried.
 function answerClientError(error: Error & { rawPacket?: Buffer }, socket: Socket, { observer }: PortOptions): void {
   const code = codeOf(error) ?? ''
   const isParseError = code.startsWith('HPE_')
-  // After the first answer has begun, a refusal could land in the middle of one.
-  if (!isParseError || !socket.writable || socket.bytesWritten > 0) return void socket.destroy()
+  // After the first request, a refusal could pass for an answer, or land in the middle of one.
+  if (!isParseError || !socket.writable || socketsWithRequest.has(socket)) return void socket.destroy()
   // An admin can fix this, so the node behind that proxy must not get a 400.
   if (error.rawPacket && typeof parseProxyHeader(error.rawPacket) === 'object') {
     observer.dropped(addressOf(socket), 'untrusted-proxy')
@@ -57,6 +59,7 @@ function inTurn(handle: RequestListener, { limits, observer }: PortOptions): Req
   let waiting = 0
   return (request, response) => {
     const { socket } = request
+    socketsWithRequest.add(socket)
     // Node gives a response the socket when its turn comes.
     if (response.socket) return handle(request, response)
     if (socket.destroyed) return
