@@ -45,7 +45,7 @@ spec:
           resources:
             requests:
               cpu: 30m
-              memory: 128Mi
+              memory: 160Mi
           securityContext:
             runAsNonRoot: true
             readOnlyRootFilesystem: true
