@@ -17,6 +17,8 @@ export interface Address {
 const FAMILIES = [4, 6] as const
 const KEYFILE_KEY = /^(address(es)?\d{0,3}|gateway)$/
 const IFCFG_KEY = /^(IPADDR\d{0,3}|GATEWAY\d{0,3}|IPV6ADDR)$/
+/** The parser keeps them if a comment follows. */
+const SHELL_QUOTES = /["']/g
 
 function addressOf(key: string, written: string, family: 4 | 6, isOwn: boolean): Address {
   const [address = '', prefix = '0'] = written.trim().split('/')
@@ -44,7 +46,7 @@ function inKeyfile(text: string): Address[] {
 
 const inIfcfg = (text: string): Address[] =>
   settingsIn(parseIni(text), IFCFG_KEY).map(([key, value]) =>
-    addressOf(key, value, key === 'IPV6ADDR' ? 6 : 4, key.startsWith('IP')),
+    addressOf(key, value.replace(SHELL_QUOTES, ''), key === 'IPV6ADDR' ? 6 : 4, key.startsWith('IP')),
   )
 
 const inNmstate = (text: string): Address[] =>

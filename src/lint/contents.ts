@@ -125,9 +125,10 @@ function syntaxFindings(path: string, text: string, known: KnownFile, place: Pla
     const message = `${path} is not valid for ${reader}, which reads it as ${syntax}:${where && `${where},`} ${fault.what}`
     return [finding('warning', 'bad-syntax', message, place, known.remedy ?? fault.remedy)]
   }
-  if (!refuses?.pattern.test(text)) return []
-  const message = `${path} ${refuses.what}, so ${reader} does not start`
-  return [finding('warning', 'bad-syntax', message, place, refuses.remedy)]
+  const refusal = refuses?.find(({ patterns }) => patterns.every((pattern) => pattern.test(text)))
+  if (!refusal) return []
+  const message = `${path} ${refusal.what}, so ${reader} does not start`
+  return [finding('warning', 'bad-syntax', message, place, refusal.remedy)]
 }
 
 /** An expired certificate beside a valid one is only a note. */

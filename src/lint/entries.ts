@@ -17,7 +17,15 @@ import { asErrorIfMistake } from '../machineconfig/severity.js'
 import { decodedBytes } from '../machineconfig/translate.js'
 import { certificatesIn, isUsableAuthority, NOT_PEM } from '../pointer/read.js'
 import { BLANK_OR_COMMENT, contentFindings, expiryFindings, likelyMistake } from './contents.js'
-import { AREAS, DROP_IN_DIRECTORIES, IMAGE_FILES, IMAGE_LABELS, KNOWN_FILES, NOT_A_DROP_IN } from './rhcos.js'
+import {
+  AREAS,
+  DROP_IN_DIRECTORIES,
+  IMAGE_DIRECTORIES,
+  IMAGE_FILES,
+  IMAGE_LABELS,
+  KNOWN_FILES,
+  NOT_A_DROP_IN,
+} from './rhcos.js'
 
 const SSH_KEY = /(^|\s)(ssh-(rsa|dss|ed25519)|ecdsa-sha2-|sk-)\S*\s+AAAA[A-Za-z\d+/]+=*(\s|$)/
 const HASH_OR_LOCKED = /^($|[!*]|\$\w+\$)/
@@ -35,6 +43,7 @@ function rowFinder<Row extends { path: string }>(rows: Row[]): (path: string) =>
 
 export const knownFileAt = rowFinder(KNOWN_FILES)
 export const imageFileAt = rowFinder(IMAGE_FILES.map((path) => ({ path })))
+const imageDirectoryAt = rowFinder(IMAGE_DIRECTORIES.map((path) => ({ path })))
 const dropInDirectoryAt = rowFinder(DROP_IN_DIRECTORIES)
 
 export const breaksNode = (place: Place, message: string, remedy: string): Finding =>
@@ -69,6 +78,11 @@ function* areaFindings({ storage }: Model): Generator<Finding> {
 
 function* fileFindings(file: ModelFile): Generator<Finding> {
   const path = pathOnRhcos(file.path)
+  if (imageDirectoryAt(path)) {
+    const message = `${file.path} is a directory on RHCOS, so the daemon cannot write a file in its place`
+    yield breaksNode(originOf(file, 'path'), message, "Add the file's own name to the path.")
+    return
+  }
   const bytes = bytesOf(file)
   if (bytes) yield* contentFindings(file.path, bytes, knownFileAt(path), originOf(file, 'contents', 'source'))
   const directory = dropInDirectoryAt(posix.dirname(path))
@@ -97,11 +111,17 @@ export function* unitTextsIn({ systemd, storage }: Model): Generator<{ name: str
 export const textOf = (unit: Unit3): string =>
   [unit, ...(unit.dropins ?? [])].map(({ contents }) => contents).join('\n')
 
-function* mountUnitFindings(model: Model): Generator<Finding> {
+export function* mountUnitsIn(model: Model): Generator<{ name: string; ending: string; where: string; place: Place }> {
   for (const { name, text, place } of unitTextsIn(model)) {
     const ending = NAMED_BY_PATH.exec(name)?.[0]
     const where = [...text.matchAll(WHERE)].at(-1)?.[1]?.trim() ?? ''
-    if (!ending || !PLAIN_PATH.test(where) || name === escapedPath(where) + ending) continue
+    if (ending && PLAIN_PATH.test(where)) yield { name, ending, where, place }
+  }
+}
+
+function* mountUnitFindings(model: Model): Generator<Finding> {
+  for (const { name, ending, where, place } of mountUnitsIn(model)) {
+    if (name === escapedPath(where) + ending) continue
     const message = `systemd refuses ${name}, since its name does not match Where=${where}`
     yield breaksNode(place, message, `Name it ${escapedPath(where)}${ending}.`)
   }

@@ -8,7 +8,7 @@ import { type Config, entriesOf, FILE_MODE, isConfig2, octal } from '../ignition
 import { TranslationContext } from '../ignition/context.js'
 import { type Model, modelOf, stepsOf } from '../ignition/model.js'
 import { originOf } from '../ignition/origin.js'
-import { ancestors, directoryOnRhcos, pathOnRhcos, UNIT_DIRECTORY, unitPath } from '../ignition/paths.js'
+import { ancestors, cleanPath, directoryOnRhcos, pathOnRhcos, UNIT_DIRECTORY, unitPath } from '../ignition/paths.js'
 import { stepsToModel } from '../ignition/translate.js'
 import { asErrorIfMistake } from '../machineconfig/severity.js'
 import { likelyMistake } from './contents.js'
@@ -20,6 +20,7 @@ import {
   deviceFindings,
   imageFileAt,
   knownFileAt,
+  mountUnitsIn,
   textOf,
   unitTextsIn,
 } from './entries.js'
@@ -30,6 +31,7 @@ import {
   MAYBE_IMAGE_FILES,
   OTHER_IMAGE_GROUPS,
   RUNTIME_FILES,
+  TOP_LEVEL_NAMES,
 } from './rhcos.js'
 
 const EXECUTED = /^[ \t]*Exec\w+[ \t]*=[ \t]*[-@:+!|]*"?(\/[^\s"]+)/gm
@@ -75,6 +77,17 @@ function* modeFindings(model: Model): Generator<Finding> {
       const message = `${unit} runs ${path}, which is not executable with mode ${octal(mode)}`
       yield likelyMistake(place, message, 'Write mode: 0755.')
     }
+  }
+}
+
+function* mountPointFindings(model: Model): Generator<Finding> {
+  // A unit may unlock / to make the directory.
+  if ([...unitTextsIn(model)].some(({ text }) => text.includes('chattr'))) return
+  for (const { name, where, place } of mountUnitsIn(model)) {
+    const top = cleanPath(where).split('/')[1]
+    if (!top || TOP_LEVEL_NAMES.has(top)) continue
+    const message = `${name} cannot mount at ${where}, since no directory can be made directly below / on RHCOS`
+    yield likelyMistake(place, message, 'Mount it below /var, and name the unit after that path.')
   }
 }
 
@@ -169,6 +182,7 @@ function* daemonFindings({ storage, systemd }: Model): Generator<Finding> {
 export const lintPool = (model: Model): Finding[] => [
   ...filesBelowFiles(model),
   ...modeFindings(model),
+  ...mountPointFindings(model),
   ...ownerFindings(model, []),
   ...homeFindings(model),
   ...overwriteFindings(model),
@@ -178,6 +192,7 @@ export const lintPool = (model: Model): Finding[] => [
 /** For a host config, which only Ignition applies, together with any of these pools. */
 export const lintHost = (model: Model, pools: Model[]): Finding[] => [
   ...modeFindings(model),
+  ...mountPointFindings(model),
   ...ownerFindings(model, pools),
   ...overwriteFindings(model),
   ...homeFindings(model),

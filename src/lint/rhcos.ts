@@ -31,6 +31,13 @@ export type Syntax = 'TOML' | 'JSON' | 'YAML' | 'a keyfile' | 'an ifcfg file' | 
 
 export type NetworkFormat = 'keyfile' | 'ifcfg' | 'nmstate'
 
+/** A text that matches all of the patterns is refused by its reader, although the syntax is right. */
+interface Refusal {
+  patterns: RegExp[]
+  what: string
+  remedy: string
+}
+
 export interface KnownFile {
   /** A glob. */
   path: string
@@ -43,22 +50,47 @@ export interface KnownFile {
   /** Permission bits without which its reader ignores it. */
   neededBits?: number
   mode?: number
-  /** Text that its reader refuses, although the syntax is right. */
-  refuses?: { pattern: RegExp; what: string; remedy: string }
+  refuses?: Refusal[]
   remedy?: string
 }
 
 const VERSION_1_REGISTRIES = {
-  pattern: /^[ \t]*\[registries\.(search|insecure|block)\]/m,
+  patterns: [/^[ \t]*\[registries\.(search|insecure|block)\]/m],
   what: 'is in the version 1 format, and a drop-in must be v2',
   remedy: 'Write unqualified-search-registries = [...] and [[registry]] tables.',
 }
 
+const MIXED_REGISTRIES = {
+  patterns: [
+    /^[ \t]*registries[ \t]*=[ \t]*\[\s*["']/m,
+    /^[ \t]*(\[\[registry\]\]|unqualified-search-registries[ \t]*=[ \t]*\[\s*["'])/m,
+  ],
+  what: 'mixes the version 1 and version 2 formats',
+  remedy: VERSION_1_REGISTRIES.remedy,
+}
+
+const SINGLE_REGISTRY = {
+  patterns: [/^[ \t]*\[registry(\.mirror)?\]/m],
+  what: 'has a table where a list of tables belongs',
+  remedy: 'Write [[registry]] and [[registry.mirror]], with two brackets.',
+}
+
 export const KNOWN_FILES: KnownFile[] = [
   { path: '/etc/crio/{crio.conf,crio.conf.d/**}', syntax: 'TOML', reader: 'CRI-O' },
-  { path: '/etc/containers/{registries,storage,containers}.conf', syntax: 'TOML', reader: 'CRI-O or Podman' },
+  {
+    path: '/etc/containers/registries.conf',
+    syntax: 'TOML',
+    reader: 'CRI-O or Podman',
+    refuses: [MIXED_REGISTRIES, SINGLE_REGISTRY],
+  },
+  { path: '/etc/containers/{storage,containers}.conf', syntax: 'TOML', reader: 'CRI-O or Podman' },
   { path: '/etc/containers/containers.conf.d/*.conf', syntax: 'TOML', reader: 'Podman' },
-  { path: '/etc/containers/registries.conf.d/*.conf', syntax: 'TOML', reader: 'CRI-O', refuses: VERSION_1_REGISTRIES },
+  {
+    path: '/etc/containers/registries.conf.d/*.conf',
+    syntax: 'TOML',
+    reader: 'CRI-O',
+    refuses: [VERSION_1_REGISTRIES, SINGLE_REGISTRY],
+  },
   { path: '/etc/containers/registries.d/*.yaml', syntax: 'YAML', reader: 'CRI-O' },
   { path: '/etc/containers/{policy.json,auth.json,oci/hooks.d/*.json}', syntax: 'JSON', reader: 'CRI-O' },
   { path: '/var/{home/*,roothome}/.docker/config.json', syntax: 'JSON', reader: 'Podman' },
@@ -141,10 +173,26 @@ export const IMAGE_FILES = [
   '/etc/systemd/{coredump,journald,logind,system}.conf',
 ]
 
+/** Directories that every node has, as a glob each. */
+export const IMAGE_DIRECTORIES = [
+  '/{etc,var}',
+  '/etc/{containers,crio,kubernetes,NetworkManager,pki,security,ssh,sysconfig,systemd,udev}',
+  '/etc/{modprobe,modules-load,profile,sudoers,sysctl,tmpfiles}.d',
+  '/etc/{audit/rules,containers/registries,containers/registries.conf,crio/crio.conf,udev/rules}.d',
+  '/etc/NetworkManager/{conf.d,dispatcher.d,system-connections}',
+  '/etc/{kubernetes/manifests,pki/ca-trust/source/anchors,systemd/system}',
+  '/var/{home,home/core,lib,log,mnt,opt,roothome,srv,tmp,usrlocal,usrlocal/bin,usrlocal/sbin}',
+]
+
 /** Fedora CoreOS has these as links. RHCOS may not. */
 export const MAYBE_IMAGE_FILES = ['/etc/resolv.conf']
 
 const wordsOf = (text: string): Set<string> => new Set(text.trim().split(/\s+/))
+
+/** The names directly below /, to which none can be added. */
+export const TOP_LEVEL_NAMES = wordsOf(`
+  bin boot dev etc home lib lib64 media mnt opt ostree proc root run sbin srv sys sysroot tmp usr var
+`)
 
 /** Most of these have a group of the same name. */
 export const IMAGE_USERS = wordsOf(`

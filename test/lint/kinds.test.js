@@ -67,8 +67,16 @@ const CASES = {
     [nmstate('192.0.2.300')],
     [nmstate('192.0.2.3', 33)],
     [ifcfg('192.0.2')],
+    [
+      fileAt(
+        '/etc/containers/registries.conf',
+        '[registries.block]\nregistries = ["a"]\n[[registry]]\nlocation = "b"\n',
+      ),
+    ],
+    [fileAt('/etc/containers/registries.conf.d/a.conf', '[registry]\nlocation = "b"\n')],
   ],
   'error breaks-node': [
+    ...['/etc/sysctl.d', '/usr/local/bin', '/etc/crio/crio.conf.d'].map((path) => [fileAt(path)]),
     [fileAt('/etc/systemd/system/data.mount', '[Mount]\nWhere=/var/data\n')],
     [fileAt('/opt/agent'), fileAt('/var/opt/agent/a')],
     [mount('var-my-data.mount', '/var/my-data')],
@@ -77,6 +85,7 @@ const CASES = {
   ],
   'warning likely-mistake': [
     [fileAt('/run/a')],
+    [mount('data.mount', '/data')],
     [fileAt('/etc/a.conf', btoa('vm.max_map_count=262144'))],
     [fileAt('/etc/motd', Buffer.from('Grüße an alle hier\n').toString('base64'))],
     [fileAt('/etc/a.conf', gzipSync('a b\n').toString('base64'))],
@@ -117,6 +126,8 @@ const CASES = {
     [nmstate('192.0.2.3')],
     [nmstate('"{{ capture.a.ip }}"')],
     [ifcfg('192.0.2.3')],
+    [fileAt('/etc/sysconfig/network-scripts/ifcfg-a', 'IPADDR="192.0.2.3" # its own\n')],
+    [mount('data.mount', '/data'), running('/usr/bin/chattr -i /')],
     [mount('var-a.mount', '/var/b\nWhere=/var/a')],
     [fileAt('/opt/a'), running('/opt/a\nExecStartPre=/bin/chmod +x /opt/a')],
     [fileAt('/etc/systemd/system/a.service.d/a.env')],
