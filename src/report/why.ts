@@ -63,25 +63,37 @@ function isCalled(names: Set<string>, name: string | undefined): boolean {
   return lower !== '' && [...names].some((own) => own === lower || isLongFormOf(own, lower) || isLongFormOf(lower, own))
 }
 
+const newestFirst = <Item extends { created?: string }>(items: Item[]): Item[] =>
+  items.toSorted((a, b) => (b.created ?? '').localeCompare(a.created ?? ''))
+
+/** Such an object is that of an earlier machine with the same name or address. */
+const predates = ({ created }: { created?: string }, machine: MachineFacts | undefined): boolean =>
+  Date.parse(created ?? '') < Date.parse(machine?.created ?? '')
+
 function findSubject(asked: string, machines: MachineFacts[], hosts: HostFacts[], nodes: NodeFacts[]): Subject {
   const names = new Set([asked.toLowerCase()])
-  /** An address may have passed from one machine to another, so a name counts first. */
+  /** An address may have passed from one machine to another, so a name counts first, and then a reference. */
   function find<Item extends { name: string; addresses: string[] }>(
     items: Item[],
     link: (item: Item) => string | undefined,
   ): Item | undefined {
     const item =
       items.find(({ name }) => isCalled(names, name)) ??
-      items.find((other) => [link(other), ...other.addresses].some((name) => isCalled(names, name)))
+      items.find((other) => isCalled(names, link(other))) ??
+      items.find(({ addresses }) => addresses.some((address) => isCalled(names, address)))
     for (const name of item ? [item.name, link(item), ...item.addresses] : []) if (name) names.add(name.toLowerCase())
     return item
   }
   const askedHost = find(hosts, ({ machine }) => machine)
-  const machine = find(machines, ({ node }) => node)
-  const host = askedHost ?? find(hosts, (other) => other.machine)
-  // A Node that only shares an address is an earlier machine's, if it is older than this one.
-  const candidates = nodes.filter(
-    ({ name, created }) => name === machine?.node || !(created && created < (machine?.created ?? '')),
+  // What another object has taken is not this machine's, whatever address they share.
+  const ofOtherHosts = new Set(hosts.filter((other) => askedHost && other !== askedHost).map((other) => other.machine))
+  const freeMachines = machines.filter(({ name }) => !ofOtherHosts.has(name))
+  const machine = find(newestFirst(freeMachines), ({ node }) => node)
+  const freeHosts = hosts.filter((other) => !other.machine || other.machine === machine?.name)
+  const host = askedHost ?? find(freeHosts, (other) => other.machine)
+  const takenNodes = new Set((machine ?? host) ? machines.map(({ node }) => node) : [])
+  const candidates = nodes.filter((node) =>
+    machine?.node ? node.name === machine.node : !takenNodes.has(node.name) && !predates(node, machine),
   )
   return { names, machine, host, node: find(candidates, () => undefined) }
 }
@@ -197,10 +209,10 @@ function fetchStep({ fetch, handshake, doubt }: Sightings, situation: Situation)
   )
 }
 
-function csrStep({ names, node }: Subject, requests: Listed<SigningRequest>, hasConfig: boolean): Verdict {
-  const newestFirst = requests.items.toSorted((a, b) => (b.created ?? '').localeCompare(a.created ?? ''))
+function csrStep({ names, machine, node }: Subject, requests: Listed<SigningRequest>, hasConfig: boolean): Verdict {
+  const recent = newestFirst(requests.items).filter((request) => !predates(request, machine))
   const purpose = node ? 'serving' : 'client'
-  const own = newestFirst.find((request) => request.purpose === purpose && isCalled(names, request.node))
+  const own = recent.find((request) => request.purpose === purpose && isCalled(names, request.node))
   const name = shellWord(own?.name ?? '')
   const ofNode = `the ${purpose} certificate signing request ${own?.name} of ${own?.node}`
   if (own?.state === 'Pending')
@@ -214,10 +226,10 @@ function csrStep({ names, node }: Subject, requests: Listed<SigningRequest>, has
       `${ofNode} is ${own.state}`,
       `Read why, and delete it so that the kubelet asks again: oc describe csr ${name}; oc delete csr ${name}`,
     )
-  if (node) return passed('its kubelet has a certificate')
+  if (node ?? machine?.node) return passed('its kubelet has a certificate')
   const why = whyIncomplete(requests)
   if (why) return unknown(`the certificate signing requests are not known: ${why}`, 'List them with: oc get csr')
-  const pending = newestFirst.filter((request) => request.purpose === 'client' && request.state === 'Pending')
+  const pending = recent.filter((request) => request.purpose === 'client' && request.state === 'Pending')
   if (pending.length > 0 && [...names].every((known) => isIP(known))) {
     const listed = some(pending.map((request) => `${request.name} (${request.node})`))
     return unknown(
@@ -231,11 +243,15 @@ function csrStep({ names, node }: Subject, requests: Listed<SigningRequest>, has
     : unknown('its kubelet has not asked for a certificate')
 }
 
-function nodeStep({ node }: Subject, { fleet }: Situation, isApproved: boolean): Verdict {
+function nodeStep({ machine, node }: Subject, { fleet }: Situation, isApproved: boolean): Verdict {
   if (node?.trouble === 'not ready')
     return failure(`Node ${node.name} is not ready`, `Read its conditions: oc describe node ${shellWord(node.name)}`)
   if (node) return passed(`Node ${node.name} is ready`)
   if ('unknown' in fleet) return unknown(`the Nodes are not known: ${fleet.unknown}`)
+  if (machine?.node) {
+    const remedy = 'If it was deleted, restart the kubelet on the machine, or replace the Machine.'
+    return failure(`it had joined as Node ${machine.node}, which is not among the Nodes`, remedy)
+  }
   return isApproved
     ? failure('it has no Node', 'On the machine, run: journalctl -u kubelet')
     : unknown('it has no Node')
@@ -267,7 +283,9 @@ export async function explainMachine(
   const { names, machine, host, node } = subject
   const addresses = new Set([...machines.items, ...nodes].flatMap((known) => known.addresses))
   const seen = sightingsOf(subject, await readStockBoots(objects, situation.now), addresses, situation)
-  const hasRequest = requests.items.some((request) => request.purpose && isCalled(names, request.node))
+  const hasRequest = requests.items.some(
+    (request) => request.purpose && isCalled(names, request.node) && !predates(request, machine),
+  )
   if (!(machine ?? host ?? node ?? seen.fetch) && !hasRequest && !isIP(asked)) return undefined
 
   const named = [host?.source, machine?.source].find((source) => source?.secret ?? source?.unknown)
@@ -283,7 +301,7 @@ export async function explainMachine(
     { step: 'node', ...nodeStep(subject, situation, csr.state === 'ok') },
   ]
   const hasFetched = fetch.state === 'ok' && !seen.handshake ? 'fetch' : undefined
-  const steps = withEarlierStepsPassed(all, node || hasRequest ? 'csr' : hasFetched)
+  const steps = withEarlierStepsPassed(all, node || machine?.node || hasRequest ? 'csr' : hasFetched)
   const joined = steps.at(-1)?.state === 'ok'
   const failedStep = joined ? undefined : steps.find(({ state }) => state === 'failed')?.step
   return { machine: machine?.name ?? host?.name ?? node?.name ?? asked, joined, failedStep, steps }

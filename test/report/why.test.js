@@ -106,6 +106,27 @@ t.test('a machine that has joined exits with 0, and a pending serving request is
   t.match(await why(NODE, [...joined, signingRequest('csr-9', NODE, 'serving')]), { code: 0, stdout: 'approve csr-9' })
 })
 
+t.test("another machine's Node, host or request does not count, whatever address they share", async (t) => {
+  const successor = machine('worker-b', 'data', { phase: 'Running', nodeRef: { name: NODE }, addresses })
+  const reused = [MACHINE, successor, trusting(CA), worker(NODE, 'v1.34.1')]
+  t.match(await why('worker-a', reused), { code: 1, stdout: 'it has no Node' })
+  t.match(await why(NODE, reused), { code: 0, stdout: 'worker-b has joined' })
+
+  const host = (name, spec) => ({
+    kind: 'BareMetalHost',
+    metadata: { name, namespace: MACHINE_NAMESPACE },
+    spec,
+    status: { hardware: { nics: [{ ip: '10.0.0.9' }] } },
+  })
+  const hosts = [host('spare', {}), host('used', { consumerRef: { name: 'worker-b' } })]
+  t.match(await why('spare', [...reused.slice(1), ...hosts]), { code: 1 })
+
+  const earlier = signingRequest('csr-old', NODE, 'client', 'Approved')
+  earlier.metadata.creationTimestamp = new Date(Date.now() - DAY).toISOString()
+  t.match(await why('worker-a', [YOUNG, trusting(CA), earlier]), { stdout: /failed is: fetch\n$/ })
+  t.match(await why('worker-b', [successor, trusting(CA)]), { code: 1, stdout: /had joined as[^]*failed is: node\n$/ })
+})
+
 t.test('check lists the Machines that have had no Node for 30 minutes', async (t) => {
   const since = (name, minutes, more) =>
     machine(name, 'data', { lastUpdated: new Date(Date.now() - minutes * 60_000).toISOString(), ...more })
