@@ -60,10 +60,13 @@ const secretReference = z.object({ name: z.string().max(253).optional(), namespa
 const providerValue = z.object({
   userDataSecret: secretReference,
   userData: secretReference,
-  ami: z.object({ id: text }).optional(),
+  ami: z.object({ id: text, arn: text }).optional(),
+  rootVolume: z.object({ sourceUUID: text }).optional(),
   disks: z.array(z.object({ boot: z.boolean().optional(), image: text })).optional(),
   template: text,
-  image: z.union([z.string(), z.object({ url: text, name: text, version: text, resourceID: text })]).optional(),
+  image: z
+    .union([z.string(), z.object({ url: text, name: text, uuid: text, version: text, resourceID: text })])
+    .optional(),
 })
 
 /** A Machine, or the template of one. */
@@ -90,11 +93,14 @@ const secret = z.object({ data: textMap, stringData: textMap })
 
 type Booting = Pick<BootSource, 'secret' | 'image' | 'unknown'>
 
-function imageOf({ ami, disks, template, image }: z.infer<typeof providerValue>): BootImage | undefined {
+function imageOf({ ami, disks, template, image, rootVolume }: z.infer<typeof providerValue>): BootImage | undefined {
+  const onAws = ami && (ami.id || ami.arn || 'an AMI chosen by filters')
   // A URL may hold a token, and only its file name holds a version.
   const named =
-    typeof image === 'object' ? image.url?.split('?')[0] || image.name || image.version || image.resourceID : image
-  const name = (ami?.id ?? disks?.find(({ boot }) => boot)?.image ?? template ?? named)?.split('/').at(-1)
+    typeof image === 'object'
+      ? image.url?.split('?')[0] || image.name || image.uuid || image.version || image.resourceID
+      : image || rootVolume?.sourceUUID
+  const name = (onAws ?? disks?.find(({ boot }) => boot)?.image ?? template ?? named)?.split('/').at(-1)
   return name ? { name, ...versionsIn(name) } : undefined
 }
 

@@ -23,7 +23,10 @@ const fromDigits = (digits: string): Release => ({ major: Number(digits[0]), min
 export function versionsIn(name: string): Omit<BootImage, 'name'> {
   const [, first, second] = RHCOS_VERSION.exec(name) ?? []
   if (first === undefined || second === undefined) return {}
-  if (Number(first) < 40) return { rhel: { major: Number(first), minor: Number(second) } }
+  const dotted = { major: Number(first), minor: Number(second) }
+  // Azure's marketplace has versions such as 4.18.2025031114.
+  if (dotted.major < FIRST_NAMED_BY_RHEL.rhel.major) return { openShift: dotted }
+  if (dotted.major < 40) return { rhel: dotted }
   // 410.8 is OpenShift 4.1, and 410.84 is 4.10.
   return { openShift: fromDigits(second.length === 1 ? first.slice(0, 2) : first), rhel: fromDigits(second) }
 }

@@ -15,6 +15,7 @@ import { decodedBytes } from '../machineconfig/translate.js'
 export interface PointerTarget {
   /** An IPv6 address has no brackets. */
   host: string
+  port: string
   isSecure: boolean
   /** Set if the URL is that of a Machine Config Server. */
   pool?: string
@@ -66,7 +67,7 @@ function targetOf({ source = '' }: Resource): PointerTarget[] {
   if (!url || url.protocol === 'data:') return []
   const isWeb = ['http:', 'https:'].includes(url.protocol)
   const pool = isWeb ? POOL_IN_PATH.exec(url.pathname)?.[1] : undefined
-  return [{ host: hostOf(url), isSecure: url.protocol === 'https:', pool }]
+  return [{ host: hostOf(url), port: url.port, isSecure: url.protocol === 'https:', pool }]
 }
 
 const inlineBytesOf = (entry: Resource): Buffer | undefined =>

@@ -25,6 +25,7 @@ import type { Situation } from './facts.js'
 import type { BootSourceReport, MachineSetReport } from './report.js'
 
 const EXPIRY_WARNING_MS = 90 * 86_400_000
+const USUAL_PORTS = { https: '22623', http: '22624' }
 const UPDATE_TOGETHER = 'Update the boot image and its pointer config (the user-data Secret) together.'
 
 const placeOf = (source: Pick<BootSource, 'kind' | 'name'>): Place => ({ object: titleOf(source), path: [] })
@@ -119,7 +120,12 @@ function objectionsOfPointer(source: BootSource, pointer: Pointer, situation: Si
       ? unknown(`it fetches a config from ${host}, at a path that is no pool's`, tryIt)
       : objectionOfPool(pool, source, pointer, situation),
   )
-  return [ofImage, ...ofTargets]
+  const ofPorts = pointer.targets
+    .filter(({ isSecure, port }) => port === (isSecure ? USUAL_PORTS.http : USUAL_PORTS.https))
+    .map(({ isSecure, port }) =>
+      unknown(`it uses ${isSecure ? 'https' : 'http'} on port ${port}, where a server does not by default`, tryIt),
+    )
+  return [ofImage, ...ofTargets, ...ofPorts]
 }
 
 function whyReady(pointer: Pointer | undefined, { chain }: ServerIdentity): string {

@@ -127,6 +127,7 @@ t.test('the version in the name of a boot image', async (t) => {
     ['rhcos-410-84-202201251210-0', [4, 10], [8, 4]],
     ['418.94.20250122', [4, 18], [9, 4]],
     ['rhcos-9-6-20251023-0', undefined, [9, 6]],
+    ['4.18.2025031114', [4, 18]],
     ['cluster-x7k2p-rhcos'],
   ]) {
     const found = versionsIn(name)
@@ -135,6 +136,24 @@ t.test('the version in the name of a boot image', async (t) => {
       [openShift, rhel],
       name,
     )
+  }
+})
+
+t.test('an image without a name is said to be not checked', async (t) => {
+  for (const value of [
+    { ami: { filters: [{ name: 'tag:Name', values: ['a'] }] } },
+    { image: { type: 'uuid', uuid: '0b1c' } },
+    { image: '', rootVolume: { sourceUUID: '0b1c' } },
+  ]) {
+    const { notChecked } = await judged(SPEC_3, setWith(value), servingSecret(GOOD))
+    t.ok(notChecked.some(({ subject }) => subject === 'bootImages'))
+  }
+})
+
+t.test("a pointer config with the other scheme's port is not ready", async (t) => {
+  for (const url of [URL.replace('https', 'http'), URL.replace('22623', '22624')]) {
+    const { bootSources } = await judged(pointer('3.2.0', url, CA.cert), setWith({}), servingSecret(GOOD))
+    t.match(bootSources, [{ verdict: 'unknown', reason: 'on port 2262' }])
   }
 })
 
