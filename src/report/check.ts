@@ -14,7 +14,7 @@ import { customPoolFindings, overrideFindings } from '../lint/repository.js'
 import { mergeModels, selectedBy } from '../machineconfig/merge.js'
 import { isAuthored, isHostConfig } from '../machineconfig/objects.js'
 import { compressionMistakes } from '../machineconfig/release-refusals.js'
-import { withFinalSeverity } from '../machineconfig/severity.js'
+import { asErrorIfMistake, withFinalSeverity } from '../machineconfig/severity.js'
 import type { Catalog } from '../render/catalog.js'
 import { candidatesFor } from '../render/negotiate.js'
 import { retiredUnder } from '../retirement/capabilities.js'
@@ -89,6 +89,16 @@ function mergeFindings(catalog: Catalog, { pools, machineConfigs }: Snapshot, re
   )
 }
 
+/** A change may break a node only together with a MachineConfig that is in the cluster, and not in the files. */
+function newMergeFindings(change: [State, State]): Finding[] {
+  const [before = [], after = []] = change.map(({ catalog, release }) =>
+    catalog.snapshot ? mergeFindings(catalog, catalog.snapshot, release) : [],
+  )
+  const keyOf = ({ object, message }: Finding): string => `${object} ${message}`
+  const known = new Set(before.map(keyOf))
+  return after.filter((found) => !known.has(keyOf(found))).map(asErrorIfMistake)
+}
+
 /** What a server does not look at: the MachineConfigs that no pool uses, and the notes of files and translations. */
 function findingsBeyondServing(catalog: Catalog, specs: readonly Spec[], release: Release | undefined): Finding[] {
   const { snapshot } = catalog
@@ -122,10 +132,11 @@ export async function gatherFacts(
   ])
   const inputs = catalog ? await factsOf(catalog) : NO_INPUTS
   const beyondServing = catalog ? findingsBeyondServing(catalog, specs, cluster.release) : []
+  const ofChange = options.change ? newMergeFindings(options.change) : []
   const facts: Facts = {
     ...inputs,
     ...cluster,
-    findings: distinct([...inputs.findings, ...beyondServing, ...chosen.findings]),
+    findings: distinct([...inputs.findings, ...beyondServing, ...ofChange, ...chosen.findings]),
     now: takenAt ?? Date.now(),
     takenAt,
     usage,

@@ -67,6 +67,30 @@ t.test('a base that cannot be read is not taken for empty', async (t) => {
   })
 })
 
+t.test('a change is linted together with the MachineConfigs that only the cluster has', async (t) => {
+  const writing = (name, path) => machineConfig(name, 'worker', withFiles(textFile(path, 'a')))
+  const dump = (...more) =>
+    directory({
+      'dump.json': [
+        controllerConfig(),
+        renderedPool('worker', 'rendered-1'),
+        machineConfig('rendered-1'),
+        writing('50-a', '/etc/app'),
+        ...more,
+      ].map((manifest) => ({ ...manifest, metadata: { ...manifest.metadata, uid: 'a' } })),
+    })
+  const below = writing('50-b', '/etc/app/a')
+  const files = directory({ 'b.json': below })
+  t.match(await review(files, dump()), {
+    code: 1,
+    findings: { length: 1, 0: { code: 'breaks-node', file: `${files}/b.json` } },
+  })
+  const other = directory({ 'c.json': writing('50-c', '/etc/other') })
+  t.match(await review(other, dump(below)), { code: 0 }, 'a fault that the cluster has already')
+  const both = directory({ 'a.json': writing('50-a', '/etc/app'), 'b.json': below })
+  t.equal((await review(both, dump())).findings.filter(({ code }) => code === 'breaks-node').length, 1)
+})
+
 t.test('a repository is laid over a dump, and nothing is deleted', async (t) => {
   const stored = (manifest) => ({ ...manifest, metadata: { ...manifest.metadata, uid: 'a' } })
   const directories = (path) => ignition('3.2.0', { storage: { directories: [{ path }] } })
