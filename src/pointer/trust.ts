@@ -61,6 +61,12 @@ const expiryOfCa = (ca: X509Certificate): Expiry => ({
   remedy: RENEW_POINTER,
 })
 
+export const expiryOfServing = (certificate: X509Certificate): Expiry => ({
+  what: 'the serving certificate',
+  time: endOf(certificate),
+  remedy: RENEW_CERTIFICATE,
+})
+
 const lastToExpire = (certificates: X509Certificate[]): X509Certificate | undefined =>
   certificates.toSorted((a, b) => endOf(b) - endOf(a))[0]
 
@@ -132,12 +138,7 @@ function trustInChain(
       `the certificate ${subjectOf(early)} is not valid yet`,
       'Check the clock of the host that issued it.',
     )
-  const expiries = used.map((certificate) => ({
-    what: 'the serving certificate',
-    time: endOf(certificate),
-    remedy: RENEW_CERTIFICATE,
-  }))
-  return withExpiries([expiryOfCa(ca), ...expiries], now)
+  return withExpiries([expiryOfCa(ca), ...used.map(expiryOfServing)], now)
 }
 
 /** Any CA of the cluster that is still valid may be the one that signs. */

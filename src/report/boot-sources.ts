@@ -18,7 +18,14 @@ import { isoTime, minuteOf, shellWord, some } from '../core/wording.js'
 import { groupBy } from '../ignition/config.js'
 import { type BootImage, hasVersion, limitAbove, newestSpecOf, readsSpec, versionOf } from '../pointer/boot-image.js'
 import type { Pointer } from '../pointer/read.js'
-import { type Expiry, type Objection, type ServerIdentity, type Trust, trustOf } from '../pointer/trust.js'
+import {
+  type Expiry,
+  expiryOfServing,
+  type Objection,
+  type ServerIdentity,
+  type Trust,
+  trustOf,
+} from '../pointer/trust.js'
 import { comesAt, isSpec2Off, retirementOf, type Step } from '../retirement/capabilities.js'
 import { JOIN_WITHIN_MS } from '../usage/coverage.js'
 import type { Situation } from './facts.js'
@@ -152,7 +159,11 @@ function judge(source: BootSource, known: BootSources, trustIn: TrustOfPointer, 
     )
   }
   const ready = { verdict: 'ready', reason: whyReady(pointer, known.server) } as const
-  const [expiry] = trusts.flatMap((trust) => trust.expiry ?? []).sort((a, b) => a.time - b.time)
+  // A must-gather has the serving certificate, although it has no pointer config.
+  const expiries = pointer
+    ? trusts.flatMap((trust) => trust.expiry ?? [])
+    : known.server.chain.slice(0, 1).map(expiryOfServing)
+  const [expiry] = expiries.toSorted((a, b) => a.time - b.time)
   return {
     kind,
     name,
@@ -207,7 +218,9 @@ function expiryFindings(judged: JudgedSource[], now: number): Finding[] {
     finding(
       'warning',
       'boot-source-expiring',
-      `${what} expires on ${minuteOf(time)}, and new machines will then not join`,
+      time <= now
+        ? `${what} expired on ${minuteOf(time)}, so no new machine that reaches it can join`
+        : `${what} expires on ${minuteOf(time)}, and new machines will then not join`,
       undefined,
       remedy,
     ),

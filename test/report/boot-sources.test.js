@@ -219,6 +219,19 @@ t.test('a must-gather has no pointer configs, and takes them from a file beside 
   t.strictSame([both.bootSources.map(({ verdict }) => verdict), both.findings], [['ready', 'ready'], []])
 })
 
+t.test('the end of the serving certificate is reported although no pointer config is seen', async (t) => {
+  for (const [until, message] of [
+    [-1, 'the serving certificate expired on'],
+    [30, 'the serving certificate expires on'],
+  ]) {
+    const { findings } = await checkDump([...CLUSTER, SET, servingSecret(await serving(CA, [HOST], { until }))])
+    t.match(
+      findings.find(({ code }) => code === 'boot-source-expiring'),
+      { message },
+    )
+  }
+})
+
 t.test('check exits with 1 for a failing source, and prints its reason', async (t) => {
   const objects = [...CLUSTER, SET, userDataSecret('data', SPEC_3), published(OTHER)]
   const { code, stdout } = await cli(['check', '--from', directory({ 'dump.yaml': yamlOf(...objects) })])
