@@ -82,7 +82,10 @@ function problemResponse(problem: Problem, agent: string): PreparedResponse {
 
 function hostQueryOf({ query }: ConfigRequest): HostQuery | undefined {
   const { host, mac } = query
-  const strayParameter = Object.keys(query).find((name) => !PARAMETERS.some((known) => known === name))
+  const pretty = query.pretty?.toString()
+  // Any value will do for `pretty`, so it would swallow a parameter that follows a wrong separator.
+  const swallowed = pretty?.includes('=') ? pretty : undefined
+  const strayParameter = Object.keys(query).find((name) => !PARAMETERS.some((known) => known === name)) ?? swallowed
   if (host === undefined && mac === undefined && strayParameter === undefined) return undefined
   return { name: host?.toString(), mac: mac?.toString(), strayParameter }
 }

@@ -128,7 +128,15 @@ t.test('without host configs', async (t) => {
 
 t.test('once host configs exist, a parameter that is not understood makes Ignition wait', async (t) => {
   const server = await startServer(t, ['serve', directory({ 'worker.json': WORKER, 'hosts.json': HOSTS[0] })])
-  for (const query of ['hostname=alpha', 'MAC=52:54:00:ab:cd:01', 'alpha', 'host=alpha&amp;mac=1', 'TOKEN123']) {
+  for (const query of [
+    'hostname=alpha',
+    'MAC=52:54:00:ab:cd:01',
+    'alpha',
+    'host=alpha&amp;mac=1',
+    'TOKEN123',
+    'pretty=1?host=alpha',
+    'pretty=1;token=TOKEN123',
+  ]) {
     const { status, json } = await server.get(`/config/worker?${query}`, NEW_NODE)
     t.strictSame([status, json.code, json.detail.includes('TOKEN123')], [503, 'bad-parameter', false], query)
   }
