@@ -40,6 +40,8 @@ const HARMLESS_KERNEL_ARGUMENTS = new Set(
   ].flat(),
 )
 const SWITCH = /^(0|1|on|off)$/
+/** As in `root=live:URL`. */
+const URL_PATH = /(:\/\/[^/]*\/).+/
 
 const SECRET_FIELD = /(^|\.)(passwordHash|httpHeaders|keyFile|verification|custom\.config)(\.|$)/
 
@@ -108,7 +110,7 @@ function sshKeyText(line: string): string {
 function harmlessKernelArgument(argument: string): string {
   const [name = '', ...value] = argument.split('=')
   const isHarmless = value.length === 0 || HARMLESS_KERNEL_ARGUMENTS.has(name) || SWITCH.test(value.join('='))
-  return isHarmless ? argument : `${name}=${HIDDEN}`
+  return isHarmless ? withoutCredentials(argument).replace(URL_PATH, `$1${HIDDEN}`) : `${name}=${HIDDEN}`
 }
 
 function harmlessPartOf(field: string, text: string): string {

@@ -250,6 +250,9 @@ t.test('away from a terminal, only what is known to be harmless is shown', async
     (secret) => withUnit({ contents: `[Service]\nExecStart=/bin/a ${secret}\n` }),
     (secret) => withUnit({ dropins: [{ name: 'a.conf', contents: `[Service]\nEnvironment=A=${secret}\n` }] }),
     (secret) => spec3({ kernelArguments: { shouldExist: [`customer=${secret}`] } }),
+    (secret) => spec3({ kernelArguments: { shouldExist: [`root=live:https://example.test/${secret}/rootfs.img`] } }),
+    (secret) =>
+      spec3({ kernelArguments: { shouldExist: [`root=live:https://a:${secret}/b@example.test/rootfs.img`] } }),
     (secret) => withFiles({ path: '/etc/motd', contents: { source: `https://example.test/${secret}/a` } }),
     (secret) => withFiles(textFile('/etc/motd', secret, { mode: 0o600 })),
     (secret) => spec3({ storage: { filesystems: [{ device: '/dev/vdb', format: 'xfs', options: [secret] }] } }),
