@@ -19,6 +19,7 @@ import type { Manifest } from '../kubernetes/manifest.js'
 import { fieldsOf, fromApi, fullNameOf, identityOf, type Located } from '../kubernetes/objects.js'
 import { selects } from '../kubernetes/selector.js'
 import { isHostConfig, isRendered } from '../machineconfig/objects.js'
+import { isUserDataSecret } from '../pointer/user-data.js'
 import type { Catalog } from '../render/catalog.js'
 import { isButaneFile } from '../sources/input-file.js'
 import { isBuiltIn } from '../sources/snapshot.js'
@@ -73,7 +74,32 @@ export function canShapeNodes(object: JsonObject): boolean {
   if (apiVersion !== 'v1') return !WORKLOAD_GROUP.test(textOrNothing(apiVersion) ?? '')
   if (kind !== 'ConfigMap' && kind !== 'Secret') return !WORKLOAD_KINDS.includes(kind)
   if (name === USAGE_CONFIG_MAP) return false
+  if (isUserDataSecret(object)) return true
   return !namespace || NAMESPACE_OF_THE_PLATFORM.test(namespace) || MENTIONS_AN_API.test(JSON.stringify(data ?? ''))
+}
+
+function wordsIn(value: unknown): string[] {
+  if (typeof value === 'string') return [value]
+  if (Array.isArray(value)) return value.flatMap(wordsIn)
+  return Object.entries(fieldsOf(value)).flatMap(([key, inner]) => [key, ...wordsIn(inner)])
+}
+
+/** Whether an object that can shape nodes names this word, as a BareMetalHost does a Secret, or a selector a label. */
+type IsMentioned = (word: string, namespace?: string) => boolean
+
+function mentionsIn(documents: Located[]): IsMentioned {
+  const objects = documents.map(({ object }) => object)
+  const referrers = objects.filter((object) => object.kind !== 'MachineConfig' && canShapeNodes(object))
+  const keyOf = (word: string, namespace = ''): string => `${namespace}/${word}`
+  const mentions = new Set(
+    referrers.flatMap((object) => wordsIn(object.spec).map((word) => keyOf(word, identityOf(object).namespace))),
+  )
+  return (word, namespace) => mentions.has(keyOf(word, namespace))
+}
+
+function isMentionedData(object: JsonObject, isMentioned: IsMentioned): boolean {
+  const { name = '', namespace } = identityOf(object)
+  return (object.kind === 'ConfigMap' || object.kind === 'Secret') && isMentioned(name, namespace)
 }
 
 const withoutExtension = (file = ''): string => file.replace(/\.\w+$/, '')
@@ -100,15 +126,16 @@ const poolsSelecting = (labels: Metadata['labels'], pools: Pool[]): string[] =>
 function watchPool(name: string, fields: JsonObject): Watched[] {
   return Object.entries(fields).map(([field, value]) => {
     const subject = `the ${field} field of pool ${name}`
-    const pools = FIELDS_OF_PACE.includes(field) ? [] : [name]
-    return { subject, sentence: `${subject}, which differs`, value: value || undefined, pools }
+    const sentence = `${subject}, which differs`
+    if (FIELDS_OF_PACE.includes(field)) return { subject, sentence, value: value || undefined, pools: [] }
+    return { subject, sentence, value: value ?? undefined, pools: [name] }
   })
 }
 
-function watchDocument({ object, place }: Located, pools: Pool[]): Watched[] {
+function watchDocument({ object, place }: Located, pools: Pool[], isMentioned: IsMentioned): Watched[] {
   const { kind, metadata, spec, status: _status, ...rest } = object
   const [labels, annotations] = [fieldsOf(metadata).labels, fieldsOf(metadata).annotations].map((map) =>
-    fieldsWhere(map, (key) => !BOOKKEEPING.test(key)),
+    fieldsWhere(map, (key) => !BOOKKEEPING.test(key) || isMentioned(key)),
   )
   const leftOut = FIELDS_LEFT_OUT.get(kind)
   const settings = fieldsWhere(spec, (key) => !leftOut?.includes(key))
@@ -164,11 +191,12 @@ export function otherChanges(old: FileInputs, next: FileInputs): OtherChange[] {
   const isCompared = ({ name, metadata }: Manifest<MachineConfig>): boolean =>
     isHostConfig(metadata) ? pools.length > 0 : used.has(name)
 
+  const isMentioned = mentionsIn([...old.documents, ...next.documents])
   // A pool that only one side has is shown as that.
   const isWatched = ({ object }: Located): boolean =>
     object.kind === 'MachineConfigPool'
       ? catalogs.every(({ poolNames }) => poolNames.has(fullNameOf(object)))
-      : canShapeNodes(object)
+      : canShapeNodes(object) || isMentionedData(object, isMentioned)
 
   function watchedIn({ catalog: { snapshot }, documents = [] }: FileInputs): Map<string, Watched[]> {
     const written = (snapshot?.machineConfigs ?? []).filter(({ metadata }) => !isRendered(metadata))
@@ -183,7 +211,7 @@ export function otherChanges(old: FileInputs, next: FileInputs): OtherChange[] {
     const watched = [
       ...written.filter((manifest) => !isCompared(manifest)).map((manifest) => watchUnused(manifest, pools)),
       ...written.filter(({ metadata }) => isHostConfig(metadata)).map(watchMacs),
-      ...[...sources, ...assumed].filter(isWatched).flatMap((located) => watchDocument(located, pools)),
+      ...[...sources, ...assumed].filter(isWatched).flatMap((located) => watchDocument(located, pools, isMentioned)),
     ]
     return groupBy(watched, ({ sentence }) => sentence)
   }

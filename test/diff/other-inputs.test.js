@@ -13,6 +13,8 @@ const withMetadata = (manifest, more) => ({ ...manifest, metadata: { ...manifest
 const kubeletConfig = (maxPods, more) =>
   object(`${GROUP}/v1`, 'KubeletConfig', { spec: { kubeletConfig: { maxPods }, ...more } })
 const configMap = (namespace, text) => object('v1', 'ConfigMap', { data: { a: text } }, { namespace })
+const bareMetalHost = (namespace) =>
+  object('metal3.io/v1alpha1', 'BareMetalHost', { spec: { preprovisioningNetworkDataName: 'a' } }, { namespace })
 const template = (...objects) => object('template.openshift.io/v1', 'Template', { objects })
 
 async function compared(objectWith, base = OLD) {
@@ -42,6 +44,16 @@ t.test('whatever may shape a node is a difference, and never "none"', async (t) 
         { name: 'machine-config-controller' },
       ),
     (value) => configMap('clusters', `apiVersion: ${GROUP}/v1\nkind: KubeletConfig\nspec: ${value}`),
+    (value) => object('v1', 'Secret', { stringData: { userData: value } }, { namespace: 'site' }),
+    (value) => [
+      bareMetalHost('site'),
+      object('v1', 'Secret', { stringData: { nmstate: value } }, { namespace: 'site' }),
+    ],
+    (value) => [
+      kubeletConfig(1, { machineConfigPoolSelector: { matchLabels: { 'app.kubernetes.io/part-of': '1' } } }),
+      withMetadata(pool('worker'), { labels: { 'app.kubernetes.io/part-of': value } }),
+    ],
+    (value) => pool('worker', value === '1' ? {} : { fieldOfTomorrow: false }),
     (value) => ({ helm: { value } }),
     (value) => [kubeletConfig(value), kubeletConfig('the same name in another overlay')],
     (value) => template(machineConfig('60-a', 'worker', withFiles()), kubeletConfig(value)),
@@ -63,6 +75,9 @@ t.test('workloads, bookkeeping and status are no difference', async (t) => {
     (value) => object('apps/v1', 'Deployment', { spec: { value } }),
     (value) => object('v1', 'Service', { spec: { value } }),
     (value) => configMap('shop', value),
+    (value) => [bareMetalHost('site'), configMap('shop', value)],
+    (value) => withMetadata(pool('worker'), { labels: { 'app.kubernetes.io/version': value } }),
+    (value) => pool('worker', value === '1' ? {} : { paused: false }),
     (value) => ({ ...kubeletConfig(1), status: { value } }),
     (value) =>
       withMetadata(kubeletConfig(1), {
