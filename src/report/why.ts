@@ -1,5 +1,5 @@
 // Follows one machine from its pointer config to its Node, and finds the first step that failed.
-import { isIP } from 'node:net'
+import { isIP, isIPv6, SocketAddress } from 'node:net'
 import { MACHINE_API_NAMESPACE } from '../../schemas/kubernetes.js'
 import type { UsageEntry } from '../../schemas/usage.js'
 import { type BootSource, readUserData } from '../cluster/boot-sources.js'
@@ -39,7 +39,7 @@ export interface Explanation {
 
 /** All that is known to belong to one machine. */
 interface Subject {
-  /** Its names and addresses, in lower case. */
+  /** Its names and addresses, normalized. */
   names: Set<string>
   machine?: MachineFacts
   host?: HostFacts
@@ -55,9 +55,13 @@ const unknown = (detail: string, remedy?: string): Verdict => ({ state: 'unknown
 const describeCommand = (resource: string, name: string): string =>
   `Read its events and status: oc describe -n ${MACHINE_API_NAMESPACE} ${resource} ${shellWord(name)}`
 
+/** Names ignore case, and an IPv6 address has several spellings. */
+const normalized = (name: string): string =>
+  isIPv6(name) ? new SocketAddress({ address: name, family: 'ipv6' }).address : name.toLowerCase()
+
 /** A Node may have a host's name with or without its domain. Two names with domains must agree in full. */
 function isCalled(names: Set<string>, name: string | undefined): boolean {
-  const lower = name?.toLowerCase() ?? ''
+  const lower = normalized(name ?? '')
   const isLongFormOf = (long: string, short: string): boolean =>
     !isIP(long) && !short.includes('.') && long.startsWith(`${short}.`)
   return lower !== '' && [...names].some((own) => own === lower || isLongFormOf(own, lower) || isLongFormOf(lower, own))
@@ -71,7 +75,7 @@ const predates = ({ created }: { created?: string }, machine: MachineFacts | und
   Date.parse(created ?? '') < Date.parse(machine?.created ?? '')
 
 function findSubject(asked: string, machines: MachineFacts[], hosts: HostFacts[], nodes: NodeFacts[]): Subject {
-  const names = new Set([asked.toLowerCase()])
+  const names = new Set([normalized(asked)])
   /** An address may have passed from one machine to another, so a name counts first, and then a reference. */
   function find<Item extends { name: string; addresses: string[] }>(
     items: Item[],
@@ -81,7 +85,7 @@ function findSubject(asked: string, machines: MachineFacts[], hosts: HostFacts[]
       items.find(({ name }) => isCalled(names, name)) ??
       items.find((other) => isCalled(names, link(other))) ??
       items.find(({ addresses }) => addresses.some((address) => isCalled(names, address)))
-    for (const name of item ? [item.name, link(item), ...item.addresses] : []) if (name) names.add(name.toLowerCase())
+    for (const name of item ? [item.name, link(item), ...item.addresses] : []) if (name) names.add(normalized(name))
     return item
   }
   const askedHost = find(hosts, ({ machine }) => machine)
@@ -281,7 +285,7 @@ export async function explainMachine(
   const nodes = 'nodes' in situation.fleet ? situation.fleet.nodes : []
   const subject = findSubject(asked, machines.items, hosts.items, nodes)
   const { names, machine, host, node } = subject
-  const addresses = new Set([...machines.items, ...nodes].flatMap((known) => known.addresses))
+  const addresses = new Set([...machines.items, ...nodes].flatMap((known) => known.addresses).map(normalized))
   const seen = sightingsOf(subject, await readStockBoots(objects, situation.now), addresses, situation)
   const hasRequest = requests.items.some(
     (request) => request.purpose && isCalled(names, request.node) && !predates(request, machine),

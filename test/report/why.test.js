@@ -127,6 +127,12 @@ t.test("another machine's Node, host or request does not count, whatever address
   t.match(await why('worker-b', [successor, trusting(CA)]), { code: 1, stdout: /had joined as[^]*failed is: node\n$/ })
 })
 
+t.test('an IPv6 address is found however it is spelled', async (t) => {
+  const objects = [machine('worker-a', 'data', { addresses: [{ address: 'fd00:0:0::9' }] }), trusting(CA)]
+  const { stdout } = await why('FD00::0009', objects, [requestLine(NEW_NODE, 'worker', '[fd00::9]:4000')], '--json')
+  t.match(JSON.parse(stdout), { machine: 'worker-a', failedStep: 'csr' })
+})
+
 t.test('check lists the Machines that have had no Node for 30 minutes', async (t) => {
   const since = (name, minutes, more) =>
     machine(name, 'data', { lastUpdated: new Date(Date.now() - minutes * 60_000).toISOString(), ...more })
