@@ -2,23 +2,39 @@
 import { whyBootSourcesAreUnknown } from '../cluster/boot-sources.js'
 import { NO_CLUSTER } from '../cluster/facts.js'
 import { conditionIn } from '../cluster/operators.js'
-import { describeSome } from '../core/finding.js'
+import { describeSome, distinct, isError } from '../core/finding.js'
 import { parseRelease } from '../core/versions.js'
 import { plural, some } from '../core/wording.js'
 import { whySilenceIsUnknown } from '../retirement/use.js'
 import { whyImagesAreUnchecked } from './boot-sources.js'
 import type { Situation } from './facts.js'
+import { refusedByRelease } from './machine-configs.js'
 import type { NotChecked } from './report.js'
 
 const MOST_DESCRIBED = 3
 const SHOW_OPERATOR = 'oc get clusteroperator machine-config -o yaml'
 
-function whyNotInputs({ pools, manifests, unread, findings, outage }: Situation): string | undefined {
+/** With one of these errors, it is not known what the operator will render. */
+const KEEP_FROM_RENDERING = ['missing-input', 'invalid-field', 'operator-rejects']
+
+/** A repository is expected to lack pools, and no step of it is clear anyway. */
+function whyNotWholeCluster(situation: Situation): string | undefined {
+  const { pools = [], origin } = situation
+  if (origin === 'repository') return undefined
+  const assumed = pools.filter(({ isAssumed }) => isAssumed).map(({ name }) => name)
+  if (assumed.length > 0) return `they lack the pool ${some(assumed)}; see: oc get mcp -o yaml`
+  const findings = distinct([...situation.findings, ...refusedByRelease(situation)])
+  const errors = findings.filter((found) => isError(found) && KEEP_FROM_RENDERING.includes(found.code))
+  return errors.length > 0 ? `some have errors: ${describeSome(errors, MOST_DESCRIBED)}` : undefined
+}
+
+function whyNotInputs(situation: Situation): string | undefined {
+  const { pools, manifests, unread, findings, outage } = situation
   if (!pools) return 'they are not loaded'
   const unjudged = [...unread, ...findings.filter(({ code }) => code === 'not-checked')]
   if (unjudged.length > 0) return `some could not be read: ${describeSome(unjudged, MOST_DESCRIBED)}`
   if (manifests.length === pools.length) return 'there is no MachineConfig'
-  return outage && `they may be out of date: ${outage.cause}`
+  return outage ? `they may be out of date: ${outage.cause}` : whyNotWholeCluster(situation)
 }
 
 function whyNotNodes({ fleet, pools = [], origin }: Situation): string | undefined {

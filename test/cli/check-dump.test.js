@@ -28,6 +28,8 @@ t.test('a step is clear only if the dump has all that it depends on', async (t) 
   t.strictSame(verdictsOf(await checkDump(without('ConfigMap', HEALTHY))), ['4.22 clear'], 'with nothing installed')
   const patch = { kind: 'Node', metadata: { name: 'a', labels: { a: 'b' } } }
   t.strictSame(verdictsOf(await checkDump([...HEALTHY, patch])), ['4.22 clear'], 'a patch does not replace its Node')
+  const written = (entry) => machineConfig('50-a', 'worker', withFiles(entry))
+  t.strictSame(verdictsOf(await checkDump([...HEALTHY, written(MOTD)])), ['4.22 clear'])
   for (const [objects, subject] of [
     [without('Node', HEALTHY), 'nodes'],
     [[...without('Node', HEALTHY), patch], 'nodes'],
@@ -36,6 +38,10 @@ t.test('a step is clear only if the dump has all that it depends on', async (t) 
     [[...HEALTHY, { kind: 'Node', metadata: { name: 'b' } }], 'nodes'],
     [without('ClusterOperator', HEALTHY), 'operator'],
     [without('MachineConfig', without('MachineConfigPool', HEALTHY)), 'inputs'],
+    [[...without('MachineConfigPool', HEALTHY), written(MOTD)], 'inputs'],
+    [[...without('MachineConfig', HEALTHY), written(MOTD)], 'inputs'],
+    [[...HEALTHY, written({ ...MOTD, path: 'relative' })], 'inputs'],
+    [[...HEALTHY, written({ ...MOTD, mode: 644 })], 'inputs'],
   ]) {
     const { upgrade } = await checkDump(objects)
     t.strictSame([upgrade[0].verdict, subjectsOf(upgrade[0])], ['unknown', [subject]])
