@@ -21,7 +21,7 @@ import { selects } from '../kubernetes/selector.js'
 import { isHostConfig, isRendered } from '../machineconfig/objects.js'
 import { isUserDataSecret } from '../pointer/user-data.js'
 import type { Catalog } from '../render/catalog.js'
-import { isButaneFile } from '../sources/input-file.js'
+import { isButaneFile, isIgnitionFile } from '../sources/input-file.js'
 import { isBuiltIn } from '../sources/snapshot.js'
 
 export interface FileInputs {
@@ -146,7 +146,7 @@ function watchDocument({ object, place }: Located, pools: Pool[], isMentioned: I
   const watched = {
     subject,
     sentence: `${subject}, which differs; ${ONLY_A_CLUSTER}`,
-    pools: poolsReachedBy(object, pools),
+    pools: isIgnitionFile(place.file ?? '') ? [] : poolsReachedBy(object, pools),
   }
   if (leftOut) return [{ ...watched, value: settings }]
   // The labels of a Node choose its pool, and the rest of it is the cluster's to write.

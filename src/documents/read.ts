@@ -60,11 +60,13 @@ function lineFinder(text: string): (offset: number | undefined) => number | unde
   }
 }
 
+const TO_BE_TEXT = 'Save it as UTF-8. If it is the archive of a must-gather, give it by a name that ends in .tar.gz.'
+
 /** Reads the YAML or JSON documents of one file. Empty documents are left out. */
 export function readDocuments(bytes: Buffer, file: string): Result<InputDocument[]> {
   const text = decodeText(bytes)
   if (text === undefined) {
-    return failed(finding('error', 'unreadable', NOT_TEXT, { file, path: [] }, 'Save it as UTF-8.'))
+    return failed(finding('error', 'unreadable', NOT_TEXT, { file, path: [] }, TO_BE_TEXT))
   }
 
   const lineAt = lineFinder(text)

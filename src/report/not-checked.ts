@@ -17,12 +17,21 @@ const SHOW_OPERATOR = 'oc get clusteroperator machine-config -o yaml'
 /** With one of these errors, it is not known what the operator will render. */
 const KEEP_FROM_RENDERING = ['missing-input', 'invalid-field', 'operator-rejects']
 
+const RENDERED_CONFIG = /^rendered-(.+)-[\da-f]{32}$/
+
+/** A node's config is named after its pool, so it shows a pool that a dump has left out. */
+function lackingPools({ pools = [], fleet, origin }: Situation): string[] {
+  const nodes = origin === 'dump' && 'nodes' in fleet ? fleet.nodes : []
+  const ofNodes = nodes.flatMap(({ desired = '' }) => RENDERED_CONFIG.exec(desired)?.[1] ?? [])
+  const given = pools.filter(({ isAssumed }) => !isAssumed).map(({ name }) => name)
+  return [...new Set([...pools.map(({ name }) => name), ...ofNodes])].filter((name) => !given.includes(name))
+}
+
 /** A repository is expected to lack pools, and no step of it is clear anyway. */
 function whyNotWholeCluster(situation: Situation): string | undefined {
-  const { pools = [], origin } = situation
-  if (origin === 'repository') return undefined
-  const assumed = pools.filter(({ isAssumed }) => isAssumed).map(({ name }) => name)
-  if (assumed.length > 0) return `they lack the pool ${some(assumed)}; see: oc get mcp -o yaml`
+  if (situation.origin === 'repository') return undefined
+  const lacking = lackingPools(situation)
+  if (lacking.length > 0) return `they lack the pool ${some(lacking)}; see: oc get mcp -o yaml`
   const findings = distinct([...situation.findings, ...refusedByRelease(situation)])
   const errors = findings.filter((found) => isError(found) && KEEP_FROM_RENDERING.includes(found.code))
   return errors.length > 0 ? `some have errors: ${describeSome(errors, MOST_DESCRIBED)}` : undefined

@@ -37,7 +37,15 @@ export const isManifest = ({ object }: Located): boolean => KINDS.some((kind) =>
 
 export const isButaneFile = (path: string): boolean => path.toLowerCase().endsWith('.bu')
 
+export const isIgnitionFile = (path: string): boolean => path.toLowerCase().endsWith('.ign')
+
 const withoutObjects = (findings: Finding[]): InputFile => ({ objects: [], findings, hadManifests: false })
+
+/** A file that holds no objects, and is only compared. */
+export function comparedAsText(contents: Contents, file: string, findings: Finding[] = []): InputFile {
+  const remainders = [{ object: { text: contents.value?.toString() }, place: { file, path: [] }, within: [] }]
+  return { ...withoutObjects(findings), remainders }
+}
 
 function unwrapped(objects: Located[]): Unwrapped {
   const budget = templateBudget()
@@ -78,9 +86,7 @@ function remaindersOf(written: Located[], { objects, findings }: Unwrapped): Loc
 export function readInputFile(contents: Contents, path: string, rules: InputRules, provenance?: Provenance): InputFile {
   const read = objectsOfFile(contents, path)
   if (isButaneFile(path) && !read.value?.objects.some(isButaneConfig)) {
-    const place = { file: path, path: [] }
-    const remainders = [{ object: { text: contents.value?.toString() }, place, within: [] }]
-    return { ...withoutObjects([butaneFinding(place)]), remainders }
+    return comparedAsText(contents, path, [butaneFinding({ file: path, path: [] })])
   }
   if (!read.ok) return withoutObjects(read.findings)
   const written = read.value.objects.map((located) => ({ ...located, provenance }))

@@ -8,7 +8,7 @@ import type { Objects, Provenance } from '../kubernetes/objects.js'
 import { objectsOfFiles } from './file-objects.js'
 import { ARCHIVE_NAME, archiveTree } from './file-tree.js'
 import { surveyDirectory } from './follow.js'
-import { type InputFile, type InputRules, readInputFile } from './input-file.js'
+import { comparedAsText, type InputFile, type InputRules, isIgnitionFile, readInputFile } from './input-file.js'
 import { findMustGathers, isInMustGather, isWorthKeeping, MustGather } from './must-gather.js'
 
 /** A path, `-` for standard input, or a file that has been read already. */
@@ -53,8 +53,12 @@ async function openInput(input: Input, index: number, options: ReadOptions): Pro
   const read = (contents: Contents, path: string): InputFile => readInputFile(contents, path, options, provenance)
   if (typeof input === 'string' && kind === 'directory') {
     const { tree, found, selection } = await surveyDirectory(input, options.exclude)
-    const wants = (file: string): boolean => selection.wants(file) && !isInMustGather(file, found)
-    const files = await readFiles(() => listDirectory(input, { ...selection, wants }), read)
+    const isCompared = (file: string): boolean => options.unwraps === true && isIgnitionFile(file)
+    const wants = (file: string): boolean => (selection.wants(file) || isCompared(file)) && !isInMustGather(file, found)
+    const files = await readFiles(
+      () => listDirectory(input, { ...selection, wants }),
+      (contents, path) => (contents.ok && isCompared(path) ? comparedAsText(contents, path) : read(contents, path)),
+    )
     return { files, mustGathers: found.roots.map((root) => new MustGather(tree, root, read)) }
   }
   if (typeof input === 'string' && kind === 'archive') {

@@ -3,7 +3,7 @@ import { subjectsOf, verdictsOf } from '../helpers/check.js'
 import { file } from '../helpers/files.js'
 import { GATHER, mustGather, yamlOf } from '../helpers/inputs.js'
 import { serverPod } from '../helpers/kubernetes-kubelet.js'
-import { clusterVersion, MACHINE_NAMESPACE, NAMESPACE } from '../helpers/kubernetes-objects.js'
+import { clusterVersion, MACHINE_NAMESPACE, NAMESPACE, node } from '../helpers/kubernetes-objects.js'
 import { machineConfig, withFiles, withFiles2 } from '../helpers/manifests.js'
 import { ContainerLogs, DAY, requestLine } from '../helpers/stock-log.js'
 import t from '../helpers/tap.js'
@@ -40,6 +40,7 @@ t.test('a step is clear only if the dump has all that it depends on', async (t) 
     [without('MachineConfig', without('MachineConfigPool', HEALTHY)), 'inputs'],
     [[...without('MachineConfigPool', HEALTHY), written(MOTD)], 'inputs'],
     [[...without('MachineConfig', HEALTHY), written(MOTD)], 'inputs'],
+    [[...HEALTHY, node('b', 'infra', `rendered-infra-${'0'.repeat(32)}`)], 'inputs'],
     [[...HEALTHY, written({ ...MOTD, path: 'relative' })], 'inputs'],
     [[...HEALTHY, written({ ...MOTD, mode: 644 })], 'inputs'],
   ]) {

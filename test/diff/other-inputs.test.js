@@ -1,5 +1,5 @@
 import { directory } from '../helpers/files.js'
-import { GROUP, machineConfig, pool, ROLE, withFiles } from '../helpers/manifests.js'
+import { GROUP, machineConfig, pool, ROLE, textFile, withFiles } from '../helpers/manifests.js'
 import t from '../helpers/tap.js'
 import { diff, motd, OLD } from './sides.js'
 
@@ -100,6 +100,14 @@ t.test('workloads, bookkeeping and status are no difference', async (t) => {
 t.test('a Butane file counts unless its output is beside it', async (t) => {
   const codeWith = async (name) => (await diff(['a', 'b'].map((text) => directory({ [name]: text }, OLD)))).code
   t.strictSame([await codeWith('other.bu'), await codeWith('motd.bu')], [1, 0])
+})
+
+t.test('a changed .ign file is a difference, and reaches no running node', async (t) => {
+  const sides = ['a', 'b'].map((text) => directory({ 'node.ign': withFiles(textFile('/etc/a', text)) }, OLD))
+  const { code, stdout } = await diff(sides)
+  t.match({ code, stdout }, { code: 1, stdout: 'node.ign, which differs' })
+  t.notMatch(stdout, 'may reboot')
+  t.equal((await diff([sides[0], sides[0]])).code, 0)
 })
 
 t.test('an input puts only the pools that it reaches in doubt', async (t) => {
