@@ -33,6 +33,15 @@ rules:
     resources: [machineconfigurations]
     resourceNames: [cluster]
     verbs: [list, watch]
+  # What the operator of a later release will block an upgrade for.
+  - apiGroups: [config.openshift.io]
+    resources: [nodes]
+    resourceNames: [cluster]
+    verbs: [list, watch]
+  - apiGroups: [config.openshift.io]
+    resources: [clusterimagepolicies]
+    resourceNames: [openshift]
+    verbs: [list, watch]
   # --metrics-auth. A review is a question, and stores nothing.
   - apiGroups: [authentication.k8s.io]
     resources: [tokenreviews]

@@ -18,7 +18,11 @@ declare module 'fastify' {
 export type Guard = (address: string, authorization: string | undefined) => Problem | undefined
 
 /** Why a client may not read this path of the metrics port, if it may not. */
-export type ReadGuard = (path: string, authorization: string | undefined) => Promise<Problem | undefined>
+export type ReadGuard = (
+  path: string,
+  authorization: string | undefined,
+  address: string,
+) => Promise<Problem | undefined>
 
 const GUARDED_PATHS = ['/metrics', '/status']
 /** A browser asks its user for a password only after a 401 with this challenge. */
@@ -48,8 +52,8 @@ export function guardHook(guard: Guard, recorder: Recorder): onRequestHookHandle
 
 /** A denial here is not counted, since every visit of a browser begins with one. */
 export function readGuardHook(guard: ReadGuard): onRequestAsyncHookHandler {
-  return async ({ routeOptions: { url = '' }, headers }, reply) => {
-    const refusal = GUARDED_PATHS.includes(url) && (await guard(url, headers.authorization))
+  return async ({ routeOptions: { url = '' }, headers, client }, reply) => {
+    const refusal = GUARDED_PATHS.includes(url) && (await guard(url, headers.authorization, client.address))
     if (!refusal) return undefined
     // Nodes get 511 for an unknown token so that they wait, but a browser has to ask again.
     const status = refusal.code === 'token-unknown' ? 401 : statusOf(refusal.code)

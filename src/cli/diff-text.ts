@@ -6,7 +6,7 @@ import type { Comparison, HostDiff } from '../diff/compare.js'
 import type { Disruption, Review } from '../diff/effect.js'
 import type { FieldValue } from '../diff/fields.js'
 import type { PoolDiff } from '../diff/pool.js'
-import { printable } from './output.js'
+import { oneLine, printableText } from './output.js'
 
 type Style = 'bold' | 'red' | 'green' | 'cyan' | 'yellow'
 
@@ -122,8 +122,7 @@ function hostLines({ host, changes }: HostDiff): Line[] {
   return [{ text: `Host ${host}: ${count}.`, style: 'bold' }, ...changes.flatMap(changeLines), { text: '' }]
 }
 
-/** Tabs stay, since they are part of many files. A line break in a name must not start a line of its own. */
-const escaped = (text: string): string => text.replaceAll('\n', '\\n').split('\t').map(printable).join('\t')
+const escaped = (text: string): string => printableText(oneLine(text))
 
 /** `styleText` leaves out the colours unless standard output is a terminal that wants them. */
 export function diffText({ pools, hosts, notCompared }: Comparison): string {

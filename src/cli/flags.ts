@@ -8,6 +8,7 @@ import { CODES } from '../core/codes.js'
 import { UserError } from '../core/errors.js'
 import { parseRelease, type Release, specNamed, specsIn } from '../core/versions.js'
 import { some } from '../core/wording.js'
+import type { Disclosure } from '../diff/secrets.js'
 import type { FsMap, TranslationOptions } from '../ignition/context.js'
 import { Api } from '../kubernetes/api.js'
 import { isInPod } from '../kubernetes/credentials.js'
@@ -185,4 +186,20 @@ export function requireHost({ current: { hosts } }: Renderer, given: string | un
 
   const known = hosts.names.length > 0 ? `the hosts are: ${some(hosts.names)}` : 'there are no host configs'
   throw new UserError(`there is no host ${given}; ${known}`)
+}
+
+export interface DisclosureFlags {
+  showText?: boolean
+  showSecrets?: boolean
+}
+
+export const disclosureOptions = (): Option[] => [
+  new Option('--show-text', 'show all text that is not known to be secret, as on a terminal'),
+  new Option('--show-secrets', 'show keys, passwords and private files too'),
+]
+
+/** Output that no terminal gets is likely to be kept, as in a CI log. Some CI systems give their jobs a terminal. */
+export function disclosureOf({ showText, showSecrets }: DisclosureFlags): Disclosure {
+  if (showSecrets) return 'secrets'
+  return showText || (process.stdout.isTTY && !process.env.CI) ? 'text' : 'harmless'
 }

@@ -3,18 +3,20 @@ import { appendFile, realpath } from 'node:fs/promises'
 import { relative, resolve } from 'node:path'
 import { causeOf, UserError } from '../core/errors.js'
 import { describe, distinct, type Finding, strictly } from '../core/finding.js'
+import { repositoryOf } from '../files/git.js'
 import type { Report } from '../report/report.js'
-import { repositoryOf } from '../sources/base.js'
 import { reviewLines } from './diff-text.js'
 import { print, printable } from './output.js'
 
 const COMMANDS = { error: 'error', warning: 'warning', note: 'notice', change: 'notice' }
 /** GitHub drops a summary of more than 1 MiB. */
 const MOST_LISTED = 100
+/** GitHub shows only this many annotations of each level for one step. */
+const MOST_ANNOTATIONS = 10
 
 // The runner decodes exactly these characters, so no other may be encoded.
-const commandText = (text: string): string => text.replace(/[%\r\n]/g, encodeURIComponent)
-const commandProperty = (text: string): string => text.replace(/[%\r\n:,]/g, encodeURIComponent)
+const commandText = (text: string): string => printable(text).replace(/[%\r\n]/g, encodeURIComponent)
+const commandProperty = (text: string): string => commandText(text).replace(/[:,]/g, encodeURIComponent)
 
 /** What Markdown would take as markup, HTML, a link or the end of a line becomes a character reference. */
 const markdownText = (text: string): string =>
@@ -34,6 +36,16 @@ function annotation(found: Finding & { isPlaced: boolean }): string {
     .map(([name, value]) => `${name}=${commandProperty(String(value))}`)
   const message = describe(isPlaced ? { ...found, file: undefined } : found)
   return `::${COMMANDS[severity]} ${properties.join(',')}::${commandText(`${message}\n${remedy}`)}`
+}
+
+/** Errors come first. Where a level has too many, its last annotation counts the rest. */
+function annotations(findings: (Finding & { isPlaced: boolean })[]): string[] {
+  return [...new Set(Object.values(COMMANDS))].flatMap((command) => {
+    const ofLevel = findings.filter(({ severity }) => COMMANDS[severity] === command)
+    if (ofLevel.length <= MOST_ANNOTATIONS) return ofLevel.map(annotation)
+    const shown = ofLevel.slice(0, MOST_ANNOTATIONS - 1).map(annotation)
+    return [...shown, `::${command}::And ${ofLevel.length - shown.length} more, which the summary lists.`]
+  })
 }
 
 function section(title: string, entries: string[]): string[] {
@@ -65,7 +77,7 @@ export async function printForGitHub(report: Report, hasFailed: boolean, input: 
   const blocking = new Set(blockers.map(describe))
   const all = [...blockers.map(strictly(true)), ...report.findings.filter((found) => !blocking.has(describe(found)))]
   const findings = await Promise.all(distinct(all).map((found) => inRepository(found, top)))
-  for (const found of findings) print(annotation(found))
+  for (const line of annotations(findings)) process.stdout.write(`${line}\n`)
 
   const summary = summaryOf(report, findings, hasFailed)
   const summaryFile = process.env.GITHUB_STEP_SUMMARY

@@ -6,16 +6,27 @@ import { prettyJson } from '../core/json.js'
 const WRONG_USAGE = 2
 const CONTROL_BUT_LINE_BREAK = /[^\P{Cc}\n]/gu
 
-/** Names and paths come from users and clients, and must not steer the terminal. */
+/** A CI runner obeys a line such as `::error::text`, however it is indented, and `##[error]` anywhere. */
+const START_OF_A_CI_COMMAND = /(?<=^[^\S\n]*):(?=:[\w-]+( .*)?::)|#(?=#(vso)?\[)/gm
+
+const inHex = (character: string): string => `\\x${character.charCodeAt(0).toString(16).padStart(2, '0')}`
+
+/** Names and paths come from users and clients, and must not steer a terminal or a CI runner. */
 export const printable = (text: string): string =>
-  text.replace(CONTROL_BUT_LINE_BREAK, (character) => `\\x${character.charCodeAt(0).toString(16).padStart(2, '0')}`)
+  text.replace(CONTROL_BUT_LINE_BREAK, inHex).replace(START_OF_A_CI_COMMAND, inHex)
+
+/** The same with its tabs, which are part of many files. */
+export const printableText = (text: string): string => text.split('\t').map(printable).join('\t')
+
+/** A line break in a name must not start a line of its own. */
+export const oneLine = (text: string): string => text.replaceAll('\n', '\\n')
 
 export const print = (text: string): void => void process.stdout.write(`${printable(text)}\n`)
 export const warn = (text: string): void => void process.stderr.write(`${printable(text)}\n`)
 export const printJson = (value: unknown): void => void process.stdout.write(prettyJson(value))
 
 export const worded = (found: Finding): string =>
-  `${found.severity}: ${describe(found).replaceAll('\n', '\\n')}\n  ${found.remedy}`
+  `${found.severity}: ${oneLine(describe(found))}\n  ${oneLine(found.remedy)}`
 
 /** Prints an error, and returns its exit code. */
 export function printError(error: unknown): number {
@@ -26,7 +37,7 @@ export function printError(error: unknown): number {
     return 1
   }
   if (error instanceof FindingsError) for (const found of error.findings) warn(worded(found))
-  else if (error.message) warn(`error: ${error.message}`)
+  else if (error.message) warn(`error: ${oneLine(error.message)}`)
   return error.exitCode
 }
 
@@ -35,7 +46,7 @@ export function table(rows: (string | number)[][]): string {
   return rows
     .map((row) =>
       row
-        .map((cell, column) => String(cell).padEnd(widths[column] ?? 0))
+        .map((cell, column) => oneLine(String(cell)).padEnd(widths[column] ?? 0))
         .join('  ')
         .trimEnd(),
     )
@@ -54,9 +65,6 @@ export function showFindingsOrStop(findings: Finding[], strict?: boolean): void 
 /** A line for each step that a machine takes, with its remedy below it. */
 export function stepsText(steps: { step: string; state: string; detail: string; remedy?: string }[]): string {
   return table(
-    steps.flatMap(({ step, state, detail, remedy }) => [
-      [state, step, detail.replaceAll('\n', '\\n')],
-      ...(remedy ? [['', '', remedy]] : []),
-    ]),
+    steps.flatMap(({ step, state, detail, remedy }) => [[state, step, detail], ...(remedy ? [['', '', remedy]] : [])]),
   )
 }

@@ -5,7 +5,7 @@ import { groupBy } from '../ignition/config.js'
 import type { Report, SpecState, UpgradeStep } from '../report/report.js'
 import { ANSWERS, SUBJECTS } from '../report/wording.js'
 import { reviewLines } from './diff-text.js'
-import { table, worded } from './output.js'
+import { oneLine, table, worded } from './output.js'
 
 // Each section is empty when it has nothing to show.
 
@@ -13,7 +13,6 @@ const CELLS: Record<SpecState, string> = { served: 'yes', refused: 'no', broken:
 
 const lines = (...texts: string[]): string => texts.filter(Boolean).join('\n')
 const indented = (text: string): string => `  ${text.replaceAll('\n', '\n  ')}`
-const oneLine = (text: string): string => text.replaceAll('\n', '\\n')
 
 function poolSection({ pools, capabilities, assumedPools }: Report): string {
   if (pools.length === 0) return ''
@@ -72,9 +71,9 @@ function notCheckedSection({ notChecked }: Report): string {
 
 const asBlocker = (found: Finding): string => `blocker${worded(found).slice(found.severity.length)}`
 
-function stepText({ release, verdict, blockers, notChecked }: UpgradeStep): string {
-  // Why a release is not known is said nowhere else.
-  const subjects = [...new Set(notChecked.map(({ subject, why }) => (subject === 'release' ? why : SUBJECTS[subject])))]
+function stepText({ release, verdict, blockers, notChecked }: UpgradeStep, report: Report): string {
+  const isSaidAbove = (why: string): boolean => report.notChecked.some((other) => other.why === why)
+  const subjects = [...new Set(notChecked.map(({ subject, why }) => (isSaidAbove(why) ? SUBJECTS[subject] : why)))]
   return lines(
     `To ${release}: ${verdict === 'blocked' ? plural(blockers.length, 'blocker') : verdict}`,
     ...blockers.map(asBlocker).map(indented),
@@ -82,9 +81,12 @@ function stepText({ release, verdict, blockers, notChecked }: UpgradeStep): stri
   )
 }
 
-function upgradeSection({ upgrade }: Report): string {
+function upgradeSection(report: Report): string {
+  const { upgrade } = report
   if (!upgrade) return ''
-  return upgrade.length > 0 ? lines(...upgrade.map(stepText)) : 'A patch release is never blocked.'
+  return upgrade.length > 0
+    ? lines(...upgrade.map((step) => stepText(step, report)))
+    : 'A patch release is never blocked.'
 }
 
 function summary(findings: Finding[], upgrade: UpgradeStep[] | undefined): string {

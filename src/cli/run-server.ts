@@ -25,6 +25,8 @@ export interface Mode {
   source: Source
   api?: Api
   tlsProfile?: TlsProfile
+  /** It listens on another address than loopback only if it is told to, and its status page is then meant to be seen. */
+  showsStatus?: boolean
   onListening?: (urls: Server['urls']) => void
 }
 
@@ -68,13 +70,18 @@ function tlsPort(port: number | undefined, cert: string | undefined, key: string
   return port === undefined || cert === undefined || key === undefined ? undefined : { port, cert, key }
 }
 
-function serverOptionsOf(flags: ServerFlags, { source, api, tlsProfile }: Mode, log: Logger): ServerOptions {
+function serverOptionsOf(
+  flags: ServerFlags,
+  { source, api, tlsProfile, showsStatus }: Mode,
+  log: Logger,
+): ServerOptions {
   const tlsFlags = { minVersion: flags.tlsMinVersion, cipherSuites: flags.tlsCipherSuites }
   return {
     ...flags,
     source,
     api,
     usageStore: usageStoreFor(flags.stateDir, api),
+    hidesStatus: !showsStatus,
     bindAddress: flags.bindAddress,
     insecurePort: flags.insecurePort === 'off' ? undefined : flags.insecurePort,
     secure: tlsPort(flags.securePort, flags.cert, flags.key),

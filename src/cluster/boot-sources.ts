@@ -1,20 +1,24 @@
 // What boots machines: MachineSets, the ControlPlaneMachineSet and BareMetalHosts. Each names the Secret of a pointer
 // config, and a spec 2 pointer means a boot image that reads only spec 2.
+import { X509Certificate } from 'node:crypto'
 import pLimit from 'p-limit'
 import * as z from 'zod'
 import { configMap, MACHINE_API_NAMESPACE, OPERATOR_NAMESPACE } from '../../schemas/kubernetes.js'
 import { ok, type Result } from '../core/finding.js'
+import { textOrNothing, valueAt, type JsonObject } from '../core/json.js'
 import { isSpec2 } from '../core/versions.js'
 import { some } from '../core/wording.js'
 import { groupBy } from '../ignition/config.js'
 import {
-  type ApiResource,
   checkedBy,
+  fieldsOf,
   identityOf,
+  whyIncomplete,
+  type ApiResource,
   type Located,
   type Objects,
-  whyIncomplete,
 } from '../kubernetes/objects.js'
+import { CONTROLLER_CONFIGS } from '../machineconfig/objects.js'
 import { type BootImage, versionsIn } from '../pointer/boot-image.js'
 import { certificatesIn, type Pointer, readPointer } from '../pointer/read.js'
 import type { ServerIdentity } from '../pointer/trust.js'
@@ -88,6 +92,7 @@ const machineSet = z.object({
 })
 
 const bareMetalHost = z.object({ spec: providerValue.optional() })
+const STATES_OF_A_RUNNING_HOST: unknown[] = ['provisioned', 'externally provisioned', 'deprovisioning']
 
 const secret = z.object({ data: textMap, stringData: textMap })
 
@@ -151,11 +156,16 @@ function bootSources<Schema extends z.ZodType>(
 export const MACHINE_SOURCES = bootSources('machine.openshift.io/v1beta1', 'Machine', machineTemplate, bootingOfMachine)
 export const HOST_SOURCES = bootSources('metal3.io/v1alpha1', 'BareMetalHost', bareMetalHost, bootingOfHost)
 
-const KINDS_THAT_BOOT = [
+/** A host loses its image and its user data when it is released, and gets those of the next Machine. */
+const isTaken = ({ spec, status }: JsonObject): boolean =>
+  Boolean(fieldsOf(spec).consumerRef ?? fieldsOf(spec).externallyProvisioned) ||
+  STATES_OF_A_RUNNING_HOST.includes(valueAt(status, ['provisioning', 'state']))
+
+const KINDS_THAT_BOOT: ApiResource<BootSource[]>[] = [
   bootSources('machine.openshift.io/v1beta1', 'MachineSet', machineSet, bootingOfSet),
   bootSources('machine.openshift.io/v1', 'ControlPlaneMachineSet', machineSet, bootingOfSet),
   HOST_SOURCES,
-]
+].map((kind) => ({ ...kind, read: (located) => ok(isTaken(located.object) ? [] : [kind.sourceOf(located)]) }))
 
 function valueIn(located: Located, key: string): string | undefined {
   const { data, stringData } = checkedBy(secret)(located).value ?? {}
@@ -219,11 +229,31 @@ const PUBLISHED_CAS = {
   read: (located: Located) => ok(certificatesIn(checkedBy(configMap)(located).value?.data?.['ca-bundle.crt'] ?? '')),
 }
 
+const ROOT_CA = {
+  ...PUBLISHED_CAS,
+  namespace: 'kube-system',
+  name: 'root-ca',
+  read: (located: Located) => ok(certificatesIn(checkedBy(configMap)(located).value?.data?.['ca.crt'] ?? '')),
+}
+
+const ROOT_CA_COPY = {
+  ...CONTROLLER_CONFIGS,
+  read: ({ object }: Located) =>
+    ok(certificatesIn(Buffer.from(textOrNothing(fieldsOf(object.spec).rootCAData) ?? '', 'base64'))),
+}
+
+/** Until the server's CA is first rotated it is the installer's, of which the ControllerConfig has a copy. */
+async function readRootCa(objects: Objects, mayReadMore: boolean): Promise<X509Certificate[]> {
+  const copy = (await objects.list(ROOT_CA_COPY)).items.flat()
+  return copy.length > 0 || !mayReadMore ? copy : (await objects.list(ROOT_CA)).items.flat()
+}
+
 /** A server must not need the Secret, which holds the serving key too. */
 async function readServerIdentity(objects: Objects, readsServingSecret: boolean): Promise<ServerIdentity> {
   const chain = readsServingSecret ? (await objects.list(SERVING_SECRET)).items.flat() : []
-  const published = await objects.list(PUBLISHED_CAS)
-  return { chain, authorities: published.gap ? [] : published.items.flat() }
+  const { items, gap } = await objects.list(PUBLISHED_CAS)
+  if (gap && gap.cause !== 'absent') return { chain, authorities: [] }
+  return { chain, authorities: items.length > 0 ? items.flat() : await readRootCa(objects, readsServingSecret) }
 }
 
 /** Undefined for a repository that has nothing that boots machines. */
@@ -233,7 +263,7 @@ export async function readBootSources(objects: Objects, readsServingSecret: bool
   const shown = lists.filter(({ gap }) => gap?.cause !== 'absent')
   if (shown.length === 0 && objects.origin === 'repository') return undefined
   const unknown = shown.length === 0 ? 'the inputs have none' : shown.map(whyIncomplete).find(Boolean)
-  const listed = lists.flatMap(({ items }) => items.toSorted((a, b) => a.name.localeCompare(b.name, 'en')))
+  const listed = lists.flatMap(({ items }) => items.flat().sort((a, b) => a.name.localeCompare(b.name, 'en')))
   const secrets = [...new Set(listed.flatMap((source) => (source.unknown ? [] : (source.secret ?? []))))]
   const read = await pLimit(SECRETS_READ_AT_ONCE).map(
     secrets,

@@ -5,7 +5,14 @@ import { kubernetesOf } from '../machineconfig/releases.js'
 import { type BootSources, readBootSources } from './boot-sources.js'
 import { type MachineFacts, MACHINES } from './machines.js'
 import { type Fleet, NODES } from './nodes.js'
-import { givenRelease, type OperatorFacts, readOperator, readRelease, type RunningRelease } from './operators.js'
+import {
+  givenRelease,
+  readGates,
+  readOperator,
+  readRelease,
+  type OperatorFacts,
+  type RunningRelease,
+} from './operators.js'
 
 /** What is known of a cluster beyond its pools and MachineConfigs. */
 export interface ClusterFacts extends RunningRelease {
@@ -26,11 +33,13 @@ export interface FactOptions {
 
 export const NO_CLUSTER = { unknown: 'neither a cluster nor a dump of one is read' } satisfies Fleet
 
+const NO_OPERATOR = { ...NO_CLUSTER, conditions: undefined }
+
 export const factsWithoutCluster = (payloadVersion?: string): ClusterFacts => ({
   origin: 'repository',
   ...givenRelease(payloadVersion),
   fleet: NO_CLUSTER,
-  operator: { ...NO_CLUSTER, conditions: undefined },
+  operator: NO_OPERATOR,
 })
 
 const NOT_LOADED = { unknown: 'they are not loaded yet' }
@@ -64,7 +73,7 @@ export async function readClusterFacts(objects: Objects, options: FactOptions): 
   const [running, fleet, operator, bootSources, machines] = await Promise.all([
     reading,
     origin === 'repository' ? NO_CLUSTER : reading.then((known) => readFleet(objects, known)),
-    origin === 'repository' ? factsWithoutCluster().operator : readOperator(objects),
+    origin === 'repository' ? readGates(objects).then((gates) => ({ ...NO_OPERATOR, gates })) : readOperator(objects),
     readBootSources(objects, options.readsServingSecret ?? false),
     objects.list(MACHINES),
   ])

@@ -1,8 +1,10 @@
 // What the cluster's operators say: the running release, and whether the Machine Config Operator allows an upgrade.
 import * as z from 'zod'
 import { conditions, type Conditions } from '../../schemas/kubernetes.js'
+import { ok } from '../core/finding.js'
 import { parseRelease, type Release } from '../core/versions.js'
-import { checkedBy, type Objects, whyIncomplete } from '../kubernetes/objects.js'
+import { checkedBy, fieldsOf, whyIncomplete, type Located, type Objects } from '../kubernetes/objects.js'
+import type { UpgradeGate } from '../machineconfig/releases.js'
 import { type BootImage, versionsIn } from '../pointer/boot-image.js'
 
 export interface RunningRelease {
@@ -104,6 +106,8 @@ export interface OperatorFacts {
   /** Why the conditions may be lacking or out of date. */
   unknown?: string
   bootImage?: RecordedBootImage
+  /** Objects for which the operator of some release blocks an upgrade. A gate without an entry was not looked for. */
+  gates?: Partial<Record<UpgradeGate, { isClosed: boolean; unknown?: string }>>
 }
 
 async function readRecordedBootImage(objects: Objects): Promise<RecordedBootImage | undefined> {
@@ -115,6 +119,38 @@ async function readRecordedBootImage(objects: Objects): Promise<RecordedBootImag
   return { mode, image: rhcosVersion ? { name: rhcosVersion, rhel: versionsIn(rhcosVersion).rhel } : undefined }
 }
 
+const CGROUP_MODE = {
+  apiVersion: 'config.openshift.io/v1',
+  kind: 'Node',
+  name: 'cluster',
+  read: ({ object }: Located) => ok(fieldsOf(object.spec).cgroupMode),
+  optional: 'cgroup v1 is not looked for',
+}
+const RESERVED_IMAGE_POLICY = {
+  apiVersion: 'config.openshift.io/v1',
+  kind: 'ClusterImagePolicy',
+  name: 'openshift',
+  read: () => ok(true),
+  optional: 'a ClusterImagePolicy named openshift is not looked for',
+}
+
+export async function readGates(objects: Objects): Promise<OperatorFacts['gates']> {
+  const [modes, policies] = await Promise.all([objects.list(CGROUP_MODE), objects.list(RESERVED_IMAGE_POLICY)])
+  const noMode = whyIncomplete(modes)
+  // Few clusters have such a policy, and a dump cannot show that there is none.
+  const noPolicy = policies.gap?.cause === 'absent' ? undefined : whyIncomplete(policies)
+  return {
+    ClusterOnCgroupV1: {
+      isClosed: modes.items.includes('v1'),
+      unknown: noMode && 'the cgroup mode is not known; it is shown by: oc get nodes.config cluster -o yaml',
+    },
+    ConflictingClusterImagePolicy: {
+      isClosed: policies.items.length > 0,
+      unknown: noPolicy && `the ClusterImagePolicy openshift cannot be read: ${noPolicy}`,
+    },
+  }
+}
+
 export async function readOperator(objects: Objects): Promise<OperatorFacts> {
   const listed = await objects.list(CLUSTER_OPERATOR)
   const [operator] = listed.items
@@ -123,6 +159,7 @@ export async function readOperator(objects: Objects): Promise<OperatorFacts> {
     conditions: operator?.status?.conditions,
     unknown: whyIncomplete(listed) ?? missing,
     bootImage: await readRecordedBootImage(objects),
+    gates: await readGates(objects),
   }
 }
 

@@ -25,7 +25,7 @@ function groupByRemedy(members: Member[]): Group[] {
   const groups = new Map<string, Group>()
   for (const member of members) {
     const pool = member.pool?.metadata.name
-    const remedy = `Before this upgrade, ${[...obstaclesOf(member), 'let the nodes update'].join(', and ')}.`
+    const remedy = `Before this upgrade, ${[...obstaclesOf(member), 'let the nodes update'].join(', and ')}. That reboots them.`
     const key = `${pool} ${remedy}`
     const group = groups.get(key) ?? { pool, remedy, names: [] }
     group.names.push(member.node.name)

@@ -35,7 +35,7 @@ const HTTP_CODES = {
   },
   'address-denied': {
     status: 403,
-    title: 'This address may not fetch configs',
+    title: 'This address is not allowed',
     remedy: 'Fetch from an allowed network, or add this one with --allow-cidr.',
   },
   'not-found': {
@@ -77,7 +77,7 @@ const HTTP_CODES = {
   'untranslatable': {
     status: 500,
     title: 'The config cannot be expressed in this spec',
-    remedy: 'Use a spec that has the field, or remove the field.',
+    remedy: 'Ask for a spec that has the field. Removing the field changes the machine, and can reboot running nodes.',
   },
   'internal-error': {
     status: 500,
@@ -190,7 +190,7 @@ const TRANSLATION_CODES = {
   'rewritten': { title: 'Translation expresses this another way', remedy: 'Nothing to do: the machine is the same.' },
 } as const
 
-const UPDATE_BOOT_IMAGE = 'Update the boot image and its pointer config (the user-data Secret) together'
+export const UPDATE_BOOT_IMAGE = 'Update the boot image and its pointer config (the user-data Secret) together'
 
 /** Codes of findings about the use and the retirement of specs, and about boots. */
 const REPORT_CODES = {
@@ -224,7 +224,7 @@ const REPORT_CODES = {
   },
   'unservable-in-use': {
     title: 'A pool cannot be served in a spec that is in use',
-    remedy: `${UPDATE_BOOT_IMAGE}, or remove the field that is named.`,
+    remedy: `${UPDATE_BOOT_IMAGE}. Removing the field that is named helps too, but can reboot the pool.`,
   },
   'client-refused': {
     title: 'A client was refused its spec, and may be waiting to boot',
@@ -278,7 +278,7 @@ const REPORT_CODES = {
   },
   'target-refuses': {
     title: 'The target of an upgrade refuses a MachineConfig, or merges it wrongly',
-    remedy: 'Change the MachineConfig, and let the pool update, before that upgrade.',
+    remedy: 'Change the MachineConfig before that upgrade, and let the pool update, which reboots it.',
   },
   'never-joined': {
     title: 'A machine fetched its config and never joined the cluster',
@@ -292,18 +292,21 @@ const NODE_CODES = {
     title: 'Nodes cannot be read',
     remedy: 'Let the role list and watch nodes, as the one in deploy/ does.',
   },
-  'pool-ambiguous': { title: 'Two custom pools select one node', remedy: "Remove one of the node's role labels." },
+  'pool-ambiguous': {
+    title: 'Two custom pools select one node',
+    remedy: "Remove one of the node's role labels. It then updates to the other pool, which can reboot it.",
+  },
   'hold-too-old': {
     title: 'A node has been held for too long',
-    remedy: 'Run `unhold NODE`, or raise holdLimit in the policy.',
+    remedy: 'Raise holdLimit in the policy. Or run `unhold NODE`, after which the next rollout can reboot the node.',
   },
   'hold-ineffective': {
     title: 'A held node is in a pool that is not paused',
-    remedy: 'Pause the pool, and update it with `rollout`.',
+    remedy: 'Pause the pool. Later `rollout` updates the other nodes, which can reboot them.',
   },
   'kubelet-skew': {
     title: 'A kubelet would fall too far behind the API server',
-    remedy: 'Let the nodes update before this upgrade.',
+    remedy: 'Let the nodes update before this upgrade, which reboots them.',
   },
 } as const
 

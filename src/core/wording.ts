@@ -22,9 +22,14 @@ export const withoutPatch = (spec: string): string => spec.slice(0, spec.lastInd
 
 const NEEDS_NO_QUOTES = /^[\w./:-]+$/
 
-/** A name as it goes into a command that the user may paste. */
-export const shellWord = (text: string): string =>
-  NEEDS_NO_QUOTES.test(text) ? text : `'${text.replaceAll("'", "'\\''")}'`
+/** A name as it goes into a command that the user may paste. It stays on one line. */
+export function shellWord(text: string): string {
+  if (NEEDS_NO_QUOTES.test(text)) return text
+  return `'${text.replaceAll("'", "'\\''").replaceAll('\n', "'$'\\n''")}'`
+}
+
+/** The same for a file, whose name must not be taken for a flag. */
+export const shellPath = (path: string): string => shellWord(path.startsWith('-') ? `./${path}` : path)
 
 const LONGEST_TEXT = 256
 

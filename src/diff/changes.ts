@@ -4,7 +4,7 @@ import { structuredPatch, type StructuredPatchHunk } from 'diff'
 import { MIB } from '../core/limits.js'
 import type { FieldValue } from './fields.js'
 import { contentsOf, type Item } from './items.js'
-import { disclosureFor, shownValue, withoutCredentials, type Disclosure } from './secrets.js'
+import { disclosureFor, shownLine, shownValue, type Disclosure } from './secrets.js'
 
 export interface FieldChange {
   field: string
@@ -76,7 +76,7 @@ function contentsChange(
   const needed = [old && disclosureFor(old, before), next && disclosureFor(next, after)]
   if (needed.includes('secrets')) return hidden(change, 'secrets')
   if (needed.includes('text') && disclosure !== 'text' && change.lines) return hidden(change, 'text')
-  return { ...change, lines: change.lines?.map(withoutCredentials) }
+  return { ...change, lines: change.lines?.map((line) => shownLine(line, disclosure)) }
 }
 
 function fieldChanges(old: Item | undefined, next: Item | undefined, disclosure: Disclosure): FieldChange[] {

@@ -54,10 +54,13 @@ function actionsOfConfigs(before: Config, after: Config, release?: Release, poli
 
   const files = changedKeys<{ path: string }>(({ path }) => path, before.storage?.files, after.storage?.files)
   const units = changedKeys<{ name: string }>(({ name }) => name, before.systemd?.units, after.systemd?.units)
+  // Without policies the daemon compares the two lists of units, so renaming a MachineConfig can reboot a pool.
+  const isReordered = !hasDisruptionPolicies && units.length === 0 && differs(before.systemd, after.systemd)
   const users = differs(before.passwd, after.passwd) ? ['core'] : []
   return [
     ...files.map((path): Actions => [`file ${path}`, firstOf(path, ...directoriesOf(path))]),
     ...units.map((name): Actions => [`unit ${name}`, firstOf(name)]),
+    ...(isReordered ? [['the order of units', REBOOT] satisfies Actions] : []),
     ...users.map((name): Actions => [`user ${name}`, firstOf('sshkey')]),
   ]
 }

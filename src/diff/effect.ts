@@ -7,7 +7,7 @@ import {
   type MachineConfigSpec,
   type Pool,
 } from '../../schemas/kubernetes.js'
-import { below, distinct, type Finding, finding, isError, type Place, strictly } from '../core/finding.js'
+import { below, describe, distinct, finding, isError, strictly, type Finding, type Place } from '../core/finding.js'
 import { canonical, digestOf, valueAt } from '../core/json.js'
 import type { Release } from '../core/versions.js'
 import type { Manifest } from '../kubernetes/manifest.js'
@@ -32,6 +32,8 @@ export interface State extends FileInputs {
   policyDoubt?: string
   isSingleNode: boolean
   layeredPools: string[]
+  /** For a cluster that files are applied to: its users' MachineConfigs that the files lack. */
+  onlyInCluster?: string[]
 }
 
 export interface Disruption extends NodeUpdate {
@@ -183,6 +185,20 @@ export interface Review {
   notCompared: string[]
 }
 
+const TO_PASS_ANYWAY = 'If this change repairs the base, review it yourself and add --ignore not-checked.'
+
+function unreadBase({ catalog }: State): Finding[] {
+  return (catalog.snapshot?.findings ?? []).filter(isError).map((found) => {
+    const message = `the base cannot be read, so the change is not judged: ${describe(found)}`
+    return finding('error', 'not-checked', message, undefined, `Skip that path with --exclude. ${TO_PASS_ANYWAY}`)
+  })
+}
+
+function onlyInClusterSentences({ onlyInCluster: names = [] }: State): string[] {
+  if (names.length === 0) return []
+  return [`MachineConfig ${names.join(', ')}, which only the cluster has; pruning one can reboot its pools`]
+}
+
 /** The findings are what the operator refuses of NEW, and did not of OLD. */
 export function reviewChange(old: State, next: State): { review: Review; findings: Finding[] } {
   const others = otherChanges(old, next)
@@ -190,8 +206,10 @@ export function reviewChange(old: State, next: State): { review: Review; finding
     ...poolNames,
     ...(snapshot?.machineConfigs ?? []).flatMap(({ metadata }) => metadata.labels?.[KEYS.role] ?? []),
   ])
-  const review: Review = { pools: [], notCompared: others.map(({ sentence }) => sentence) }
-  const findings: Finding[] = []
+  const notCompared = [...others.map(({ sentence }) => sentence), ...onlyInClusterSentences(old)]
+  const review: Review = { pools: [], notCompared }
+  const unread = unreadBase(old)
+  const findings = [...unread]
   for (const pool of new Set(names.toSorted())) {
     const [before, after] = [poolStateOf(old, pool), poolStateOf(next, pool)]
     const { refused, disruption, updatesNodes } = effectOn(pool, before, after, others)
@@ -200,9 +218,9 @@ export function reviewChange(old: State, next: State): { review: Review; finding
     const isNew = ({ object, message }: Finding): boolean =>
       !before.rejections.some((found) => found.object === object && found.message === message)
     findings.push(...[...refused, ...after.rejections.filter(isNew)].map(strictly(true)))
-    if (!before.spec && updatesNodes === undefined) {
+    if (!before.spec && updatesNodes === undefined && unread.length === 0) {
       const message = `the base of pool ${pool} cannot be rendered, so the change to it is not judged`
-      findings.push(finding('warning', 'not-checked', message, undefined, 'Run check on the base to see why.'))
+      findings.push(finding('error', 'not-checked', message, undefined, `Run check on the base. ${TO_PASS_ANYWAY}`))
     }
   }
   return { review, findings }

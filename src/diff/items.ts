@@ -71,12 +71,20 @@ function remotePieces(pieces: Resource[]): object[] {
   })
 }
 
-function fileItem(file: File3, privateDirectories: ReadonlySet<string>): Item {
+/** Whether only its owner can read a file, by its own mode or that of a directory above it. */
+export function privacyTest(directories: { path: string; mode?: number }[]): (path: string, mode?: number) => boolean {
+  const closed = directories.filter(({ mode = DIRECTORY_MODE }) => (mode & SEARCHABLE_BY_OTHERS) === 0)
+  const paths = new Set(closed.map(({ path }) => path))
+  return (path, mode = FILE_MODE) =>
+    (mode & READABLE_BY_OTHERS) === 0 || ancestors(path).some((above) => paths.has(above))
+}
+
+function fileItem(file: File3, isPrivate: boolean): Item {
   const { path, contents: first, append = [], ...settings } = file
   const hasSource = first?.source !== undefined
   const pieces = hasSource ? [first, ...append] : append
   const attributes = attributesOf(file, hasSource ? NEW_FILE : KEPT)
-  const isOwnersOnly = ((file.mode ?? FILE_MODE) & READABLE_BY_OTHERS) === 0
+
   return {
     ...item('file', path, {
       ...settings,
@@ -85,7 +93,7 @@ function fileItem(file: File3, privateDirectories: ReadonlySet<string>): Item {
       remote: remotePieces(pieces),
     }),
     pieces: pieces.filter(({ source }) => isDataUrl(source)),
-    isPrivate: isOwnersOnly || ancestors(path).some((directory) => privateDirectories.has(directory)),
+    isPrivate,
   }
 }
 
@@ -135,8 +143,7 @@ function accountItems(kind: string, accounts: { name: string; uid?: number; gid?
 
 function storageItems(storage: Storage): Item[] {
   const { files = [], directories = [], links = [], raid = [], luks = [], filesystems = [] } = storage
-  const closed = directories.filter(({ mode = DIRECTORY_MODE }) => (mode & SEARCHABLE_BY_OTHERS) === 0)
-  const privateDirectories = new Set(closed.map(({ path }) => path))
+  const isPrivate = privacyTest(directories)
   return [
     ...raid.map(({ name, ...settings }) => item('RAID array', name, settings)),
     ...luks.map(({ name, ...settings }) => item('LUKS volume', name, settings)),
@@ -144,7 +151,7 @@ function storageItems(storage: Storage): Item[] {
     ...directories.map(({ path, ...settings }) =>
       item('directory', path, { ...settings, ...attributesOf(settings, settings.overwrite ? NEW_DIRECTORY : KEPT) }),
     ),
-    ...files.map((file) => asDropInIfEmpty(fileItem(file, privateDirectories))),
+    ...files.map((file) => asDropInIfEmpty(fileItem(file, isPrivate(file.path, file.mode)))),
     ...links.map(({ path, ...settings }) => item('link', path, { ...settings, ...attributesOf(settings, NEW_LINK) })),
   ]
 }

@@ -150,7 +150,7 @@ function watchDocument({ object, place }: Located, pools: Pool[], isMentioned: I
   }
   if (leftOut) return [{ ...watched, value: settings }]
   // The labels of a Node choose its pool, and the rest of it is the cluster's to write.
-  if (kind === 'Node') return [{ ...watched, value: labels }]
+  if (kind === 'Node' && (object.apiVersion ?? 'v1') === 'v1') return [{ ...watched, value: labels }]
   return [{ ...watched, value: isNamed ? { ...rest, spec, labels, annotations } : object }]
 }
 

@@ -6,7 +6,7 @@ import type { Item } from './items.js'
 /** `harmless` shows only what is known to hold no secret, and `text` all but what is known to be one. */
 export type Disclosure = 'harmless' | 'text' | 'secrets'
 
-const HIDDEN = '(hidden)'
+export const HIDDEN = '(hidden)'
 
 const HARMLESS_PATHS = [
   /^\/etc\/(motd|issue|hostname|hosts|timezone)$/,
@@ -18,6 +18,14 @@ const HARMLESS_PATHS = [
   /^\/etc\/systemd\/journald\.conf(\.d\/[^/]+\.conf)?$/,
   /^\/etc\/audit\/rules\.d\/[^/]+\.rules$/,
 ]
+
+const MODPROBE_PATH = /^\/etc\/modprobe\.d\//
+const MODULE_OPTION = String.raw`[\w.-]+(=([\d,:-]+|0x[\da-f]+|([\da-f]{4}:[\da-f]{4},?)+|[yn]|on|off))?`
+/** An option of a module can be a password, and `install` can run any command. */
+const HARMLESS_MODPROBE_LINE = new RegExp(
+  String.raw`^\s*(#.*|(blacklist|alias|softdep) [^=]*|(install|remove) \S+ (/usr)?/bin/(true|false)|options( +${MODULE_OPTION})+)?\s*$`,
+  'i',
+)
 
 /** By the last part of a field's name. Numbers and flags are always shown. */
 const HARMLESS_FIELDS = new Set(
@@ -41,7 +49,7 @@ const HARMLESS_KERNEL_ARGUMENTS = new Set(
 )
 const SWITCH = /^(0|1|on|off)$/
 /** As in `root=live:URL`. */
-const URL_PATH = /(:\/\/[^/]*\/).+/
+const URL_PATH = /(:\/\/[^/\s]{0,2048}\/)[^\s"']+/g
 
 const SECRET_FIELD = /(^|\.)(passwordHash|httpHeaders|keyFile|verification|custom\.config)(\.|$)/
 
@@ -65,32 +73,47 @@ const SECRET_CONTENTS = {
 /** People leave @ and / in a password unescaped, so this goes up to the last @ that is not an image's digest. */
 const URL_USER = /(:\/\/|iscsi:)(?:[^\s/:]{1,4096}|[^\s/:]{0,256}:\S{0,4096})@(?!sha256:)/g
 
-const PROXY_USER = /(proxy=["']?)[^\s/:]{1,256}:[^\s/]{1,4096}@/gi
+/** The same without a scheme, as in the location of a registry or a proxy. */
+const BARE_USER = /(^[+-]?|[\s"'=,[])[^\s/:"'=,[]{1,256}:(?!\/\/)[^\s"']{1,4096}@(?!sha256:)/g
 const LOGIN_PASSWORD = /(\blogin\b.{0,256}?\s-p\s*).+/g
 /** Signed URLs carry their credentials in the query. */
 const URL_QUERY = /(:\/\/[^\s?"']{1,2048}\?)[^\s"']+/g
 const CREDENTIAL_HEADER = /((?:authorization|cookie|x-[\w-]{0,32}(?:key|token))["']?\s*[:=]\s*).+/gi
-const CREDENTIAL_NAME = 'password|passwd|passphrase|_pass\\b|secret|token|psk|(?:private|api|access|activation)[_-]?key'
+const CREDENTIAL_NAME =
+  'password|passwd|passphrase|(?:\\b|_)(?:pass|pwd)\\b|secret|token|psk|credential|(?:private|api|access|activation)[_-]?key'
 const CREDENTIAL_SETTING = new RegExp(`((?:${CREDENTIAL_NAME})[\\w-]{0,32}["']?\\s*[:=]\\s*).+`, 'gi')
 const CREDENTIAL_FLAG = new RegExp(`(\\s--?(?:${CREDENTIAL_NAME})\\s+|\\s(?:-u|--user)\\s+(?=\\S{1,256}:)).+`, 'gi')
 
 /** Text without the credentials in its URLs, headers, settings and flags. */
 export function withoutCredentials(text: string): string {
   const patterns = [URL_QUERY, CREDENTIAL_HEADER, CREDENTIAL_SETTING, CREDENTIAL_FLAG, LOGIN_PASSWORD]
-  const withoutUsers = text.replace(URL_USER, `$1${HIDDEN}@`).replace(PROXY_USER, `$1${HIDDEN}@`)
+  const withoutUsers = text.replace(URL_USER, `$1${HIDDEN}@`).replace(BARE_USER, `$1${HIDDEN}@`)
   return patterns.reduce((shown, pattern) => shown.replace(pattern, `$1${HIDDEN}`), withoutUsers)
 }
 
-function isKnownSecret({ kind, name, isPrivate }: Item, contents: Buffer): boolean {
+/** A line of contents that may be shown. The path of a URL may be a token. */
+export function shownLine(line: string, disclosure: Disclosure): string {
+  if (disclosure === 'secrets') return line
+  return disclosure === 'text' ? withoutCredentials(line) : withoutCredentials(line).replace(URL_PATH, `$1${HIDDEN}`)
+}
+
+type Holder = Pick<Item, 'kind' | 'name' | 'isPrivate'>
+
+function isKnownSecret({ kind, name, isPrivate }: Holder, text: string): boolean {
   if (isPrivate || (kind === 'file' && SECRET_PATHS.some((pattern) => pattern.test(name)))) return true
-  const text = contents.toString('latin1')
   return Object.values(SECRET_CONTENTS).some((pattern) => pattern.test(text))
 }
 
+function isKnownHarmless({ kind, name }: Holder, text: string): boolean {
+  if (kind !== 'file' || !HARMLESS_PATHS.some((pattern) => pattern.test(name))) return false
+  return !MODPROBE_PATH.test(name) || text.split('\n').every((line) => HARMLESS_MODPROBE_LINE.test(line))
+}
+
 /** The least disclosure that shows these contents of an item. */
-export function disclosureFor(item: Item, contents: Buffer): Disclosure {
-  if (isKnownSecret(item, contents)) return 'secrets'
-  return item.kind === 'file' && HARMLESS_PATHS.some((pattern) => pattern.test(item.name)) ? 'harmless' : 'text'
+export function disclosureFor(item: Holder, contents: Buffer): Disclosure {
+  const text = contents.toString('latin1')
+  if (isKnownSecret(item, text)) return 'secrets'
+  return isKnownHarmless(item, text) ? 'harmless' : 'text'
 }
 
 /** The data of every key begins with the length of its type's name, which is AAAA in base64. */
@@ -110,7 +133,7 @@ function sshKeyText(line: string): string {
 function harmlessKernelArgument(argument: string): string {
   const [name = '', ...value] = argument.split('=')
   const isHarmless = value.length === 0 || HARMLESS_KERNEL_ARGUMENTS.has(name) || SWITCH.test(value.join('='))
-  return isHarmless ? withoutCredentials(argument).replace(URL_PATH, `$1${HIDDEN}`) : `${name}=${HIDDEN}`
+  return isHarmless ? shownLine(argument, 'harmless') : `${name}=${HIDDEN}`
 }
 
 function harmlessPartOf(field: string, text: string): string {

@@ -37,7 +37,7 @@ function whyUnreachable(error: unknown): string {
   return UNTRUSTED_CERTIFICATE.test(code) ? 'its certificate is not trusted; give its CA with --ca' : causeOf(error)
 }
 
-export async function fetchConfig(
+async function fetchOnce(
   server: URL,
   { pool, spec, host }: ConfigRequest,
   { ca, token }: ServerAccess,
@@ -60,4 +60,10 @@ export async function fetchConfig(
     // The origin has no credentials in it.
     throw new UserError(`cannot fetch pool ${pool} from ${server.origin}: ${whyUnreachable(error)}`)
   }
+}
+
+/** The token goes only to a server that asks for one, since the other side may be a server that must not learn it. */
+export async function fetchConfig(server: URL, request: ConfigRequest, access: ServerAccess): Promise<ServerAnswer> {
+  const answer = await fetchOnce(server, request, { ca: access.ca })
+  return answer.status === 401 && access.token !== undefined ? fetchOnce(server, request, access) : answer
 }

@@ -80,11 +80,12 @@ function notOurs(file: string, isListed: boolean): Finding {
 }
 
 /** The files have the same names for every host, so machines that boot from them would change their identity. */
-function otherHostWarnings(directory: string, [earlier]: IndexEntry[], [next]: ExportedConfig[]): Finding[] {
+function otherHostErrors(directory: string, [earlier]: IndexEntry[], [next]: ExportedConfig[]): Finding[] {
   if (!earlier || !next || earlier.host === next.host) return []
   const whom = (host: string | undefined): string => (host === undefined ? 'any machine' : `host ${host}`)
-  const message = `the export for ${whom(earlier.host)} is replaced by one for ${whom(next.host)}`
-  return [finding('warning', 'suspect-field', message, { file: directory, path: [] }, 'Give each host its own --out.')]
+  const message = `holds the export for ${whom(earlier.host)}, so the one for ${whom(next.host)} is not written`
+  const remedy = 'Give each host its own --out. If no machine boots from that export any more, remove it first.'
+  return [finding('error', 'duplicate-name', message, { file: directory, path: [] }, remedy)]
 }
 
 export async function planExport(directory: string, configs: ExportedConfig[]): Promise<ExportPlan> {
@@ -94,7 +95,7 @@ export async function planExport(directory: string, configs: ExportedConfig[]): 
   // A node must not boot from what an earlier export left behind.
   const obsolete = [...earlier.digests.keys()].filter((path) => !next.has(path))
 
-  const findings = otherHostWarnings(directory, earlier.entries, configs)
+  const findings = otherHostErrors(directory, earlier.entries, configs)
   for (const path of [...next.keys(), ...obsolete]) {
     const text = await textAt(join(directory, path))
     const isOurs = text === undefined || [earlier.digests.get(path), next.get(path)].includes(sha256(text))

@@ -1,6 +1,6 @@
 import { type Dirent, stat } from 'node:fs'
-import { readdir, realpath } from 'node:fs/promises'
-import { dirname, join, posix } from 'node:path'
+import { readdir, readFile, realpath } from 'node:fs/promises'
+import { dirname, extname, join, posix, resolve } from 'node:path'
 import { promisify } from 'node:util'
 import { Minimatch } from 'minimatch'
 import { causeOf, codeOf } from '../core/errors.js'
@@ -53,7 +53,7 @@ interface Location {
 }
 
 /** A broken link can stand for a directory, unless its name is that of a document or a log. */
-const PLAINLY_NO_DIRECTORY = /\.(md|adoc|txt|log)$/i
+export const PLAINLY_NO_DIRECTORY = /\.(md|adoc|txt|log)$/i
 
 /** Hidden names are version control, editors' locks, and the inner folders of a mounted ConfigMap. */
 const isHidden = ({ name }: Dirent): boolean => name.startsWith('.')
@@ -63,6 +63,23 @@ function brokenLink(file: string, error: unknown): FileFailure {
   const message = `is a link whose target cannot be read: ${causeOf(error)}`
   const remedy = 'Restore the target and its permissions, remove the link, or skip it with --exclude.'
   return { ...failed(finding('error', code, message, { file, path: [] }, remedy)), errno: codeOf(error) }
+}
+
+export const LINK_AS_TEXT = {
+  what: 'holds only a path, as does a symbolic link that was checked out as text',
+  remedy: 'Check it out again with `git config core.symlinks true`, or put a copy of its target in its place.',
+}
+const LONGEST_PATH = 4096
+
+/** Such a file hides a whole directory, and its name has no ending by which it would be read. */
+async function isDirectoryLinkAsText(file: string): Promise<boolean> {
+  try {
+    const { size } = await statOf(file)
+    if (size === 0 || size > LONGEST_PATH) return false
+    return (await statOf(resolve(dirname(file), await readFile(file, 'utf8')))).isDirectory()
+  } catch {
+    return false
+  }
 }
 
 /** Joins paths once for a directory, since doing so for each of thousands of entries slows a scan down. */
@@ -110,7 +127,7 @@ class Walk {
       if (isHidden(entry) || this.selection.skips?.(location.relative)) continue
       if (entry.isSymbolicLink()) await this.#follow(location)
       else if (entry.isDirectory()) await this.#enter(location)
-      else this.#add(location)
+      else if (!this.#add(location) && entry.isFile() && !extname(entry.name)) await this.#addIfLink(location)
     }
   }
 
@@ -122,6 +139,12 @@ class Walk {
     } catch (error) {
       if (!PLAINLY_NO_DIRECTORY.test(link.path)) this.#failures.set(link.path, brokenLink(link.path, error))
     }
+  }
+
+  async #addIfLink({ path }: Location): Promise<void> {
+    if (!(await isDirectoryLinkAsText(path))) return
+    const { what, remedy } = LINK_AS_TEXT
+    this.#failures.set(path, failed(finding('error', 'unreadable', what, { file: path, path: [] }, remedy)))
   }
 
   #add(file: Location): boolean {

@@ -1,8 +1,23 @@
-import { access, chown, constants, lstat, mkdir, rename, rm, stat, writeFile } from 'node:fs/promises'
+import { execFile } from 'node:child_process'
+import {
+  access,
+  chown,
+  constants,
+  lstat,
+  mkdir,
+  readFile,
+  realpath,
+  rename,
+  rm,
+  stat,
+  writeFile,
+} from 'node:fs/promises'
 import { dirname, join } from 'node:path'
+import { promisify } from 'node:util'
 import writeFileAtomic from 'write-file-atomic'
 import { causeOf } from '../core/errors.js'
 import { finding, type Finding } from '../core/finding.js'
+import { sha256 } from '../core/json.js'
 
 export interface FileToWrite {
   /** Relative to the directory. */
@@ -43,41 +58,54 @@ export async function obstaclesToReplacing(file: string): Promise<Finding[]> {
   }
 }
 
-/** A reader, or a crash, finds either the old contents or the new. Without a `mode`, the file keeps its own. */
-export async function writeAtomically(
-  file: string,
-  contents: Buffer | string,
-  { mode, owner }: { mode?: number; owner?: { uid: number; gid: number } },
-): Promise<void> {
-  // The library would overlook a short write on a full disk, and a group that it cannot keep.
-  const fill = async (temporary: string): Promise<void> => {
-    if (owner) await chown(temporary, owner.uid, owner.gid)
-    await writeFile(temporary, contents)
-  }
+/** A reader, or a crash, finds either the old contents or the new. Only the owner can read them. */
+export async function writeAtomically(file: string, contents: string): Promise<void> {
+  // The library would overlook a short write on a full disk.
+  const fill = (temporary: string): Promise<void> => writeFile(temporary, contents)
   // oxlint-disable-next-line typescript/no-misused-promises -- it is awaited, whatever its type says
-  await writeFileAtomic(file, '', { mode, tmpfileCreated: fill })
+  await writeFileAtomic(file, '', { mode: 0o600, tmpfileCreated: fill })
 }
 
-/** Replaces the contents of a file in one step, or returns why not. Its mode, its owner and links to it stay. */
-export async function replaceFile(file: string, contents: Buffer): Promise<Finding[]> {
+/** Tells whether the file still held `before`, and so was replaced. */
+async function swapContents(file: string, before: Buffer, after: Buffer): Promise<boolean> {
+  const staging = join(dirname(file), `${STAGING}-${sha256(file).slice(0, 8)}`)
+  const copy = join(staging, 'copy')
+  await rm(staging, { force: true, recursive: true })
+  await mkdir(staging, { mode: 0o700 })
+  try {
+    // Node cannot read or copy ACLs and other extended attributes.
+    await promisify(execFile)('cp', ['-a', file, copy])
+    // cp says nothing of a group that it cannot keep.
+    const { uid, gid } = await stat(file)
+    await chown(copy, uid, gid)
+    await writeFile(copy, after, { flush: true })
+    if (!before.equals(await readFile(file))) return false
+    await rename(copy, file)
+    return true
+  } finally {
+    await rm(staging, { force: true, recursive: true })
+  }
+}
+
+/** Replaces the contents of a file in one step, or returns why not. Its permissions, its owner and links to it stay. */
+export async function replaceFile(file: string, before: Buffer, after: Buffer): Promise<Finding[]> {
   const obstacles = await obstaclesToReplacing(file)
   if (obstacles.length > 0) return obstacles
   try {
-    const { uid, gid } = await stat(file)
-    await writeAtomically(file, contents, { owner: { uid, gid } })
-    return []
+    const isReplaced = await deferringSignals(async () => swapContents(await realpath(file), before, after))
+    return isReplaced ? [] : unchanged(file, 'was edited while it was being migrated', 'Run the command again.')
   } catch (error) {
     return cannotWrite(file, error)
   }
 }
 
 /** Lets the task clean up after Ctrl-C, and only then lets the signal end the process. */
-async function deferringSignals(task: (interrupted: AbortSignal) => Promise<void>): Promise<void> {
+export async function deferringSignals<T>(task: (interrupted: AbortSignal) => Promise<T>): Promise<T> {
   const controller = new AbortController()
   const abort = (name: NodeJS.Signals): void => controller.abort(name)
   for (const name of STOP_SIGNALS) process.on(name, abort)
   try {
-    await task(controller.signal)
+    return await task(controller.signal)
   } finally {
     for (const name of STOP_SIGNALS) process.off(name, abort)
     if (controller.signal.aborted) process.kill(process.pid, controller.signal.reason as NodeJS.Signals)

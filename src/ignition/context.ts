@@ -10,6 +10,7 @@ import {
   type Severity,
 } from '../core/finding.js'
 import { LIMITS } from '../core/limits.js'
+import { isSpec2 } from '../core/versions.js'
 import { some } from '../core/wording.js'
 import { groupBy } from './config.js'
 
@@ -58,6 +59,8 @@ export const NO_OPTIONS: TranslationOptions = { fsMap: new Map() }
 
 /** What the config boots. A MachineConfig is always for RHCOS, whose links are known. */
 export type Image = 'rhcos' | 'unknown'
+
+const SPECS_THAT_THE_OPERATOR_REFUSES: ReadableSpec[] = ['2.3.0', '2.4.0', '3.6.0']
 
 /** Something that the target spec does not have, and the nearest spec that does. */
 interface Lack {
@@ -125,7 +128,16 @@ export class TranslationContext {
     this.add('error', 'untranslatable', place, message, remedy)
   }
 
-  refuseLacking(place: Place, { to, what, needs, remedy = `Use spec ${needs}, or remove the field.` }: Lack): void {
+  /** What to write a config in, so that it can have a field. The operator reads fewer specs than Ignition does. */
+  specFor(needs: ReadableSpec): string {
+    if (this.image !== 'rhcos' || !SPECS_THAT_THE_OPERATOR_REFUSES.includes(needs)) return `Use spec ${needs}`
+    return isSpec2(needs) ? 'Use spec 3' : `Ask for spec ${needs}, which only a host config can be written in`
+  }
+
+  refuseLacking(
+    place: Place,
+    { to, what, needs, remedy = `${this.specFor(needs)}, or remove the field.` }: Lack,
+  ): void {
     const message = `spec ${to} does not have ${what}; it needs spec ${needs}`
     this.findings.push({ ...finding('error', 'untranslatable', message, place, remedy), needs })
   }
@@ -137,7 +149,11 @@ export class TranslationContext {
       return
     }
     const named = subject ? `${subject}: ${message}` : message
-    this.refuse(place, named, `${remedy} If the disks are blank, pass --assume-blank-disks.`)
+    this.refuse(
+      place,
+      named,
+      `${remedy} If the disks are blank, pass --assume-blank-disks, which can wipe one that is not.`,
+    )
   }
 
   /** `subject` is the unit, path or partition. It stays out of `message`, so that notes of one kind can be folded. */

@@ -108,8 +108,8 @@ export const isLostChildList = (parent: string, key: string): boolean =>
 const isKernelArgumentList = (field: string, value: unknown): boolean =>
   field === 'kernelArguments' && Array.isArray(value)
 
-export const remedyForLackedField = (field: string, value: unknown, needs: ReadableSpec): string =>
-  isKernelArgumentList(field, value) ? KERNEL_ARGUMENT_LIST : `Use spec ${needs}, or remove it.`
+export const remedyForLackedField = (field: string, value: unknown, useSpec: string): string =>
+  isKernelArgumentList(field, value) ? KERNEL_ARGUMENT_LIST : `${useSpec}, or remove it.`
 
 export const typeName = (schema: z.ZodType): string => TYPE_NAMES[schema.type] ?? schema.type
 

@@ -85,7 +85,7 @@ class ShapeReader {
     const { spec, context } = this
     const lacked = lackedBy(spec, field, value)
     if (!lacked) return true
-    const remedy = remedyForLackedField(field, value, nearestWith(lacked, spec))
+    const remedy = remedyForLackedField(field, value, context.specFor(nearestWith(lacked, spec)))
     if (lacked.values) {
       context.invalid(place, `spec ${spec} does not allow ${lacked.values.name}`, remedy)
       return true

@@ -111,7 +111,10 @@ export const groupOf = (apiVersion: string): string | undefined =>
   apiVersion.includes('/') ? apiVersion.split('/')[0] : undefined
 
 export const pluralOf = ({ kind }: Pick<ApiResource<unknown>, 'kind'>): string =>
-  `${kind.toLowerCase().replace(/(?<![aeiou])y$/, 'ie')}s`
+  `${kind
+    .toLowerCase()
+    .replace(/(?<![aeiou])y$/, 'ie')
+    .replace(/(s|x|ch|sh)$/, '$1e')}s`
 
 export const listedOf = <T>(results: Result<T>[], gap?: Gap): Listed<T> => ({
   items: valuesOf(results),
@@ -167,6 +170,10 @@ export function fullNameOf(object: JsonObject): string {
   const { namespace, name = '' } = identityOf(object)
   return namespace ? `${namespace}/${name}` : name
 }
+
+/** Kinds share their names between groups, as the two Nodes and the two Networks do. */
+export const keyOfObject = (object: JsonObject): string =>
+  [groupOf(textOrNothing(object.apiVersion) ?? ''), textOrNothing(object.kind), fullNameOf(object)].join(' ')
 
 /** An object's metadata without managedFields, which is as deep as the object. */
 export const metadataOf = ({ metadata }: JsonObject): unknown =>

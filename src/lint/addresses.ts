@@ -31,15 +31,18 @@ const settingsIn = (section: unknown, keys: RegExp): [string, string][] =>
     keys.test(key) && typeof value === 'string' && value ? [[key, value]] : [],
   )
 
-/** A keyfile writes `ADDRESS/PREFIX,GATEWAY`. Old ones have semicolons, at the first of which the parser stops. */
+/** A keyfile writes `ADDRESS/PREFIX,GATEWAY`, with any of `/;,` between them. The parser stops at a semicolon. */
+function inSetting(key: string, value: string, family: 4 | 6): Address[] {
+  const [address, prefix, gateway] = value.split(/[/,]/).map((part) => part.trim())
+  const own = addressOf(key, `${address}/${prefix || 0}`, family, !key.endsWith('gateway'))
+  return gateway ? [own, addressOf(key, gateway, family, false)] : [own]
+}
+
 function inKeyfile(text: string): Address[] {
   const sections = parseIni(text)
   return FAMILIES.flatMap((family) =>
     settingsIn(sections[`ipv${family}`], KEYFILE_KEY).flatMap(([key, value]) =>
-      value
-        .split(',')
-        .filter(Boolean)
-        .map((item, index) => addressOf(`ipv${family}.${key}`, item, family, key !== 'gateway' && index === 0)),
+      inSetting(`ipv${family}.${key}`, value, family),
     ),
   )
 }

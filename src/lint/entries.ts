@@ -148,7 +148,11 @@ export function* deviceFindings({ storage }: Model): Generator<Finding> {
   for (const volume of storage?.luks ?? []) {
     if (!ROOT_PARTITION.test(volume.device ?? '') || volume.wipeVolume) continue
     const message = 'the root partition holds a filesystem, so Ignition does not encrypt it, and the boot ends'
-    yield breaksNode(originOf(volume), message, 'Add wipeVolume: true.')
+    yield breaksNode(
+      originOf(volume),
+      message,
+      'Add wipeVolume: true, which erases the partition at the first boot, and a filesystem with the label root on the volume, into which the OS is copied back.',
+    )
   }
   const partitionLabels = storage?.disks?.flatMap(({ partitions = [] }) => partitions.map(({ label }) => label)) ?? []
   for (const filesystem of storage?.filesystems ?? []) {

@@ -2,14 +2,18 @@
 import { posix } from 'node:path'
 import { distance } from 'fastest-levenshtein'
 import type { Unit3 } from '../../schemas/ignition3.js'
+import type { Pool } from '../../schemas/kubernetes.js'
 import type { Spec } from '../../schemas/spec.js'
-import type { Finding } from '../core/finding.js'
+import { finding, type Finding } from '../core/finding.js'
+import type { Release } from '../core/versions.js'
 import { type Config, entriesOf, FILE_MODE, isConfig2, octal } from '../ignition/config.js'
 import { TranslationContext } from '../ignition/context.js'
-import { type Model, modelOf, stepsOf } from '../ignition/model.js'
+import { modelOf, stepsOf, type Model, type ModelFile } from '../ignition/model.js'
 import { originOf } from '../ignition/origin.js'
 import { ancestors, cleanPath, directoryOnRhcos, pathOnRhcos, UNIT_DIRECTORY, unitPath } from '../ignition/paths.js'
 import { stepsToModel } from '../ignition/translate.js'
+import { rejected } from '../machineconfig/release-refusals.js'
+import { traitsOf } from '../machineconfig/releases.js'
 import { asErrorIfMistake } from '../machineconfig/severity.js'
 import { likelyMistake } from './contents.js'
 import {
@@ -178,8 +182,31 @@ function* daemonFindings({ storage, systemd }: Model): Generator<Finding> {
   for (const unit of units.filter(({ enabled }) => enabled)) yield* enabledUnitFindings(unit, units, paths)
 }
 
+function* cniFindings({ storage }: Model, release: Release | undefined): Generator<Finding> {
+  if (!traitsOf(release).hasReadOnlyCni) return
+  for (const entry of entriesOf(storage).filter(({ path }) => pathOnRhcos(path).startsWith('/var/opt/cni/'))) {
+    const message = `${entry.path} is read-only from OpenShift 4.19, where /opt/cni is a link into /usr`
+    yield finding('warning', 'unwritable-path', message, originOf(entry, 'path'), 'Use /var/lib/cni/bin in its place.')
+  }
+}
+
+const DEFAULT_RUNTIME = /^[ \t]*default_runtime[ \t]*=[ \t]*["'](\w+)/m
+
+/** Of CRI-O's drop-ins, the last by name that sets the runtime counts. */
+function* runtimeFindings({ storage }: Model, pool: Pool | undefined): Generator<Finding> {
+  if (!pool?.spec?.osImageStream?.name?.endsWith('-10')) return
+  const runtimeOf = (file: ModelFile): string | undefined => DEFAULT_RUNTIME.exec(bytesOf(file)?.toString() ?? '')?.[1]
+  const dropIns = (storage?.files ?? []).filter(({ path }) => path.startsWith('/etc/crio/crio.conf.d/'))
+  const last = dropIns.toSorted((a, b) => (a.path < b.path ? -1 : 1)).findLast(runtimeOf)
+  if (!last || runtimeOf(last) !== 'runc') return
+  const message = `${last.path} makes runc the default runtime, which the RHEL 10 of pool ${pool.metadata.name} does not have`
+  yield rejected(originOf(last, 'contents', 'source'), message, 'Use crun, which reboots the pool.')
+}
+
 /** For the merge of a pool's MachineConfigs. */
-export const lintPool = (model: Model): Finding[] => [
+export const lintPool = (model: Model, release?: Release, pool?: Pool): Finding[] => [
+  ...cniFindings(model, release),
+  ...runtimeFindings(model, pool),
   ...filesBelowFiles(model),
   ...modeFindings(model),
   ...mountPointFindings(model),

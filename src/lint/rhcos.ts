@@ -112,6 +112,8 @@ export const KNOWN_FILES: KnownFile[] = [
     reader: 'NetworkManager',
   },
   { path: '/etc/NetworkManager/{NetworkManager.conf,conf.d/*.conf}', syntax: 'a keyfile', reader: 'NetworkManager' },
+  // NetworkManager passes over these, such as the certificates of a connection.
+  { path: '/etc/NetworkManager/system-connections/*{.pem,.der,.swp,.swpx,.nmmeta,~}', reader: 'NetworkManager' },
   {
     path: '/etc/NetworkManager/system-connections/*',
     syntax: 'a keyfile',

@@ -66,7 +66,11 @@ function* refusalsOfEmptySources(config: Config): Generator<Finding> {
 /** For a spec 2 config as it is written, with its repeats. */
 export const refusalsOfConversion = (config: Config2): Finding[] =>
   conversionRefusals(config).map(({ place, what }) =>
-    rejected(place, `in spec 2, the operator rejects ${what}`, 'Write it in spec 3: `translate --to 3.2` does that.'),
+    rejected(
+      place,
+      `in spec 2, the operator rejects ${what}`,
+      'Write it in spec 3, as `translate --to 3.2` does. Applying that can reboot the pool.',
+    ),
   )
 
 export const refusalsOfFiles = (config: Config): Finding[] => [

@@ -33,7 +33,7 @@ export function* missingExtensions(
   for (const [index, name] of (value?.spec?.extensions ?? []).entries()) {
     const first = RELEASES.find(({ extensions }) => extensions.includes(name))?.release
     if (!first || traitsOf(release).extensions.includes(name)) continue
-    const remove = `Remove it from spec.extensions, in its file or with: oc edit machineconfig ${shellWord(object)}`
+    const remove = `Remove it from spec.extensions, which reboots the pool. Do so in its file, or with: oc edit machineconfig ${shellWord(object)}`
     const remedy = isAtLeast(release, first) ? remove : `Remove it, or upgrade to ${nameOf(first)} first.`
     const message = `OpenShift ${nameOf(release)} does not have the extension ${name}`
     yield rejected(below(place, 'spec', 'extensions', index), message, remedy)

@@ -2,6 +2,17 @@
 import type { Spec } from '../../schemas/spec.js'
 import { compareReleases, isAtLeast, nameOf, parseRelease, type Release } from '../core/versions.js'
 
+/** Named as the reasons of the operator's Upgradeable condition. */
+export type UpgradeGate =
+  | 'DegradedPool'
+  | 'PoolUpdating'
+  | 'InterruptedBuild'
+  | 'ClusterOnCgroupV1'
+  | 'RHELNodes'
+  | 'ConflictingClusterImagePolicy'
+
+const POOL_GATES: UpgradeGate[] = ['DegradedPool', 'InterruptedBuild']
+
 export interface Traits {
   /** What to add to the release's minor to get that of its Kubernetes. */
   kubernetesOffset: number
@@ -29,6 +40,10 @@ export interface Traits {
   hasStorageOverrides: boolean
   /** The running operator blocks the next minor upgrade while the boot image is older than this. */
   oldestBootImage: { openShift: Release; rhel: Release } | undefined
+  /** The other reasons for which the running operator blocks the next minor upgrade. */
+  upgradeGates: UpgradeGate[]
+  /** /opt/cni is a link into the read-only /usr. */
+  hasReadOnlyCni: boolean
   /** The newest spec that the Ignition of this release's boot image reads. */
   bootImageSpec: Spec
 }
@@ -49,6 +64,8 @@ const FIRST: Traits = {
   hasDisruptionPolicies: false,
   hasStorageOverrides: false,
   oldestBootImage: undefined,
+  upgradeGates: ['DegradedPool'],
+  hasReadOnlyCni: false,
   bootImageSpec: '2.4.0',
 }
 
@@ -108,7 +125,7 @@ const CHANGES: Record<string, Changes> = {
   '4.5': {},
   '4.6': { newestSpec: '3.1.0', bootImageSpec: '3.1.0', addsExtensions: ['kernel-devel', 'usbguard'] },
   '4.7': { newestSpec: '3.2.0', bootImageSpec: '3.2.0', avoidsReboots: true },
-  '4.8': { addsExtensions: ['sandboxed-containers'] },
+  '4.8': { addsExtensions: ['sandboxed-containers'], upgradeGates: ['DegradedPool', 'PoolUpdating'] },
   '4.9': { bootImageSpec: '3.3.0' },
   '4.10': { unpacksGzip: true },
   '4.11': { addsExtensions: ['kerberos'] },
@@ -116,12 +133,18 @@ const CHANGES: Record<string, Changes> = {
   '4.13': { newestSpec: '3.4.0', convertsDownTo: '3.2.0', bootImageSpec: '3.4.0' },
   '4.14': { convertsDownTo: undefined, addsExtensions: ['ipsec', 'wasm'] },
   '4.15': { mergesWorkerFirst: true, kernelTypes: ['default', 'realtime', '64k-pages'] },
-  '4.16': {},
+  '4.16': { upgradeGates: POOL_GATES },
   '4.17': { hasDisruptionPolicies: true },
-  '4.18': { addsExtensions: ['sysstat'] },
-  '4.19': { newestSpec: '3.5.0', bootImageSpec: '3.5.0', addsExtensions: ['two-node-ha'] },
-  '4.20': { omittedCompression: 'clears' },
-  '4.21': {},
+  '4.18': { addsExtensions: ['sysstat'], upgradeGates: [...POOL_GATES, 'ClusterOnCgroupV1', 'RHELNodes'] },
+  '4.19': {
+    newestSpec: '3.5.0',
+    bootImageSpec: '3.5.0',
+    addsExtensions: ['two-node-ha'],
+    upgradeGates: [...POOL_GATES, 'ClusterOnCgroupV1'],
+    hasReadOnlyCni: true,
+  },
+  '4.20': { omittedCompression: 'clears', upgradeGates: [...POOL_GATES, 'ConflictingClusterImagePolicy'] },
+  '4.21': { upgradeGates: POOL_GATES },
   '4.22': {
     dropsExtensions: ['wasm'],
     oldestBootImage: { openShift: { major: 4, minor: 13 }, rhel: { major: 9, minor: 2 } },

@@ -27,12 +27,16 @@ const FIXED_SECTIONS: Refusal[] = [
   { field: 'storage.disks', change: 'a change to disks', override: 'Disks' },
   { field: 'storage.raid', change: 'a change to RAID arrays', override: 'Raid' },
   { field: 'storage.filesystems', change: 'a change to filesystems', override: 'FileSystems' },
-  { field: 'storage.directories', change: 'a change to directories', remedy: 'Use a file in /etc/tmpfiles.d instead.' },
+  {
+    field: 'storage.directories',
+    change: 'a change to directories',
+    remedy: 'Undo the change. A file in /etc/tmpfiles.d can make the directory, and reboots the pool.',
+  },
   { field: 'passwd.groups', change: 'a change to groups' },
   {
     field: 'kernelArguments',
     change: "a change to Ignition's kernel arguments",
-    remedy: 'Use spec.kernelArguments of the MachineConfig instead.',
+    remedy: 'Undo the change. Use spec.kernelArguments of the MachineConfig instead, which reboots the pool.',
   },
 ]
 
@@ -81,7 +85,11 @@ export function changesTheOperatorRefuses(
     (refusal) => !isAllowed(refusal),
   )
   if (Boolean(before?.fips) !== Boolean(after?.fips)) {
-    refusals.push({ field: 'fips', change: 'a change to FIPS mode', remedy: 'FIPS mode is chosen at installation.' })
+    refusals.push({
+      field: 'fips',
+      change: 'a change to FIPS mode',
+      remedy: 'Undo the change, since FIPS mode is chosen at installation.',
+    })
   }
   return refusals.map(({ field, change, remedy: usual, override }) => {
     const remedy = override && hasOverrides ? ALLOW_STORAGE_CHANGES : usual

@@ -13,6 +13,7 @@ import { fullNameOf, type Located } from '../kubernetes/objects.js'
 import { isAuthored, toMachineConfig } from '../machineconfig/objects.js'
 import { surveyDirectory } from '../sources/follow.js'
 import { isButaneFile } from '../sources/input-file.js'
+import { placeholderIn } from '../sources/placeholders.js'
 import { CONFIG_PATH, type Target, translateObjects } from './file.js'
 
 // Migrates the spec 2 MachineConfigs of many files, each file wholly or not at all.
@@ -101,6 +102,9 @@ export async function migrateFile(
   if (!contents.ok) return contents
   const before = contents.value
   const passedOver = isNamed ? bareConfigWarnings(before, file, target) : []
+  const placeholder = before.length > 0 ? placeholderIn(before) : undefined
+  if (placeholder)
+    return { findings: [finding('warning', 'not-checked', placeholder.what, { file, path: [] }, placeholder.remedy)] }
   // Whatever is wrong with such a file, it hides nothing from the migration.
   const text = decodeText(before)
   if (text !== undefined && !MENTIONS_MACHINE_CONFIGS.test(text)) return { findings: passedOver }
@@ -115,7 +119,7 @@ export async function migrateFile(
   if (!after) return { findings }
 
   const isWritten = !options.dryRun && !findings.some(isError)
-  findings.push(...(isWritten ? await replaceFile(file, after) : await obstaclesToReplacing(file)))
+  findings.push(...(isWritten ? await replaceFile(file, before, after) : await obstaclesToReplacing(file)))
   const machineConfigs = result.translated.map(({ object }) => ({
     name: fullNameOf(object),
     from: declaredSpec(valueAt(object, CONFIG_PATH)),

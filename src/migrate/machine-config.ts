@@ -58,7 +58,7 @@ function migrateUp(config: Config2, to: Spec, context: TranslationContext): Conf
   const written = converted && writeModel(mapFiles(modelOf(converted), withSource), to, trial)
   if (!written) return translateUp(config, to, context)
   for (const { place, what } of partsLostInConversion(config)) {
-    const remedy = 'If the nodes need it, add it to the migrated MachineConfig. That updates them.'
+    const remedy = 'If the nodes need it, add it to the migrated MachineConfig. That can reboot them.'
     context.ignored(place, `the operator ignores ${what}, so the result does not have it`, remedy)
   }
   for (const { place, what } of partsReadDifferently(config)) {

@@ -1,4 +1,5 @@
 // What the name of a boot image tells of it.
+import { isDeepStrictEqual } from 'node:util'
 import semver from 'semver'
 import type { Spec } from '../../schemas/spec.js'
 import { isAtLeast, isSpec2, nameOf, type Release } from '../core/versions.js'
@@ -12,7 +13,8 @@ export interface BootImage {
 }
 
 /** Such as 418.94.202501221327 or 9.6.20251023. Names on GCP have dashes for the dots. */
-const RHCOS_VERSION = /(?:^|rhcos-)(\d{1,3})[-.](\d{1,3})[-.]20\d{6}/
+const RHCOS_VERSION = /(?:^|rhcos-)(\d{1,3})[-.](\d{1,3})[-.](20\d\d)\d{4}/g
+const RHEL_DIGITS = /^[89]\d+$/
 
 /** Every boot image that is named by its RHEL alone is of this release or a later one. */
 const FIRST_NAMED_BY_RHEL = { openShift: { major: 4, minor: 19 }, rhel: { major: 9, minor: 6 } }
@@ -20,15 +22,24 @@ const FIRST_NAMED_BY_RHEL = { openShift: { major: 4, minor: 19 }, rhel: { major:
 /** In 418 and 94, the first digit is the major. */
 const fromDigits = (digits: string): Release => ({ major: Number(digits[0]), minor: Number(digits.slice(1)) })
 
-export function versionsIn(name: string): Omit<BootImage, 'name'> {
-  const [, first, second] = RHCOS_VERSION.exec(name) ?? []
-  if (first === undefined || second === undefined) return {}
+type Versions = Omit<BootImage, 'name'>
+
+function versionsOf([, first = '', second = '', year]: RegExpExecArray): Versions {
   const dotted = { major: Number(first), minor: Number(second) }
   // Azure's marketplace has versions such as 4.18.2025031114.
-  if (dotted.major < FIRST_NAMED_BY_RHEL.rhel.major) return { openShift: dotted }
+  if (first === '4' || first === '5') return { openShift: dotted }
+  if (dotted.major < FIRST_NAMED_BY_RHEL.rhel.major) return {}
   if (dotted.major < 40) return { rhel: dotted }
-  // 410.8 is OpenShift 4.1, and 410.84 is 4.10.
-  return { openShift: fromDigits(second.length === 1 ? first.slice(0, 2) : first), rhel: fromDigits(second) }
+  // In 2019, 410.8 was OpenShift 4.1. Later it could be that or 4.10.
+  if (first === '410' && second === '8') return year === '2019' ? { openShift: { major: 4, minor: 1 } } : {}
+  // Azure's 419.6 names only the minor of RHEL.
+  return { openShift: fromDigits(first), ...(RHEL_DIGITS.test(second) && { rhel: fromDigits(second) }) }
+}
+
+/** A name that could mean two versions means none. */
+export function versionsIn(name: string): Versions {
+  const [versions = {}, ...others] = [...name.matchAll(RHCOS_VERSION)].map(versionsOf)
+  return others.every((other) => isDeepStrictEqual(other, versions)) ? versions : {}
 }
 
 export const hasVersion = (image: BootImage | undefined): boolean => (image?.openShift ?? image?.rhel) !== undefined

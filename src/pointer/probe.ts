@@ -20,7 +20,15 @@ import { type Config, isBlank, specOf } from '../ignition/config.js'
 import { parse } from '../ignition/index.js'
 import { isDataUrl } from '../ignition/inline.js'
 import { decodedBytes } from '../machineconfig/translate.js'
-import { authoritiesIn, certificatesIn, hostOf, isUsableAuthority, NOT_PEM, referencesOf } from './read.js'
+import {
+  authoritiesIn,
+  certificatesIn,
+  hostOf,
+  isUsableAuthority,
+  NOT_PEM,
+  POOL_IN_PATH,
+  referencesOf,
+} from './read.js'
 import { trustOf } from './trust.js'
 
 export interface ProbeStep {
@@ -47,8 +55,8 @@ function stop(step: ProbeStep['step'], detail: string, remedy: string): never {
   throw new Stopped({ step, ok: false, detail, remedy })
 }
 
-/** Its credentials and its query may hold a token. */
-const shownUrl = ({ origin, pathname }: URL): string => origin + pathname
+/** Its credentials, its query and any path but a pool's may hold a token. */
+const shownUrl = ({ origin, pathname }: URL): string => origin + (POOL_IN_PATH.test(pathname) ? pathname : '/(hidden)')
 
 function chainOf(socket: TLSSocket): X509Certificate[] {
   const chain = new Set<DetailedPeerCertificate>([socket.getPeerCertificate(true)])

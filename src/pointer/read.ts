@@ -33,7 +33,7 @@ export interface Pointer {
 /** A spec 3 Ignition fails on anything after the last block, even an empty line. */
 const ENDS_WITH_A_BLOCK = /-----END CERTIFICATE-----[ \t]*\r?\n?$/
 const START_OF_A_BLOCK = /^-----BEGIN (.*?)-----/gm
-const POOL_IN_PATH = /^\/config\/([^/]+)$/
+export const POOL_IN_PATH = /^\/config\/([^/]+)$/
 const BRACKETS = /^\[|\]$/g
 
 /** None unless all that the PEM text holds can be parsed. */

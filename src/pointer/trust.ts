@@ -40,7 +40,7 @@ export const RENEW_POINTER =
   'For the Secrets of a cluster, run: oc adm ocp-certificates update-ignition-ca-bundle-for-machine-config-server'
 
 const RENEW_CERTIFICATE =
-  'Renew the serving certificate. In a cluster, run: oc adm ocp-certificates regenerate-machine-config-server-serving-cert'
+  'Renew the serving certificate. If its CA changes too, renew every pointer config outside the cluster. In a cluster, run: oc adm ocp-certificates regenerate-machine-config-server-serving-cert'
 
 const SHOW_CERTIFICATE =
   `Run \`check\` as a user who may read the Secret machine-config-server-tls, on a must-gather, or with a dump of that Secret. ` +

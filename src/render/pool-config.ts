@@ -165,7 +165,10 @@ export function composePool(
   if (!merged.ok) return problemOf('invalid-input', merged.findings)
   // The merged config has each mode of its parts, and those have been judged.
   const ofMerge = merged.value.findings.filter(({ code }) => code !== 'decimal-mode')
-  if (!recipe.rendered) ofMerge.push(...aboutAuthored(lintPool(merged.value.model), recipe.parts))
+  if (!recipe.rendered)
+    ofMerge.push(
+      ...aboutAuthored(lintPool(merged.value.model, recipe.release, recipe.poolManifest?.value), recipe.parts),
+    )
   const findings = [
     ...findingsOfParts,
     ...withFinalSeverity(ofMerge, [...recipe.parts, recipe.poolManifest ?? []].flat(), options),

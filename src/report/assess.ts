@@ -3,9 +3,20 @@ import { READABLE_SPECS } from '../../schemas/spec.js'
 import { NO_CLUSTER } from '../cluster/facts.js'
 import { nodeFindings } from '../cluster/membership.js'
 import type { Code } from '../core/codes.js'
-import { describe, distinct, type Finding, finding, isError, type Severity, strictly } from '../core/finding.js'
+import {
+  describe,
+  distinct,
+  finding,
+  isError,
+  needsAttention,
+  strictly,
+  type Finding,
+  type Severity,
+} from '../core/finding.js'
 import { nameOf } from '../core/versions.js'
 import { isoTime } from '../core/wording.js'
+import type { Manifest } from '../kubernetes/manifest.js'
+import { isAuthored, isHostConfig } from '../machineconfig/objects.js'
 import { isSilenced } from '../machineconfig/severity.js'
 import { isRetiredForMachineConfigs } from '../retirement/capabilities.js'
 import { isInUse } from '../retirement/use.js'
@@ -27,7 +38,7 @@ import { policyFindings } from './policy.js'
 import { poolReports, refusalFindings } from './pools.js'
 import type { BootReport, HoldReport, Report, UpgradeStep, UsageReport } from './report.js'
 import { spec2Verdict } from './spec2-verdict.js'
-import { blockersAt, nextStep, notCheckedFor, upgradeFindings, walkUpgrade } from './upgrade.js'
+import { certainBlockersAt, nextStep, notCheckedFor, upgradeFindings, walkUpgrade } from './upgrade.js'
 import { unknownHostFindings, waitingClients } from './waiting.js'
 
 const WORST_FIRST: Severity[] = ['error', 'warning', 'note', 'change']
@@ -52,13 +63,23 @@ function isBeyondTarget(found: Finding, upgrade: UpgradeStep[] | undefined): boo
   return upgrade.every(({ blockers }) => blockers.every((blocker) => describe(blocker) !== describe(found)))
 }
 
+const SAYS_WHAT_IT_DOES = /reboot|--strict|Nothing to do/
+
+/** A MachineConfig that comes from a cluster is on its nodes, so the remedy is not only an edit. */
+function withRebootWarning(found: Finding, manifest: Manifest<unknown> | undefined): Finding {
+  if (!manifest?.isStored || !needsAttention(found) || SAYS_WHAT_IT_DOES.test(found.remedy)) return found
+  if (isHostConfig(manifest.metadata) || !isAuthored(manifest.metadata)) return found
+  return { ...found, remedy: `${found.remedy} A change to this object can reboot the nodes that have it.` }
+}
+
 /** An input that cannot be served stays an error, whatever is silenced. */
 function settled(own: Finding[], upgrade: UpgradeStep[] | undefined, situation: Situation): Finding[] {
   const { findings: ofInputs, manifests, ignore, strict } = situation
-  const metadataOf = new Map(manifests.map(({ place, metadata }) => [place.object, metadata]))
-  const isShown = (found: Finding): boolean => !isSilenced(found, metadataOf.get(found.object), ignore)
+  const byObject = new Map(manifests.map((manifest) => [manifest.place.object, manifest]))
+  const isShown = (found: Finding): boolean => !isSilenced(found, byObject.get(found.object)?.metadata, ignore)
   return distinct([...ofInputs.filter((found) => isError(found) || isShown(found)), ...own.filter(isShown)])
     .map((found) => (isBeyondTarget(found, upgrade) ? found : strictly(strict)(found)))
+    .map((found) => withRebootWarning(found, byObject.get(found.object)))
     .sort((a, b) => WORST_FIRST.indexOf(a.severity) - WORST_FIRST.indexOf(b.severity))
 }
 
@@ -104,7 +125,7 @@ export function assess(facts: Facts, policy: Policy, question: Question = {}): R
   const upgrade = walkUpgrade(situation, notChecked, failingSourceFindings(sources))
   const findings = settled(findingsOf(situation, boots, sources), upgrade, situation)
   const step = nextStep(situation)
-  const blockers = blockersAt(step, situation)
+  const blockers = certainBlockersAt(step, situation)
   return {
     generatedAt: isoTime(takenAt === undefined ? facts.now : Date.now()),
     takenAt: takenAt === undefined ? undefined : isoTime(takenAt),
@@ -117,7 +138,7 @@ export function assess(facts: Facts, policy: Policy, question: Question = {}): R
     spec2: spec2Verdict(situation),
     conditions: [
       available(situation),
-      degraded(findings, situation),
+      degraded(situation),
       upgradeable(blockers, notCheckedFor(step, situation, notChecked)),
       implicitlyEnabled(findings),
       spec2InUse(situation),

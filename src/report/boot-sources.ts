@@ -11,11 +11,12 @@ import {
   unknownSources,
   whyBootSourcesAreUnknown,
 } from '../cluster/boot-sources.js'
-import { CODES } from '../core/codes.js'
+import { CODES, UPDATE_BOOT_IMAGE } from '../core/codes.js'
 import { type Finding, finding, type Place } from '../core/finding.js'
-import { isSpec2, nameOf, type Release } from '../core/versions.js'
+import { isSpec2, nameOf, specNamed, type Release } from '../core/versions.js'
 import { isoTime, minuteOf, shellWord, some } from '../core/wording.js'
 import { groupBy } from '../ignition/config.js'
+import { DAEMON_SPEC } from '../machineconfig/operator.js'
 import { type BootImage, hasVersion, limitAbove, newestSpecOf, readsSpec, versionOf } from '../pointer/boot-image.js'
 import type { Pointer } from '../pointer/read.js'
 import {
@@ -33,7 +34,18 @@ import type { BootSourceReport, MachineSetReport } from './report.js'
 
 const EXPIRY_WARNING_MS = 90 * 86_400_000
 const USUAL_PORTS = { https: '22623', http: '22624' }
-const UPDATE_TOGETHER = 'Update the boot image and its pointer config (the user-data Secret) together.'
+/** What a change to the boot image or the user data of a source does to running machines. A MachineSet leaves them alone. */
+export const EFFECTS_OF_A_CHANGE: Record<string, string> = {
+  ControlPlaneMachineSet:
+    'While the ControlPlaneMachineSet is Active, that replaces every control plane machine, unless its strategy is OnDelete.',
+  BareMetalHost:
+    'Change a BareMetalHost only before it is provisioned, since a new image deprovisions and wipes a running one.',
+}
+
+const withEffect = ({ kind }: Pick<BootSource, 'kind'>, remedy: string): string =>
+  [remedy, EFFECTS_OF_A_CHANGE[kind]].filter(Boolean).join(' ')
+
+const updateTogether = (source: BootSource): string => withEffect(source, `${UPDATE_BOOT_IMAGE}.`)
 
 const placeOf = (source: Pick<BootSource, 'kind' | 'name'>): Place => ({ object: titleOf(source), path: [] })
 const failing = (reason: string, remedy: string): Objection => ({ verdict: 'failing', reason, remedy })
@@ -55,7 +67,8 @@ function remedyForUnread(source: BootSource, all: BootSource[]): string {
   return `Fetch the pointer configs, and add --from pointers.yaml: ${command}`
 }
 
-function objectionOfImage(image: BootImage | undefined, { spec }: Pointer): Objection | undefined {
+function objectionOfImage(source: BootSource, { spec }: Pointer): Objection | undefined {
+  const { image } = source
   if (!image || !hasVersion(image)) return undefined
   const reads = readsSpec(image, spec)
   if (reads) return undefined
@@ -65,12 +78,12 @@ function objectionOfImage(image: BootImage | undefined, { spec }: Pointer): Obje
       `it is not known whether ${its} reads spec ${spec}`,
       `Write the pointer config in spec ${newestSpecOf(image)}.`,
     )
-  return failing(`${its} cannot read a pointer config in spec ${spec}`, UPDATE_TOGETHER)
+  return failing(`${its} cannot read a pointer config in spec ${spec}`, updateTogether(source))
 }
 
 function objectionOfPool(
   name: string,
-  { image }: BootSource,
+  source: BootSource,
   pointer: Pointer,
   situation: Situation,
 ): Objection | undefined {
@@ -89,14 +102,25 @@ function objectionOfPool(
           'Create the pool, or correct the URL. The pools are listed by: oc get mcp',
         )
   }
-  // What the stock server makes of a pool is not ours to judge.
-  if (observing || usage.stockServerRuns) return undefined
+  const { image } = source
+  const isStockServer = observing || usage.stockServerRuns
+  const knownAsked = isSpec2(pointer.spec) ? '2.2.0' : image && hasVersion(image) && newestSpecOf(image)
+  // An image reads at least the spec of its pointer config.
+  const asked = knownAsked || (specNamed(pointer.spec) ?? DAEMON_SPEC)
+  const refusal = pool.refusal(asked)
+  if (refusal && refusal.code !== 'untranslatable') {
+    // The stock server may be more lenient, and a dump may only lack a part of the pool.
+    const mayBeServed = isStockServer || (origin !== 'cluster' && refusal.code === 'missing-input')
+    return (mayBeServed ? unknown : failing)(`pool ${name} is broken: ${refusal.detail}`, refusal.remedy)
+  }
+  // Which specs the stock server can express a pool in is not ours to judge.
+  if (isStockServer) return undefined
   if (isSpec2(pointer.spec) && isSpec2Off(capabilities))
-    return failing('the policy has retired spec 2, which it needs', UPDATE_TOGETHER)
-  const asked = isSpec2(pointer.spec) ? '2.2.0' : image && hasVersion(image) && newestSpecOf(image)
-  const refusal = asked ? pool.refusal(asked) : undefined
-  if (refusal?.code !== 'untranslatable') return undefined
-  return failing(`pool ${name} cannot be served in spec ${asked}: ${refusal.detail}`, CODES['unservable-in-use'].remedy)
+    return failing('the policy has retired spec 2, which it needs', updateTogether(source))
+  if (!refusal) return undefined
+  const reason = `pool ${name} cannot be served in spec ${asked}: ${refusal.detail}`
+  if (knownAsked) return failing(reason, updateTogether(source))
+  return unknown(reason, 'Check that its boot image reads a later spec, as with `probe --spec`.')
 }
 
 /** Hundreds of hosts may share one pointer config, and a signature is slow to verify. */
@@ -113,7 +137,7 @@ function trustByPointer(server: ServerIdentity, now: number): TrustOfPointer {
 }
 
 function objectionsOfPointer(source: BootSource, pointer: Pointer, situation: Situation): (Objection | undefined)[] {
-  const ofImage = objectionOfImage(source.image, pointer)
+  const ofImage = objectionOfImage(source, pointer)
   if (pointer.invalid) {
     const isNewer = semver.gt(pointer.spec, SPECS.at(-1) ?? '')
     const remedy = 'Write the pointer config again, as with `stub`.'
@@ -243,9 +267,13 @@ export function unknownSourceFindings({ bootSources, origin }: Situation): Findi
 const bootsFrom = ({ pointer, secret }: BootSource): string =>
   `boots from a pointer config in spec ${pointer?.spec} (Secret ${secret})`
 
+const leaveSpec2 = (source: BootSource): string => withEffect(source, CODES['spec2-machineset'].remedy)
+
 /** A source depends on the spec of its pointer config even at zero replicas. */
 const spec2Findings = ({ bootSources }: Situation): Finding[] =>
-  spec2Sources(bootSources).map((source) => finding('note', 'spec2-machineset', bootsFrom(source), placeOf(source)))
+  spec2Sources(bootSources).map((source) =>
+    finding('note', 'spec2-machineset', bootsFrom(source), placeOf(source), leaveSpec2(source)),
+  )
 
 export const bootSourceFindings = (judged: JudgedSource[], situation: Situation): Finding[] => [
   ...failingSourceFindings(judged),
@@ -262,36 +290,40 @@ export function sourcesRetiringAt(step: Step, { bootSources, capabilities, polic
   if (!retirement) return []
   return spec2Sources(bootSources).map((source) => {
     const message = `${bootsFrom(source)}, and spec 2 retires in ${retirement.name}`
-    const found = finding('warning', 'retiring-in-use', message, placeOf(source), CODES['spec2-machineset'].remedy)
+    const found = finding('warning', 'retiring-in-use', message, placeOf(source), leaveSpec2(source))
     return { ...found, spec: source.pointer?.spec }
   })
 }
 
-/** The limit is that of the operator that runs when a step begins. Only the first step that has it is blocked. */
-export function oldImagesAt(
-  { from }: Step,
+/** The limit is that of the operator that runs when a step begins. Only the first step that has it is named. */
+function tooOld(image: BootImage | undefined, { from }: Step, earlier: Release | undefined): string | undefined {
+  const limit = image && !limitAbove(image, earlier) && limitAbove(image, from)
+  if (!image || !limit || !from) return undefined
+  return `its boot image is of ${versionOf(image)}, and an upgrade from ${nameOf(from)} needs one of ${limit} or later`
+}
+
+/** The operator judges only the version that it has on record. */
+export function oldRecordedImageAt(step: Step, earlier: Release | undefined, { operator }: Situation): Finding[] {
+  const message = tooOld(operator.bootImage?.image, step, earlier)
+  const remedy =
+    'Update the boot images of the MachineSets, and then record their version under spec.bootImageSkewEnforcement: oc edit machineconfiguration cluster'
+  const place = { object: 'MachineConfiguration cluster', path: [] }
+  return message ? [finding('warning', 'boot-image-too-old', message, place, remedy)] : []
+}
+
+/** What the names of images suggest, for the sources of one kind or of all. */
+export function oldNamedImagesAt(
+  step: Step,
   earlier: Release | undefined,
-  { operator, bootSources }: Situation,
+  situation: Situation,
+  kind?: string,
 ): Finding[] {
-  if (!from || operator.bootImage?.mode === 'None') return []
-  function tooOld(image: BootImage | undefined, place: Place, remedy: string): Finding[] {
-    const limit = image && !limitAbove(image, earlier) && limitAbove(image, from)
-    if (!image || !limit || !from) return []
-    const message = `its boot image is of ${versionOf(image)}, and an upgrade from ${nameOf(from)} needs one of ${limit} or later`
-    return [finding('warning', 'boot-image-too-old', message, place, remedy)]
-  }
-  const record =
-    'Update the boot images, and then record their version under spec.bootImageSkewEnforcement: oc edit machineconfiguration cluster'
-  return [
-    ...tooOld(operator.bootImage?.image, { object: 'MachineConfiguration cluster', path: [] }, record),
-    ...(bootSources?.sources ?? []).flatMap((source) =>
-      tooOld(
-        source.image,
-        placeOf(source),
-        `Give it a current boot image. Its image is shown by: ${showCommand(source)}`,
-      ),
-    ),
-  ]
+  if (situation.operator.bootImage?.mode === 'None') return []
+  return (situation.bootSources?.sources ?? []).flatMap((source) => {
+    const message = (kind ?? source.kind) === source.kind && tooOld(source.image, step, earlier)
+    const remedy = `${withEffect(source, 'Give it a current boot image.')} Its image is shown by: ${showCommand(source)}`
+    return message ? [finding('warning', 'boot-image-too-old', message, placeOf(source), remedy)] : []
+  })
 }
 
 export function whyImagesAreUnchecked({ bootSources }: Situation): string | undefined {

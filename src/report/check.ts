@@ -77,7 +77,7 @@ function mergeFindings(catalog: Catalog, { pools, machineConfigs }: Snapshot, re
     })
     const models = parts.map(({ model }) => model)
     return [
-      ...lintPool(mergeModels(models, release)),
+      ...lintPool(mergeModels(models, release), release),
       ...compressionMistakes(models, release),
       ...overrideFindings(parts, release),
     ]

@@ -31,11 +31,11 @@ export function available({ pools }: Situation): Condition {
   return condition('Available', 'True', 'AsExpected', 'the inputs are loaded')
 }
 
-/** `findings` are those of the report, so it is True whenever they hold an error. */
-export function degraded(findings: Finding[], { findings: ofInputs, outage }: Situation): Condition {
-  const errors = findings.filter(isError)
-  const reason = ofInputs.some(isError) ? 'InvalidInput' : 'ErrorsFound'
-  if (errors.length > 0) return condition('Degraded', 'True', reason, described(errors))
+/** True only while this server cannot do its own job, since OpenShift alerts on a ClusterOperator that is Degraded. */
+export function degraded({ findings, outage, observing }: Situation): Condition {
+  // The observer serves no pool, so only its own files count.
+  const errors = findings.filter((found) => isError(found) && (!observing || found.file !== undefined))
+  if (errors.length > 0) return condition('Degraded', 'True', 'InvalidInput', described(errors))
   if (outage) return condition('Degraded', 'True', 'StaleInputs', outage.cause)
   return condition('Degraded', 'False', 'AsExpected', 'every input is valid and current')
 }

@@ -115,7 +115,7 @@ function refusalsOfPoolBy(release: Release, { name, value: pool }: Manifest<Pool
   )
   // Nodes keep an extension until a config without it has been rolled out.
   const rendered = machineConfigs.find((candidate) => candidate.name === pool?.status?.configuration?.name)
-  const remedy = `Remove it from the pool's MachineConfigs, and wait until the pool is updated: oc get mcp ${shellWord(name)}`
+  const remedy = `Remove it from the pool's MachineConfigs, which reboots the pool, and wait until the pool is updated: oc get mcp ${shellWord(name)}`
   const onNodes = rendered ? [...missingExtensions(rendered, release)].map((found) => ({ ...found, remedy })) : []
   return [...refusals, ...onNodes.filter(({ message }) => refusals.every((found) => found.message !== message))]
 }

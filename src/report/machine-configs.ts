@@ -2,7 +2,7 @@ import type { Policy } from '../../schemas/policy.js'
 import { type Spec, SPECS } from '../../schemas/spec.js'
 import { below, describe, type Finding, finding, type Place } from '../core/finding.js'
 import { isOlder, isSpec2 } from '../core/versions.js'
-import { shellWord, withoutPatch } from '../core/wording.js'
+import { shellPath, shellWord, withoutPatch } from '../core/wording.js'
 import { DAEMON_SPEC } from '../machineconfig/operator.js'
 import { asErrorIfMistake } from '../machineconfig/severity.js'
 import { comesAt, isRetiredForMachineConfigs, retirementOf, type Step } from '../retirement/capabilities.js'
@@ -31,14 +31,14 @@ function migrationOf({ manifest }: AuthoredMachineConfig, policy: Policy): { lea
   const translate = translateTo(targetUnder(policy))
   const { name, place, via, isStored } = manifest
   if (isStored) {
-    const command = `oc get machineconfig ${shellWord(name)} -o yaml | ${translate} | oc replace -f -`
-    return { lead: 'Migrate it', command }
+    const command = `oc get machineconfig ${shellWord(name)} -o yaml | ${translate} --strict | oc replace -f -`
+    return { lead: 'Migrate it (--strict stops if the nodes would reboot)', command }
   }
   if (via === 'pipe' || place.file === undefined) {
     return { lead: 'Migrate the file that it came from', command: `${translate} --write FILE` }
   }
   const lead = via === 'wrapper' ? 'Migrate it (if it is text in a ConfigMap, first copy it to a file)' : 'Migrate it'
-  return { lead, command: `${translate} --write ${shellWord(place.file)}` }
+  return { lead, command: `${translate} --write ${shellPath(place.file)}` }
 }
 
 function migrationRemedy(machineConfig: AuthoredMachineConfig, policy: Policy): string {

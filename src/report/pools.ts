@@ -27,6 +27,10 @@ export function poolReports(situation: Situation): PoolReport[] {
   })
 }
 
+const LEAVE_THE_POOL =
+  'Leave the pool as it is, and boot its machines from an image that reads another spec. ' +
+  'If no machine asks for these specs, leave them out with --specs.'
+
 /** One warning for each field that keeps a pool from some specs. */
 function refusalsOf(pool: PoolFacts, capabilities: Capability[]): Finding[] {
   const byField = new Map<string, { found: Finding; specs: Set<string> }>()
@@ -40,6 +44,8 @@ function refusalsOf(pool: PoolFacts, capabilities: Capability[]): Finding[] {
   return [...byField.values()].map(({ found, specs }) => ({
     ...found,
     severity: 'warning',
+    // The translator's remedy is for a config that no node runs yet.
+    remedy: LEAVE_THE_POOL,
     pool: pool.name,
     message: `pool ${pool.name} cannot be served in ${[...specs].join(', ')}: ${found.message}`,
   }))

@@ -12,7 +12,7 @@ import {
   watchedEnoughAt,
   whySilenceIsUnknown,
 } from '../retirement/use.js'
-import { unknownSourceFindings } from './boot-sources.js'
+import { EFFECTS_OF_A_CHANGE, unknownSourceFindings } from './boot-sources.js'
 import { spec2InUse } from './conditions.js'
 import type { Situation } from './facts.js'
 import type { Spec2Verdict } from './report.js'
@@ -65,12 +65,14 @@ function deniedObstacles({ boots, now, policy }: Situation): Obstacle[] {
 function bootSourceObstacles({ bootSources }: Situation): Obstacle[] {
   const sources = spec2Sources(bootSources)
   if (sources.length === 0) return []
+  const kinds = [...new Set(sources.map(({ kind }) => kind))]
+  const effects = kinds.flatMap((kind) => EFFECTS_OF_A_CHANGE[kind] ?? [])
   const message = `${titlesOf(sources)} boots from a spec 2 pointer config`
   return [
     {
       message,
       summary: `a spec 2 pointer config is used by ${plural(sources.length, 'boot source')}`,
-      nextStep: `For each ${some([...new Set(sources.map(({ kind }) => kind))], ' and ')}, ${UPDATE_BOOT_IMAGE}.`,
+      nextStep: [`For each ${some(kinds, ' and ')}, ${UPDATE_BOOT_IMAGE}.`, ...effects].join(' '),
     },
   ]
 }

@@ -1,14 +1,13 @@
 import type { Spec } from '../../schemas/spec.js'
-import { conditionIn } from '../cluster/operators.js'
 import { skewAt } from '../cluster/skew.js'
-import { distinct, type Finding, finding } from '../core/finding.js'
+import { distinct, type Finding } from '../core/finding.js'
 import { isSpec2, nameOf } from '../core/versions.js'
-import { shellWord } from '../core/wording.js'
 import { isKnownRelease, kubernetesOf, releasesAfter, upgradePath } from '../machineconfig/releases.js'
 import { comesAt, retirementOf, type Step, stepsAlong } from '../retirement/capabilities.js'
-import { oldImagesAt, sourcesRetiringAt } from './boot-sources.js'
+import { oldNamedImagesAt, oldRecordedImageAt, sourcesRetiringAt } from './boot-sources.js'
 import { usesRetiringAt } from './clients.js'
 import { capabilitiesInScope, type Situation } from './facts.js'
+import { closedGatesAt, whyGatesAreUnknown } from './gates.js'
 import { machineConfigsRetiringAt } from './machine-configs.js'
 import { requirementsLostAt, unmetRequirements } from './policy.js'
 import type { NotChecked, UpgradeStep } from './report.js'
@@ -43,30 +42,6 @@ const retiringAt = (step: Step, situation: Situation): Finding[] => [
   ...requirementsLostAt(step, situation),
 ]
 
-const POOL_FAULTS = [
-  { type: 'Degraded', what: 'is Degraded' },
-  { type: 'BuildInterrupted', what: 'has a build that was interrupted' },
-]
-
-/** The operator's message is not repeated, since that of a pool can quote a file. */
-function poolBlockers({ pools = [] }: Situation): Finding[] {
-  return pools.flatMap(({ name, object }) =>
-    POOL_FAULTS.filter(({ type }) => conditionIn(object?.status?.conditions, type)?.status === 'True').map(
-      ({ what }) => {
-        const remedy = `Fix the cause, which is shown by: oc describe mcp ${shellWord(name)}`
-        return { ...finding('warning', 'pool-degraded', `pool ${name} ${what}`, undefined, remedy), pool: name }
-      },
-    ),
-  )
-}
-
-function operatorBlockers({ operator }: Situation): Finding[] {
-  const { status, reason, message } = conditionIn(operator.conditions, 'Upgradeable') ?? {}
-  if (status !== 'False') return []
-  const said = [`the ClusterOperator machine-config says Upgradeable=False`, reason, message].filter(Boolean).join(': ')
-  return [finding('warning', 'operator-blocks', said)]
-}
-
 /** What the target refuses, and the release before it did not. */
 function newRefusalsAt({ from, to }: Step, { pools = [] }: Situation): Finding[] {
   if (!from || !to) return []
@@ -78,25 +53,29 @@ function newRefusalsAt({ from, to }: Step, { pools = [] }: Situation): Finding[]
   return distinct(refusals).map((found) => ({ ...found, code: 'target-refuses' }))
 }
 
-/** What blocks the next upgrade, whichever it is. */
-const presentBlockers = (situation: Situation): Finding[] => [
-  ...operatorBlockers(situation),
-  ...poolBlockers(situation),
-]
-
-/** `before` is the step before this one. */
-export const blockersAt = (step: Step, situation: Situation, before?: Step): Finding[] => [
-  ...(step.number === 1 ? [...presentBlockers(situation), ...unmetRequirements(situation)] : []),
+/** What blocks a step without any estimate of ours. `before` is the step before this one. */
+export const certainBlockersAt = (step: Step, situation: Situation, before?: Step): Finding[] => [
+  ...closedGatesAt(step, situation, before),
+  ...(step.number === 1 ? unmetRequirements(situation) : []),
   ...newRefusalsAt(step, situation),
-  ...oldImagesAt(step, before?.from, situation),
+  ...oldRecordedImageAt(step, before?.from, situation),
   ...retiringAt(step, situation),
   ...skewFindings(step, situation),
 ]
 
+/** For the next upgrade, and for those up to the target. */
+function oldImageWarnings(situation: Situation): Finding[] {
+  const { release, to } = situation
+  const asked = release && to ? stepsAlong(release, upgradePath(release, to) ?? []) : []
+  const steps = asked.length > 0 ? asked : [nextStep(situation)]
+  return steps.flatMap((step, index) => oldNamedImagesAt(step, steps[index - 1]?.from, situation))
+}
+
 /** What blocks the next upgrade, and early warnings of what retires in the next few releases. */
 export const upgradeFindings = (situation: Situation): Finding[] => [
   ...stepsAhead(situation).flatMap((step) => retiringAt(step, situation)),
-  ...blockersAt(nextStep(situation), situation),
+  ...certainBlockersAt(nextStep(situation), situation),
+  ...oldImageWarnings(situation),
 ]
 
 const specsRetiringAt = (step: Step, situation: Situation): Spec[] =>
@@ -105,7 +84,7 @@ const specsRetiringAt = (step: Step, situation: Situation): Spec[] =>
     .map(({ spec }) => spec)
 
 /** Of what was not checked, that which could hold a blocker of this step. */
-export function notCheckedFor(step: Step, situation: Situation, notChecked: NotChecked[]): NotChecked[] {
+export function notCheckedFor(step: Step, situation: Situation, notChecked: NotChecked[], before?: Step): NotChecked[] {
   const retiring = specsRetiringAt(step, situation)
   const dependsOn: Record<NotChecked['subject'], boolean> = {
     inputs: true,
@@ -122,6 +101,7 @@ export function notCheckedFor(step: Step, situation: Situation, notChecked: NotC
     beyond && `OpenShift ${nameOf(beyond)} is not in this version's table of releases; update machine-config-server`
   return [
     ...notChecked.filter(({ subject }) => dependsOn[subject]),
+    ...whyGatesAreUnknown(step, situation, before).map((why) => ({ subject: 'operator', why }) as const),
     ...(why ? [{ subject: 'release', why } as const] : []),
   ]
 }
@@ -144,8 +124,13 @@ export function walkUpgrade(
   const path = release && to && upgradePath(release, to)
   if (!path) return undefined
   return stepsAlong(release, path).map((step, index, steps) => {
-    const blockers = [...blockersAt(step, situation, steps[index - 1]), ...(index === 0 ? failing : [])]
-    const notChecked = notCheckedFor(step, situation, allNotChecked)
+    const before = steps[index - 1]
+    const blockers = [
+      ...certainBlockersAt(step, situation, before),
+      ...(situation.operator.bootImage?.mode ? [] : oldNamedImagesAt(step, before?.from, situation, 'MachineSet')),
+      ...(index === 0 ? failing : []),
+    ]
+    const notChecked = notCheckedFor(step, situation, allNotChecked, before)
     return { release: nameOf(step.to), verdict: verdictOf(blockers, notChecked), blockers, notChecked }
   })
 }

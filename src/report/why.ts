@@ -188,7 +188,10 @@ const TRY_FROM_ITS_NETWORK = "Read the machine's console. From its network, try 
 function handshakeStep({ fetch, handshake }: Sightings): Verdict {
   if (handshake) {
     const detail = `${handshake.address} refused the serving certificate in a TLS handshake on ${minuteOf(handshake.time)}`
-    return failure(detail, `Check its clock, and then replace it once its pointer config is right. ${RENEW_POINTER}`)
+    return failure(
+      detail,
+      `Check its clock. ${RENEW_POINTER}. Then delete the Machine, which wipes it, so that a new one boots.`,
+    )
   }
   return fetch ? passed(`${fetch.address} reached the server`) : unknown('no connection from it is on record')
 }
@@ -253,7 +256,8 @@ function nodeStep({ machine, node }: Subject, { fleet }: Situation, isApproved: 
   if (node) return passed(`Node ${node.name} is ready`)
   if ('unknown' in fleet) return unknown(`the Nodes are not known: ${fleet.unknown}`)
   if (machine?.node) {
-    const remedy = 'If it was deleted, restart the kubelet on the machine, or replace the Machine.'
+    const remedy =
+      'If it was deleted, restart the kubelet on the machine. As a last resort delete the Machine, which deprovisions and wipes it.'
     return failure(`it had joined as Node ${machine.node}, which is not among the Nodes`, remedy)
   }
   return isApproved

@@ -36,7 +36,7 @@ export function whyNotRollOut(pool: Pool, layeredPools: string[]): string | unde
     return `pool ${name} is not paused, so the node controller is moving it; pause it first with: ${pauseCommand(name)}`
   }
   if (layeredPools.includes(name) || KEYS.layeringEnabled in labels) {
-    return `pool ${name} is layered, and its nodes need an image as well as a config; unpause it instead`
+    return `pool ${name} is layered, and its nodes need an image as well as a config; unpause it instead, which can reboot all of its nodes, held ones too`
   }
   if (!targetOf(pool)) return `pool ${name} has no target config yet`
   if (!maxUnavailableOf(pool, 1)) return `maxUnavailable of pool ${name} is neither a count nor a percentage`

@@ -111,7 +111,9 @@ export class RolloutReader {
     const disputed = members.find(({ rivals }) => rivals.includes(this.name))
     if (disputed) {
       const rivals = disputed.rivals.join(' and ')
-      throw new UserError(`node ${disputed.node.name} is selected by ${rivals}; remove one of its role labels`)
+      throw new UserError(
+        `node ${disputed.node.name} is selected by ${rivals}; remove one of its role labels, which can reboot it`,
+      )
     }
     return members.filter((member) => member.pool === pool).map(({ node }) => node)
   }

@@ -11,7 +11,7 @@ import { FileSet } from '../files/watch.js'
 import type { Api } from '../kubernetes/api.js'
 import { limitedWarnings } from '../telemetry/log.js'
 import type { ServerOptions } from './options.js'
-import { addressMatcher } from './subnets.js'
+import { addressMatcher, parseSubnet } from './subnets.js'
 
 // Who may fetch configs, and who may read the metrics port.
 
@@ -125,12 +125,23 @@ function clusterGuard(api: Api, log: Logger): ReadGuard {
   }
 }
 
+const ONLY_LOOPBACK = problem(
+  'address-denied',
+  'without a guard, /status is shown only to clients on the same host',
+  'Use `oc port-forward`, or start the server with --metrics-auth or --token-file.',
+)
+const isLoopback = addressMatcher(['127.0.0.0/8', '::1/128'].flatMap((network) => parseSubnet(network) ?? []))
+
+const loopbackGuard: ReadGuard = async (path, _authorization, address) =>
+  path === '/status' && !isLoopback(address) ? ONLY_LOOPBACK : undefined
+
 const OPEN_ACCESS: Access = { guard: undefined, readGuard: undefined, errors: () => [], close: () => undefined }
 
 /** The guards that were asked for. For a config, a client must pass both that of addresses and that of tokens. */
 export async function openAccess(options: ServerOptions, log: Logger): Promise<Access> {
   const { allowedSubnets, tokenFile, metricsAuth, api } = options
   const byToken = tokenFile === undefined ? OPEN_ACCESS : await tokenAccess(tokenFile, log)
+  const withoutCredentials = byToken.readGuard ?? (options.hidesStatus ? loopbackGuard : undefined)
   const isAllowed = addressMatcher(allowedSubnets)
   const byAddressFirst: Guard = (address, authorization) =>
     isAllowed(address) ? byToken.guard?.(address, authorization) : ADDRESS_DENIED
@@ -138,6 +149,6 @@ export async function openAccess(options: ServerOptions, log: Logger): Promise<A
     ...byToken,
     guard: allowedSubnets.length > 0 ? byAddressFirst : byToken.guard,
     // Every node has a token of the file, so those do not count where cluster credentials are asked for.
-    readGuard: metricsAuth && api ? clusterGuard(api, log) : byToken.readGuard,
+    readGuard: metricsAuth && api ? clusterGuard(api, log) : withoutCredentials,
   }
 }

@@ -30,6 +30,8 @@ export interface ServerOptions {
   metricsTls?: TlsPort
   /** Whether it asks for cluster credentials. */
   metricsAuth?: boolean
+  /** The server listens on a cluster's network by default, so without a guard only loopback clients get /status. */
+  hidesStatus?: boolean
   admission?: TlsPort
   tls: TlsSettings
   allowedSubnets: Subnet[]

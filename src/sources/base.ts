@@ -1,75 +1,21 @@
-// What a change is compared with: an earlier revision of the same paths, or the cluster that it is applied to.
-import { execFile } from 'node:child_process'
-import { existsSync } from 'node:fs'
-import { mkdtemp, realpath, rm } from 'node:fs/promises'
-import { tmpdir } from 'node:os'
-import { dirname, join, relative } from 'node:path'
-import { promisify } from 'node:util'
-import type { Pool } from '../../schemas/kubernetes.js'
-import { UserError } from '../core/errors.js'
+// A cluster or a dump as the base of a change, which is laid over it.
+import type { Metadata, Pool } from '../../schemas/kubernetes.js'
 import { ok } from '../core/finding.js'
 import { isObject, type JsonObject, parseObject, textOrNothing, valueAt } from '../core/json.js'
 import { LAST_APPLIED, type Manifest } from '../kubernetes/manifest.js'
 import {
-  type ApiResource,
   fieldsOf,
-  fullNameOf,
   identityOf,
+  keyOfObject,
+  listedOf,
+  type ApiResource,
   type IsNeeded,
   type Listed,
-  listedOf,
   type Located,
   type Objects,
 } from '../kubernetes/objects.js'
 import { selectedBy } from '../machineconfig/merge.js'
-import { MACHINE_CONFIGS, POOLS } from '../machineconfig/objects.js'
-import { objectsOfFiles } from './file-objects.js'
-import { readInputs, type ReadOptions } from './read-inputs.js'
-
-async function git(directory: string, args: string[], env = {}): Promise<string> {
-  const { stdout } = await promisify(execFile)('git', ['-C', directory, ...args], { env: { ...process.env, ...env } })
-  return stdout.trimEnd()
-}
-
-/** Undefined outside a Git repository. */
-export async function repositoryOf(path: string): Promise<string | undefined> {
-  const directory = existsSync(`${path}/`) ? path : dirname(path)
-  return git(directory, ['rev-parse', '--show-toplevel']).catch(() => undefined)
-}
-
-/** Reads the paths as a revision has them. An index of its own leaves the user's repository untouched. */
-export async function readRevision(revision: string, paths: string[], options: ReadOptions): Promise<Objects> {
-  const [first = '-'] = paths
-  const top = first === '-' ? undefined : await repositoryOf(first)
-  const within = await Promise.all(
-    paths.map(async (path) => relative(top ?? '', await realpath(path).catch(() => '..'))),
-  )
-  if (top === undefined || paths.includes('-') || within.some((path) => path.split('/')[0] === '..')) {
-    throw new UserError(`--base ${revision} is no file or directory, and --from is not in a Git repository`, 2)
-  }
-  const scratch = await mkdtemp(join(tmpdir(), 'machine-config-server-'))
-  const tree = join(scratch, 'tree')
-  try {
-    const env = { GIT_INDEX_FILE: join(scratch, 'index') }
-    await git(top, ['read-tree', '--no-sparse-checkout', '--end-of-options', revision], env).catch(() => {
-      throw new UserError(
-        `--base ${revision} is no file, directory or Git revision; in a shallow clone, fetch it first`,
-        2,
-      )
-    })
-    await git(top, ['checkout-index', '--all', `--prefix=${tree}/`], env)
-    const existing = within.map((path) => join(tree, path)).filter((path) => existsSync(path))
-    const { documents = [], findings } = await readInputs(existing, options)
-    const renamed = <T extends { file?: string }>(at: T): T => ({
-      ...at,
-      file: relative('', join(top, relative(tree, at.file ?? tree))),
-    })
-    const objects = documents.map((located) => ({ ...located, place: renamed(located.place) }))
-    return objectsOfFiles([{ objects, findings: findings.map(renamed), hadManifests: false }])
-  } finally {
-    await rm(scratch, { recursive: true, force: true })
-  }
-}
+import { isAuthored, MACHINE_CONFIGS, POOLS } from '../machineconfig/objects.js'
 
 /** As `oc apply` does it: a field that the file lacks stays, unless the last apply set it. */
 function merged(stored: unknown, written: unknown, lastApplied: unknown): unknown {
@@ -88,7 +34,21 @@ function applied(written: Located, stored: Located[]): Located {
   return { ...written, object: fieldsOf(merged(before, written.object, lastApplied)) }
 }
 
-const isSameObject = (a: JsonObject, b: JsonObject): boolean => a.kind === b.kind && fullNameOf(a) === fullNameOf(b)
+const isSameObject = (a: JsonObject, b: JsonObject): boolean => keyOfObject(a) === keyOfObject(b)
+
+const BY_THE_INSTALLER = /^99-((master|worker|arbiter)-(ssh|fips)|(assisted-)?installer-.*)$/
+
+/** The MachineConfigs that people have put into the cluster, and that the files lack. */
+export async function onlyInCluster(cluster: Objects, files: Objects): Promise<string[]> {
+  const isUsersOwn = (meta: Metadata): boolean =>
+    isAuthored(meta) && !meta.ownerReferences?.length && !BY_THE_INSTALLER.test(meta.name)
+  const written = new Set((await files.list(MACHINE_CONFIGS)).items.map(({ name }) => name))
+  const stored = await cluster.list(MACHINE_CONFIGS, (meta) => isUsersOwn(meta) && !written.has(meta.name))
+  return stored.items
+    .filter(({ name, metadata }) => isUsersOwn(metadata) && !written.has(name))
+    .map(({ name }) => name)
+    .sort()
+}
 
 /**
  * A cluster or a dump, before and after the files are applied to it. Nothing is deleted. Of the objects that are only

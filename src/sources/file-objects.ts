@@ -1,6 +1,7 @@
 // The objects of files and must-gathers, by kind.
+import { dirname } from 'node:path'
 import { USAGE_CONFIG_MAP } from '../../schemas/kubernetes.js'
-import { failedWith, isError, type Result } from '../core/finding.js'
+import { failedWith, isError, type Finding, type Result } from '../core/finding.js'
 import { isObject, valueAt } from '../core/json.js'
 import { inSlices } from '../core/tasks.js'
 import { isBlank } from '../ignition/config.js'
@@ -53,6 +54,17 @@ function comesFromACluster({ object }: Located): boolean {
   return KINDS_OF_A_CLUSTER.some((known) => known === kind) && isObject(status)
 }
 
+function findingsOfFiles(files: InputFile[], written: Located[]): Finding[] {
+  const folderOf = ({ file = '' }: { file?: string }): string => dirname(file)
+  const withManifests = new Set(written.filter(isManifest).map(({ place }) => folderOf(place)))
+  const ofNeighbours = files.flatMap(({ ifBesideManifests = [] }) => ifBesideManifests)
+  return [
+    ...withOneKustomizationHint(files.flatMap(({ findings }) => findings)),
+    ...ofNeighbours.filter((found) => withManifests.has(folderOf(found))),
+    ...butaneFindings(written),
+  ]
+}
+
 export function objectsOfFiles(files: InputFile[], mustGathers: MustGather[] = [], takenAt?: number): Objects {
   const written = files.flatMap(({ objects }) => objects)
 
@@ -82,7 +94,7 @@ export function objectsOfFiles(files: InputFile[], mustGathers: MustGather[] = [
     origin: mustGathers.length > 0 || written.some(comesFromACluster) ? 'dump' : 'repository',
     list,
     documents: [...written, ...files.flatMap(({ remainders = [] }) => remainders)],
-    findings: [...withOneKustomizationHint(files.flatMap(({ findings }) => findings)), ...butaneFindings(written)],
+    findings: findingsOfFiles(files, written),
     takenAt,
     async logFiles(namespace, container) {
       const found = await Promise.all(mustGathers.map((mustGather) => mustGather.logFiles(namespace, container)))

@@ -26,7 +26,7 @@ import {
 import { isBuiltIn, readSnapshot, type Snapshot, type Source } from './snapshot.js'
 
 /** Butane files are listed only to warn of them. */
-const MANIFEST = /\.(ya?ml|json|bu)$/i
+export const MANIFEST_NAME = /\.(ya?ml|json|bu)$/i
 
 export interface SurveyedDirectory {
   tree: FileTree
@@ -45,7 +45,7 @@ export async function surveyDirectory(directory: string, exclude: string[] = [])
   const found = await findMustGathers(tree)
   const skips = (path: string): boolean =>
     isExcluded(path) || (isInMustGather(path, found) && !leadsToManifests(path, found))
-  return { tree, found, selection: { wants: (file) => MANIFEST.test(file), skips } }
+  return { tree, found, selection: { wants: (file) => MANIFEST_NAME.test(file), skips } }
 }
 
 /** `list` finds the manifest files, and `read` makes a snapshot of them. */

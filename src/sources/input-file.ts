@@ -1,13 +1,14 @@
 // From the bytes of one file to its objects.
 import { traceOf } from '../core/errors.js'
-import { type Finding, finding, firstOfEachFile, isError } from '../core/finding.js'
+import { finding, firstOfEachFile, type Finding } from '../core/finding.js'
 import { isObject } from '../core/json.js'
 import type { Contents } from '../files/read.js'
 import { fieldsOf, type Located, type Provenance } from '../kubernetes/objects.js'
 import { withoutRedactions } from '../machineconfig/redactions.js'
 import { butaneFinding, isButaneConfig } from './butane.js'
 import { objectsOfFile } from './located.js'
-import { checkKind, KINDS } from './other-kinds.js'
+import { checkKind, isUnknownDocument, KINDS, notAnObject } from './other-kinds.js'
+import { placeholderIn, type Placeholder } from './placeholders.js'
 import { joined, templateBudget, unwrap, type Unwrapped } from './wrapped.js'
 
 /** How far a command goes to make sense of files. A command that gives a node its config goes least far. */
@@ -29,8 +30,8 @@ export interface InputFile {
   findings: Finding[]
   /** What the file holds beside its objects. It is only ever compared. */
   remainders?: Located[]
-  /** The last time that the file could be read whole, it had pools, MachineConfigs or a ControllerConfig. */
-  hadManifests: boolean
+  /** Findings that count only if the file lies beside manifests. A repository holds much that is no input. */
+  ifBesideManifests?: Finding[]
 }
 
 export const isManifest = ({ object }: Located): boolean => KINDS.some((kind) => kind === object.kind)
@@ -39,7 +40,7 @@ export const isButaneFile = (path: string): boolean => path.toLowerCase().endsWi
 
 export const isIgnitionFile = (path: string): boolean => path.toLowerCase().endsWith('.ign')
 
-const withoutObjects = (findings: Finding[]): InputFile => ({ objects: [], findings, hadManifests: false })
+const withoutObjects = (findings: Finding[]): InputFile => ({ objects: [], findings })
 
 /** A file that holds no objects, and is only compared. */
 export function comparedAsText(contents: Contents, file: string, findings: Finding[] = []): InputFile {
@@ -83,7 +84,24 @@ function remaindersOf(written: Located[], { objects, findings }: Unwrapped): Loc
   return wrappers.map((wrapper) => ({ ...wrapper, object: fieldsOf(withoutMachineConfigs(wrapper.object)) }))
 }
 
+function readPlaceholder(
+  { what, remedy }: Placeholder,
+  contents: Contents,
+  file: string,
+  rules: InputRules,
+): InputFile {
+  const place = { file, path: [] }
+  if (!rules.unwraps) return withoutObjects([finding('error', 'unreadable', what, place, remedy)])
+  const isEmpty = contents.value?.toString().trim() === ''
+  return {
+    ...(isEmpty ? withoutObjects([]) : comparedAsText(contents, file)),
+    ifBesideManifests: [finding('warning', 'not-checked', what, place, remedy)],
+  }
+}
+
 export function readInputFile(contents: Contents, path: string, rules: InputRules, provenance?: Provenance): InputFile {
+  const placeholder = contents.ok ? placeholderIn(contents.value) : undefined
+  if (placeholder && !isButaneFile(path)) return readPlaceholder(placeholder, contents, path, rules)
   const read = objectsOfFile(contents, path)
   if (isButaneFile(path) && !read.value?.objects.some(isButaneConfig)) {
     return comparedAsText(contents, path, [butaneFinding({ file: path, path: [] })])
@@ -98,31 +116,14 @@ export function readInputFile(contents: Contents, path: string, rules: InputRule
     ...objects.flatMap((located) => checkKind(located, rules.unwraps)),
   ]
   const remainders = remaindersOf(written, found)
-  return { objects, remainders, findings: firstOfEachFile(findings), hadManifests: objects.some(isManifest) }
+  const unknown = [...read.value.others, ...written.filter(isUnknownDocument).map(({ place }) => place)]
+  const ofUnknown = unknown.slice(0, 1).map(notAnObject)
+  if (rules.unwraps) return { objects, remainders, findings: firstOfEachFile(findings), ifBesideManifests: ofUnknown }
+  return { objects, remainders, findings: firstOfEachFile([...findings, ...ofUnknown]) }
 }
 
-/** Reads a file that a server follows. `previous` is what it held before it changed. */
-export function loadInputFile(contents: Contents, path: string, previous?: InputFile): InputFile {
-  const hadManifests = previous?.hadManifests ?? false
-  // `command > file` empties the file long before it fills it.
-  if (hadManifests && contents.value?.length === 0) {
-    const message = 'has become empty, as it does while it is being written'
-    const emptied = finding(
-      'error',
-      'unreadable',
-      message,
-      { file: path, path: [] },
-      'Finish writing it, or remove it.',
-    )
-    return { objects: [], findings: [emptied], hadManifests }
-  }
-  const file = readGuarded(contents, path)
-  const isUnreadable = file.objects.length === 0 && file.findings.some(isError)
-  return isUnreadable ? { ...file, hadManifests } : file
-}
-
-/** No file may end a running server, even through a fault of our own. */
-function readGuarded(contents: Contents, path: string): InputFile {
+/** Reads a file that a server follows. No file may end a running server, even through a fault of our own. */
+export function loadInputFile(contents: Contents, path: string): InputFile {
   try {
     return readInputFile(contents, path, RENDERING)
   } catch (error) {

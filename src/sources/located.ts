@@ -20,11 +20,19 @@ export function objectsIn(value: unknown, place: Place, within: Path = [], type:
   return [{ object: { ...type, ...value }, within, place: { ...place, lineOf, spellingOf } }]
 }
 
-export function objectsOfFile(contents: Contents, file: string): Result<{ objects: Located[]; warnings: Finding[] }> {
+export interface FileObjects {
+  objects: Located[]
+  /** The documents that are neither a mapping nor a list of mappings. */
+  others: Place[]
+  warnings: Finding[]
+}
+
+export function objectsOfFile(contents: Contents, file: string): Result<FileObjects> {
   const documents = contents.ok ? readDocuments(contents.value, file) : contents
   if (!documents.ok) return documents
   return ok({
     objects: documents.value.flatMap(({ value, place }) => objectsIn(value, place)),
+    others: documents.value.filter(({ value }) => ![value].flat().every(isObject)).map(({ place }) => place),
     warnings: documents.value.flatMap(({ warnings }) => warnings),
   })
 }

@@ -10,11 +10,11 @@ import { CONTROLLER_CONFIGS, MACHINE_CONFIGS, POOLS } from '../machineconfig/obj
 import type { FileTree, TreeEntry } from './file-tree.js'
 import type { InputFile } from './input-file.js'
 
-const CLUSTER_SCOPED = 'cluster-scoped-resources'
+export const CLUSTER_SCOPED = 'cluster-scoped-resources'
 const GROUPS_OF_A_DUMP = [GROUP, 'core', 'config.openshift.io']
 
 /** What `oc adm must-gather` writes beside the directory of each image. */
-const MARKS_OF_A_BUNDLE = ['timestamp', 'event-filter.html', 'must-gather.logs']
+export const MARKS_OF_A_BUNDLE = ['timestamp', 'event-filter.html', 'must-gather.logs']
 const NAME_OF_A_BUNDLE = /^must-gather\.local\b/
 
 /** An image's directory is looked for as deep as `case/must-gather.local.123/IMAGE`. */

@@ -1,9 +1,11 @@
 import { basename } from 'node:path'
 import { CONTROLLER_CONFIG_NAME, GROUP } from '../../schemas/kubernetes.js'
+import { policy } from '../../schemas/policy.js'
 import { below, type Finding, finding, type Place } from '../core/finding.js'
 import { isObject, type JsonObject } from '../core/json.js'
 import { otherFormatOf } from '../ignition/mistakes.js'
 import { identityOf, itemsOf, type Located } from '../kubernetes/objects.js'
+import { isButaneConfig } from './butane.js'
 import { wrapsMachineConfigs } from './wrapped.js'
 
 // Other kinds are ignored, with a finding if that might leave out a piece of a node.
@@ -81,6 +83,16 @@ export function checkKind(located: Located, isForACluster = false): Finding[] {
   }
   return kind ? [] : checkWithoutKind(located)
 }
+
+export const notAnObject = (place: Place): Finding =>
+  ignored(place, 'this is no Kubernetes object, so it is left out', 'Correct it, or skip it with --exclude.')
+
+/** Whether nothing tells what a document is. Our own policy file often lies among the manifests. */
+export const isUnknownDocument = (located: Located): boolean =>
+  typeof located.object.kind !== 'string' &&
+  !isButaneConfig(located) &&
+  checkKind(located).length === 0 &&
+  (Object.keys(located.object).length === 0 || !policy.safeParse(located.object).success)
 
 /** A repository can have a kustomization in every directory, and one hint is enough. */
 export function withOneKustomizationHint(findings: Finding[]): Finding[] {

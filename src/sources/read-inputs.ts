@@ -7,7 +7,7 @@ import { type Contents, readContents, readFiles } from '../files/read.js'
 import type { Objects, Provenance } from '../kubernetes/objects.js'
 import { objectsOfFiles } from './file-objects.js'
 import { ARCHIVE_NAME, archiveTree } from './file-tree.js'
-import { surveyDirectory } from './follow.js'
+import { MANIFEST_NAME, surveyDirectory } from './follow.js'
 import { comparedAsText, type InputFile, type InputRules, isIgnitionFile, readInputFile } from './input-file.js'
 import { findMustGathers, isInMustGather, isWorthKeeping, MustGather } from './must-gather.js'
 
@@ -47,17 +47,27 @@ async function contentsOf(input: Input): Promise<[name: string, contents: Conten
   return [input, await readContents(input)]
 }
 
+/** Beside manifests, a comparison takes bare Ignition configs too. */
+const isComparedAsText = (file: string, rules: InputRules): boolean => rules.unwraps === true && isIgnitionFile(file)
+
+export const isReadInDirectory = (file: string, rules: InputRules): boolean =>
+  MANIFEST_NAME.test(file) || isComparedAsText(file, rules)
+
+export function readInDirectory(contents: Contents, path: string, rules: InputRules, input: number): InputFile {
+  if (contents.ok && isComparedAsText(path, rules)) return comparedAsText(contents, path)
+  return readInputFile(contents, path, rules, { input })
+}
+
 async function openInput(input: Input, index: number, options: ReadOptions): Promise<OpenedInput> {
   const kind = await kindOf(input)
   const provenance: Provenance = { input: index, via: kind === 'pipe' ? 'pipe' : undefined }
   const read = (contents: Contents, path: string): InputFile => readInputFile(contents, path, options, provenance)
   if (typeof input === 'string' && kind === 'directory') {
     const { tree, found, selection } = await surveyDirectory(input, options.exclude)
-    const isCompared = (file: string): boolean => options.unwraps === true && isIgnitionFile(file)
-    const wants = (file: string): boolean => (selection.wants(file) || isCompared(file)) && !isInMustGather(file, found)
+    const wants = (file: string): boolean => isReadInDirectory(file, options) && !isInMustGather(file, found)
     const files = await readFiles(
       () => listDirectory(input, { ...selection, wants }),
-      (contents, path) => (contents.ok && isCompared(path) ? comparedAsText(contents, path) : read(contents, path)),
+      (contents, path) => readInDirectory(contents, path, options, index),
     )
     return { files, mustGathers: found.roots.map((root) => new MustGather(tree, root, read)) }
   }
@@ -71,11 +81,13 @@ async function openInput(input: Input, index: number, options: ReadOptions): Pro
   }
   const [name, contents] = await contentsOf(input)
   const file = read(contents, name)
-  if (file.objects.length + file.findings.length === 0) {
+  // A file that is named is meant as an input, wherever it lies.
+  const findings = [...file.findings, ...(file.ifBesideManifests ?? [])]
+  if (file.objects.length + findings.length === 0) {
     const remedy = 'If a command writes it, check that the command succeeded.'
-    file.findings.push(finding('warning', 'not-checked', 'holds no objects', { file: name, path: [] }, remedy))
+    findings.push(finding('warning', 'not-checked', 'holds no objects', { file: name, path: [] }, remedy))
   }
-  return { files: new Map([[name, file]]), mustGathers: [] }
+  return { files: new Map([[name, { ...file, findings, ifBesideManifests: [] }]]), mustGathers: [] }
 }
 
 /** Inputs may overlap, as a directory and a file in it do. Such a file counts for the first. */

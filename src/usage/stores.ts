@@ -143,7 +143,7 @@ export function fileStore(directory: string): UsageStore {
     async function replace(record: UsageRecord): Promise<void> {
       await mkdir(directory, { recursive: true, mode: 0o700 })
       if (damagedCopy) await copyFile(file, damagedCopy)
-      await writeAtomically(file, toText(record), { mode: 0o600 })
+      await writeAtomically(file, toText(record))
       for (const name of [...abandoned, ...names.filter((other) => TEMPORARY.test(other))]) await remove(name)
     }
     return { found, damagedCopy, wasAbandoned: abandoned.length > 0, replace }

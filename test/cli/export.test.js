@@ -128,6 +128,6 @@ t.test("--host adds one host's config, and another host's mistake stops nothing"
 
   t.match(await exportTo(out, '3.4', from, '--host=clashing'), { code: 1, stderr: /clashing\.yaml.*\/etc\/motd/ })
   t.match(await exportTo(out, '3.4', from, '--host=absent'), { code: 1, stderr: /there is no host absent/ })
-  t.match(await exportTo(out, '3.4', from), { code: 0, stderr: /export for host good is replaced by one for any/ })
-  t.equal(read('index.json').files[0].host, undefined)
+  t.match(await exportTo(out, '3.4', from), { code: 1, stderr: /holds the export for host good/ })
+  t.equal(read('index.json').files[0].host, 'good')
 })

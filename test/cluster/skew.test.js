@@ -36,5 +36,8 @@ t.test('maxKubeletSkew wins', async (t) => {
   t.strictSame(blockedSteps(one, 'v1.33.1', { maxKubeletSkew: 3 }, []), [3])
   const [{ message, remedy }] = skewAt(3, [one], 'v1.33.1', { maxKubeletSkew: 3 }, [])
   t.equal(message, 'in pool worker, the kubelet of a would be more than 3 minors behind the API server')
-  t.match(remedy, /^Before this upgrade, lift the hold .*, and unpause pool worker .*, and let the nodes update\.$/)
+  t.match(
+    remedy,
+    /^Before this upgrade, lift the hold .*, and unpause pool worker .*, and let the nodes update\. That reboots them\.$/,
+  )
 })

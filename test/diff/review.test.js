@@ -61,7 +61,7 @@ t.test('a pool that only the cluster has is judged, and a new one has no past', 
 
 t.test('a base that cannot be read is not taken for empty', async (t) => {
   t.match(await review(ONE, directory({ 'dirs.yaml': 'a: [' }, OLD)), {
-    code: 0,
+    code: 1,
     findings: [{ code: 'not-checked' }],
     pools: { worker: { certain: false } },
   })
@@ -182,7 +182,7 @@ t.test("--format github keeps users' text as text, and shows no contents", async
   t.equal(code, 1)
   t.match(
     stdout,
-    /^::error file=a%2Cb%3A%25\.yaml,line=12,title=not-reconcilable::MachineConfig 50-dirs: .*directories%0AUse a file/m,
+    /^::error file=a%2Cb%3A%25\.yaml,line=12,title=not-reconcilable::MachineConfig 50-dirs: .*directories%0AUndo the change/m,
   )
   t.match(
     summary,
@@ -197,4 +197,36 @@ t.test("--format github keeps users' text as text, and shows no contents", async
     stdout + summary.replace('earlier\n', ''),
     'without a file for the summary',
   )
+})
+
+t.test('changes that reboot although no file differs', async (t) => {
+  const config = { apiVersion: 'config.openshift.io/v1', kind: 'Node', metadata: { name: 'cluster' } }
+  const cgroups = (cgroupMode) => directory({ 'node.json': { ...config, spec: { cgroupMode } } }, OLD)
+  t.match((await review(cgroups('v2'), cgroups('v1'))).pools, { worker: { action: 'reboot' } })
+
+  const unit = (name, of) =>
+    machineConfig(name, 'worker', ignition('3.2.0', { systemd: { units: [{ name: of, mask: true }] } }))
+  const [before, after] = ['10-a', '30-a'].map((name) =>
+    directory({ 'a.json': [unit(name, 'a.service'), unit('20-b', 'b.service')] }),
+  )
+  t.match((await review(after, before, '--payload-version=4.16')).pools, { worker: { action: 'reboot' } })
+  t.match((await review(after, before, '--payload-version=4.17')).pools, { worker: { action: 'none' } })
+})
+
+t.test("the user's MachineConfigs that only the cluster has are named once", async (t) => {
+  const stored = (object) => ({ ...object, metadata: { ...object.metadata, uid: 'a' } })
+  const configs = ['50-kept', '60-dropped', '99-worker-ssh'].map((name) => machineConfig(name, 'worker', withFiles()))
+  const cluster = directory({ 'dump.json': [pool('worker', {}, { machineCount: 1 }), ...configs].map(stored) })
+  const { notCompared } = await review(directory({ 'a.json': configs[0] }), cluster)
+  t.strictSame(notCompared, ['MachineConfig 60-dropped, which only the cluster has; pruning one can reboot its pools'])
+})
+
+t.test('--payload-version holds for both sides of a diff', async (t) => {
+  const motdOf = (name, role) => machineConfig(name, role, withFiles(textFile('/etc/motd', `${role}\n`)))
+  const selector = { matchExpressions: [{ key: `${GROUP}/role`, operator: 'In', values: ['worker', 'infra'] }] }
+  const from = directory({
+    'a.json': [pool('infra', { machineConfigSelector: selector }), motdOf('10', 'infra'), motdOf('99', 'worker')],
+  })
+  const bare = join(directory({ 'a.ign': withFiles() }), 'a.ign')
+  t.match((await cli(['diff', bare, from, '--pool=infra', '--payload-version=4.14'])).stdout, /^\+worker$/m)
 })

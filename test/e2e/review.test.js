@@ -1,8 +1,9 @@
-import { chmodSync, readFileSync, rmSync } from 'node:fs'
+import { chmodSync, readFileSync, rmSync, symlinkSync } from 'node:fs'
 import { delimiter, dirname, join } from 'node:path'
 import { parse } from 'yaml'
 import { motd, withDirectories } from '../diff/sides.js'
 import { directory, file, write } from '../helpers/files.js'
+import { machineConfig, textFile, withFiles2 } from '../helpers/manifests.js'
 import { cli, launch, MAIN } from '../helpers/processes.js'
 import { needs, ROOT } from '../helpers/programs.js'
 import t from '../helpers/tap.js'
@@ -84,4 +85,62 @@ t.test('a Git revision is read whole, from any directory, and nothing is changed
   ]) {
     t.match(await check('.', ...args), { code: 2, stderr })
   }
+})
+
+async function verdictIn(cwd, from, base = 'HEAD') {
+  const { code, stdout } = await cli(['check', `--from=${from}`, `--base=${base}`, '--json'], { cwd })
+  return code === 0
+    ? JSON.parse(stdout)
+        .change.pools.map(({ disruption }) => disruption.action)
+        .join()
+    : `exit ${code}`
+}
+
+t.test('links are followed as the revision has them', needs('git'), async (t) => {
+  const cwd = await repositoryWith({
+    'v1/a.yaml': motd('1\n'),
+    'v2/a.yaml': motd('2\n'),
+    'linked/.keep': '',
+    'out/.keep': '',
+  })
+  symlinkSync('v1', join(cwd, 'current'))
+  symlinkSync(join(cwd, 'v2/a.yaml'), join(cwd, 'linked/a.yaml'))
+  symlinkSync(file('a.yaml', motd('1\n')), join(cwd, 'out/a.yaml'))
+  await commit(cwd, {})
+  t.strictSame([await verdictIn(cwd, 'current'), await verdictIn(cwd, 'linked')], ['none', 'none'])
+  t.equal(await verdictIn(cwd, 'out'), 'exit 1', 'Git has no earlier version of a file outside it')
+
+  rmSync(join(cwd, 'current'))
+  symlinkSync('v2', join(cwd, 'current'))
+  write(join(cwd, 'v2/a.yaml'), motd('3\n'))
+  t.strictSame([await verdictIn(cwd, 'current'), await verdictIn(cwd, 'linked')], ['reboot', 'reboot'])
+})
+
+t.test('a submodule is read at its commit', needs('git'), async (t) => {
+  const shared = await repositoryWith({ 'a.yaml': motd('1\n') })
+  const cwd = await repositoryWith({ 'dirs.yaml': withDirectories(['/etc/a']) })
+  await git(cwd, '-c', 'protocol.file.allow=always', 'submodule', 'add', shared, 'shared')
+  await commit(cwd, {})
+  t.equal(await verdictIn(cwd, '.'), 'none')
+  await git(cwd, 'rm', 'shared')
+  t.equal(await verdictIn(cwd, '.'), 'reboot')
+  rmSync(join(cwd, '.git/modules'), { recursive: true })
+  t.equal(await verdictIn(cwd, '.'), 'exit 1')
+})
+
+t.test('only the files that are needed go through their filters', needs('git'), async (t) => {
+  const cwd = await repositoryWith({ 'a/motd.yaml': motd('hello\n'), 'a/big.bin': 'x', 'b/motd.yaml': motd('hello\n') })
+  write(join(cwd, '.gitattributes'), '*.bin filter=broken\nb/* filter=broken\n')
+  await git(cwd, 'config', 'filter.broken.smudge', 'false')
+  await git(cwd, 'config', 'filter.broken.required', 'true')
+  t.strictSame([await verdictIn(cwd, 'a'), await verdictIn(cwd, 'b')], ['none', 'exit 1'])
+})
+
+t.test('translate --write keeps an ACL', needs('setfacl'), async (t) => {
+  const path = file('a.json', machineConfig('a', 'worker', withFiles2(textFile('/etc/a', 'a'))))
+  const acl = async () => (await launch('getfacl', ['--omit-header', '--numeric', path]).ended).stdout
+  chmodSync(path, 0o600)
+  await launch('setfacl', ['-m', 'u:1234:rw', path]).ended
+  t.equal((await cli(['translate', '--to=3.2', '--write', path])).code, 0)
+  t.match(await acl(), /^user:1234:rw-\ngroup::---$/m)
 })

@@ -84,7 +84,7 @@ t.test('a file as people save it gives the same bytes as a clean one', async (t)
     '#motd.yaml#': CLEAN,
     '.motd.yaml.swp': '\0',
     '.git/x.yaml': CLEAN,
-    'empty.yaml': '',
+    'turned-off.yaml': '# kind: MachineConfig\n---\n',
   }
   const cluttered = await withConfig(CLEAN, clutter)
   t.strictSame([cluttered.text, cluttered.findings], [text, []], 'clutter')

@@ -30,12 +30,20 @@ t.test('a splice keeps the encoding, the line endings and every other byte', asy
   }
 })
 
+const replace = (file, after, before = 'old') => replaceFile(file, Buffer.from(before), Buffer.from(after))
+
+t.test('an edit that is saved meanwhile is not overwritten', async (t) => {
+  const root = directory({ 'a.yaml': 'edited' })
+  t.match(await replace(join(root, 'a.yaml'), 'new'), [{ message: /was edited while/ }])
+  t.strictSame([readFileSync(join(root, 'a.yaml'), 'utf8'), namesIn(root)], ['edited', ['a.yaml']])
+})
+
 t.test('a file that is replaced keeps its mode and its links', async (t) => {
   const root = directory({ 'a.yaml': 'old', 'folder/b': '' })
   const [file, link] = [join(root, 'a.yaml'), join(root, 'link.yaml')]
   chmodSync(file, 0o640)
   symlinkSync('a.yaml', link)
-  t.strictSame(await replaceFile(link, 'new'), [])
+  t.strictSame(await replace(link, 'new'), [])
   t.strictSame([readFileSync(file, 'utf8'), statSync(file).mode & 0o777], ['new', 0o640])
   t.ok(lstatSync(link).isSymbolicLink())
   t.strictSame(namesIn(root), ['a.yaml', 'folder', 'folder/b', 'link.yaml'], 'nothing is left over')
@@ -48,11 +56,11 @@ t.test('a file keeps its owner, or stays as it is', needs('root'), async (t) => 
   chownSync(ofOtherGroup, NOBODY, 5678)
   chmodSync(file, 0o666)
   chmodSync(root, 0o777)
-  await replaceFile(file, 'new')
+  await replace(file, 'new')
   t.match(statSync(file), { uid: 1234, gid: 5678 })
 
   process.seteuid(NOBODY)
-  const refusals = [...(await replaceFile(file, 'newer')), ...(await replaceFile(ofOtherGroup, 'new'))]
+  const refusals = [...(await replace(file, 'newer')), ...(await replace(ofOtherGroup, 'new'))]
   process.seteuid(0)
   t.strictSame(
     refusals.map(({ message }) => message),

@@ -20,15 +20,14 @@ t.test('a refusal names the partition, the field, the safe way and the flag', as
       'partition 1 of /dev/vda: ' +
       'spec 3 can move or resize an existing partition that spec 2 keeps, which destroys its data',
   }
-  const remedy =
-    'Remove wipePartitionEntry to keep an existing partition, or set wipeTable on the disk to replace them all.'
+  const remedy = 'Remove wipePartitionEntry, which keeps an existing partition.'
 
   t.strictSame(translateCase(given).findings, [
     {
       ...found,
       severity: 'error',
       code: 'untranslatable',
-      remedy: `${remedy} If the disks are blank, pass --assume-blank-disks.`,
+      remedy: `${remedy} If the disks are blank, pass --assume-blank-disks, which can wipe one that is not.`,
     },
   ])
   t.strictSame(translateCase(given, { assumeBlankDisks: true }).findings, [

@@ -117,9 +117,15 @@ const CASES = {
     [pool('worker'), machineConfig('50-b', 'worker'), machineConfig('50-a', 'gpu')],
   ],
   '': [
-    ...['/usr/local/bin/a', '/opt/cni/bin/a', '/home/core/a', '/root/.a', '/var/tmp/a', '/srv/a', '/etc/agent.d/a'].map(
-      (path) => [fileAt(path)],
-    ),
+    ...[
+      '/usr/local/bin/a',
+      '/opt/tools/bin/a',
+      '/home/core/a',
+      '/root/.a',
+      '/var/tmp/a',
+      '/srv/a',
+      '/etc/agent.d/a',
+    ].map((path) => [fileAt(path)]),
     [fileAt('/etc/agent'), fileAt('/etc/agent.d/a')],
     [MOTD, butane()],
     [MOTD, { group: 'machineconfiguration.openshift.io', kind: 'KubeletConfig', plural: 'kubeletconfigs' }],
@@ -230,4 +236,18 @@ t.test('the pointer config of a user-data Secret is judged as a bare one is', as
   const { stdout, stderr } = await cli(['translate', '--to=3.4', `${directory({ 'a.json': secret })}/a.json`])
   t.equal(stdout, '')
   t.match(stderr, /^error: .*a.json:\d+: Secret: .*not a PEM file/m)
+})
+
+t.test('files that NetworkManager passes over, and its other separators', async (t) => {
+  const certificate = textFile('/etc/NetworkManager/system-connections/ca.pem', 'not a keyfile')
+  t.equal(await codesFor(machineConfig('50-a', 'worker', withFiles(certificate))), '')
+  t.equal(await codesFor(keyfile('[ipv4]\naddress1=10.0.0.5,24,10.0.0.1\n')), '')
+})
+
+t.test('/opt/cni, and runc on RHEL 10', async (t) => {
+  const writing = (path, text) => machineConfig('50-a', 'worker', withFiles(textFile(path, text)))
+  t.equal(await codesFor(writing('/opt/cni/bin/a', 'a')), 'error unwritable-path')
+  const runc = writing('/etc/crio/crio.conf.d/99-a', '[crio.runtime]\ndefault_runtime = "runc"\n')
+  t.equal(await codesFor(runc, pool('worker', { osImageStream: { name: 'rhel-9' } })), 'note depends-on-release')
+  t.match(await codesFor(runc, pool('worker', { osImageStream: { name: 'rhel-10' } })), /error operator-rejects/)
 })

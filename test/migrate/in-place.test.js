@@ -177,7 +177,7 @@ t.test('--dry-run shows the edit and the exit code, and changes nothing', async 
       'Read 1 file, and would migrate 1 MachineConfig.\n',
     stderr: '',
   })
-  t.match(await migrate(root, 'b.yaml', '--dry-run'), { code: 1, stdout: /^- {4}units: \[a\]$/m })
+  t.match(await migrate(root, 'b.yaml', '--dry-run', '--show-text'), { code: 1, stdout: /^- {4}units: \[a\]$/m })
   t.strictSame(contentsOf(root), files)
 })
 
@@ -250,4 +250,39 @@ t.test('every comment stays, wherever it is', async (t) => {
     texts.map((_, at) => commentsOf(after[`${at}.yaml`])),
     texts.map(commentsOf),
   )
+})
+
+t.test('--dry-run keeps secrets by the rules of diff', async (t) => {
+  const manifest = `apiVersion: machineconfiguration.openshift.io/v1
+kind: MachineConfig
+metadata: {name: a}
+spec:
+  config:
+    ignition: {version: 2.2.0}
+    # was: hunter0
+    passwd: {users: [{name: core, passwordHash: hunter1}]}
+    storage:
+      files:
+      - {filesystem: root, path: /etc/motd, mode: 420, contents: {source: 'data:,welcome'}}
+      - {filesystem: root, path: /etc/issue, mode: 384, contents: {source: 'data:,hunter2'}}
+      - {filesystem: root, path: /etc/app.conf, mode: 420, contents: {source: 'data:,plain'}}
+      - {filesystem: root, path: /etc/hosts, mode: 420, contents: {source: 'data:,password%3Dhunter3'}}
+    systemd:
+      units:
+      - name: a.service
+        enable: true
+        contents: |
+          [Service]
+          Environment=TOKEN=hunter4
+---
+{kind: Secret, stringData: {a: hunter5, b: 123456}}
+`
+  const root = directory({ 'a.yaml': manifest })
+  const shownWith = async (...flags) => {
+    const { stdout } = await migrate(root, 'a.yaml', '--dry-run', ...flags)
+    return [...new Set(stdout.match(/hunter\d|welcome|plain|123456/g))].sort().join(' ')
+  }
+  t.equal(await shownWith(), 'welcome')
+  t.equal(await shownWith('--show-text'), 'hunter0 plain welcome')
+  t.match(await shownWith('--show-secrets'), /hunter1 hunter2 hunter3 hunter4/)
 })

@@ -2,7 +2,7 @@ import { readFileSync } from 'node:fs'
 import { join } from 'node:path'
 import { ROOT } from '../helpers/programs.js'
 
-export const RELEASES = ['1.0', '1.1'].map((version) => ({
+export const RELEASES = ['1.0', '1.1', '1.2'].map((version) => ({
   version,
   folder: join(ROOT, `test/fixtures/release-${version}`),
 }))

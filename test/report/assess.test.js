@@ -110,7 +110,10 @@ t.test('a spec 2 MachineConfig comes with the command that migrates it', async (
   const [authored] = IN_SPEC_2.authored
   for (const [kept, remedy] of [
     [{ place: { path: [], file: "bob's files/a.yaml" } }, `Migrate it: ${translate} --write 'bob'\\''s files/a.yaml'`],
-    [{ isStored: true }, `Migrate it: oc get machineconfig 50-mine -o yaml | ${translate} | oc replace -f -`],
+    [
+      { isStored: true },
+      `Migrate it (--strict stops if the nodes would reboot): oc get machineconfig 50-mine -o yaml | ${translate} --strict | oc replace -f -`,
+    ],
     [{ via: 'pipe' }, `Migrate the file that it came from: ${translate} --write FILE`],
     [
       { via: 'wrapper', place: { path: [], file: 'a.yaml' } },

@@ -13,6 +13,7 @@ import {
   NAMESPACE,
   userDataSecret,
 } from '../helpers/kubernetes-objects.js'
+import { controllerConfig, machineConfig, withFiles } from '../helpers/manifests.js'
 import { cli } from '../helpers/processes.js'
 import t from '../helpers/tap.js'
 
@@ -123,7 +124,13 @@ t.test('a control plane or a host that needs spec 2 prevents a yes', async (t) =
 t.test('the version in the name of a boot image', async (t) => {
   for (const [name, openShift, rhel] of [
     ['rhcos-44-81-202004250133-0-gcp-x86-64', [4, 4], [8, 1]],
-    ['rhcos-410.8.20190520.0-openstack.qcow2', [4, 1], [8, 0]],
+    ['rhcos-410.8.20190520.0-openstack.qcow2', [4, 1]],
+    ['410.8.20220125'],
+    ['419.6.20250523', [4, 19]],
+    ['413.92.2023101700', [4, 13], [9, 2]],
+    ['9.8.20260428', undefined, [9, 8]],
+    ['rhcos-10-2-20260423-0-gcp-x86-64', undefined, [10, 2]],
+    ['rhcos-412-86-202301311551-0-from-rhcos-48-84-202106301921-0'],
     ['rhcos-410-84-202201251210-0', [4, 10], [8, 4]],
     ['418.94.20250122', [4, 18], [9, 4]],
     ['rhcos-9-6-20251023-0', undefined, [9, 6]],
@@ -193,6 +200,8 @@ t.test('a boot image below the limit blocks the step that enforces it', async (t
     [[old], 'blocked'],
     [[onGcp('rhcos-413-92-202305021736-0')], 'clear'],
     [[old, recorded({ mode: 'None' })], 'clear'],
+    [[old, recorded({ mode: 'Manual', manual: { ocpVersion: '4.13.0' } })], 'clear'],
+    [[{ ...old, kind: 'ControlPlaneMachineSet', apiVersion: 'machine.openshift.io/v1' }], 'clear'],
     [[recorded({ mode: 'Manual', manual: { ocpVersion: '4.12.9' } })], 'blocked'],
     [[recorded({ mode: 'Manual', manual: { ocpVersion: '4.13.0', rhcosVersion: '412.86.202301311551-0' } })], 'clear'],
     [[recorded({ mode: 'Automatic', automatic: { rhcosVersion: '412.86.202301311551-0' } })], 'blocked'],
@@ -201,9 +210,46 @@ t.test('a boot image below the limit blocks the step that enforces it', async (t
     t.strictSame(verdictsOf(await checkDump(all, { to: '5.0' })), ['4.22 clear', `5.0 ${last}`])
   }
   const running = [...CLUSTER, clusterVersion('4.22.1'), worker('a', 'v1.35.1'), old]
-  t.match((await checkDump(running, { to: undefined })).blockers, [
-    { code: 'boot-image-too-old', object: 'MachineSet set' },
-  ])
+  const { blockers, findings } = await checkDump(running, { to: undefined })
+  t.strictSame(blockers, [], "an image's name never sets Upgradeable=False")
+  t.match(
+    findings.filter(({ code }) => code === 'boot-image-too-old'),
+    [{ severity: 'warning' }],
+  )
+})
+
+t.test('a BareMetalHost that runs, or that a Machine holds, is no boot source', async (t) => {
+  const host = (spec, state) => ({
+    apiVersion: 'metal3.io/v1alpha1',
+    kind: 'BareMetalHost',
+    metadata: { name: 'host', namespace: MACHINE_NAMESPACE },
+    spec: { userData: { name: 'data' }, image: { url: 'http://a/rhcos-44.81.202004250133-0.qcow2' }, ...spec },
+    status: { provisioning: { state } },
+  })
+  t.strictSame((await judged(SPEC_3, host({}, 'provisioned'))).bootSources, [])
+  t.strictSame((await judged(SPEC_3, host({ consumerRef: { name: 'a' } }, 'provisioning'))).bootSources, [])
+  const { bootSources, conditions } = await judged(SPEC_3, host({}, 'available'))
+  t.match(bootSources, [{ verdict: 'failing', remedy: /deprovisions/ }])
+  t.match(
+    conditions.find(({ type }) => type === 'Degraded'),
+    { status: 'False' },
+  )
+})
+
+t.test("before 4.19 the server's CA is that of the ControllerConfig", async (t) => {
+  const verdictWith = async (ca) => {
+    const others = CLUSTER.filter(({ kind }) => kind !== 'ControllerConfig')
+    const objects = [...others, controllerConfig({ rootCAData: btoa(ca.cert) }), SET, userDataSecret('data', SPEC_3)]
+    return (await checkDump(objects)).bootSources[0].verdict
+  }
+  t.strictSame([await verdictWith(CA), await verdictWith(OTHER)], ['ready', 'failing'])
+})
+
+t.test('a source is not ready while its pool is broken', async (t) => {
+  const broken = machineConfig('rendered-1', undefined, withFiles({ path: 'relative' }))
+  const others = CLUSTER.filter(({ kind }) => kind !== 'MachineConfig')
+  const { bootSources } = await checkDump([...others, broken, SET, userDataSecret('data', SPEC_3), servingSecret(GOOD)])
+  t.match(bootSources, [{ verdict: 'failing', reason: /pool worker is broken/ }])
 })
 
 t.test('a must-gather has no pointer configs, and takes them from a file beside it', async (t) => {

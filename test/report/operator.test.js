@@ -85,11 +85,11 @@ t.test('what is not understood is unknown, and fails on a dump', async (t) => {
   t.strictSame([await exitOf(repository, ...flags), await exitOf(repository, ...flags, '--fail-on-unknown')], [0, 1])
 })
 
-t.test('with --strict, Degraded follows the findings', async (t) => {
+t.test('--strict does not make the server Degraded', async (t) => {
   const policy = file('policy.yaml', '# retire: []\n')
   for (const [strict, severity, status] of [
     [false, 'warning', 'False'],
-    [true, 'error', 'True'],
+    [true, 'error', 'False'],
   ]) {
     const { findings, conditions } = await checkDump(HEALTHY, { policy, strict })
     t.match(findings, [{ severity, code: 'policy-emptied' }])

@@ -1,3 +1,5 @@
+import { once } from 'node:events'
+import { createServer } from 'node:http'
 import { rmSync } from 'node:fs'
 import { openAccess } from '../../dist/src/server/access.js'
 import { holdsEveryoneByMistake, parseSubnet } from '../../dist/src/server/subnets.js'
@@ -163,4 +165,26 @@ t.test('cluster credentials are never asked for without TLS', async (t) => {
   t.match(await cli(['observe', '--metrics-auth']), { code: 2, stderr: /^error: --metrics-auth needs --metrics-cert/ })
   t.match(await cli(['observe', '--metrics-cert=a']), { code: 2, stderr: /--metrics-key go together/ })
   t.match(await cli(['serve', EXAMPLES, '--metrics-auth']), { code: 2, stderr: /unknown option/ })
+})
+
+t.test('without a guard, a server for a cluster shows /status only to loopback clients', async (t) => {
+  const { readGuard } = await openAccess({ allowedSubnets: [], hidesStatus: true })
+  for (const address of ['127.0.0.1', '::1']) t.equal(await readGuard('/status', undefined, address), undefined)
+  t.match(await readGuard('/status', undefined, '192.0.2.7'), { code: 'address-denied' })
+  t.equal(await readGuard('/metrics', undefined, '192.0.2.7'), undefined)
+})
+
+t.test('diff sends its token only to a server that asks for one', async (t) => {
+  const tokenFile = file('tokens', 'hunter2\n')
+  const guarded = await startServer(t, ['serve', EXAMPLES, `--token-file=${tokenFile}`])
+  const seen = []
+  const open = createServer(({ headers }, response) => {
+    seen.push(headers.authorization)
+    response.end('{"ignition":{"version":"3.5.0"}}')
+  }).listen(0, '127.0.0.1')
+  t.teardown(() => open.close())
+  await once(open, 'listening')
+  const sides = [`http://127.0.0.1:${open.address().port}`, guarded.urls.insecure]
+  t.equal((await cli(['diff', ...sides, '--pool=worker', `--token-file=${tokenFile}`])).code, 1)
+  t.strictSame(seen, [undefined])
 })

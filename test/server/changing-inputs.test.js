@@ -40,7 +40,7 @@ t.test('answers follow the files', async (t) => {
   t.equal(await server.metric('mcs_input_errors'), 0)
 
   writeFileSync(note, '')
-  t.match((await fails()).json.cause, /has become empty/, 'a file that is being written is not taken as gone')
+  t.match((await fails()).json.cause, /is empty/, 'a file that is being written is not taken as gone')
 
   rmSync(note)
   t.ok(await noteIs(undefined))

@@ -21,7 +21,7 @@ t.test('an input that is missing, empty or given twice is named', async (t) => {
   const path = directory()
   await t.rejects(read([join(path, 'nowhere')]), { message: `cannot read ${path}/nowhere: no such file or directory` })
   await t.rejects(read(['-', '-']), { exitCode: 2 })
-  t.strictSame(linesOf((await snapshotOf([[]])).findings), ['warning not-checked: input-0: holds no objects'])
+  t.strictSame(linesOf((await snapshotOf([[]])).findings), ['error unreadable: input-0: is empty'])
   t.strictSame((await snapshotOf([path])).findings, [])
 })
 
@@ -93,7 +93,6 @@ t.test('files that are not MachineConfigs, but may stand for some, are named', a
     'other-controller.yaml': 'kind: ControllerConfig\nmetadata: {name: other}\n',
     'spec-1.json': { ignitionVersion: 1 },
     'typo.yaml': 'kind: Machineconfig\n',
-    'values.yaml': 'storage:\n  size: 1Gi\netcd: {}\n',
   })
   const { findings } = await snapshotOf([path])
   t.strictSame(linesOf(findings, path), [

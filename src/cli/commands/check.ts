@@ -12,8 +12,9 @@ import { MOST_UPGRADE_STEPS, upgradePath } from '../../machineconfig/releases.js
 import { check, fails } from '../../report/check.js'
 import type { Report } from '../../report/report.js'
 import { readGivenPolicy } from '../../retirement/policy-file.js'
-import { beforeAndAfter, readRevision, withTheirPools } from '../../sources/base.js'
+import { beforeAndAfter, onlyInCluster, withTheirPools } from '../../sources/base.js'
 import { CHECKING } from '../../sources/input-file.js'
+import { readRevision } from '../../sources/revision.js'
 import { asRelease, asSpecRange, type LifecycleFlags, lifecycleOptions, strictOption, withOptions } from '../flags.js'
 import { printForGitHub } from '../github.js'
 import { type InputFlags, openObjects, rendererOf, withInputOptions } from '../inputs.js'
@@ -68,7 +69,8 @@ async function stateOf(objects: Objects, flags: CheckFlags): Promise<State> {
 async function openChange(base: Objects, files: Objects, flags: CheckFlags): Promise<[Objects, [State, State]?]> {
   const isApplied = base.origin !== 'repository' && files.origin === 'repository'
   const [before, after] = isApplied ? await beforeAndAfter(base, files, canShapeNodes) : [base, files]
-  return [isApplied ? withTheirPools(files, after) : files, [await stateOf(before, flags), await stateOf(after, flags)]]
+  const old = { ...(await stateOf(before, flags)), onlyInCluster: isApplied ? await onlyInCluster(base, files) : [] }
+  return [isApplied ? withTheirPools(files, after) : files, [old, await stateOf(after, flags)]]
 }
 
 export async function reportOf(given: CheckFlags): Promise<Report> {

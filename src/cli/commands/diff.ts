@@ -6,7 +6,6 @@ import { codeOf, UserError, valueOrThrow } from '../../core/errors.js'
 import { isObject } from '../../core/json.js'
 import { nameOf } from '../../core/versions.js'
 import { compare } from '../../diff/compare.js'
-import type { Disclosure } from '../../diff/secrets.js'
 import type { ServerAccess } from '../../diff/server.js'
 import { ignitionFileSide, manifestSide, parseIgnition, serverSide, type Side } from '../../diff/side.js'
 import { readDocument } from '../../documents/read.js'
@@ -15,18 +14,26 @@ import { parseTokens } from '../../files/credentials.js'
 import { readContents, readOrThrow } from '../../files/read.js'
 import { COMPARING } from '../../sources/input-file.js'
 import { diffText } from '../diff-text.js'
-import { asSpec, hostOption, repeated, translationOptionsOf, withOptions } from '../flags.js'
+import {
+  asSpec,
+  disclosureOf,
+  disclosureOptions,
+  hostOption,
+  repeated,
+  translationOptionsOf,
+  withOptions,
+  type DisclosureFlags,
+} from '../flags.js'
 import { type InputFlags, inputOptions, loadInputs } from '../inputs.js'
 import { printJson, showFindingsOrStop } from '../output.js'
 
-interface Flags extends Omit<InputFlags, 'from'> {
+interface Flags extends Omit<InputFlags, 'from'>, DisclosureFlags {
   pool?: string[]
   spec?: Spec
   host?: string
   ca?: string
   tokenFile?: string
-  showText?: boolean
-  showSecrets?: boolean
+
   json?: boolean
 }
 
@@ -65,12 +72,6 @@ async function openSide(argument: string, flags: Flags): Promise<Side> {
   return isDirectory ? openManifests([argument], flags) : openFile(argument, flags)
 }
 
-/** Output that no terminal gets is likely to be kept, as in a CI log. Some CI systems give their jobs a terminal. */
-function disclosureOf({ showText, showSecrets }: Flags): Disclosure {
-  if (showSecrets) return 'secrets'
-  return showText || (process.stdout.isTTY && !process.env.CI) ? 'text' : 'harmless'
-}
-
 async function diff(oldArgument: string, newArgument: string, flags: Flags): Promise<void> {
   // Whatever ends the command early is trouble.
   process.exitCode = EXIT_CODES.trouble
@@ -78,7 +79,10 @@ async function diff(oldArgument: string, newArgument: string, flags: Flags): Pro
   const old = await openSide(oldArgument, flags)
   // NEW is for the cluster that runs OLD.
   const release = old.state?.release
-  const next = await openSide(newArgument, { ...flags, payloadVersion: release && nameOf(release) })
+  const next = await openSide(newArgument, {
+    ...flags,
+    payloadVersion: release ? nameOf(release) : flags.payloadVersion,
+  })
   const { pool: pools, spec, host } = flags
   const comparison = await compare(old, next, {
     pools,
@@ -97,15 +101,13 @@ async function diff(oldArgument: string, newArgument: string, flags: Flags): Pro
 }
 
 export const diffCommand = (): Command =>
-  withOptions(new Command('diff'), [...inputOptions(), hostOption()])
+  withOptions(new Command('diff'), [...inputOptions(), hostOption(), ...disclosureOptions()])
     .description('show what changes on a node between two sets of inputs or two servers')
     .argument('<old>', "a directory, a file, - for standard input, cluster, or a server's URL")
     .argument('<new>', 'the same')
     .option('--pool <name>', 'compare only this pool (repeatable)', repeated)
     .option('--spec <version>', 'compare what a client of this spec gets (default: 3.5)', asSpec)
     .option('--ca <file>', "the CA of a server's certificate, in PEM")
-    .option('--token-file <file>', 'send the last token of this file to a server')
-    .option('--show-text', 'show the text of every file that is not known to be secret, as on a terminal')
-    .option('--show-secrets', 'show keys, passwords and private files too')
+    .option('--token-file <file>', 'send the last token of this file to a server that asks for one')
     .option('--json', 'print the differences as JSON')
     .action(diff)

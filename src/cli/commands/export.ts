@@ -9,7 +9,7 @@ import { candidatesFor } from '../../render/negotiate.js'
 import type { Renderer } from '../../render/renderer.js'
 import { asSpecRange, hostOption, requireHost, strictOption } from '../flags.js'
 import { type InputFlags, loadInputs, withInputOptions } from '../inputs.js'
-import { print, showFindingsOrStop } from '../output.js'
+import { oneLine, print, showFindingsOrStop } from '../output.js'
 
 interface Flags extends InputFlags {
   specs: Spec[]
@@ -64,7 +64,7 @@ async function exportPools(flags: Flags): Promise<void> {
   const written = await plan.write().catch((error: unknown) => {
     throw new UserError(`cannot write to ${out}: ${causeOf(error)}`)
   })
-  for (const path of written) print(path)
+  for (const path of written) print(oneLine(path))
 }
 
 export const exportCommand = (): Command =>

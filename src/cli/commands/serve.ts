@@ -82,7 +82,7 @@ const serve = (directory: string, flags: ServeFlags): Promise<void> =>
       const pools = [...new Set(source.snapshot()?.pools.map(({ name }) => name))].sort()
       print(welcomeText({ pools, urls, needsToken: flags.tokenFile !== undefined }))
     }
-    return { source, onListening }
+    return { source, onListening, showsStatus: true }
   })
 
 const bootstrap = (flags: BootstrapFlags): Promise<void> =>

@@ -1,36 +1,36 @@
 import { Command, Option } from 'commander'
-import { createTwoFilesPatch, FILE_HEADERS_ONLY } from 'diff'
 import type { Spec } from '../../../schemas/spec.js'
 import { UserError, valueOrThrow } from '../../core/errors.js'
 import { type Finding, isError } from '../../core/finding.js'
 import { isSpec2, type Release } from '../../core/versions.js'
 import { plural } from '../../core/wording.js'
 import { readDocuments } from '../../documents/read.js'
-import { decodeText } from '../../documents/text.js'
 import { readOrThrow } from '../../files/read.js'
 import { type Target, translateToText } from '../../migrate/file.js'
 import { filesToMigrate, type InPlaceOptions, migrateFile } from '../../migrate/in-place.js'
+import { previewOf } from '../../migrate/preview.js'
 import {
   asRelease,
   asSpec,
+  disclosureOf,
+  disclosureOptions,
   excludeOption,
   strictOption,
-  type TranslationFlags,
   translationFlags,
   translationOptionsOf,
   withOptions,
+  type DisclosureFlags,
+  type TranslationFlags,
 } from '../flags.js'
-import { print, showFindingsOrStop, warn, worded } from '../output.js'
+import { oneLine, print, printableText, showFindingsOrStop, warn, worded } from '../output.js'
 
-interface Flags extends TranslationFlags, InPlaceOptions {
+interface Flags extends TranslationFlags, InPlaceOptions, DisclosureFlags {
   to: Spec
   write?: boolean
   payloadVersion?: Release
 }
 
 const STANDARD_INPUT = '-'
-/** Comparing takes quadratic time in the number of changed lines. */
-const MOST_CHANGED_LINES = 10_000
 
 async function printTranslation(paths: string[], target: Target, flags: Flags): Promise<void> {
   const [path = STANDARD_INPUT, second] = paths
@@ -51,13 +51,9 @@ function showFindings(findings: Finding[]): void {
   for (const found of findings.filter(({ severity }) => severity !== 'change')) warn(worded(found))
 }
 
-function printEdit(file: string, before: Buffer, after: Buffer): void {
-  const [oldText = '', newText = ''] = [before, after].map(decodeText)
-  const options = { context: 3, maxEditLength: MOST_CHANGED_LINES, headerOptions: FILE_HEADERS_ONLY }
-  const patch = createTwoFilesPatch(file, file, oldText, newText, undefined, undefined, options)
-  if (patch === undefined)
-    print(`${file}: the edit is too long to show; to see the result, run translate on this file alone`)
-  else process.stdout.write(patch)
+function printEdit(file: string, before: Buffer, after: Buffer, flags: Flags): void {
+  const tooLong = `${oneLine(file)}: the edit is too long to show; to see the result, run translate on this file alone\n`
+  process.stdout.write(printableText(previewOf(oneLine(file), before, after, disclosureOf(flags)) ?? tooLong))
 }
 
 async function writeTranslations(paths: string[], target: Target, flags: Flags): Promise<void> {
@@ -74,13 +70,13 @@ async function writeTranslations(paths: string[], target: Target, flags: Flags):
   for (const file of files) {
     const { findings, machineConfigs = [], edit } = await migrateFile(file, paths.includes(file), target, flags)
     showFindings(findings)
-    if (flags.dryRun && edit) printEdit(file, edit.before, edit.after)
+    if (flags.dryRun && edit) printEdit(file, edit.before, edit.after, flags)
     if (findings.some(isError)) {
       failures++
       continue
     }
     for (const { name, from } of machineConfigs)
-      print(`${file}: ${verb} MachineConfig ${name} from spec ${from} to ${target.to}`)
+      print(oneLine(`${file}: ${verb} MachineConfig ${name} from spec ${from} to ${target.to}`))
     migrated += machineConfigs.length
   }
   print(`Read ${plural(files.length, 'file')}, and ${verb} ${plural(migrated, 'MachineConfig')}.`)
@@ -93,7 +89,7 @@ function run(paths: string[], flags: Flags): Promise<void> {
 }
 
 export const translateCommand = (): Command =>
-  withOptions(new Command('translate'), translationFlags())
+  withOptions(new Command('translate'), [...translationFlags(), ...disclosureOptions()])
     .description('translate an Ignition config, MachineConfig YAML or a user-data Secret to another spec')
     .argument('[path...]', 'one file, or - for standard input (the default); with --write, files and directories')
     .requiredOption('--to <version>', 'the spec to write', asSpec)

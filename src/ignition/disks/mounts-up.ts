@@ -133,7 +133,7 @@ export class MountsGoingUp {
         place,
         `on RHCOS this path leads through a link to the filesystem at ${mount}, so spec 3 overwrites what is there, ` +
           'but spec 2 writes to the root filesystem',
-        'Name that filesystem in this entry, with the path from its root, or set wipeFilesystem on it.',
+        'Name that filesystem in this entry, with the path from its root. Setting wipeFilesystem on it works too, but erases its data.',
         path,
       )
     } else {
@@ -151,7 +151,7 @@ export class MountsGoingUp {
       this.context.risksData(
         originOf(create),
         'if the device has a matching filesystem, spec 2 stops here, but spec 3 reuses it and overwrites files on it',
-        'Remove create to reuse the filesystem, or replace it by wipeFilesystem to format the device.',
+        'Remove create to reuse the filesystem, or replace it by wipeFilesystem, which erases the data on the device.',
         `filesystem ${name}`,
       )
     }

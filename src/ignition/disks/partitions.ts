@@ -100,7 +100,7 @@ function reportAdded(change: PartitionChange, fields: Field[], context: Translat
     context.risksData(
       originOf(given, 'wipePartitionEntry'),
       'spec 3 can move or resize an existing partition that spec 2 keeps, which destroys its data',
-      'Remove wipePartitionEntry to keep an existing partition, or set wipeTable on the disk to replace them all.',
+      'Remove wipePartitionEntry, which keeps an existing partition.',
       nameOf(disk, given),
     )
     return
@@ -123,7 +123,7 @@ function reportLost(change: PartitionChange, fields: Field[], context: Translati
     context.risksData(
       place,
       `the input fails on an existing partition that does not match this field, but spec 2 goes on and ${loss.action}`,
-      'Give the partition a label and no number, so that it is always a new one, or set wipeTable on the disk. ' +
+      'Give the partition a label and no number, so that it is always a new one. ' +
         'To keep an existing partition, leave out its start and size.',
       name,
     )

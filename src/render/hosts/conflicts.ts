@@ -74,7 +74,8 @@ function conflictsOfEntry(host: Host, entry: Entry, pools: PoolOutline[]): Findi
   const message =
     `host ${host.name} sets ${subject}, which ${writer} sets for ${poolsInWords(affected)}; ` +
     'the daemon would report drift'
-  const remedy = 'Use another path or a drop-in of its own, or move it from the pool into each host config.'
+  const remedy =
+    'Use another path or a drop-in of its own. Moving it from the pool into each host config works too, but removes it from running nodes and reboots them.'
   return [finding('error', 'invalid-host', message, originOf(entry.value), remedy)]
 }
 
