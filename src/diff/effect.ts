@@ -187,11 +187,17 @@ export interface Review {
 
 const TO_PASS_ANYWAY = 'If this change repairs the base, review it yourself and add --ignore not-checked.'
 
-function unreadBase({ catalog }: State): Finding[] {
-  return (catalog.snapshot?.findings ?? []).filter(isError).map((found) => {
-    const message = `the base cannot be read, so the change is not judged: ${describe(found)}`
-    return finding('error', 'not-checked', message, undefined, `Skip that path with --exclude. ${TO_PASS_ANYWAY}`)
-  })
+const unreadIn = ({ catalog }: State): Finding[] => (catalog.snapshot?.findings ?? []).filter(isError)
+
+/** A file that is still unreadable has its own error. */
+function unreadBase(old: State, next: State): Finding[] {
+  const still = new Set(unreadIn(next).map(({ file }) => file))
+  return unreadIn(old)
+    .filter(({ file }) => !still.has(file))
+    .map((found) => {
+      const message = `the base cannot be read, so the change is not judged: ${describe(found)}`
+      return finding('error', 'not-checked', message, undefined, `Skip that path with --exclude. ${TO_PASS_ANYWAY}`)
+    })
 }
 
 function onlyInClusterSentences({ onlyInCluster: names = [] }: State): string[] {
@@ -208,8 +214,7 @@ export function reviewChange(old: State, next: State): { review: Review; finding
   ])
   const notCompared = [...others.map(({ sentence }) => sentence), ...onlyInClusterSentences(old)]
   const review: Review = { pools: [], notCompared }
-  const unread = unreadBase(old)
-  const findings = [...unread]
+  const findings = unreadBase(old, next)
   for (const pool of new Set(names.toSorted())) {
     const [before, after] = [poolStateOf(old, pool), poolStateOf(next, pool)]
     const { refused, disruption, updatesNodes } = effectOn(pool, before, after, others)
@@ -218,7 +223,7 @@ export function reviewChange(old: State, next: State): { review: Review; finding
     const isNew = ({ object, message }: Finding): boolean =>
       !before.rejections.some((found) => found.object === object && found.message === message)
     findings.push(...[...refused, ...after.rejections.filter(isNew)].map(strictly(true)))
-    if (!before.spec && updatesNodes === undefined && unread.length === 0) {
+    if (!before.spec && updatesNodes === undefined && unreadIn(old).length === 0) {
       const message = `the base of pool ${pool} cannot be rendered, so the change to it is not judged`
       findings.push(finding('error', 'not-checked', message, undefined, `Run check on the base. ${TO_PASS_ANYWAY}`))
     }

@@ -21,12 +21,11 @@ export interface GitEntry {
   id: string
   /** Relative to the top, and without links. */
   path: string
-  size: number
   repository: Repository
 }
 
 const KINDS_BY_MODE: Record<string, GitEntry['kind']> = { '040000': 'directory', 120000: 'link', 160000: 'submodule' }
-const TREE_LINE = /^(\d+) \w+ (\w+) +(\S+)\t(.*)$/s
+const TREE_LINE = /^(\d+) \w+ (\w+)\t(.*)$/s
 const MOST_LINKS = 40
 
 async function git(args: string[], input = ''): Promise<Buffer> {
@@ -58,6 +57,18 @@ export async function pathInRepository(path: string, top: string): Promise<strin
 /** Why a path cannot be read as the revision had it. */
 export class UnreadablePath extends Error {}
 
+/** Each blob follows a line with its id, its type and its size. One that is missing has no size. */
+function blobsIn(batch: Buffer): (Buffer | undefined)[] {
+  const blobs: (Buffer | undefined)[] = []
+  for (let at = 0; at < batch.length;) {
+    const start = batch.indexOf('\n', at) + 1
+    const size = Number(batch.toString('latin1', at, start).split(' ')[2])
+    blobs.push(Number.isNaN(size) ? undefined : batch.subarray(start, start + size))
+    at = Number.isNaN(size) ? start : start + size + 1
+  }
+  return blobs
+}
+
 export class Revision {
   /** By directory, and then by name. */
   readonly #entries = new Map<string, Map<string, GitEntry>>()
@@ -68,7 +79,7 @@ export class Revision {
     revision: string,
   ) {
     const repository = { location: ['-C', top], revision, prefix: '.' }
-    this.#root = { kind: 'directory', id: revision, path: '.', size: 0, repository }
+    this.#root = { kind: 'directory', id: revision, path: '.', repository }
   }
 
   /** Undefined if the repository has no such revision. */
@@ -104,16 +115,14 @@ export class Revision {
         own.map(pathOf).join('\0'),
       )
       const filters = attributes.split('\0').filter((_, index) => index % 3 === 2)
-      const batch = await git([...location, 'cat-file', '--batch'], own.map(({ id }) => `${id}\n`).join(''))
-      let end = -1
+      const blobs = blobsIn(await git([...location, 'cat-file', '--batch'], own.map(({ id }) => `${id}\n`).join('')))
       for (const [index, file] of own.entries()) {
-        const start = batch.indexOf('\n', end + 1) + 1
-        end = start + file.size
         const filtered = (): Promise<Buffer | UnreadablePath> =>
           git([...location, 'cat-file', '--filters', `--path=${pathOf(file)}`, file.id]).catch(
             () => new UnreadablePath(`its Git filter ${filters[index]} fails`),
           )
-        contents.set(file, filters[index] === 'unspecified' ? batch.subarray(start, end) : await filtered())
+        const blob = blobs[index] ?? new UnreadablePath('this clone does not have its contents')
+        contents.set(file, filters[index] === 'unspecified' ? blob : await filtered())
       }
     }
     return contents
@@ -121,10 +130,10 @@ export class Revision {
 
   async #load(repository: Repository): Promise<boolean> {
     const { location, revision, prefix } = repository
-    const args = [...location, 'ls-tree', '-r', '-t', '-l', '-z', '--full-tree', '--end-of-options', revision]
+    const args = [...location, 'ls-tree', '-r', '-t', '-z', '--full-tree', '--end-of-options', revision]
     const listing = await gitText(args).catch(() => undefined)
     for (const line of listing?.split('\0') ?? []) {
-      const [, mode = '', id, size, name = ''] = TREE_LINE.exec(line) ?? []
+      const [, mode = '', id, name = ''] = TREE_LINE.exec(line) ?? []
       if (id === undefined) continue
       const path = posix.join(prefix, name)
       const siblings = this.#entries.get(posix.dirname(path)) ?? new Map<string, GitEntry>()
@@ -132,7 +141,7 @@ export class Revision {
         kind: KINDS_BY_MODE[mode] ?? 'file',
         id,
         path,
-        size: Number(size),
+
         repository,
       })
       this.#entries.set(posix.dirname(path), siblings)

@@ -42,7 +42,7 @@ const readWhole = promisify(readFile)
 const unreadable = (file: string, message: string, remedy?: string): FileFailure =>
   failed(finding('error', 'unreadable', message, { file, path: [] }, remedy))
 
-export function tooLarge(file: string, limit: number = LIMITS.fileBytes): FileFailure {
+function tooLarge(file: string, limit: number = LIMITS.fileBytes): FileFailure {
   const message = `is larger than the limit of ${limit / MIB} MiB`
   return failed(finding('error', 'too-large', message, { file, path: [] }))
 }

@@ -73,6 +73,8 @@ async function swapContents(file: string, before: Buffer, after: Buffer): Promis
   await rm(staging, { force: true, recursive: true })
   await mkdir(staging, { mode: 0o700 })
   try {
+    // This first write tells of a full disk more clearly than cp would.
+    await writeFile(copy, after)
     // Node cannot read or copy ACLs and other extended attributes.
     await promisify(execFile)('cp', ['-a', file, copy])
     // cp says nothing of a group that it cannot keep.

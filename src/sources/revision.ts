@@ -2,10 +2,9 @@
 import { posix } from 'node:path'
 import { UserError } from '../core/errors.js'
 import { failed, finding, ok } from '../core/finding.js'
-import { LIMITS } from '../core/limits.js'
 import { pathInRepository, repositoryOf, Revision, UnreadablePath, type GitEntry } from '../files/git.js'
 import { matchesAny, PLAINLY_NO_DIRECTORY } from '../files/listing.js'
-import { tooLarge, type Contents } from '../files/read.js'
+import type { Contents } from '../files/read.js'
 import { groupBy } from '../ignition/config.js'
 import type { Objects } from '../kubernetes/objects.js'
 import { objectsOfFiles } from './file-objects.js'
@@ -57,9 +56,8 @@ async function wantedAt(
 
 function contentsOfWanted({ shown, file }: Wanted, read: Map<GitEntry, Buffer | UnreadablePath>): Contents {
   const bytes = file instanceof UnreadablePath ? file : read.get(file)
-  if (!bytes) return tooLarge(shown)
-  if (!(bytes instanceof UnreadablePath)) return ok(bytes)
-  return failed(finding('error', 'unreadable', `cannot be read: ${bytes.message}`, { file: shown, path: [] }))
+  if (Buffer.isBuffer(bytes)) return ok(bytes)
+  return failed(finding('error', 'unreadable', `cannot be read: ${bytes?.message}`, { file: shown, path: [] }))
 }
 
 export async function readRevision(name: string, paths: string[], options: ReadOptions): Promise<Objects> {
@@ -79,9 +77,7 @@ export async function readRevision(name: string, paths: string[], options: ReadO
     all.push(...(await wantedAt(revision, roots[input] ?? '', path, input, options)))
   // Inputs may overlap, as a directory and a file in it do.
   const wanted = [...groupBy(all, ({ file }) => file).values()].flatMap((same) => same.slice(0, 1))
-  const files = wanted.flatMap(({ file }) =>
-    file instanceof UnreadablePath || file.size > LIMITS.fileBytes ? [] : file,
-  )
+  const files = wanted.flatMap(({ file }) => (file instanceof UnreadablePath ? [] : file))
   const read = await revision.read(files)
   return objectsOfFiles(
     wanted.map((one) => readInDirectory(contentsOfWanted(one, read), one.shown, options, one.input)),

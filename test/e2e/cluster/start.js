@@ -169,6 +169,7 @@ testWithCluster(
       await until(() => cluster.callsOf('stock').filter(({ objectRef }) => objectRef?.resource === 'nodes').length > 2)
       t.strictSame(doneWithout(stock), [
         'baremetalhosts',
+        'clusterimagepolicies',
         'clusteroperators',
         'controlplanemachinesets',
         'machineconfigurations',
@@ -177,9 +178,10 @@ testWithCluster(
         'machines',
         'machinesets',
         'nodes',
+        'nodes',
         'pods',
       ])
-      t.strictSame(doneWithout(ours), ['machineosbuilds', 'machineosconfigs'])
+      t.strictSame(doneWithout(ours), ['clusterimagepolicies', 'machineosbuilds', 'machineosconfigs', 'nodes'])
       const messages = stock
         .log()
         .map(({ msg }) => msg)
