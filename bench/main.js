@@ -4,7 +4,7 @@ import { parseArgs } from 'node:util'
 import { cluster } from './cluster.js'
 import { largeValue, manyFiles } from './files.js'
 import { limits } from './limits.js'
-import { checkMustGather } from './must-gather.js'
+import { checkDump, checkMustGather } from './must-gather.js'
 import { idle, observe } from './observe.js'
 import { pools } from './pools.js'
 import { firstAnswer, translation } from './rendering.js'
@@ -24,6 +24,7 @@ const PARTS = {
   'many-files': manyFiles,
   'large-value': largeValue,
   'must-gather': checkMustGather,
+  'dump': checkDump,
   limits,
   start,
   cluster,

@@ -1,18 +1,17 @@
 // The webhook's verdict on a MachineConfig, alone and among the cluster's others.
 import { isDeepStrictEqual } from 'node:util'
 import { type AdmissionRequest, KEYS, type MachineConfig, type Pool } from '../../schemas/kubernetes.js'
-import { describe, type Finding, isError, valuesOf } from '../core/finding.js'
+import { describe, describeWithRule, distinct, isError, newIn, valuesOf, type Finding } from '../core/finding.js'
 import { canonical, isObject, type JsonObject } from '../core/json.js'
 import { inSlices } from '../core/tasks.js'
 import { isSpec2, parseRelease, type Release } from '../core/versions.js'
 import { declaredSpec } from '../ignition/read.js'
 import type { Manifest } from '../kubernetes/manifest.js'
 import { fromApi } from '../kubernetes/objects.js'
-import { mergePool, selectedBy } from '../machineconfig/merge.js'
+import { judgePool, poolsAsWritten } from '../lint/judge.js'
+import { selectedBy } from '../machineconfig/merge.js'
 import { isHostConfig, MACHINE_CONFIGS } from '../machineconfig/objects.js'
-import { releaseRefusals } from '../machineconfig/release-refusals.js'
 import { changesTheOperatorRefuses } from '../machineconfig/running-pool.js'
-import { asErrorIfMistake } from '../machineconfig/severity.js'
 import type { Catalog } from '../render/catalog.js'
 import { conflictsOf } from '../render/hosts/conflicts.js'
 import { hostNameOf } from '../render/hosts/host-config.js'
@@ -45,26 +44,30 @@ export function poolsSelecting(candidate: Candidate, { snapshot }: Catalog): Poo
   return pools.filter((pool) => selectedBy(pool, [candidate]).length > 0)
 }
 
-function refusalsOfMerge(pool: Pool, machineConfigs: Candidate[], catalog: Catalog, release?: Release): Finding[] {
-  const parts = selectedBy(pool, machineConfigs, release).filter((part) => catalog.read(part).model)
-  const models = parts.flatMap((part) => catalog.read(part).model ?? [])
-  const merged = mergePool({ pool: pool.metadata.name, parts, controller: undefined, release }, models, catalog.options)
-  const { findings } = merged.ok ? merged.value : merged
-  return findings.filter((found) => found.code === 'operator-rejects')
-}
-
-/** What the operator would refuse in a merged pool. One that it already refuses is left alone, so it can be fixed. */
-export async function mergeRefusals(candidate: Candidate, catalog: Catalog, release?: Release): Promise<Finding[]> {
-  const before = catalog.snapshot?.machineConfigs ?? []
-  const after = [candidate, ...othersThan(candidate, catalog)]
-  const refusals: Finding[] = []
-  await inSlices(poolsSelecting(candidate, catalog), (pool) => {
-    // One pool is enough to deny the change.
-    if (refusals.length > 0) return
-    const found = refusalsOfMerge(pool, after, catalog, release)
-    if (found.length > 0 && refusalsOfMerge(pool, before, catalog, release).length === 0) refusals.push(...found)
-  })
-  return refusals
+/** What is wrong in a pool already does not count against the change, so that the pool can be fixed. */
+async function findingsInPools(candidate: Candidate, catalog: Catalog, release?: Release): Promise<Finding[]> {
+  const { pools = [], machineConfigs = [] } = catalog.snapshot ?? {}
+  const before = poolsAsWritten(pools, machineConfigs, release)
+  const after = poolsAsWritten(pools, [candidate, ...othersThan(candidate, catalog)], release)
+  const findings = [...catalog.read(candidate).findings]
+  await inSlices(
+    after.filter(({ parts }) => parts.includes(candidate)),
+    (pool) => {
+      // One pool is enough to deny the change.
+      if (findings.some(isError)) return
+      const earlier = before
+        .filter((other) => other.pool === pool.pool)
+        .flatMap((other) => catalog.judge(other).findings)
+      const { findings: later } = judgePool(pool, (part) => catalog.read(part), catalog.options)
+      findings.push(
+        ...newIn(
+          later,
+          earlier.filter(({ object }) => object !== candidate.place.object),
+        ),
+      )
+    },
+  )
+  return distinct(findings)
 }
 
 /** Warnings, since a pool must be able to take over a file before its hosts give it up. */
@@ -88,7 +91,7 @@ export interface Verdict {
 
 const ALLOWED: Verdict = { denials: [], warnings: [] }
 
-const worded = (found: Finding): string => `${describe(found)}. ${found.remedy}`
+const worded = (found: Finding): string => `${describeWithRule(found)}. ${found.remedy}`
 
 const isMachineConfig = (object: unknown): object is JsonObject =>
   isObject(object) && (object.kind ?? 'MachineConfig') === 'MachineConfig'
@@ -96,10 +99,9 @@ const isMachineConfig = (object: unknown): object is JsonObject =>
 const specOf = (object: unknown): unknown => (isObject(object) ? canonical(object.spec) : undefined)
 
 function verdictOn(findings: Finding[]): Verdict {
-  const judged = findings.map(asErrorIfMistake)
   return {
-    denials: judged.filter(isError).map(worded),
-    warnings: judged.filter(({ severity }) => severity === 'warning').map(worded),
+    denials: findings.filter(isError).map(worded),
+    warnings: findings.filter(({ severity }) => severity === 'warning').map(worded),
   }
 }
 
@@ -140,13 +142,13 @@ async function poolFindings(
   report: Report,
 ): Promise<Finding[]> {
   const release = parseRelease(report.release)
-  const own = [...catalog.read(manifest).findings, ...releaseRefusals(manifest, catalog.read(manifest).model, release)]
-  if (own.map(asErrorIfMistake).some(isError)) return own
+  const own = await findingsInPools(manifest, catalog, release)
+  if (own.some(isError)) return own
   const old = isObject(oldObject) ? MACHINE_CONFIGS.read(fromApi(oldObject)).value : undefined
   const unreconcilable = changesTheOperatorRefuses(old?.value?.spec, manifest.value?.spec, release)
   return [
     ...own,
-    ...(await mergeRefusals(manifest, catalog, release)),
+
     ...(await hostsItWouldStop(manifest, catalog)),
     ...unreconcilable.map((found) => ({ ...found, object: manifest.place.object })),
   ]

@@ -12,6 +12,7 @@ import type { Disclosure } from '../diff/secrets.js'
 import type { FsMap, TranslationOptions } from '../ignition/context.js'
 import { Api } from '../kubernetes/api.js'
 import { isInPod } from '../kubernetes/credentials.js'
+import { RULES } from '../lint/rules/index.js'
 import type { HostQuery } from '../render/hosts/hosts.js'
 import type { Renderer } from '../render/renderer.js'
 
@@ -110,10 +111,12 @@ export const lifecycleOptions = (): Option[] => [
 ]
 
 const asCode = (text: string): string =>
-  Object.hasOwn(CODES, text) ? text : invalid('Give the code of a finding, such as operator-rejects.')
+  Object.hasOwn(CODES, text) || RULES.some(({ name }) => name === text)
+    ? text
+    : invalid('Give the rule or the code of a finding, such as overwrite-false or likely-mistake.')
 
 export const ignoreOption = (): Option =>
-  new Option('--ignore <code>', 'silence the findings of this code (repeatable)').argParser(
+  new Option('--ignore <rule>', 'silence the findings of this rule or code (repeatable)').argParser(
     (text, previous?: string[]) => [...(previous ?? []), ...text.split(',').map(asCode)],
   )
 

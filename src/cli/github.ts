@@ -4,7 +4,7 @@ import { relative, resolve } from 'node:path'
 import { causeOf, UserError } from '../core/errors.js'
 import { describe, distinct, type Finding, strictly } from '../core/finding.js'
 import { repositoryOf } from '../files/git.js'
-import type { Report } from '../report/report.js'
+import { findingsBesideSteps, type Report } from '../report/report.js'
 import { reviewLines } from './diff-text.js'
 import { print, printable } from './output.js'
 
@@ -30,8 +30,8 @@ async function inRepository(found: Finding, top: string): Promise<Finding & { is
 }
 
 function annotation(found: Finding & { isPlaced: boolean }): string {
-  const { severity, code, file, line, remedy, isPlaced } = found
-  const properties = Object.entries({ ...(isPlaced && { file, line }), title: code })
+  const { severity, rule, file, line, remedy, isPlaced } = found
+  const properties = Object.entries({ ...(isPlaced && { file, line }), title: rule })
     .filter(([, value]) => value !== undefined)
     .map(([name, value]) => `${name}=${commandProperty(String(value))}`)
   const message = describe(isPlaced ? { ...found, file: undefined } : found)
@@ -74,8 +74,7 @@ function summaryOf({ change, upgrade = [] }: Report, findings: Finding[], hasFai
 export async function printForGitHub(report: Report, hasFailed: boolean, input: string): Promise<void> {
   const top = (await repositoryOf(input)) ?? process.env.GITHUB_WORKSPACE ?? '.'
   const blockers = (report.upgrade ?? []).flatMap((step) => step.blockers)
-  const blocking = new Set(blockers.map(describe))
-  const all = [...blockers.map(strictly(true)), ...report.findings.filter((found) => !blocking.has(describe(found)))]
+  const all = [...blockers.map(strictly(true)), ...findingsBesideSteps(report)]
   const findings = await Promise.all(distinct(all).map((found) => inRepository(found, top)))
   for (const line of annotations(findings)) process.stdout.write(`${line}\n`)
 

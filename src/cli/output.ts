@@ -1,6 +1,6 @@
 import { CommanderError } from 'commander'
 import { FindingsError, traceOf, UserError } from '../core/errors.js'
-import { describe, distinct, type Finding, isError, strictly } from '../core/finding.js'
+import { describeWithRule, distinct, isError, strictly, type Finding } from '../core/finding.js'
 import { prettyJson } from '../core/json.js'
 
 const WRONG_USAGE = 2
@@ -26,7 +26,7 @@ export const warn = (text: string): void => void process.stderr.write(`${printab
 export const printJson = (value: unknown): void => void process.stdout.write(prettyJson(value))
 
 export const worded = (found: Finding): string =>
-  `${found.severity}: ${oneLine(describe(found))}\n  ${oneLine(found.remedy)}`
+  `${found.severity}: ${oneLine(describeWithRule(found))}\n  ${oneLine(found.remedy)}`
 
 /** Prints an error, and returns its exit code. */
 export function printError(error: unknown): number {

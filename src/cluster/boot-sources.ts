@@ -6,9 +6,9 @@ import * as z from 'zod'
 import { configMap, MACHINE_API_NAMESPACE, OPERATOR_NAMESPACE } from '../../schemas/kubernetes.js'
 import { ok, type Result } from '../core/finding.js'
 import { textOrNothing, valueAt, type JsonObject } from '../core/json.js'
+import { groupBy } from '../core/lists.js'
 import { isSpec2 } from '../core/versions.js'
 import { some } from '../core/wording.js'
-import { groupBy } from '../ignition/config.js'
 import {
   checkedBy,
   fieldsOf,

@@ -80,3 +80,9 @@ export async function readClusterFacts(objects: Objects, options: FactOptions): 
   const machinesWithoutNode = machines.items.filter(({ phase, node }) => phase === 'Provisioned' && node === undefined)
   return { origin, ...running, fleet, operator, bootSources, machinesWithoutNode }
 }
+
+/** Undefined unless all Nodes are known, each with its time. */
+export function nodesCreatedIn({ fleet }: ClusterFacts): string[] | undefined {
+  const times = 'nodes' in fleet && !fleet.incomplete ? fleet.nodes.map(({ created }) => created) : undefined
+  return times?.includes('') ? undefined : times
+}

@@ -2,8 +2,8 @@ import { isIP } from 'node:net'
 import * as z from 'zod'
 import { GROUP, KEYS, type KubernetesNode, node } from '../../schemas/kubernetes.js'
 import { ok } from '../core/finding.js'
-import { isObject } from '../core/json.js'
-import { type ApiResource, checkedBy, fieldsOf } from '../kubernetes/objects.js'
+import { isObject, valueAt } from '../core/json.js'
+import { checkedBy, fieldsOf, metadataOf, type ApiResource } from '../kubernetes/objects.js'
 
 export interface Hold {
   /** Unknown for some holds that were set without the `hold` command. */
@@ -105,9 +105,14 @@ export const NODES: ApiResource<NodeFacts> = {
   kind: 'Node',
   optional: 'holds and kubelet skew are Unknown',
   read(located) {
-    // The list of images is most of a Node, and is not needed.
-    const status = { ...fieldsOf(located.object.status), images: undefined }
-    const checked = checkedBy(node)({ ...located, object: { ...located.object, status } })
+    // The list of images and the record of who wrote each field are most of a Node. Only a hold needs that record.
+    const { metadata, status } = located.object
+    const isHeld = valueAt(metadata, ['annotations', KEYS.hold]) !== undefined
+    const needed = {
+      metadata: isHeld ? metadata : metadataOf(located.object),
+      status: { ...fieldsOf(status), images: undefined },
+    }
+    const checked = checkedBy(node)({ ...located, object: { ...located.object, ...needed } })
     return checked.ok ? ok(toNodeFacts(checked.value)) : checked
   },
 }

@@ -92,7 +92,7 @@ const HTTP_CODES = {
   'missing-input': {
     status: 503,
     title: 'An input of this pool does not exist yet',
-    remedy: 'Wait for it, or create it. Nodes retry by themselves.',
+    remedy: 'Wait for it, or create it: nodes retry by themselves. If you check a dump, add it to the dump.',
   },
   'bootstrap-pool': {
     status: 503,

@@ -10,6 +10,8 @@ export type Severity = 'error' | 'warning' | 'note' | 'change'
 export interface Finding {
   severity: Severity
   code: Code
+  /** The rule that found it. In a report, a finding of no rule has its code here. */
+  rule?: string
   message: string
   remedy: string
   file?: string
@@ -24,7 +26,9 @@ export interface Finding {
   needs?: ReadableSpec
   pool?: string
   spec?: string
-  /** Set on a finding that stands for this many others of its file, code and severity. */
+  /** Set if it blocks an upgrade: the release that the blocked step leads to, or `next` if that is not known. */
+  blocks?: string
+  /** Set on a finding that stands for this many others of its file, rule and severity. */
   count?: number
 }
 
@@ -54,18 +58,25 @@ const FIELD_NAME = /^[A-Za-z_][\w./-]{0,63}$/
 const shown = (key: string | number): string | number =>
   typeof key === 'number' || FIELD_NAME.test(key) ? key : '(key)'
 
-export function finding(severity: Severity, code: Code, message: string, place?: Place, remedy?: string): Finding {
+export function locationOf(place?: Place): Pick<Finding, 'file' | 'line' | 'object' | 'path'> {
   const line = place?.lineOf?.(place.path)
   return {
-    severity,
-    code,
-    message,
-    remedy: remedy ?? CODES[code].remedy,
     ...(place?.file !== undefined && { file: place.file }),
     ...(line !== undefined && { line }),
     ...(place?.object !== undefined && { object: place.object }),
     ...(place?.path.length && { path: place.path.map(shown).join('.') }),
   }
+}
+
+export function finding(severity: Severity, code: Code, message: string, place?: Place, remedy?: string): Finding {
+  return { severity, code, message, remedy: remedy ?? CODES[code].remedy, ...locationOf(place) }
+}
+
+/** The findings of `after` that `before` lacks. One that has only moved to another line or file is not new. */
+export function newIn(after: Finding[], before: Finding[]): Finding[] {
+  const keyOf = ({ code, object, file, message }: Finding): string => JSON.stringify([code, object ?? file, message])
+  const known = new Set(before.map(keyOf))
+  return after.filter((found) => !known.has(keyOf(found)))
 }
 
 export const isError = (found: Finding): boolean => found.severity === 'error'
@@ -86,8 +97,8 @@ export function firstOfEachFile(findings: Finding[]): Finding[] {
   const kept: Finding[] = []
   const groups = new Map<string, { shown: number; rest?: Finding }>()
   for (const found of findings) {
-    const { severity, code, file, object, remedy } = found
-    const key = `${severity} ${code} ${file ?? object}`
+    const { severity, code, rule, file, object, remedy } = found
+    const key = `${severity} ${rule ?? code} ${file ?? object}`
     const group = groups.get(key) ?? { shown: 0 }
     groups.set(key, group)
     if (severity === 'change' || (found.count === undefined && group.shown++ < LIMITS.findingsOfAKind)) {
@@ -95,7 +106,16 @@ export function firstOfEachFile(findings: Finding[]): Finding[] {
       continue
     }
     const count = (group.rest?.count ?? 0) + (found.count ?? 1)
-    group.rest = { severity, code, file, object, remedy, count, message: `has ${count} more findings like these` }
+    group.rest = {
+      severity,
+      code,
+      ...(rule && { rule }),
+      file,
+      object,
+      remedy,
+      count,
+      message: `has ${count} more findings like these`,
+    }
   }
   return [...kept, ...[...groups.values()].flatMap(({ rest }) => rest ?? [])]
 }
@@ -105,6 +125,8 @@ export function describe({ file, line, object, path, message }: Finding): string
   const position = file !== undefined && line !== undefined ? `${file}:${line}` : file
   return [position, object, path, message].filter(Boolean).join(': ')
 }
+
+export const describeWithRule = (found: Finding): string => describe(found) + (found.rule ? ` [${found.rule}]` : '')
 
 /** The first few findings on one line, and how many more there are. */
 export function describeSome(findings: Finding[], most: number): string {
@@ -159,3 +181,6 @@ export function problemOf(code: HttpCode, all: Finding[], remedy?: string): Prob
   const findings = distinct(all.filter(isError))
   return { ...problem(code, describeSome(findings, NAMED_IN_DETAIL), remedy), findings }
 }
+
+/** In a report every finding has a name that `--ignore` takes. */
+export const withRule = (found: Finding): Finding => ({ ...found, rule: found.rule ?? found.code })

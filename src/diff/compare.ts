@@ -2,7 +2,16 @@ import { isDeepStrictEqual } from 'node:util'
 import { BUILT_IN_POOL_NAMES } from '../../schemas/kubernetes.js'
 import { type Spec, SPECS } from '../../schemas/spec.js'
 import { UserError, valueOrThrow } from '../core/errors.js'
-import { ok, type Problem, type Result } from '../core/finding.js'
+import {
+  distinct,
+  needsAttention,
+  newIn,
+  ok,
+  withRule,
+  type Finding,
+  type Problem,
+  type Result,
+} from '../core/finding.js'
 import { digestOf } from '../core/json.js'
 import { isSpec2 } from '../core/versions.js'
 import { type Config, isConfig2 } from '../ignition/config.js'
@@ -12,7 +21,7 @@ import { DAEMON_SPEC } from '../machineconfig/operator.js'
 import { withFinalSeverity } from '../machineconfig/severity.js'
 import { hostNameOf } from '../render/hosts/host-config.js'
 import type { Change } from './changes.js'
-import { effectOn, type PoolState, poolStateOf, type State } from './effect.js'
+import { effectOn, findingsOfPool, poolStateOf, type PoolState, type State } from './effect.js'
 import { machineOf, type PoolSide } from './machine.js'
 import { type OtherChange, otherChanges } from './other-inputs.js'
 import { areServers, diffPool, type PoolDiff, withEffect } from './pool.js'
@@ -37,6 +46,8 @@ export interface Comparison {
   different: boolean
   pools: PoolDiff[]
   hosts: HostDiff[]
+  /** What the judge finds in the compared pools of NEW, and not in those of OLD. */
+  findings: Finding[]
   /** Inputs that differ in a way that the compared configs do not show. */
   notCompared: string[]
 }
@@ -175,5 +186,10 @@ export async function compare(old: Side, next: Side, options: CompareOptions): P
     others.length > 0 ||
     pools.some(({ onlyIn }) => onlyIn) ||
     [...pools, ...hosts].some(({ changes }) => changes.length > 0)
-  return { different, pools, hosts, notCompared: others.map(({ sentence }) => sentence) }
+  const findingsOf = ({ state }: Side): Finding[] =>
+    state ? pools.flatMap(({ pool = '' }) => findingsOfPool(state.catalog, pool)) : []
+  const findings = distinct(newIn(findingsOf(next), findingsOf(old)))
+    .filter(needsAttention)
+    .map(withRule)
+  return { different, pools, hosts, findings, notCompared: others.map(({ sentence }) => sentence) }
 }

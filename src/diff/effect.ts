@@ -7,7 +7,7 @@ import {
   type MachineConfigSpec,
   type Pool,
 } from '../../schemas/kubernetes.js'
-import { below, describe, distinct, finding, isError, strictly, type Finding, type Place } from '../core/finding.js'
+import { below, describe, finding, isError, newIn, strictly, type Finding, type Place } from '../core/finding.js'
 import { canonical, digestOf, valueAt } from '../core/json.js'
 import type { Release } from '../core/versions.js'
 import type { Manifest } from '../kubernetes/manifest.js'
@@ -15,6 +15,7 @@ import { fieldsOf } from '../kubernetes/objects.js'
 import { selectedBy } from '../machineconfig/merge.js'
 import { specAsTheOperatorRenders } from '../machineconfig/operator-view.js'
 import { changesTheOperatorRefuses, FORCE_FILE, maxUnavailableOf } from '../machineconfig/running-pool.js'
+import { Catalog } from '../render/catalog.js'
 import { renderedConfigOf } from '../sources/recipe.js'
 import { isBuiltIn, poolOfRole } from '../sources/snapshot.js'
 import { type DisruptionPolicy, type NodeUpdate, nodeUpdateOf, rebootFor, refusedFor } from './disruption.js'
@@ -68,6 +69,12 @@ export interface PoolState {
   rejections: Finding[]
 }
 
+/** What the judge finds in the config that a pool is served, or else in what admins wrote for it. */
+export function findingsOfPool(catalog: Catalog, name: string): Finding[] {
+  const pool = catalog.snapshot?.recipeFor(name).value ?? catalog.asWritten().find((written) => written.pool === name)
+  return pool ? catalog.judge(pool).findings : []
+}
+
 /** A cluster has pools that a repository lacks, so a role stands for the pool of its name. */
 export function poolStateOf(state: State, name: string): PoolState {
   const { catalog, release } = state
@@ -76,11 +83,7 @@ export function poolStateOf(state: State, name: string): PoolState {
   const value = pool?.value ?? poolOfRole(name)
   const recipe = catalog.snapshot?.recipeFor(name).value
   const parts = recipe?.parts ?? selectedBy(value, machineConfigs, release)
-  const config = catalog.config(name)
-  const found = [...parts.map((part) => catalog.read(part)), config.ok ? config.value : config].flatMap(
-    (of) => of.findings,
-  )
-  const rejections = distinct(found.filter(({ code }) => code === 'operator-rejects'))
+  const rejections = findingsOfPool(catalog, name).filter(({ code }) => code === 'operator-rejects')
   const inputErrors = [findings, ...[pool, ...parts].map((manifest) => manifest?.findings ?? [])].flat().filter(isError)
   if (!recipe && inputErrors.length > 0) return { state, pool, parts: [], spec: undefined, rejections }
 
@@ -220,9 +223,7 @@ export function reviewChange(old: State, next: State): { review: Review; finding
     const { refused, disruption, updatesNodes } = effectOn(pool, before, after, others)
     // What else a pool selects is not known from its role alone.
     if (before.pool || after.pool || disruption.action !== 'none') review.pools.push({ pool, disruption })
-    const isNew = ({ object, message }: Finding): boolean =>
-      !before.rejections.some((found) => found.object === object && found.message === message)
-    findings.push(...[...refused, ...after.rejections.filter(isNew)].map(strictly(true)))
+    findings.push(...[...refused, ...newIn(after.rejections, before.rejections)].map(strictly(true)))
     if (!before.spec && updatesNodes === undefined && unreadIn(old).length === 0) {
       const message = `the base of pool ${pool} cannot be rendered, so the change to it is not judged`
       findings.push(finding('error', 'not-checked', message, undefined, `Run check on the base. ${TO_PASS_ANYWAY}`))

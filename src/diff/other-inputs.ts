@@ -14,7 +14,8 @@ import {
   USAGE_CONFIG_MAP,
 } from '../../schemas/kubernetes.js'
 import { canonical, digestOf, type JsonObject, textOrNothing } from '../core/json.js'
-import { groupBy } from '../ignition/config.js'
+import { groupBy } from '../core/lists.js'
+import { kindOf } from '../kubernetes/kinds.js'
 import type { Manifest } from '../kubernetes/manifest.js'
 import { fieldsOf, fromApi, fullNameOf, identityOf, type Located } from '../kubernetes/objects.js'
 import { selects } from '../kubernetes/selector.js'
@@ -54,7 +55,7 @@ const WORKLOAD_KINDS: unknown[] = [
 const NAMESPACE_OF_THE_PLATFORM = /^(openshift|kube)(-|$)/
 /** HyperShift keeps the objects for its nodes in ConfigMaps of any namespace. */
 const MENTIONS_AN_API = /\.openshift\.io\/v\d/
-const KINDS_THAT_SPARE_RUNNING_NODES: unknown[] = ['MachineConfiguration', 'MachineSet']
+
 /** Labels and annotations that tools keep for themselves. */
 const BOOKKEEPING =
   /^((app|config|kubectl)\.kubernetes\.io|argocd\.argoproj\.io|(meta\.)?helm\.sh|[\w.]+\.fluxcd\.io|machine-config-server)\//
@@ -108,9 +109,9 @@ const fieldsWhere = (value: unknown, isKept: (key: string) => boolean): JsonObje
   Object.fromEntries(Object.entries(fieldsOf(value)).filter(([key]) => isKept(key)))
 
 /** The pools that an object selects by their labels, and those that take the MachineConfigs of these. */
-function poolsReachedBy({ kind, spec }: JsonObject, pools: Pool[]): string[] | undefined {
-  if (KINDS_THAT_SPARE_RUNNING_NODES.includes(kind)) return []
-  const selector = labelSelector.safeParse(fieldsOf(spec).machineConfigPoolSelector).data
+function poolsReachedBy(object: JsonObject, pools: Pool[]): string[] | undefined {
+  if (kindOf(object)?.role === 'new-nodes') return []
+  const selector = labelSelector.safeParse(fieldsOf(object.spec).machineConfigPoolSelector).data
   const roles = [...pools.map(({ metadata }) => metadata), ...BUILT_IN_POOL_NAMES.map(builtInMetadata)]
     .filter(({ labels }) => selects(selector, labels))
     .map(({ name }) => name)

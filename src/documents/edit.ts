@@ -46,7 +46,8 @@ function inOrderOf(earlier: unknown, value: unknown): unknown {
 }
 
 function splicesOfJson({ document, edits }: EditedDocument): Splice[] {
-  const source = document.text.slice(...document.range)
+  const { range } = document.layout()
+  const source = document.text.slice(...range)
   const tree = parseTree(source)
   const unit = FIRST_INDENTATION.exec(source)?.[1]
   return edits.flatMap(({ path, value }) => {
@@ -54,22 +55,23 @@ function splicesOfJson({ document, edits }: EditedDocument): Splice[] {
     if (!node) return []
     const indentation = INDENTATION.exec(source.slice(source.lastIndexOf('\n', node.offset) + 1))?.[0]
     const json = JSON.stringify(inOrderOf(valueAt(document.value, path), value), undefined, unit)
-    const start = document.range[0] + node.offset
+    const start = range[0] + node.offset
     return { start, end: start + node.length, text: json.replaceAll('\n', `\n${indentation}`) }
   })
 }
 
 function splicesOf(edited: EditedDocument): Splice[] {
-  const { syntax, text } = edited.document
-  if (!syntax) return splicesOfJson(edited)
-  return edited.edits.flatMap(({ path, value }) => spliceOfYaml(syntax.getIn(path, true), value, text))
+  const { format, layout, text } = edited.document
+  if (format === 'json') return splicesOfJson(edited)
+  return edited.edits.flatMap(({ path, value }) => spliceOfYaml(layout().syntax?.getIn(path, true), value, text))
 }
 
 const valuesIn = (bytes: Buffer, file: string): unknown[] | undefined =>
   readDocuments(bytes, file).value?.map(({ value }) => value)
 
 /** The text of one document, with the splices made. */
-function splicedDocument({ text, range: [start, end] }: InputDocument, splices: Splice[]): Buffer {
+function splicedDocument({ text, layout }: InputDocument, splices: Splice[]): Buffer {
+  const [start, end] = layout().range
   const shifted = splices.map((splice) => ({ ...splice, start: splice.start - start, end: splice.end - start }))
   const margin = ' '.repeat(columnOf(text, start))
   return Buffer.concat([Buffer.from(margin), spliceText(Buffer.from(text.slice(start, end)), shifted)])
@@ -78,7 +80,10 @@ function splicedDocument({ text, range: [start, end] }: InputDocument, splices: 
 /** When an alias leads into or out of an edited value, the whole document is written again without aliases. */
 function workingSplicesOf(edited: EditedDocument, file: string): { splices: Splice[]; losses: Finding[] } {
   const { document } = edited
-  const [start, end] = document.range
+  const {
+    syntax,
+    range: [start, end],
+  } = document.layout()
   const loss = (message: string, remedy: string): Finding =>
     finding('warning', 'rewritten', message, document.place, remedy)
   const splices = splicesOf(edited)
@@ -86,8 +91,10 @@ function workingSplicesOf(edited: EditedDocument, file: string): { splices: Spli
 
   const spliced = splicedDocument(document, splices)
   if (!isDeepStrictEqual(valuesIn(spliced, file), [editedValue(edited)])) {
-    const message = 'has a YAML alias for a value that changes, so the result has none of its aliases and comments'
-    const losses = [loss(message, 'To keep them, write out that alias first.')]
+    const [cause, remedy] = syntax
+      ? ['a YAML alias for a value that changes', 'To keep them, write out that alias first.']
+      : ['a value that goes on without being indented', 'To keep them, indent its later lines first.']
+    const losses = [loss(`has ${cause}, so the result has none of its aliases and comments`, remedy)]
     return { splices: [{ start, end, text: toYaml(editedValue(edited)) }], losses }
   }
   const [before, after] = [traitsOf(document.text.slice(start, end)), traitsOf(spliced.toString())]

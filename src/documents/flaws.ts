@@ -21,17 +21,21 @@ export class Refusal extends Error {
   }
 }
 
+export interface Layout {
+  /** Where a document's contents start and end in the text. */
+  range: [start: number, end: number]
+  /** Only YAML has it. */
+  syntax?: Document
+}
+
 export interface ParsedDocument {
   value: unknown
   format: 'json' | 'yaml'
-  /** Where its contents start and end in the text. */
-  range: [start: number, end: number]
+  layout: () => Layout
   /** The start of the deepest part of a path that the document has. */
   offsetOf: (path: Path) => number | undefined
   /** The text of the scalar at a path. JSON has only one way to write a number. */
   spellingOf?: (path: Path) => string | undefined
-  /** Only YAML has it. */
-  syntax?: Document
   warnings: Flaw[]
 }
 

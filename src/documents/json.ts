@@ -160,7 +160,7 @@ function documentAt(text: string, start: number, budget: { values: number }): Pa
   return {
     value: JSON.parse(pieces.join('')),
     format: 'json',
-    range: [start, end],
+    layout: () => ({ range: [start, end] }),
     offsetOf: (path) => start + offsetIn((tree ??= parseTree(text.slice(start, end))), path),
     warnings: trailingCommas.slice(0, 1).map((offset) => ({ ...TRAILING_COMMA, offset })),
   }
@@ -168,14 +168,15 @@ function documentAt(text: string, start: number, budget: { values: number }): Pa
 
 /** Reads one JSON object or list, or several in a row, as `jq` prints them. */
 export function readJson(text: string): ParsedDocument[] {
-  const budget = { values: LIMITS.jsonValues }
+  // Only a dump is larger than a manifest may be, and it has about one value in 30 bytes.
+  const budget = { values: text.length > LIMITS.fileBytes ? Infinity : LIMITS.jsonValues }
   const documents: ParsedDocument[] = []
   const starts = new RegExp(SEPARATOR_OR_START)
   for (let match = starts.exec(text); match; match = starts.exec(text)) {
     if (match[0] === '---') continue
     const document = documentAt(text, match.index, budget)
     documents.push(document)
-    starts.lastIndex = document.range[1]
+    starts.lastIndex = document.layout().range[1]
   }
   return documents
 }

@@ -6,7 +6,7 @@ import { decodeText, NOT_TEXT } from './text.js'
 import { readYaml } from './yaml.js'
 
 /** A YAML or JSON document of a file. */
-export interface InputDocument extends Pick<ParsedDocument, 'value' | 'format' | 'range' | 'syntax'> {
+export interface InputDocument extends Pick<ParsedDocument, 'value' | 'format' | 'layout'> {
   place: Place
   /** Of the whole file. */
   text: string
@@ -21,7 +21,7 @@ const LEADING_HASH_COMMENTS = /^(\s*#.*\n){1,1000}/
 
 /** Warns if the JSON went wrong inside this document, and not merely where another document begins. */
 function withWarningOf(flaw: Flaw, document: ParsedDocument): ParsedDocument {
-  const [start, end] = document.range
+  const [start, end] = document.layout().range
   const { offset = start } = flaw
   if (offset <= start || offset >= end) return document
   const message = `${flaw.message}; it is read as YAML, which has other rules for escapes and line breaks`

@@ -20,7 +20,7 @@ import {
 import { isObject, type JsonObject } from '../core/json.js'
 import type { Splice } from './text.js'
 import { DIALECT, WRITING } from './yaml-dialect.js'
-import { resolved } from './yaml.js'
+import { resolved } from './yaml-syntax.js'
 
 // Writes a new value over a YAML node, with the comments, order, spelling and aliases of the old one.
 

@@ -1,6 +1,8 @@
 import { isMap, isNode, isScalar, isSeq, Scalar, visit } from 'yaml'
 import type { Document, ErrorCode, YAMLError, YAMLMap } from 'yaml'
-import { comment, duplicateKey, ODD_SPACE, oddSpace, SLASH_COMMENT, template, type Flaw } from './flaws.js'
+import { MIB } from '../core/limits.js'
+import { comment, ODD_SPACE, oddSpace, SLASH_COMMENT, template, type Flaw } from './flaws.js'
+import { syntaxOf } from './yaml-syntax.js'
 
 // The parser's own messages quote the text, which may be secret.
 const CAUSES: Partial<Record<ErrorCode, string>> = {
@@ -11,7 +13,6 @@ const CAUSES: Partial<Record<ErrorCode, string>> = {
   BLOCK_AS_IMPLICIT_KEY: 'the indentation is wrong, or a value with ": " in it needs quotes',
   MULTILINE_IMPLICIT_KEY: 'a key has no colon and space after it',
   BAD_SCALAR_START: 'a value starts with a reserved character and needs quotes',
-  TAG_RESOLVE_FAILED: 'a value has a !tag that is not supported',
 }
 
 /** In the indentation, or after a dash, colon or quote: there YAML needs a real space. */
@@ -44,8 +45,8 @@ function linesAround(text: string, { pos: [from, to] }: YAMLError): { start: num
 }
 
 /** The likeliest cause of the document's first syntax error, if it has one. */
-export function syntaxFlaw(syntax: Document, text: string): Flaw | undefined {
-  const error = syntax.errors[0] ?? syntax.warnings.find(({ code }) => code === 'TAG_RESOLVE_FAILED')
+function syntaxFlaw(syntax: Document, text: string): Flaw | undefined {
+  const [error] = syntax.errors
   if (!error) return undefined
   const [offset] = error.pos
 
@@ -66,15 +67,14 @@ export function syntaxFlaw(syntax: Document, text: string): Flaw | undefined {
 }
 
 /** An unquoted scalar swallows an odd space at its start or end, and with it the dash or key in front of one. */
-export function oddSpaceAround({ type, value, range }: Scalar, text: string): Flaw | undefined {
+function oddSpaceAround({ type, value, range }: Scalar, text: string): Flaw | undefined {
   if (type !== Scalar.PLAIN || typeof value !== 'string') return undefined
   const hasOne = SWALLOWED_ODD_SPACE.test(value.slice(0, LONGEST_KEY)) || ODD_SPACE.test(value.slice(-1))
   return hasOne ? oddSpace(text, range?.[0] ?? 0) : undefined
 }
 
 /** The first key that YAML allows but that cannot be what was meant. */
-export function keyFlaw(map: YAMLMap, text: string): Flaw | undefined {
-  const names = new Set<string>()
+function keyFlaw(map: YAMLMap, text: string): Flaw | undefined {
   for (const { key } of map.items) {
     const offset = isNode(key) ? key.range?.[0] : undefined
     if (isMap(key) || isSeq(key)) {
@@ -85,10 +85,60 @@ export function keyFlaw(map: YAMLMap, text: string): Flaw | undefined {
     const name = String(key.value)
     // YAML would take the comment and the key after it as one key.
     if (map.flow && key.type === Scalar.PLAIN && SLASH_COMMENT.test(name)) return comment(offset)
-    if (names.has(name)) return duplicateKey(offset)
-    names.add(name)
+
     const odd = oddSpaceAround(key, text)
     if (odd) return odd
   }
   return undefined
+}
+
+export const EMPTY_AFTER_BACKSLASH = /\\\n[ \t]*\n/
+
+/** kubectl makes a line break of this, and js-yaml nothing. */
+function backslashFlaw({ type, range }: Scalar, text: string): Flaw | undefined {
+  if (type !== Scalar.QUOTE_DOUBLE || !EMPTY_AFTER_BACKSLASH.test(text.slice(range?.[0], range?.[1]))) return undefined
+  const message = 'has an empty line after a backslash in quotes, which YAML parsers read differently'
+  return { message, offset: range?.[0], remedy: 'Write \\n in place of the empty line.' }
+}
+
+const PLACEHOLDER_AS_VALUE = /(?<=^[ \t]*|[:,[-][ \t]{1,80})\{[{%]/m
+const UNKNOWN_TAG = 'has a !tag, which Kubernetes ignores'
+
+/** A larger text was not written by hand, and its syntax tree would take too long. */
+const documentsOf = (text: string): Document[] => (text.length > MIB ? [] : syntaxOf(text))
+
+/** What YAML may allow, but cannot be what was meant. */
+export function mistakesIn(text: string): { error?: Flaw; warning?: Flaw; template?: Flaw } {
+  let error: Flaw | undefined
+  let warning: Flaw | undefined
+  for (const syntax of documentsOf(text)) {
+    const [offset] = syntax.warnings.find(({ code }) => code === 'TAG_RESOLVE_FAILED')?.pos ?? []
+    if (offset !== undefined)
+      warning ??= { message: UNKNOWN_TAG, offset, remedy: 'Render the file first, or remove the tag.' }
+    visit(syntax, {
+      Map: (_, map) => void (error ??= keyFlaw(map, text)),
+      Scalar(_, scalar) {
+        error ??= backslashFlaw(scalar, text)
+        warning ??= oddSpaceAround(scalar, text)
+      },
+    })
+  }
+  const placeholder = text.search(PLACEHOLDER_AS_VALUE)
+  return {
+    error,
+    warning: warning && { ...warning, code: 'suspect-field' },
+    template: error && placeholder >= 0 ? template(placeholder) : undefined,
+  }
+}
+
+/** The likeliest cause of an error that the parser of values has found, at `offset` if it knows where. */
+export function explainSyntaxError(text: string, offset?: number): Flaw {
+  const flaw =
+    documentsOf(text)
+      .map((syntax) => syntaxFlaw(syntax, text))
+      .find(Boolean) ?? mistakesIn(text).error
+  const placeholder = text.search(PLACEHOLDER_AS_VALUE)
+  const lineEnd = text.indexOf('\n', flaw?.offset ?? offset ?? text.length)
+  if (placeholder >= 0 && (lineEnd < 0 || placeholder < lineEnd)) return template(placeholder)
+  return flaw ?? { message: 'is not valid YAML or JSON: something is out of place', offset }
 }

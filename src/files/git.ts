@@ -5,7 +5,7 @@ import { realpath } from 'node:fs/promises'
 import { dirname, isAbsolute, join, posix, relative, resolve, sep } from 'node:path'
 import { promisify } from 'node:util'
 import { LIMITS } from '../core/limits.js'
-import { groupBy } from '../ignition/config.js'
+import { groupBy } from '../core/lists.js'
 
 /** A repository, or a submodule of it. */
 interface Repository {

@@ -1,4 +1,4 @@
-import { createReadStream, readFile, type Stats } from 'node:fs'
+import { readFileSync, statSync, createReadStream, readFile, type Stats } from 'node:fs'
 import type { Readable } from 'node:stream'
 import { setTimeout as sleep } from 'node:timers/promises'
 import { promisify } from 'node:util'
@@ -42,9 +42,14 @@ const readWhole = promisify(readFile)
 const unreadable = (file: string, message: string, remedy?: string): FileFailure =>
   failed(finding('error', 'unreadable', message, { file, path: [] }, remedy))
 
-function tooLarge(file: string, limit: number = LIMITS.fileBytes): FileFailure {
+const SPLIT_THE_DUMP =
+  'Dump each kind to a file of its own, or give a must-gather. `oc adm prune renderedmachineconfigs` lists the old rendered configs.'
+
+function tooLarge(file: string, limit: number): FileFailure {
   const message = `is larger than the limit of ${limit / MIB} MiB`
-  return failed(finding('error', 'too-large', message, { file, path: [] }))
+  return failed(
+    finding('error', 'too-large', message, { file, path: [] }, limit === LIMITS.dumpBytes ? SPLIT_THE_DUMP : undefined),
+  )
 }
 
 /** Reads a file, a pipe, or a stream under that name, up to the size limit. */
@@ -67,22 +72,31 @@ export async function readContents(
   }
 }
 
-export async function readOrThrow(file: string, stream?: Readable): Promise<Buffer> {
-  return valueOrThrow(await readContents(file, stream))
+/** The same for a regular file. It blocks, which for thousands of files takes a third of the time. */
+export function readRegularFile(file: string, limit: number): Contents {
+  try {
+    return entryOf(file, statSync(file), limit).failure ?? ok(readFileSync(file))
+  } catch (error) {
+    return cannotRead(file, error)
+  }
 }
 
-function entryOf(path: string, stats: Stats): Entry {
+export async function readOrThrow(file: string, stream?: Readable, limit?: number): Promise<Buffer> {
+  return valueOrThrow(await readContents(file, stream, limit))
+}
+
+function entryOf(path: string, stats: Stats, limit: number): Entry {
   const { size } = stats
   const stamp = `${stats.ino} ${size} ${stats.mtimeMs} ${stats.ctimeMs}`
   if (stats.isDirectory()) return { stamp }
   // Opening a pipe would wait for ever.
   if (!stats.isFile()) return { stamp: 'special', failure: unreadable(path, 'is not a regular file') }
-  return size > LIMITS.fileBytes ? { stamp, failure: tooLarge(path) } : { stamp, size, inode: inodeOf(stats) }
+  return size > limit ? { stamp, failure: tooLarge(path, limit) } : { stamp, size, inode: inodeOf(stats) }
 }
 
-export const examine = (path: string): Promise<Entry> =>
+export const examine = (path: string, limit: number = LIMITS.fileBytes): Promise<Entry> =>
   statOf(path).then(
-    (stats) => entryOf(path, stats),
+    (stats) => entryOf(path, stats, limit),
     (error: unknown) => ({ stamp: `failed ${codeOf(error)}`, failure: cannotRead(path, error) }),
   )
 
@@ -94,10 +108,10 @@ async function forEachPath<T>(
   return new Map(await pLimit(atOnce).map(paths, async (path) => [path, await task(path)] as const))
 }
 
-export async function scan(list: List): Promise<Scan> {
+export async function scan(list: List, limit?: number): Promise<Scan> {
   const listed = await list()
   const listing = Array.isArray(listed) ? listingOf(listed) : listed
-  const entries = await forEachPath(listing.files, STATS_AT_ONCE, examine)
+  const entries = await forEachPath(listing.files, STATS_AT_ONCE, (path) => examine(path, limit))
   for (const [path, failure] of listing.failures) entries.set(path, { stamp: `unlisted ${failure.errno}`, failure })
   return { listing, entries }
 }
@@ -128,14 +142,14 @@ export async function beingWritten(paths: string[], entries: Entries): Promise<s
  */
 export async function readTogether(
   list: List,
-  { waitsForWriters = false, retryMs = RETRY_MS } = {},
+  { waitsForWriters = false, retryMs = RETRY_MS, limit = LIMITS.fileBytes } = {},
 ): Promise<Scan & { read: Map<string, Contents> }> {
   for (let attempt = 1; ; attempt++) {
-    const { listing, entries } = await scan(list)
+    const { listing, entries } = await scan(list, limit)
     const paths = [...entries.keys()]
     const open = waitsForWriters ? await beingWritten(paths, entries) : []
     const read = await readEntries(paths, entries)
-    const changed = changesBetween(entries, (await scan(list)).entries)
+    const changed = changesBetween(entries, (await scan(list, limit)).entries)
     for (const path of [...open, ...changed]) {
       const message = open.includes(path) ? 'is open for writing' : 'keeps changing while it is read'
       read.set(path, unreadable(path, message, 'Try again when its writer has finished.'))
@@ -153,7 +167,8 @@ export const sortedByPath = <T>(files: Iterable<[string, T]>): Map<string, T> =>
 export async function readFiles<T>(
   list: List,
   load: (contents: Contents, path: string) => T,
+  limit?: number,
 ): Promise<ReadonlyMap<string, T>> {
-  const { read } = await readTogether(list)
+  const { read } = await readTogether(list, { limit })
   return sortedByPath([...read].map(([path, contents]) => [path, load(contents, path)]))
 }

@@ -38,18 +38,6 @@ export function entriesOf<D, F, L>({ directories = [], files = [], links = [] }:
   return [...directories, ...files, ...links]
 }
 
-export function addTo<Key, Value>(lists: Map<Key, Value[]>, key: Key, value: Value): void {
-  const list = lists.get(key)
-  if (list) list.push(value)
-  else lists.set(key, [value])
-}
-
-export function groupBy<Key, Value>(values: Value[], keyOf: (value: Value) => Key): Map<Key, Value[]> {
-  const groups = new Map<Key, Value[]>()
-  for (const value of values) addTo(groups, keyOf(value), value)
-  return groups
-}
-
 /** True for a value that asks for nothing: unset, or a list or section with nothing in it. */
 export function isBlank(value: unknown, depth = 0): boolean {
   if (Array.isArray(value)) return value.length === 0

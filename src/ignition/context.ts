@@ -10,9 +10,9 @@ import {
   type Severity,
 } from '../core/finding.js'
 import { LIMITS } from '../core/limits.js'
+import { groupBy } from '../core/lists.js'
 import { isSpec2 } from '../core/versions.js'
 import { some } from '../core/wording.js'
-import { groupBy } from './config.js'
 
 /** A translation that is exact only on some disks. */
 export interface Note {

@@ -1,8 +1,9 @@
 import { account, type Resource } from '../../schemas/ignition-shared.js'
 import { type ReadableSpec, SPECS } from '../../schemas/spec.js'
 import { isObject } from '../core/json.js'
+import { addTo } from '../core/lists.js'
 import { isOlder, sameMajor } from '../core/versions.js'
-import { addTo, isBlank, visitSections } from './config.js'
+import { isBlank, visitSections } from './config.js'
 
 /** A field, or one kind of value in a field, that only some specs have. */
 export interface Feature {

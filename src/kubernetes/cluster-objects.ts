@@ -12,7 +12,7 @@ import { acceptFor, type Collection, Mirror } from './mirror.js'
 import {
   type ApiResource,
   fromApi,
-  type Gap,
+  type ListFailure,
   groupOf,
   type IsNeeded,
   type Listed,
@@ -26,7 +26,7 @@ const FETCHED_AT_ONCE = 8
 const FETCH_RETRY_MS = 500
 const VERSION_KEPT_MS = 300_000
 
-type Listing<T> = { values: T[]; gap?: Gap }
+type Listing<T> = { values: T[]; gap?: ListFailure }
 type List = <T>(collection: Collection<T>, resource: ApiResource<unknown>) => Promise<Listing<T>>
 
 /** A value that is worked out again whenever an object that it was made from changes. */
@@ -61,7 +61,7 @@ function collectionOf<T>(resource: ApiResource<unknown>, project: (object: ApiOb
   return { path: pathOf(resource), query, project, optional, isPolled: pollKey !== undefined }
 }
 
-function gapOf(error: unknown, { optional, isOnEveryCluster }: ApiResource<unknown>): Gap | undefined {
+function gapOf(error: unknown, { optional, isOnEveryCluster }: ApiResource<unknown>): ListFailure | undefined {
   if (optional && !isOnEveryCluster && hasStatus(error, 404)) return undefined
   return { cause: optional && hasStatus(error, 403, 404) ? 'forbidden' : 'failed', why: causeOf(error), error }
 }
@@ -154,7 +154,10 @@ export const readCluster = (api: Api): Objects =>
     }
   })
 
-function gapOfMirror({ denial, outage, items }: Mirror<unknown>, resource: ApiResource<unknown>): Gap | undefined {
+function gapOfMirror(
+  { denial, outage, items }: Mirror<unknown>,
+  resource: ApiResource<unknown>,
+): ListFailure | undefined {
   if (denial) return gapOf(denial, resource)
   if (!items) return { cause: 'failed', why: outage?.cause ?? 'it is not loaded yet' }
   return outage && { cause: 'stale', why: outage.cause }

@@ -57,7 +57,7 @@ export interface ApiResource<T> {
 }
 
 /** Why a list may lack objects. */
-export interface Gap {
+export interface ListFailure {
   /** `absent` is not among the files. `stale` was read once, and cannot be kept up to date. */
   cause: 'absent' | 'forbidden' | 'failed' | 'stale'
   why: string
@@ -70,7 +70,7 @@ export interface Listed<T> {
   /** About the objects and files that could not be read. */
   errors: Finding[]
   /** A cluster that does not have the kind has no such objects, so that is no gap. */
-  gap?: Gap
+  gap?: ListFailure
 }
 
 /** Picks from a kind whose objects are large and many, before they are fetched. */
@@ -116,7 +116,7 @@ export const pluralOf = ({ kind }: Pick<ApiResource<unknown>, 'kind'>): string =
     .replace(/(?<![aeiou])y$/, 'ie')
     .replace(/(s|x|ch|sh)$/, '$1e')}s`
 
-export const listedOf = <T>(results: Result<T>[], gap?: Gap): Listed<T> => ({
+export const listedOf = <T>(results: Result<T>[], gap?: ListFailure): Listed<T> => ({
   items: valuesOf(results),
   errors: failuresOf(results),
   gap,

@@ -1,6 +1,7 @@
 import type { Config2, Storage2 } from '../../schemas/ignition2.js'
 import type { Place } from '../core/finding.js'
-import { entriesOf, groupBy, isBlank, specOf } from '../ignition/config.js'
+import { groupBy } from '../core/lists.js'
+import { entriesOf, isBlank, specOf } from '../ignition/config.js'
 import { originOf } from '../ignition/origin.js'
 import { cleanPath } from '../ignition/paths.js'
 

@@ -7,7 +7,7 @@ import {
   type Pool,
 } from '../../schemas/kubernetes.js'
 import { type Spec, SPECS } from '../../schemas/spec.js'
-import { below, failedWith, type Finding, finding, ok, type Result } from '../core/finding.js'
+import { below, finding, ok, type Finding, type Result } from '../core/finding.js'
 import { canonical, sha256 } from '../core/json.js'
 import { isOlder, isSpec2, type Release } from '../core/versions.js'
 import { type Config, mapFiles } from '../ignition/config.js'
@@ -20,15 +20,16 @@ import { selects } from '../kubernetes/selector.js'
 import { isGenerated, isHostConfig } from './objects.js'
 import { DAEMON_SPEC, refusalsOfPool } from './operator.js'
 import { withDaemonModes } from './read.js'
-import { compressionMistakes, filesWithoutSource, rejected, releaseRefusals } from './release-refusals.js'
+import { rejected } from './release-refusals.js'
 import { traitsOf } from './releases.js'
-import { asErrorIfMistake } from './severity.js'
 import { translateModel } from './translate.js'
 
 /** A pool's name, and the MachineConfigs that it selects, in merge order. */
 export interface PoolParts {
   pool: string
   parts: Manifest<MachineConfig>[]
+  /** The name of the rendered config, which is then the only part. Without it the parts are merged. */
+  rendered?: string
   controller: ControllerConfig['spec']
   poolManifest?: Manifest<Pool>
   /** The release whose operator is imitated. Without it, a merge that differs by release gets a note. */
@@ -39,8 +40,6 @@ export interface MergedPool {
   model: Model
   /** The rendered MachineConfig. */
   machineConfig: MachineConfig
-  /** Warnings about the merged result, such as what the operator would refuse in it. */
-  findings: Finding[]
 }
 
 const DIGITS_IN_A_NAME = 32
@@ -51,18 +50,23 @@ const FALLBACK_SPECS: Spec[] = [
   ...SPECS.filter(isSpec2).slice(-1),
 ]
 
-/** In merge order. From the release that does so, a custom pool's own come after those of worker, and win. */
+/** From the release that does so, a custom pool's own come after those of worker, and win. */
+export function inMergeOrder(machineConfigs: Manifest<MachineConfig>[], release?: Release): Manifest<MachineConfig>[] {
+  const { mergesWorkerFirst } = traitsOf(release)
+  const rank = ({ metadata }: Manifest<MachineConfig>): number =>
+    mergesWorkerFirst && metadata.labels?.[KEYS.role] === 'worker' ? 0 : 1
+  return machineConfigs.toSorted((a, b) => rank(a) - rank(b) || (a.name < b.name ? -1 : 1))
+}
+
+/** In merge order. */
 export function selectedBy(
   pool: Pool,
   machineConfigs: Manifest<MachineConfig>[],
   release?: Release,
 ): Manifest<MachineConfig>[] {
-  const { mergesWorkerFirst } = traitsOf(release)
-  const rank = ({ metadata }: Manifest<MachineConfig>): number =>
-    mergesWorkerFirst && metadata.labels?.[KEYS.role] === 'worker' ? 0 : 1
-  return machineConfigs
-    .filter(({ metadata }) => selects(pool.spec?.machineConfigSelector, metadata.labels) && !isHostConfig(metadata))
-    .sort((a, b) => rank(a) - rank(b) || (a.name < b.name ? -1 : 1))
+  const isSelected = ({ metadata }: Manifest<MachineConfig>): boolean =>
+    selects(pool.spec?.machineConfigSelector, metadata.labels) && !isHostConfig(metadata)
+  return inMergeOrder(machineConfigs.filter(isSelected), release)
 }
 
 /** Without a release, the compression goes with the source, as each release has it where it works. */
@@ -146,28 +150,15 @@ function imageStreamFindings({ poolManifest, parts }: PoolParts): Finding[] {
   ]
 }
 
-/** What the release would refuse or get wrong in these MachineConfigs, each alone and together. */
-export const refusalsOfRelease = (
-  parts: Manifest<MachineConfig>[],
-  models: Model[],
-  release: Release | undefined,
-): Finding[] => [
-  ...parts.flatMap((part, index) => releaseRefusals(part, models[index], release)),
-  ...compressionMistakes(models, release),
-]
-
-/** Merges a pool's MachineConfigs as the operator does. `models` are those of `pool.parts`, in the same order. */
-export function mergePool(pool: PoolParts, models: Model[], options: TranslationOptions): Result<MergedPool> {
+/** The rendered MachineConfig of a pool whose parts merge into `model`, and what the operator would refuse in it. */
+export function mergePool(
+  pool: PoolParts,
+  model: Model,
+  options: TranslationOptions,
+): { merged?: MergedPool; findings: Finding[] } {
   const context = new TranslationContext(options, 'rhcos')
-  const model = mergeModels(models, pool.release)
-  const isWhole = pool.parts.some(({ metadata }) => isGenerated(metadata))
-  const ofRelease = [
-    ...refusalsOfRelease(pool.parts, models, pool.release),
-    ...filesWithoutSource(model, pool.release, isWhole),
-  ]
   validateMerged(model, context)
-  // What the release gets wrong explains a merge that is not valid.
-  if (context.errorCount > 0) return failedWith([...ofRelease.map(asErrorIfMistake), ...context.allFindings()])
+  if (context.errorCount > 0) return { findings: context.allFindings() }
   const config = inSomeSpec(model, options)
   if (!config.ok) return config
 
@@ -177,9 +168,8 @@ export function mergePool(pool: PoolParts, models: Model[], options: Translation
   const machineConfig = { apiVersion: API_VERSION, kind: 'MachineConfig', metadata, spec }
   const findings = [
     ...context.allFindings(),
-    ...ofRelease,
     ...imageStreamFindings(pool),
     ...refusalsOfPool(pool.pool, pool.parts, json),
   ]
-  return ok({ model, machineConfig, findings })
+  return { merged: { model, machineConfig }, findings }
 }

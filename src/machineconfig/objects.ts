@@ -135,3 +135,5 @@ export const isHostConfig = ({ labels }: Metadata): boolean => labels?.[KEYS.hos
 export const CONTROL_PLANE = ['master', 'arbiter']
 
 export const isControlPlane = (pool: string): boolean => CONTROL_PLANE.includes(pool)
+
+export const runsRhel10 = (pool: Pool | undefined): boolean => pool?.spec?.osImageStream?.name?.endsWith('-10') ?? false

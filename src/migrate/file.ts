@@ -10,7 +10,7 @@ import { otherFormatOf } from '../ignition/mistakes.js'
 import { readConfig } from '../ignition/read.js'
 import { translateConfig } from '../ignition/translate.js'
 import type { Located } from '../kubernetes/objects.js'
-import { lintBareConfig } from '../lint/machine.js'
+import { judgeBareConfig } from '../lint/judge.js'
 import { toMachineConfig } from '../machineconfig/objects.js'
 import { isUserDataSecret, translateUserData } from '../pointer/user-data.js'
 import { butaneFindings } from '../sources/butane.js'
@@ -59,7 +59,7 @@ function translatableIn(located: Located): { found: Located[]; findings: Finding
 
 function translateSecret({ object, place, within }: Located, { to, options }: Target): Outcome {
   const context = new TranslationContext(options)
-  const edits = translateUserData(object, place, { to, lint: lintBareConfig }, context)
+  const edits = translateUserData(object, place, { to, lint: judgeBareConfig }, context)
   return {
     edits: edits.map(({ path, value }) => ({ path: [...within, ...path], value })),
     findings: context.allFindings(),
@@ -135,7 +135,7 @@ export function translateToText(
     const context = new TranslationContext(target.options)
     const config = readConfig(first.value, first.place, context)
     const text = prettyJson(config && translateConfig(config, target.to, context))
-    const linted = config && context.errorCount === 0 ? lintBareConfig(config, target.to) : []
+    const linted = config && context.errorCount === 0 ? judgeBareConfig(config, target.to) : []
     return { text, findings: [...first.warnings, ...context.allFindings(), ...linted] }
   }
   const { bytes, translated, findings } = translateObjects(Buffer.from(first?.text ?? ''), file, documents, target)

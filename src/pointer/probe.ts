@@ -179,11 +179,16 @@ class Probe {
       )
     })
     const server = { chain: chainOf(socket), authorities: [] }
-    const { objection, expiry } = trustOf({ spec: this.spec, authorities: this.#authorities }, host, server, Date.now())
+    const { joinProblem, expiry } = trustOf(
+      { spec: this.spec, authorities: this.#authorities },
+      host,
+      server,
+      Date.now(),
+    )
     // Ignition trusts the public CAs too.
-    if (objection && !socket.authorized) {
+    if (joinProblem && !socket.authorized) {
       socket.destroy()
-      stop('verify', objection.reason, objection.remedy)
+      stop('verify', joinProblem.reason, joinProblem.remedy)
     }
     this.passed('verify', `the certificate is trusted for ${host}${expiry ? ` until ${minuteOf(expiry.time)}` : ''}`)
     return socket

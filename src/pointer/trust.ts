@@ -15,7 +15,7 @@ export interface ServerIdentity {
 }
 
 /** Why a machine would not get its config, or why that cannot be told. */
-export interface Objection {
+export interface JoinProblem {
   verdict: 'failing' | 'unknown'
   reason: string
   remedy: string
@@ -30,7 +30,7 @@ export interface Expiry {
 }
 
 export interface Trust {
-  objection?: Objection
+  joinProblem?: JoinProblem
   /** The first of the certificates that it rests on to expire. */
   expiry?: Expiry
 }
@@ -49,8 +49,8 @@ const SHOW_CERTIFICATE =
 /** The extended key usages serverAuth and any. */
 const SERVER_USAGES = ['1.3.6.1.5.5.7.3.1', '2.5.29.37.0']
 
-const failing = (reason: string, remedy: string): Trust => ({ objection: { verdict: 'failing', reason, remedy } })
-const unknown = (reason: string, remedy: string): Trust => ({ objection: { verdict: 'unknown', reason, remedy } })
+const failing = (reason: string, remedy: string): Trust => ({ joinProblem: { verdict: 'failing', reason, remedy } })
+const unknown = (reason: string, remedy: string): Trust => ({ joinProblem: { verdict: 'unknown', reason, remedy } })
 
 export const endOf = (certificate: X509Certificate): number => Date.parse(certificate.validTo)
 export const subjectOf = ({ subject }: X509Certificate): string => (subject || 'no subject').replaceAll('\n', ', ')
@@ -153,7 +153,7 @@ function trustInAuthorities(
   if (!ca) return whyNoneFits(pointer, fits, "is one of the server's")
   const judged = withExpiries([expiryOfCa(ca)], now)
   const lacksOne = published.some((other) => endOf(other) > now && !trusted.some((own) => isSameCa(own, other)))
-  if (judged.objection || !lacksOne) return judged
+  if (judged.joinProblem || !lacksOne) return judged
   return {
     ...judged,
     ...unknown("it has only some of the server's CAs, and which one signs cannot be seen", RENEW_POINTER),
@@ -167,7 +167,7 @@ export function trustOf(pointer: Trusting, host: string, { chain, authorities }:
   if (authorities.length > 0) return trustInAuthorities(pointer, trusted, authorities, now)
   const last = pointer.authorities.includes(undefined) ? undefined : lastToExpire(trusted)
   const judged = withExpiries(last ? [expiryOfCa(last)] : [], now)
-  return judged.objection
+  return judged.joinProblem
     ? judged
     : { ...judged, ...unknown('the serving certificate and its CA cannot be seen', SHOW_CERTIFICATE) }
 }

@@ -2,46 +2,40 @@ import type { MachineConfig, Pool } from '../../schemas/kubernetes.js'
 import { type Spec, SPECS } from '../../schemas/spec.js'
 import {
   distinct,
-  type Finding,
   firstOfEachFile,
+  isError,
   needsAttention,
   ok,
-  type Problem,
   problem,
   problemOf,
+  type Finding,
+  type Problem,
   type Result,
 } from '../core/finding.js'
 import { inSlices } from '../core/tasks.js'
 import type { Manifest } from '../kubernetes/manifest.js'
-import { lintEntries, lintRendered } from '../lint/entries.js'
-import { lintHost } from '../lint/machine.js'
-import { repeatedIdentities } from '../lint/repository.js'
-import { isGenerated, isRendered } from '../machineconfig/objects.js'
+import { judgeConfig, judgePool, poolsAsWritten, type Judgement } from '../lint/judge.js'
+import { applyRules } from '../lint/rules/index.js'
+import { inMergeOrder, type PoolParts } from '../machineconfig/merge.js'
 import { DAEMON_SPEC } from '../machineconfig/operator.js'
-import { type ConfigOptions, type ParsedMachineConfig, readMachineConfig } from '../machineconfig/read.js'
-import { withFinalSeverity } from '../machineconfig/severity.js'
+import type { ConfigOptions, ParsedMachineConfig } from '../machineconfig/read.js'
 import type { Recipe } from '../sources/recipe.js'
 import type { Snapshot } from '../sources/snapshot.js'
 import { fileContents } from './entries.js'
 import { conflictsOf } from './hosts/conflicts.js'
 import { disksThatNeedSpec2 } from './hosts/host-config.js'
 import { type Host, type HostQuery, Hosts } from './hosts/hosts.js'
-import { translateAhead, withHost } from './hosts/shared-bytes.js'
+import { withHost } from './hosts/shared-bytes.js'
 import { candidatesFor, firstThatFits } from './negotiate.js'
-import { composePool, type PoolConfig, type Translation } from './pool-config.js'
+import { PoolConfig, type Translation } from './pool-config.js'
 
 /** Equal keys give equal bytes, but findings also name files and lines, so the parts must be the very same. */
-const isSameRecipe = (a: Recipe, b: Recipe): boolean =>
-  a.key === b.key && a.parts.every((part, index) => part === b.parts[index])
+const isSameRecipe = (a: Recipe, b: Recipe): boolean => a.key === b.key && areSame(a.parts, b.parts)
 
-/** Nobody can change what the operator generates. */
-function readAndLint(manifest: Manifest<MachineConfig>, options: ConfigOptions): ParsedMachineConfig {
-  const { model, findings } = readMachineConfig(manifest, options)
-  const { metadata } = manifest
-  if (!model || (isGenerated(metadata) && !isRendered(metadata))) return { model, findings }
-  const linted = isRendered(metadata) ? lintRendered(model) : lintEntries(manifest, model)
-  return { model, findings: [...findings, ...withFinalSeverity(firstOfEachFile(linted), [manifest], options)] }
-}
+const areSame = (a: unknown[], b: unknown[]): boolean =>
+  a.length === b.length && a.every((part, index) => part === b[index])
+
+type PoolFindings = Omit<Judgement, 'merged'>
 
 /**
  * The MachineConfigs that have been read, and the pools that have been composed of them.
@@ -52,10 +46,13 @@ export class ConfigCache {
   readonly #parsed = new WeakMap<Manifest<MachineConfig>, ParsedMachineConfig>()
   readonly #composed = new WeakMap<Manifest<Pool>, PoolConfig>()
 
+  /** By the pool, or for a role without one by its last MachineConfig, and then by the release. */
+  readonly #judged = new WeakMap<object, Map<string, PoolFindings & { parts: unknown[] }>>()
+
   constructor(readonly options: ConfigOptions) {}
 
   read(manifest: Manifest<MachineConfig>): ParsedMachineConfig {
-    const parsed = this.#parsed.get(manifest) ?? readAndLint(manifest, this.options)
+    const parsed = this.#parsed.get(manifest) ?? judgeConfig(manifest, this.options)
     this.#parsed.set(manifest, parsed)
     return parsed
   }
@@ -67,10 +64,30 @@ export class ConfigCache {
     const earlier = pool && this.#composed.get(pool)
     if (earlier && isSameRecipe(earlier.recipe, recipe.value)) return ok(earlier)
 
-    const parts = recipe.value.parts.map((part) => this.read(part))
-    const config = composePool(recipe.value, parts, this.options)
-    if (pool && config.ok) this.#composed.set(pool, config.value)
-    return config
+    const { merged, findings } = this.#judge(recipe.value)
+    if (!merged || findings.some(isError)) return problemOf('invalid-input', findings)
+    const config = new PoolConfig(recipe.value, merged, findings, this.options)
+    if (pool) this.#composed.set(pool, config)
+    return ok(config)
+  }
+
+  findingsOf(pool: PoolParts): PoolFindings {
+    const known = this.#judgementsOf(pool).get(JSON.stringify(pool.release))
+    return known && !pool.rendered && areSame(known.parts, pool.parts) ? known : this.#judge(pool)
+  }
+
+  #judge(pool: PoolParts): Judgement {
+    const judgement = judgePool(pool, (part) => this.read(part), this.options)
+    const { findings, ofMerge } = judgement
+    if (!pool.rendered)
+      this.#judgementsOf(pool).set(JSON.stringify(pool.release), { findings, ofMerge, parts: pool.parts })
+    return judgement
+  }
+
+  #judgementsOf({ poolManifest, parts }: PoolParts): Map<string, PoolFindings & { parts: unknown[] }> {
+    const owner = poolManifest?.place ?? parts.at(-1) ?? parts
+    if (!this.#judged.has(owner)) this.#judged.set(owner, new Map())
+    return this.#judged.get(owner) ?? new Map()
   }
 }
 
@@ -113,6 +130,20 @@ export class Catalog {
     // Clients choose the name, so only pools that exist are remembered.
     if (this.poolNames.has(pool)) this.#configs.set(pool, config)
     return config
+  }
+
+  /** Each pool as the operator of a release would merge what admins wrote, even if it is served a rendered config. */
+  asWritten(release = this.snapshot?.release): PoolParts[] {
+    const { pools, machineConfigs } = this.snapshot ?? NO_INPUTS
+    return poolsAsWritten(pools, machineConfigs, release).map((pool) => {
+      // A pool that is merged here may have the operator's own MachineConfigs too.
+      const recipe = pool.poolManifest && this.snapshot?.recipeFor(pool.pool).value
+      return recipe && !recipe.rendered ? { ...recipe, release, parts: inMergeOrder(recipe.parts, release) } : pool
+    })
+  }
+
+  judge(pool: PoolParts): PoolFindings {
+    return this.cache.findingsOf(pool)
   }
 
   machine(pool: string, query?: HostQuery): Result<Machine, Problem> {
@@ -170,7 +201,6 @@ export class Catalog {
     this.#findings ??= firstOfEachFile(distinct(findings.flat()))
     const questions = [...this.poolNames].flatMap((pool) => SPECS.map((spec) => ({ pool, spec })))
     await inSlices(questions, ({ pool, spec }) => this.refusal(pool, spec))
-    await inSlices(this.hosts.names, (name) => translateAhead(this.hosts.named(name).value, this.options))
   }
 
   /** Each step takes one pool or one host. */
@@ -193,13 +223,8 @@ export class Catalog {
     const { findings, model } = host.value
     const conflicts = conflictsOf(host.value, pools)
     if (conflicts.length === 0) this.#fitEveryPool.add(name)
-    const linted = [
-      ...lintHost(
-        model,
-        pools.map(({ outline }) => outline),
-      ),
-      ...repeatedIdentities(name, model, owners),
-    ]
+    const neighbours = { name, pools: pools.map(({ outline }) => outline), owners }
+    const linted = applyRules('hosts', { model, parts: [], host: neighbours })
     return [...findings, ...conflicts, ...linted, ...disksThatNeedSpec2(model, this.options)]
   }
 }

@@ -6,10 +6,7 @@ import type { Config } from '../ignition/config.js'
 import type { TranslationOptions } from '../ignition/context.js'
 import type { Model } from '../ignition/model.js'
 import { originOf } from '../ignition/origin.js'
-import { lintPool } from '../lint/machine.js'
-import { type MergedPool, mergePool } from '../machineconfig/merge.js'
-import { type ConfigOptions, type ParsedMachineConfig, withDaemonModes } from '../machineconfig/read.js'
-import { aboutAuthored, withFinalSeverity } from '../machineconfig/severity.js'
+import type { MergedPool } from '../machineconfig/merge.js'
 import { refusalsOf, translateModel } from '../machineconfig/translate.js'
 import type { Recipe } from '../sources/recipe.js'
 import { addedFiles, emptyAddedFiles, withCurrentCertificates, withFiles, withoutPaths } from './added-files.js'
@@ -85,6 +82,7 @@ export class PoolConfig {
   constructor(
     readonly recipe: Recipe,
     merged: MergedPool,
+    findings: Finding[],
     readonly options: TranslationOptions,
   ) {
     const added = emptyAddedFiles(recipe)
@@ -93,7 +91,7 @@ export class PoolConfig {
     const cleared = withoutPaths(renewed.model, addedPaths)
 
     this.name = recipe.rendered ?? merged.machineConfig.metadata.name
-    this.findings = distinct([...merged.findings, ...renewed.findings, ...cleared.findings])
+    this.findings = distinct([...findings, ...renewed.findings, ...cleared.findings])
     this.outline = withFiles(cleared.model, added)
     this.#model = cleared.model
     this.#machineConfig = withImage(merged.machineConfig, recipe.layeredImage)
@@ -141,41 +139,6 @@ export class PoolConfig {
 
 const withImage = (machineConfig: MachineConfig, osImageURL: string | undefined): MachineConfig =>
   osImageURL ? { ...machineConfig, spec: { ...machineConfig.spec, osImageURL } } : machineConfig
-
-function merge(recipe: Recipe, models: Model[], options: TranslationOptions): Result<MergedPool> {
-  const [model] = models
-  const machineConfig = recipe.parts[0]?.value
-  if (recipe.rendered && model && machineConfig) {
-    return ok({ model: withDaemonModes(model), machineConfig, findings: [] })
-  }
-  return mergePool(recipe, models, options)
-}
-
-/** Makes a pool's config from its recipe. `parts` are the recipe's parts, as read. */
-export function composePool(
-  recipe: Recipe,
-  parts: ParsedMachineConfig[],
-  options: ConfigOptions,
-): Result<PoolConfig, Problem> {
-  const findingsOfParts = parts.flatMap(({ findings }) => findings)
-  const models = parts.flatMap(({ model }) => model ?? [])
-  if (findingsOfParts.some(isError)) return problemOf('invalid-input', findingsOfParts)
-
-  const merged = merge(recipe, models, options)
-  if (!merged.ok) return problemOf('invalid-input', merged.findings)
-  // The merged config has each mode of its parts, and those have been judged.
-  const ofMerge = merged.value.findings.filter(({ code }) => code !== 'decimal-mode')
-  if (!recipe.rendered)
-    ofMerge.push(
-      ...aboutAuthored(lintPool(merged.value.model, recipe.release, recipe.poolManifest?.value), recipe.parts),
-    )
-  const findings = [
-    ...findingsOfParts,
-    ...withFinalSeverity(ofMerge, [...recipe.parts, recipe.poolManifest ?? []].flat(), options),
-  ]
-  if (findings.some(isError)) return problemOf('invalid-input', findings)
-  return ok(new PoolConfig(recipe, { ...merged.value, findings }, options))
-}
 
 /** The answer for a config that a spec cannot express. Its remedy names a spec that has every refused field, if any. */
 function untranslatable(findings: Finding[], pool: string, host?: string): Problem {

@@ -2,14 +2,13 @@ import type { Policy } from '../../schemas/policy.js'
 import { READABLE_SPECS } from '../../schemas/spec.js'
 import { NO_CLUSTER } from '../cluster/facts.js'
 import { nodeFindings } from '../cluster/membership.js'
-import type { Code } from '../core/codes.js'
 import {
-  describe,
   distinct,
   finding,
   isError,
   needsAttention,
   strictly,
+  withRule,
   type Finding,
   type Severity,
 } from '../core/finding.js'
@@ -32,7 +31,7 @@ import { damagedRecordFindings, refusedClients, unservableInUse } from './client
 import { available, degraded, implicitlyEnabled, nodesUpdated, spec2InUse, upgradeable } from './conditions.js'
 import { capabilitiesInScope, type Facts, type Question, type Situation, situationOf } from './facts.js'
 import { bootReports, neverJoinedFindings } from './joins.js'
-import { machineConfigFindings, refusedByRelease, spec2MachineConfigs } from './machine-configs.js'
+import { judgedFindings, machineConfigFindings, spec2MachineConfigs } from './machine-configs.js'
 import { notCheckedIn, redactedContents } from './not-checked.js'
 import { policyFindings } from './policy.js'
 import { poolReports, refusalFindings } from './pools.js'
@@ -49,21 +48,11 @@ function fleetFindings({ fleet, members = [], policy, now }: Situation): Finding
   return [finding('note', 'nodes-unknown', `holds and kubelet skew are Unknown: ${fleet.unknown}`)]
 }
 
-const UPGRADE_CODES: Code[] = [
-  'retiring-in-use',
-  'requirement-unmet',
-  'kubelet-skew',
-  'target-refuses',
-  'boot-image-too-old',
-]
-
 /** An early warning about a release after the target. It must not fail the gate of an earlier upgrade. */
-function isBeyondTarget(found: Finding, upgrade: UpgradeStep[] | undefined): boolean {
-  if (!upgrade || !UPGRADE_CODES.includes(found.code)) return false
-  return upgrade.every(({ blockers }) => blockers.every((blocker) => describe(blocker) !== describe(found)))
-}
+const isBeyondTarget = ({ blocks }: Finding, upgrade: UpgradeStep[] | undefined): boolean =>
+  upgrade !== undefined && blocks !== undefined && upgrade.every(({ release }) => release !== blocks)
 
-const SAYS_WHAT_IT_DOES = /reboot|--strict|Nothing to do/
+const SAYS_WHAT_IT_DOES = /reboot|--strict|Nothing to do|nodes retry/
 
 /** A MachineConfig that comes from a cluster is on its nodes, so the remedy is not only an edit. */
 function withRebootWarning(found: Finding, manifest: Manifest<unknown> | undefined): Finding {
@@ -79,7 +68,7 @@ function settled(own: Finding[], upgrade: UpgradeStep[] | undefined, situation: 
   const isShown = (found: Finding): boolean => !isSilenced(found, byObject.get(found.object)?.metadata, ignore)
   return distinct([...ofInputs.filter((found) => isError(found) || isShown(found)), ...own.filter(isShown)])
     .map((found) => (isBeyondTarget(found, upgrade) ? found : strictly(strict)(found)))
-    .map((found) => withRebootWarning(found, byObject.get(found.object)))
+    .map((found) => withRule(withRebootWarning(found, byObject.get(found.object))))
     .sort((a, b) => WORST_FIRST.indexOf(a.severity) - WORST_FIRST.indexOf(b.severity))
 }
 
@@ -93,10 +82,10 @@ const findingsOf = (situation: Situation, boots: BootReport[], sources: JudgedSo
   ...neverJoinedFindings(boots, situation.now),
   ...unjoinedMachineFindings(situation),
   ...machineConfigFindings(situation),
-  ...refusedByRelease(situation),
+  ...judgedFindings(situation),
   ...bootSourceFindings(sources, situation),
   ...policyFindings(situation),
-  ...upgradeFindings(situation),
+  ...upgradeFindings(situation, failingSourceFindings(sources)),
   ...fleetFindings(situation),
 ]
 
@@ -125,7 +114,7 @@ export function assess(facts: Facts, policy: Policy, question: Question = {}): R
   const upgrade = walkUpgrade(situation, notChecked, failingSourceFindings(sources))
   const findings = settled(findingsOf(situation, boots, sources), upgrade, situation)
   const step = nextStep(situation)
-  const blockers = certainBlockersAt(step, situation)
+  const blockers = certainBlockersAt(step, situation).map(withRule)
   return {
     generatedAt: isoTime(takenAt === undefined ? facts.now : Date.now()),
     takenAt: takenAt === undefined ? undefined : isoTime(takenAt),

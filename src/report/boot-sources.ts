@@ -12,17 +12,17 @@ import {
   whyBootSourcesAreUnknown,
 } from '../cluster/boot-sources.js'
 import { CODES, UPDATE_BOOT_IMAGE } from '../core/codes.js'
-import { type Finding, finding, type Place } from '../core/finding.js'
+import { describe, finding, type Finding, type Place } from '../core/finding.js'
+import { groupBy } from '../core/lists.js'
 import { isSpec2, nameOf, specNamed, type Release } from '../core/versions.js'
 import { isoTime, minuteOf, shellWord, some } from '../core/wording.js'
-import { groupBy } from '../ignition/config.js'
 import { DAEMON_SPEC } from '../machineconfig/operator.js'
 import { type BootImage, hasVersion, limitAbove, newestSpecOf, readsSpec, versionOf } from '../pointer/boot-image.js'
 import type { Pointer } from '../pointer/read.js'
 import {
   type Expiry,
   expiryOfServing,
-  type Objection,
+  type JoinProblem,
   type ServerIdentity,
   type Trust,
   trustOf,
@@ -48,8 +48,8 @@ const withEffect = ({ kind }: Pick<BootSource, 'kind'>, remedy: string): string 
 const updateTogether = (source: BootSource): string => withEffect(source, `${UPDATE_BOOT_IMAGE}.`)
 
 const placeOf = (source: Pick<BootSource, 'kind' | 'name'>): Place => ({ object: titleOf(source), path: [] })
-const failing = (reason: string, remedy: string): Objection => ({ verdict: 'failing', reason, remedy })
-const unknown = (reason: string, remedy: string): Objection => ({ verdict: 'unknown', reason, remedy })
+const failing = (reason: string, remedy: string): JoinProblem => ({ verdict: 'failing', reason, remedy })
+const unknown = (reason: string, remedy: string): JoinProblem => ({ verdict: 'unknown', reason, remedy })
 
 const showCommand = ({ kind, name }: BootSource): string =>
   `oc get -n ${MACHINE_API_NAMESPACE} ${kind === 'MachineSet' ? 'machinesets.machine.openshift.io' : kind.toLowerCase()} ${shellWord(name)} -o yaml`
@@ -67,7 +67,7 @@ function remedyForUnread(source: BootSource, all: BootSource[]): string {
   return `Fetch the pointer configs, and add --from pointers.yaml: ${command}`
 }
 
-function objectionOfImage(source: BootSource, { spec }: Pointer): Objection | undefined {
+function imageProblem(source: BootSource, { spec }: Pointer): JoinProblem | undefined {
   const { image } = source
   if (!image || !hasVersion(image)) return undefined
   const reads = readsSpec(image, spec)
@@ -81,20 +81,23 @@ function objectionOfImage(source: BootSource, { spec }: Pointer): Objection | un
   return failing(`${its} cannot read a pointer config in spec ${spec}`, updateTogether(source))
 }
 
-function objectionOfPool(
+function poolProblem(
   name: string,
   source: BootSource,
   pointer: Pointer,
   situation: Situation,
-): Objection | undefined {
+): JoinProblem | undefined {
   const { pools, unread, origin, capabilities, usage, observing } = situation
   const pool = pools?.find((known) => known.name === name)
   if (!pool) {
+    const [unreadable] = unread
+    if (unreadable)
+      return unknown(
+        `its pool, ${name}, may be in an input that cannot be read: ${describe(unreadable)}`,
+        unreadable.remedy,
+      )
     const mayExist =
-      !pools?.length ||
-      unread.length > 0 ||
-      origin === 'repository' ||
-      (origin === 'dump' && pools.every(({ isAssumed }) => isAssumed))
+      !pools?.length || origin === 'repository' || (origin === 'dump' && pools.every(({ isAssumed }) => isAssumed))
     return mayExist
       ? unknown(`its pool, ${name}, is not among the inputs`, 'Add the pools, from: oc get mcp -o yaml')
       : failing(
@@ -136,8 +139,8 @@ function trustByPointer(server: ServerIdentity, now: number): TrustOfPointer {
   }
 }
 
-function objectionsOfPointer(source: BootSource, pointer: Pointer, situation: Situation): (Objection | undefined)[] {
-  const ofImage = objectionOfImage(source, pointer)
+function problemsOfPointer(source: BootSource, pointer: Pointer, situation: Situation): (JoinProblem | undefined)[] {
+  const ofImage = imageProblem(source, pointer)
   if (pointer.invalid) {
     const isNewer = semver.gt(pointer.spec, SPECS.at(-1) ?? '')
     const remedy = 'Write the pointer config again, as with `stub`.'
@@ -149,7 +152,7 @@ function objectionsOfPointer(source: BootSource, pointer: Pointer, situation: Si
   const ofTargets = pointer.targets.map(({ host, pool }) =>
     pool === undefined
       ? unknown(`it fetches a config from ${host}, at a path that is no pool's`, tryIt)
-      : objectionOfPool(pool, source, pointer, situation),
+      : poolProblem(pool, source, pointer, situation),
   )
   const ofPorts = pointer.targets
     .filter(({ isSecure, port }) => port === (isSecure ? USUAL_PORTS.http : USUAL_PORTS.https))
@@ -173,12 +176,12 @@ export interface JudgedSource extends BootSourceReport {
 function judge(source: BootSource, known: BootSources, trustIn: TrustOfPointer, situation: Situation): JudgedSource {
   const { kind, name, secret, pointer, image } = source
   const trusts = pointer && !pointer.invalid ? trustIn(pointer) : []
-  const objections = [
-    ...(pointer ? objectionsOfPointer(source, pointer, situation) : []),
-    ...trusts.map(({ objection }) => objection),
-  ].filter((objection) => objection !== undefined)
+  const problems = [
+    ...(pointer ? problemsOfPointer(source, pointer, situation) : []),
+    ...trusts.map(({ joinProblem }) => joinProblem),
+  ].filter((joinProblem) => joinProblem !== undefined)
   if (source.unknown) {
-    objections.unshift(
+    problems.unshift(
       (source.cause === 'missing' ? failing : unknown)(source.unknown, remedyForUnread(source, known.sources)),
     )
   }
@@ -191,7 +194,7 @@ function judge(source: BootSource, known: BootSources, trustIn: TrustOfPointer, 
   return {
     kind,
     name,
-    ...(objections.find(({ verdict }) => verdict === 'failing') ?? objections[0] ?? ready),
+    ...(problems.find(({ verdict }) => verdict === 'failing') ?? problems[0] ?? ready),
     secret,
     spec: pointer?.spec,
     pool: pointer?.targets[0]?.pool,
@@ -276,7 +279,6 @@ const spec2Findings = ({ bootSources }: Situation): Finding[] =>
   )
 
 export const bootSourceFindings = (judged: JudgedSource[], situation: Situation): Finding[] => [
-  ...failingSourceFindings(judged),
   ...expiryFindings(judged, situation.now),
   ...spec2Findings(situation),
   ...unknownSourceFindings(situation),
@@ -311,19 +313,16 @@ export function oldRecordedImageAt(step: Step, earlier: Release | undefined, { o
   return message ? [finding('warning', 'boot-image-too-old', message, place, remedy)] : []
 }
 
-/** What the names of images suggest, for the sources of one kind or of all. */
-export function oldNamedImagesAt(
+/** What the name of its image suggests. */
+export function oldNamedImageAt(
   step: Step,
   earlier: Release | undefined,
-  situation: Situation,
-  kind?: string,
+  source: BootSource,
+  { operator }: Situation,
 ): Finding[] {
-  if (situation.operator.bootImage?.mode === 'None') return []
-  return (situation.bootSources?.sources ?? []).flatMap((source) => {
-    const message = (kind ?? source.kind) === source.kind && tooOld(source.image, step, earlier)
-    const remedy = `${withEffect(source, 'Give it a current boot image.')} Its image is shown by: ${showCommand(source)}`
-    return message ? [finding('warning', 'boot-image-too-old', message, placeOf(source), remedy)] : []
-  })
+  const message = operator.bootImage?.mode !== 'None' && tooOld(source.image, step, earlier)
+  const remedy = `${withEffect(source, 'Give it a current boot image.')} Its image is shown by: ${showCommand(source)}`
+  return message ? [finding('warning', 'boot-image-too-old', message, placeOf(source), remedy)] : []
 }
 
 export function whyImagesAreUnchecked({ bootSources }: Situation): string | undefined {

@@ -1,20 +1,18 @@
 // The facts that `check` goes by. It reads them once, and looks further than a server does.
-import { KEYS, type MachineConfig } from '../../schemas/kubernetes.js'
+import type { MachineConfig } from '../../schemas/kubernetes.js'
 import type { Policy } from '../../schemas/policy.js'
 import { type Spec, SPECS } from '../../schemas/spec.js'
-import { readClusterFacts } from '../cluster/facts.js'
-import { distinct, type Finding, finding, firstOfEachFile, isError } from '../core/finding.js'
-import { isSpec2, type Release } from '../core/versions.js'
+import { nodesCreatedIn, readClusterFacts } from '../cluster/facts.js'
+import { readRelease, type RunningRelease } from '../cluster/operators.js'
+import { UserError } from '../core/errors.js'
+import { distinct, finding, isError, newIn, type Finding } from '../core/finding.js'
+import { isAtLeast, isSpec2, nameOf, type Release } from '../core/versions.js'
 import { reviewChange, type State } from '../diff/effect.js'
-import { groupBy } from '../ignition/config.js'
 import type { Manifest } from '../kubernetes/manifest.js'
 import type { Objects } from '../kubernetes/objects.js'
-import { lintPool } from '../lint/machine.js'
-import { customPoolFindings, overrideFindings } from '../lint/repository.js'
-import { mergeModels, selectedBy } from '../machineconfig/merge.js'
-import { isAuthored, isHostConfig } from '../machineconfig/objects.js'
-import { compressionMistakes } from '../machineconfig/release-refusals.js'
-import { asErrorIfMistake, withFinalSeverity } from '../machineconfig/severity.js'
+import { isAuthored } from '../machineconfig/objects.js'
+import { MOST_UPGRADE_STEPS, upgradePath } from '../machineconfig/releases.js'
+import { withFinalSeverity } from '../machineconfig/severity.js'
 import type { Catalog } from '../render/catalog.js'
 import { candidatesFor } from '../render/negotiate.js'
 import { retiredUnder } from '../retirement/capabilities.js'
@@ -56,61 +54,25 @@ function emptyInputFindings({ pools, machineConfigs, findings }: Snapshot): Find
   ]
 }
 
-/** Judges what admins wrote as the operator would merge it, also where a pool names a rendered config or is missing. */
-function mergeFindings(catalog: Catalog, { pools, machineConfigs }: Snapshot, release: Release | undefined): Finding[] {
-  const written = machineConfigs.filter(({ metadata }) => isAuthored(metadata) && !isHostConfig(metadata))
-  const groups = pools.flatMap(({ value }) => (value ? [selectedBy(value, written, release)] : []))
-  const inPools = new Set(groups.flat())
-  const byRole = groupBy(
-    written.filter((manifest) => !inPools.has(manifest)),
-    ({ metadata, name }) => metadata.labels?.[KEYS.role] ?? name,
-  )
-  const ofWorker = written.filter(({ metadata }) => metadata.labels?.[KEYS.role] === 'worker')
-  const ofMissingPools = [...byRole.values()].map((own) => [
-    ...ofWorker,
-    ...own.toSorted((a, b) => (a.name < b.name ? -1 : 1)),
-  ])
-  const findings = [...groups, ...ofMissingPools].flatMap((manifests) => {
-    const parts = manifests.flatMap((manifest) => {
-      const { model } = catalog.read(manifest)
-      return model ? [{ manifest, model }] : []
-    })
-    const models = parts.map(({ model }) => model)
-    return [
-      ...lintPool(mergeModels(models, release), release),
-      ...compressionMistakes(models, release),
-      ...overrideFindings(parts, release),
-    ]
-  })
-  return withFinalSeverity(
-    firstOfEachFile(distinct([...findings, ...pools.flatMap(customPoolFindings)])),
-    [...written, ...pools],
-    catalog.options,
-  )
-}
-
 /** A change may break a node only together with a MachineConfig that is in the cluster, and not in the files. */
-function newMergeFindings(change: [State, State]): Finding[] {
-  const [before = [], after = []] = change.map(({ catalog, release }) =>
-    catalog.snapshot ? mergeFindings(catalog, catalog.snapshot, release) : [],
-  )
-  const keyOf = ({ object, message }: Finding): string => `${object} ${message}`
-  const known = new Set(before.map(keyOf))
-  return after.filter((found) => !known.has(keyOf(found))).map(asErrorIfMistake)
+function newMergeFindings([old, next]: [State, State]): Finding[] {
+  const ofMerges = ({ catalog }: State): Finding[] => catalog.asWritten().flatMap((pool) => catalog.judge(pool).ofMerge)
+  const { snapshot, options } = next.catalog
+  return withFinalSeverity(newIn(ofMerges(next), ofMerges(old)), snapshot?.machineConfigs ?? [], {
+    ignore: options.ignore,
+  })
 }
 
 /** What a server does not look at: the MachineConfigs that no pool uses, and the notes of files and translations. */
-function findingsBeyondServing(catalog: Catalog, specs: readonly Spec[], release: Release | undefined): Finding[] {
+function findingsBeyondServing(catalog: Catalog, specs: readonly Spec[]): Finding[] {
   const { snapshot } = catalog
   if (!snapshot) return []
   const findings = [
     ...snapshot.findings,
     ...snapshot.machineConfigs.filter(isAdminsOwn).flatMap((manifest) => catalog.read(manifest).findings),
-    ...[...catalog.poolNames]
-      .flatMap((pool) => catalog.config(pool).value?.findings ?? [])
-      .filter(({ code }) => code === 'depends-on-release'),
+
     ...translationNotes(catalog, specs),
-    ...mergeFindings(catalog, snapshot, release),
+
     ...emptyInputFindings(snapshot),
   ]
   return findings.filter(({ severity }) => severity !== 'change')
@@ -125,13 +87,12 @@ export async function gatherFacts(
   const { payloadVersion, stateDir, specs = SPECS } = options
   // A record that is given beside the dump may be newer.
   const takenAt = stateDir === undefined ? objects.takenAt : undefined
-  const [cluster, usage, chosen] = await Promise.all([
-    readClusterFacts(objects, { payloadVersion, readsServingSecret: true }),
-    readUsage(objects, stateDir, (name) => catalog?.poolNames.has(name) ?? false, takenAt),
-    options.policy ?? readDeployedPolicy(objects),
-  ])
-  const inputs = catalog ? await factsOf(catalog) : NO_INPUTS
-  const beyondServing = catalog ? findingsBeyondServing(catalog, specs, cluster.release) : []
+  const cluster = await readClusterFacts(objects, { payloadVersion, readsServingSecret: true })
+  const isPool = (name: string): boolean => catalog?.poolNames.has(name) ?? false
+  const usage = await readUsage(objects, { stateDir, isPool, takenAt, nodesCreated: nodesCreatedIn(cluster) })
+  const chosen = options.policy ?? (await readDeployedPolicy(objects))
+  const inputs = catalog ? await factsOf(catalog, cluster.release) : NO_INPUTS
+  const beyondServing = catalog ? findingsBeyondServing(catalog, specs) : []
   const ofChange = options.change ? newMergeFindings(options.change) : []
   const facts: Facts = {
     ...inputs,
@@ -148,9 +109,24 @@ export async function gatherFacts(
   return { facts, policy: chosen.policy }
 }
 
+function requireUpgradePath({ release: from, releaseUnknown }: RunningRelease, to: Release): void {
+  if (!from) {
+    const hint = 'Give it as --payload-version, such as 4.20.3.'
+    throw new UserError(`--to needs the running release, but ${releaseUnknown}. ${hint}`, 2)
+  }
+  if (!isAtLeast(to, from)) {
+    throw new UserError(`--to ${nameOf(to)} is older than the running release, ${nameOf(from)}`, 2)
+  }
+  if (!upgradePath(from, to)) {
+    const path = `from ${nameOf(from)} to ${nameOf(to)}`
+    throw new UserError(`no known upgrade path of at most ${MOST_UPGRADE_STEPS} steps leads ${path}`, 2)
+  }
+}
+
 export async function check(objects: Objects, catalog: Catalog | undefined, options: CheckOptions): Promise<Report> {
+  if (options.to) requireUpgradePath(await readRelease(objects, options.payloadVersion), options.to)
   const { facts, policy } = await gatherFacts(objects, catalog, options)
-  return assess(facts, policy, options)
+  return assess(facts, policy, { ...options, warnsOfUnusedSpecs: options.specs !== undefined })
 }
 
 /** Whether `check` exits with 1. No step of a repository can be clear, so there an unknown one fails only on request. */

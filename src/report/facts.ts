@@ -41,6 +41,8 @@ export interface Question {
   to?: Release
   /** The specs that the admin uses, if not all. */
   specs?: readonly Spec[]
+  /** False if a pool that some spec cannot express matters only when something is known to need that spec. */
+  warnsOfUnusedSpecs?: boolean
   /** Take warnings as errors. */
   strict?: boolean
   /** The codes of findings to leave out. */
@@ -55,7 +57,8 @@ export interface Situation extends Facts, Question {
   members: Member[] | undefined
 }
 
-export function situationOf(facts: Facts, policy: Policy, { to, specs, strict, ignore }: Question): Situation {
+export function situationOf(facts: Facts, policy: Policy, question: Question): Situation {
+  const { to, specs, strict, ignore, warnsOfUnusedSpecs = true } = question
   const useOf = useOfSpecs(facts, policy)
   const decided = facts.decided?.map((capability) => ({ ...capability, use: useOf(capability.spec) }))
   const pools = (facts.pools ?? []).flatMap(({ object }) => object ?? [])
@@ -65,6 +68,7 @@ export function situationOf(facts: Facts, policy: Policy, { to, specs, strict, i
     specs,
     strict,
     ignore,
+    warnsOfUnusedSpecs,
     policy,
     capabilities: decided ?? capabilitiesOf(facts, policy),
     members: 'nodes' in facts.fleet ? facts.fleet.nodes.map((node) => membershipOf(node, pools)) : undefined,

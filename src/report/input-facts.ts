@@ -8,10 +8,11 @@ import { shellWord } from '../core/wording.js'
 import { declaredSpec } from '../ignition/read.js'
 import type { Manifest } from '../kubernetes/manifest.js'
 import { fieldsOf } from '../kubernetes/objects.js'
-import { strayFindings } from '../lint/repository.js'
-import { refusalsOfRelease, selectedBy } from '../machineconfig/merge.js'
+import { strayFindings } from '../lint/strays.js'
+import type { PoolParts } from '../machineconfig/merge.js'
 import { isAuthored, isHostConfig } from '../machineconfig/objects.js'
-import { missingExtensions, releaseRefusals } from '../machineconfig/release-refusals.js'
+import { missingExtensions } from '../machineconfig/release-refusals.js'
+import { releasesAfter } from '../machineconfig/releases.js'
 import { migrateMachineConfig } from '../migrate/machine-config.js'
 import type { Catalog } from '../render/catalog.js'
 import type { HostQuery } from '../render/hosts/hosts.js'
@@ -28,8 +29,6 @@ export interface PoolFacts extends ServablePool {
   object: Pool | undefined
   config: string | undefined
   isAssumed: boolean
-  /** What the operator of a release would refuse in it, or get wrong. */
-  refusedBy: (release: Release) => Finding[]
 }
 
 export interface AuthoredMachineConfig {
@@ -47,7 +46,9 @@ export interface InputFacts {
   authored: AuthoredMachineConfig[]
   /** Every pool and MachineConfig. */
   manifests: Manifest<unknown>[]
-  /** What a release refuses in the MachineConfigs that an admin wrote for its operator. */
+  /** What the judge finds in the MachineConfigs that admins wrote, under a release. */
+  judgedBy: (release?: Release) => Finding[]
+  /** What would break under a release, whatever is silenced. */
   refusedBy: (release: Release) => Finding[]
   findings: Finding[]
   /** The errors of the files and objects that could not be read, and so may hold anything. */
@@ -60,6 +61,7 @@ export const NO_INPUTS: InputFacts = {
   pools: undefined,
   authored: [],
   manifests: [],
+  judgedBy: () => [],
   refusedBy: () => [],
   findings: [],
   unread: [],
@@ -95,29 +97,24 @@ function authoredFacts(manifest: Manifest<MachineConfig>, catalog: Catalog): Aut
 }
 
 /** A report asks about the same few releases again and again. */
-function byRelease(find: (release: Release) => Finding[]): (release: Release) => Finding[] {
-  const known = new Map<string, Finding[]>()
+function byRelease(find: (release?: Release) => Finding[]): (release?: Release) => Finding[] {
+  const known = new Map<string | undefined, Finding[]>()
   return (release) => {
-    const findings = known.get(nameOf(release)) ?? find(release)
-    known.set(nameOf(release), findings)
+    const findings = known.get(release && nameOf(release)) ?? distinct(find(release))
+    known.set(release && nameOf(release), findings)
     return findings
   }
 }
 
-function refusalsOfPoolBy(release: Release, { name, value: pool }: Manifest<Pool>, catalog: Catalog): Finding[] {
-  const { machineConfigs = [] } = catalog.snapshot ?? {}
-  const selected = pool ? selectedBy(pool, machineConfigs, release).filter(({ metadata }) => isAuthored(metadata)) : []
-  const parts = selected.filter((part) => catalog.read(part).model)
-  const refusals = refusalsOfRelease(
-    parts,
-    parts.flatMap((part) => catalog.read(part).model ?? []),
-    release,
-  )
+function refusalsOfPool(pool: PoolParts, catalog: Catalog): Finding[] {
+  const refusals = catalog.judge(pool).ofMerge.filter(isError)
   // Nodes keep an extension until a config without it has been rolled out.
-  const rendered = machineConfigs.find((candidate) => candidate.name === pool?.status?.configuration?.name)
-  const remedy = `Remove it from the pool's MachineConfigs, which reboots the pool, and wait until the pool is updated: oc get mcp ${shellWord(name)}`
-  const onNodes = rendered ? [...missingExtensions(rendered, release)].map((found) => ({ ...found, remedy })) : []
-  return [...refusals, ...onNodes.filter(({ message }) => refusals.every((found) => found.message !== message))]
+  const running = pool.poolManifest?.value?.status?.configuration?.name
+  const rendered = catalog.snapshot?.machineConfigs.find(({ name }) => name === running)
+  const remedy = `Remove it from the pool's MachineConfigs, which reboots the pool, and wait until the pool is updated: oc get mcp ${shellWord(pool.pool)}`
+  const onNodes = rendered && pool.release ? [...missingExtensions(rendered, pool.release)] : []
+  const onlyOnNodes = onNodes.filter(({ message }) => refusals.every((found) => found.message !== message))
+  return [...refusals, ...onlyOnNodes.map((found) => ({ ...found, remedy }))]
 }
 
 function poolFacts(manifest: Manifest<Pool>, catalog: Catalog): PoolFacts {
@@ -129,7 +126,6 @@ function poolFacts(manifest: Manifest<Pool>, catalog: Catalog): PoolFacts {
     config: catalog.config(name).value?.name,
     isAssumed: isBuiltIn(manifest),
     refusal: (spec) => catalog.refusal(name, spec),
-    refusedBy: byRelease((release) => refusalsOfPoolBy(release, manifest, catalog)),
   }
 }
 
@@ -147,7 +143,7 @@ function hostRefusals(catalog: Catalog): InputFacts['refusalOfHost'] {
 }
 
 /** The facts of a catalog that has been prepared. The work is done in slices that leave time for requests. */
-export async function factsOf(catalog: Catalog): Promise<InputFacts> {
+export async function factsOf(catalog: Catalog, running?: Release): Promise<InputFacts> {
   const { snapshot } = catalog
   if (!snapshot) return NO_INPUTS
 
@@ -155,6 +151,11 @@ export async function factsOf(catalog: Catalog): Promise<InputFacts> {
   const authored = written.flatMap((manifest) => authoredFacts(manifest, catalog))
   await inSlices(authored, ({ spec, obstacles }) => isSpec2(spec) && obstacles())
 
+  const releases = running ? [running, ...releasesAfter(running, 1)] : [running]
+  await inSlices(
+    releases.flatMap((release) => catalog.asWritten(release)),
+    (pool) => catalog.judge(pool),
+  )
   const forOperator = written.filter(({ metadata }) => !isHostConfig(metadata))
   const findings = [...catalog.inputFindings()]
   const hasOwnPools = !snapshot.pools.every(isBuiltIn)
@@ -165,9 +166,8 @@ export async function factsOf(catalog: Catalog): Promise<InputFacts> {
     pools: [...catalog.poolNames].flatMap((name) => pools.get(name) ?? []),
     authored,
     manifests: [...snapshot.pools, ...snapshot.machineConfigs],
-    refusedBy: byRelease((release) =>
-      forOperator.flatMap((manifest) => releaseRefusals(manifest, catalog.read(manifest).model, release)),
-    ),
+    judgedBy: byRelease((release) => catalog.asWritten(release).flatMap((pool) => catalog.judge(pool).findings)),
+    refusedBy: byRelease((release) => catalog.asWritten(release).flatMap((pool) => refusalsOfPool(pool, catalog))),
     findings,
     unread: unreadIn(snapshot),
     refusalOfHost: hostRefusals(catalog),

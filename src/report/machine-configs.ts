@@ -4,7 +4,6 @@ import { below, describe, type Finding, finding, type Place } from '../core/find
 import { isOlder, isSpec2 } from '../core/versions.js'
 import { shellPath, shellWord, withoutPatch } from '../core/wording.js'
 import { DAEMON_SPEC } from '../machineconfig/operator.js'
-import { asErrorIfMistake } from '../machineconfig/severity.js'
 import { comesAt, isRetiredForMachineConfigs, retirementOf, type Step } from '../retirement/capabilities.js'
 import type { Situation } from './facts.js'
 import { type AuthoredMachineConfig, MIGRATION_SPEC } from './input-facts.js'
@@ -84,8 +83,8 @@ function findingsOf(machineConfig: AuthoredMachineConfig, { release, policy }: S
 export const machineConfigFindings = (situation: Situation): Finding[] =>
   situation.authored.flatMap((machineConfig) => findingsOf(machineConfig, situation))
 
-export const refusedByRelease = ({ refusedBy, release }: Situation): Finding[] =>
-  release ? refusedBy(release).map(asErrorIfMistake) : []
+export const judgedFindings = ({ judgedBy, release }: Situation): Finding[] =>
+  judgedBy(release).filter(({ severity }) => severity !== 'change')
 
 export const machineConfigsRetiringAt = (step: Step, { authored, policy }: Situation): Finding[] =>
   authored.flatMap((machineConfig) => {

@@ -8,7 +8,7 @@ import { plural, some } from '../core/wording.js'
 import { whySilenceIsUnknown } from '../retirement/use.js'
 import { whyImagesAreUnchecked } from './boot-sources.js'
 import type { Situation } from './facts.js'
-import { refusedByRelease } from './machine-configs.js'
+import { judgedFindings } from './machine-configs.js'
 import type { NotChecked } from './report.js'
 
 const MOST_DESCRIBED = 3
@@ -32,7 +32,7 @@ function whyNotWholeCluster(situation: Situation): string | undefined {
   if (situation.origin === 'repository') return undefined
   const lacking = lackingPools(situation)
   if (lacking.length > 0) return `they lack the pool ${some(lacking)}; see: oc get mcp -o yaml`
-  const findings = distinct([...situation.findings, ...refusedByRelease(situation)])
+  const findings = distinct([...situation.findings, ...judgedFindings(situation)])
   const errors = findings.filter((found) => isError(found) && KEEP_FROM_RENDERING.includes(found.code))
   return errors.length > 0 ? `some have errors: ${describeSome(errors, MOST_DESCRIBED)}` : undefined
 }

@@ -1,5 +1,8 @@
+import type { Spec } from '../../schemas/spec.js'
 import { countNodes } from '../cluster/membership.js'
 import type { Finding } from '../core/finding.js'
+import { isSpec2, specsIn } from '../core/versions.js'
+import { DAEMON_SPEC } from '../machineconfig/operator.js'
 import type { Capability } from '../retirement/capabilities.js'
 import { capabilitiesInScope, type Situation } from './facts.js'
 import type { PoolFacts } from './input-facts.js'
@@ -51,5 +54,20 @@ function refusalsOf(pool: PoolFacts, capabilities: Capability[]): Finding[] {
   }))
 }
 
-export const refusalFindings = (situation: Situation): Finding[] =>
-  (situation.pools ?? []).flatMap((pool) => refusalsOf(pool, capabilitiesInScope(situation)))
+/** Whether a client, a boot source, a dependent or a MachineConfig shows that a spec may be asked for. */
+function isWanted(spec: Spec, { usage, policy, bootSources, authored }: Situation): boolean {
+  const named = [
+    ...[...usage.entries, ...(usage.refused ?? [])].map((entry) => entry.spec),
+    ...policy.requires.flatMap(({ specs }) => specsIn(specs)),
+    ...(bootSources?.sources ?? []).flatMap(({ pointer }) => pointer?.spec ?? []),
+    ...authored.map((machineConfig) => machineConfig.spec).filter(isSpec2),
+  ]
+  return spec === DAEMON_SPEC || named.some((other) => other === spec || (isSpec2(other) && isSpec2(spec)))
+}
+
+export function refusalFindings(situation: Situation): Finding[] {
+  const wanted = capabilitiesInScope(situation).filter(
+    ({ spec }) => situation.warnsOfUnusedSpecs || isWanted(spec, situation),
+  )
+  return (situation.pools ?? []).flatMap((pool) => refusalsOf(pool, wanted))
+}

@@ -164,3 +164,7 @@ export interface Report {
   /** Only for `check --base`. */
   change?: Review
 }
+
+/** The findings, without those that an upgrade step lists as its blockers. */
+export const findingsBesideSteps = ({ findings, upgrade = [] }: Report): Finding[] =>
+  findings.filter(({ blocks }) => upgrade.every(({ release }) => release !== blocks))

@@ -25,7 +25,7 @@ const UPDATE_BOOT_IMAGE = 'update the boot image and its pointer config (the use
 const DENIALS: (HttpCode | undefined)[] = ['address-denied', 'token-missing', 'token-unknown']
 
 /** Something that keeps the answer from being yes. */
-interface Obstacle {
+interface ReasonToKeep {
   message: string
   /** A count, if the message may be a long list. */
   summary?: string
@@ -34,7 +34,7 @@ interface Obstacle {
   endsAt?: number
 }
 
-function requestObstacles(situation: Situation): Obstacle[] {
+function requestReasons(situation: Situation): ReasonToKeep[] {
   const { policy } = situation
   const uses = usesOf(situation, policy).filter(({ spec }) => isSpec2(spec))
   const refusals = refusedSpec2(situation, policy)
@@ -50,7 +50,7 @@ function requestObstacles(situation: Situation): Obstacle[] {
 }
 
 /** The record leaves out clients that a guard denied, so that no stranger can block an upgrade. */
-function deniedObstacles({ boots, now, policy }: Situation): Obstacle[] {
+function deniedReasons({ boots, now, policy }: Situation): ReasonToKeep[] {
   const denied = (boots?.recent ?? []).filter(
     ({ spec = '', code, time }) => isSpec2(spec) && DENIALS.includes(code) && now - time < quietForMs(policy),
   )
@@ -62,7 +62,7 @@ function deniedObstacles({ boots, now, policy }: Situation): Obstacle[] {
   return [{ message, nextStep, endsAt: latest.time + quietForMs(policy) }]
 }
 
-function bootSourceObstacles({ bootSources }: Situation): Obstacle[] {
+function bootSourceReasons({ bootSources }: Situation): ReasonToKeep[] {
   const sources = spec2Sources(bootSources)
   if (sources.length === 0) return []
   const kinds = [...new Set(sources.map(({ kind }) => kind))]
@@ -77,7 +77,7 @@ function bootSourceObstacles({ bootSources }: Situation): Obstacle[] {
   ]
 }
 
-function requirementObstacles(situation: Situation): Obstacle[] {
+function requirementReasons(situation: Situation): ReasonToKeep[] {
   const needsSpec2 = (requirement: Requirement): boolean => {
     const ways = waysToMeet(requirement, situation)
     return ways.length > 0 && ways.every(isSpec2)
@@ -89,9 +89,9 @@ function requirementObstacles(situation: Situation): Obstacle[] {
 }
 
 /** What could hide a user of spec 2. */
-function blindSpots(situation: Situation): Obstacle[] {
+function blindSpots(situation: Situation): ReasonToKeep[] {
   const { usage, policy, bootSources, unread } = situation
-  const spots: Obstacle[] = []
+  const spots: ReasonToKeep[] = []
   const unwatched = whySilenceIsUnknown(situation, policy)
   if (unwatched) spots.push({ message: unwatched, nextStep: usage.remedy, endsAt: watchedEnoughAt(situation, policy) })
 
@@ -104,10 +104,10 @@ function blindSpots(situation: Situation): Obstacle[] {
   return spots
 }
 
-function adviceFor(obstacles: Obstacle[]): Pick<Spec2Verdict, 'nextStep' | 'yesAt'> {
-  const steps = obstacles.flatMap(({ nextStep }) => nextStep ?? [])
-  const ends = obstacles.flatMap(({ endsAt }) => endsAt ?? [])
-  if (ends.length < obstacles.length) return { nextStep: steps.join(' ') || 'Look again in a few minutes.' }
+function adviceFor(reasons: ReasonToKeep[]): Pick<Spec2Verdict, 'nextStep' | 'yesAt'> {
+  const steps = reasons.flatMap(({ nextStep }) => nextStep ?? [])
+  const ends = reasons.flatMap(({ endsAt }) => endsAt ?? [])
+  if (ends.length < reasons.length) return { nextStep: steps.join(' ') || 'Look again in a few minutes.' }
   const yesAt = Math.max(...ends)
   const wait = `If requests stay watched and no node asks for spec 2, the answer becomes yes on ${minuteOf(yesAt)}.`
   return { nextStep: [...steps, wait].join(' '), yesAt: isoTime(yesAt) }
@@ -138,13 +138,13 @@ function scriptCaveat(situation: Situation): string[] {
 
 function verdictWhileOn(situation: Situation): Spec2Verdict {
   const users = [
-    ...requestObstacles(situation),
-    ...deniedObstacles(situation),
-    ...bootSourceObstacles(situation),
-    ...requirementObstacles(situation),
+    ...requestReasons(situation),
+    ...deniedReasons(situation),
+    ...bootSourceReasons(situation),
+    ...requirementReasons(situation),
   ]
   const spots = blindSpots(situation)
-  const messagesOf = (obstacles: Obstacle[]): string[] => obstacles.map(({ message }) => message)
+  const messagesOf = (reasons: ReasonToKeep[]): string[] => reasons.map(({ message }) => message)
   if (users.length > 0) {
     const summary = users.map((user) => user.summary ?? user.message).join('; ')
     return { answer: 'no', message: messagesOf(users).join('; '), summary, ...adviceFor([...users, ...spots]) }

@@ -1,10 +1,10 @@
 import type { Spec } from '../../schemas/spec.js'
 import { skewAt } from '../cluster/skew.js'
-import { distinct, type Finding } from '../core/finding.js'
+import { withRule, type Finding } from '../core/finding.js'
 import { isSpec2, nameOf } from '../core/versions.js'
 import { isKnownRelease, kubernetesOf, releasesAfter, upgradePath } from '../machineconfig/releases.js'
 import { comesAt, retirementOf, type Step, stepsAlong } from '../retirement/capabilities.js'
-import { oldNamedImagesAt, oldRecordedImageAt, sourcesRetiringAt } from './boot-sources.js'
+import { oldNamedImageAt, oldRecordedImageAt, sourcesRetiringAt } from './boot-sources.js'
 import { usesRetiringAt } from './clients.js'
 import { capabilitiesInScope, type Situation } from './facts.js'
 import { closedGatesAt, whyGatesAreUnknown } from './gates.js'
@@ -43,40 +43,63 @@ const retiringAt = (step: Step, situation: Situation): Finding[] => [
 ]
 
 /** What the target refuses, and the release before it did not. */
-function newRefusalsAt({ from, to }: Step, { pools = [] }: Situation): Finding[] {
+function newRefusalsAt({ from, to }: Step, { refusedBy }: Situation): Finding[] {
   if (!from || !to) return []
   const placeOf = ({ object, path }: Finding): string => `${object} ${path}`
-  const refusals = pools.flatMap(({ refusedBy }) => {
-    const before = new Set(refusedBy(from).map(placeOf))
-    return refusedBy(to).filter((found) => !before.has(placeOf(found)))
-  })
-  return distinct(refusals).map((found) => ({ ...found, code: 'target-refuses' }))
+  const before = new Set(refusedBy(from).map(placeOf))
+  const refusals = refusedBy(to).filter((found) => !before.has(placeOf(found)))
+  return refusals.map((found) => ({ ...found, severity: 'warning', code: 'target-refuses' }))
 }
+
+const blocking = ({ to }: Step, findings: Finding[]): Finding[] =>
+  findings.map((found) => ({ ...found, blocks: to ? nameOf(to) : 'next' }))
 
 /** What blocks a step without any estimate of ours. `before` is the step before this one. */
-export const certainBlockersAt = (step: Step, situation: Situation, before?: Step): Finding[] => [
-  ...closedGatesAt(step, situation, before),
-  ...(step.number === 1 ? unmetRequirements(situation) : []),
-  ...newRefusalsAt(step, situation),
-  ...oldRecordedImageAt(step, before?.from, situation),
-  ...retiringAt(step, situation),
-  ...skewFindings(step, situation),
-]
+export const certainBlockersAt = (step: Step, situation: Situation, before?: Step): Finding[] =>
+  blocking(step, [
+    ...closedGatesAt(step, situation, before),
+    ...(step.number === 1 ? unmetRequirements(situation) : []),
+    ...newRefusalsAt(step, situation),
+    ...oldRecordedImageAt(step, before?.from, situation),
+    ...retiringAt(step, situation),
+    ...skewFindings(step, situation),
+  ])
 
-/** For the next upgrade, and for those up to the target. */
-function oldImageWarnings(situation: Situation): Finding[] {
-  const { release, to } = situation
-  const asked = release && to ? stepsAlong(release, upgradePath(release, to) ?? []) : []
-  const steps = asked.length > 0 ? asked : [nextStep(situation)]
-  return steps.flatMap((step, index) => oldNamedImagesAt(step, steps[index - 1]?.from, situation))
+/**
+ * Our estimates, which can block a step of `check --to` and never the cluster's own upgrade. `failing` are the findings
+ * of failing boot sources. Only MachineSets feed the operator's record of the boot image, and the record decides.
+ */
+function estimatesAt(step: Step, situation: Situation, failing: Finding[], before?: Step): Finding[] {
+  const isAsked = situation.to !== undefined
+  const ofImages = (situation.bootSources?.sources ?? []).flatMap((source) => {
+    const found = oldNamedImageAt(step, before?.from, source, situation)
+    return isAsked && source.kind === 'MachineSet' && !situation.operator.bootImage?.mode
+      ? blocking(step, found)
+      : found
+  })
+  if (step.number > 1) return ofImages
+  return [...ofImages, ...(isAsked ? blocking(step, failing) : failing)]
 }
 
-/** What blocks the next upgrade, and early warnings of what retires in the next few releases. */
-export const upgradeFindings = (situation: Situation): Finding[] => [
-  ...stepsAhead(situation).flatMap((step) => retiringAt(step, situation)),
-  ...certainBlockersAt(nextStep(situation), situation),
-  ...oldImageWarnings(situation),
-]
+/** The steps up to the target, if a known path leads there. */
+function stepsAsked({ release, to }: Situation): Required<Step>[] | undefined {
+  const path = release && to && upgradePath(release, to)
+  return path && stepsAlong(release, path)
+}
+
+/** What blocks the next upgrade, our estimates, and early warnings of what retires in the next few releases. */
+export function upgradeFindings(situation: Situation, failing: Finding[]): Finding[] {
+  const asked = stepsAsked(situation) ?? []
+  const estimates =
+    asked.length > 0
+      ? asked.flatMap((step, index) => estimatesAt(step, situation, failing, asked[index - 1]))
+      : estimatesAt(nextStep(situation), { ...situation, to: undefined }, failing)
+  return [
+    ...stepsAhead(situation).flatMap((step) => blocking(step, retiringAt(step, situation))),
+    ...certainBlockersAt(nextStep(situation), situation),
+    ...estimates,
+  ]
+}
 
 const specsRetiringAt = (step: Step, situation: Situation): Spec[] =>
   capabilitiesInScope(situation)
@@ -111,25 +134,16 @@ function verdictOf(blockers: Finding[], notChecked: NotChecked[]): UpgradeStep['
   return notChecked.length > 0 ? 'unknown' : 'clear'
 }
 
-/**
- * Undefined if no known path leads from the running release to the target. `failing` are the findings of failing boot
- * sources. They block the first step here, and never the cluster's own upgrade, which OpenShift would allow.
- */
+/** Undefined if no known path leads from the running release to the target. */
 export function walkUpgrade(
   situation: Situation,
   allNotChecked: NotChecked[],
   failing: Finding[],
 ): UpgradeStep[] | undefined {
-  const { release, to } = situation
-  const path = release && to && upgradePath(release, to)
-  if (!path) return undefined
-  return stepsAlong(release, path).map((step, index, steps) => {
+  return stepsAsked(situation)?.map((step, index, steps) => {
     const before = steps[index - 1]
-    const blockers = [
-      ...certainBlockersAt(step, situation, before),
-      ...(situation.operator.bootImage?.mode ? [] : oldNamedImagesAt(step, before?.from, situation, 'MachineSet')),
-      ...(index === 0 ? failing : []),
-    ]
+    const estimates = estimatesAt(step, situation, failing, before).filter(({ blocks }) => blocks)
+    const blockers = [...certainBlockersAt(step, situation, before), ...estimates].map(withRule)
     const notChecked = notCheckedFor(step, situation, allNotChecked, before)
     return { release: nameOf(step.to), verdict: verdictOf(blockers, notChecked), blockers, notChecked }
   })

@@ -1,5 +1,5 @@
 // Follows one machine from its pointer config to its Node, and finds the first step that failed.
-import { isIP, isIPv6, SocketAddress } from 'node:net'
+import { isIP } from 'node:net'
 import { MACHINE_API_NAMESPACE } from '../../schemas/kubernetes.js'
 import type { UsageEntry } from '../../schemas/usage.js'
 import { type BootSource, readUserData } from '../cluster/boot-sources.js'
@@ -12,6 +12,7 @@ import {
   type SigningRequest,
 } from '../cluster/machines.js'
 import type { NodeFacts } from '../cluster/nodes.js'
+import { normalAddress } from '../core/addresses.js'
 import { minuteOf, shellWord, some } from '../core/wording.js'
 import { type Listed, type Objects, whyIncomplete } from '../kubernetes/objects.js'
 import { RENEW_POINTER } from '../pointer/trust.js'
@@ -55,13 +56,9 @@ const unknown = (detail: string, remedy?: string): Verdict => ({ state: 'unknown
 const describeCommand = (resource: string, name: string): string =>
   `Read its events and status: oc describe -n ${MACHINE_API_NAMESPACE} ${resource} ${shellWord(name)}`
 
-/** Names ignore case, and an IPv6 address has several spellings. */
-const normalized = (name: string): string =>
-  isIPv6(name) ? new SocketAddress({ address: name, family: 'ipv6' }).address : name.toLowerCase()
-
 /** A Node may have a host's name with or without its domain. Two names with domains must agree in full. */
 function isCalled(names: Set<string>, name: string | undefined): boolean {
-  const lower = normalized(name ?? '')
+  const lower = normalAddress(name ?? '')
   const isLongFormOf = (long: string, short: string): boolean =>
     !isIP(long) && !short.includes('.') && long.startsWith(`${short}.`)
   return lower !== '' && [...names].some((own) => own === lower || isLongFormOf(own, lower) || isLongFormOf(lower, own))
@@ -75,7 +72,7 @@ const predates = ({ created }: { created?: string }, machine: MachineFacts | und
   Date.parse(created ?? '') < Date.parse(machine?.created ?? '')
 
 function findSubject(asked: string, machines: MachineFacts[], hosts: HostFacts[], nodes: NodeFacts[]): Subject {
-  const names = new Set([normalized(asked)])
+  const names = new Set([normalAddress(asked)])
   /** An address may have passed from one machine to another, so a name counts first, and then a reference. */
   function find<Item extends { name: string; addresses: string[] }>(
     items: Item[],
@@ -85,7 +82,7 @@ function findSubject(asked: string, machines: MachineFacts[], hosts: HostFacts[]
       items.find(({ name }) => isCalled(names, name)) ??
       items.find((other) => isCalled(names, link(other))) ??
       items.find(({ addresses }) => addresses.some((address) => isCalled(names, address)))
-    for (const name of item ? [item.name, link(item), ...item.addresses] : []) if (name) names.add(normalized(name))
+    for (const name of item ? [item.name, link(item), ...item.addresses] : []) if (name) names.add(normalAddress(name))
     return item
   }
   const askedHost = find(hosts, ({ machine }) => machine)
@@ -202,7 +199,7 @@ function fetchStep({ fetch, handshake, doubt }: Sightings, situation: Situation)
   if (!fetch) return failure('it has never asked the server for its config', TRY_FROM_ITS_NETWORK)
   const { address, pool, spec, time, outcome, cause } = fetch
   const asked = `${address} asked for pool ${pool}${spec ? ` in spec ${spec}` : ''} on ${minuteOf(time)}`
-  if (situation.pools?.length && situation.pools.every(({ name }) => name !== pool)) {
+  if (situation.unread.length === 0 && situation.pools?.length && situation.pools.every(({ name }) => name !== pool)) {
     return failure(
       `${asked}, and there is no such pool`,
       'Create the pool, or correct the pointer config. The pools are listed by: oc get mcp',
@@ -289,7 +286,7 @@ export async function explainMachine(
   const nodes = 'nodes' in situation.fleet ? situation.fleet.nodes : []
   const subject = findSubject(asked, machines.items, hosts.items, nodes)
   const { names, machine, host, node } = subject
-  const addresses = new Set([...machines.items, ...nodes].flatMap((known) => known.addresses).map(normalized))
+  const addresses = new Set([...machines.items, ...nodes].flatMap((known) => known.addresses).map(normalAddress))
   const seen = sightingsOf(subject, await readStockBoots(objects, situation.now), addresses, situation)
   const hasRequest = requests.items.some(
     (request) => request.purpose && isCalled(names, request.node) && !predates(request, machine),

@@ -1,6 +1,12 @@
 import { setTimeout as sleep } from 'node:timers/promises'
 import type { Logger } from 'pino'
-import { type ClusterFacts, factsWhileLoading, factsWithoutCluster, readClusterFacts } from '../cluster/facts.js'
+import {
+  factsWhileLoading,
+  factsWithoutCluster,
+  nodesCreatedIn,
+  readClusterFacts,
+  type ClusterFacts,
+} from '../cluster/facts.js'
 import { FindingsError, traceOf } from '../core/errors.js'
 import { distinct } from '../core/finding.js'
 import { every } from '../core/tasks.js'
@@ -47,10 +53,6 @@ async function watchPolicy(path: string | undefined): Promise<Policies> {
   if (errors.length === 0) return { current, close: () => files.close() }
   files.close()
   throw new FindingsError(errors)
-}
-
-function nodesCreatedIn({ fleet }: ClusterFacts): string[] | undefined {
-  return 'nodes' in fleet && !fleet.incomplete ? fleet.nodes.map(({ created }) => created) : undefined
 }
 
 function repeat(pauseMs: number, log: Logger, task: () => unknown): () => void {

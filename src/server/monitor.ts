@@ -51,7 +51,10 @@ class LatestInputs {
   #snapshot: Snapshot | undefined
   readonly #inTurn = pLimit(1)
 
-  constructor(private readonly renderer: Renderer) {}
+  constructor(
+    private readonly renderer: Renderer,
+    private readonly cluster: () => ClusterFacts,
+  ) {}
 
   get isCurrent(): boolean {
     return this.renderer.snapshot === this.#snapshot
@@ -63,7 +66,7 @@ class LatestInputs {
     return this.#inTurn(async () => {
       if (this.#snapshot === wanted || this.isCurrent) return
       const catalog = await this.renderer.prepare()
-      this.facts = withLastKnown(await factsOf(catalog), this.facts)
+      this.facts = withLastKnown(await factsOf(catalog, this.cluster().release), this.facts)
       this.#snapshot = catalog.snapshot
     })
   }
@@ -81,7 +84,7 @@ export class Monitor {
   #nodesMatchedAt = -Infinity
 
   constructor(private readonly sources: MonitorInputs) {
-    this.#inputs = new LatestInputs(sources.renderer)
+    this.#inputs = new LatestInputs(sources.renderer, sources.cluster)
     this.#findingLog = new FindingLog(sources.log)
   }
 

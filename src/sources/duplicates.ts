@@ -1,6 +1,6 @@
 // Manifests of one kind that share a name.
 import { below, type Finding, finding } from '../core/finding.js'
-import { groupBy } from '../ignition/config.js'
+import { groupBy } from '../core/lists.js'
 import type { Manifest } from '../kubernetes/manifest.js'
 
 export interface Settled<T> {

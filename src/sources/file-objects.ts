@@ -5,6 +5,7 @@ import { failedWith, isError, type Finding, type Result } from '../core/finding.
 import { isObject, valueAt } from '../core/json.js'
 import { inSlices } from '../core/tasks.js'
 import { isBlank } from '../ignition/config.js'
+import { kindOf, MANIFEST_KINDS } from '../kubernetes/kinds.js'
 import {
   type ApiResource,
   fieldsOf,
@@ -18,11 +19,8 @@ import {
 } from '../kubernetes/objects.js'
 import { butaneFindings } from './butane.js'
 import { type InputFile, isManifest } from './input-file.js'
-import type { MustGather } from './must-gather.js'
-import { KINDS, withOneKustomizationHint } from './other-kinds.js'
-
-/** A repository may have these kinds too, as patches. Only a cluster gives them a status. */
-const KINDS_OF_A_CLUSTER = ['Node', 'ClusterVersion', 'ClusterOperator', 'Pod', 'Machine']
+import { isOldRenderedConfig, type MustGather } from './must-gather.js'
+import { withOneKustomizationHint } from './other-kinds.js'
 
 /** An object that a file still holds unchanged is not read again, and so stays the same object. */
 const readBefore = new WeakMap<Located, { read: unknown; result: Result<unknown> }>()
@@ -40,18 +38,17 @@ function isOf({ apiVersion, kind, namespace, name, label }: ApiResource<unknown>
   const identity = identityOf(object)
   // A manifest with the wrong apiVersion is a mistake to report. Other kinds share their names between groups.
   const hasOtherGroup = typeof object.apiVersion === 'string' && groupOf(object.apiVersion) !== groupOf(apiVersion)
-  if (hasOtherGroup && !KINDS.includes(kind)) return false
+  if (hasOtherGroup && !MANIFEST_KINDS.includes(kind)) return false
   if (name !== undefined && identity.name !== name) return false
   if (label && valueAt(object, ['metadata', 'labels', label.key]) !== label.value) return false
   return namespace === undefined || (identity.namespace ?? namespace) === namespace
 }
 
 function comesFromACluster({ object }: Located): boolean {
-  const { kind, apiVersion, status, metadata, data } = object
+  const { kind, status, metadata, data } = object
   if (kind === 'ConfigMap') return identityOf(object).name === USAGE_CONFIG_MAP && !isBlank(data)
   if (kind === 'MachineConfigPool') return isObject(status) && fieldsOf(metadata).uid !== undefined
-  if (kind === 'Node' && (apiVersion ?? 'v1') !== 'v1') return false
-  return KINDS_OF_A_CLUSTER.some((known) => known === kind) && isObject(status)
+  return kindOf(object)?.role === 'state' && isObject(status)
 }
 
 function findingsOfFiles(files: InputFile[], written: Located[]): Finding[] {
@@ -67,14 +64,16 @@ function findingsOfFiles(files: InputFile[], written: Located[]): Finding[] {
 
 export function objectsOfFiles(files: InputFile[], mustGathers: MustGather[] = [], takenAt?: number): Objects {
   const written = files.flatMap(({ objects }) => objects)
+  const origin = mustGathers.length > 0 || written.some(comesFromACluster) ? 'dump' : 'repository'
 
   async function list<T>(resource: ApiResource<T>, isNeeded?: IsNeeded): Promise<Listed<T>> {
     const results = new Map<unknown, Result<T>>()
     function add(located: Located): void {
       if (!isOf(resource, located)) return
+      if (origin === 'dump' && isOldRenderedConfig(identityOf(located.object).name ?? '', isNeeded)) return
       // Dumps may overlap, so the last of a name counts. Which of two manifests counts is settled later.
       const key = isManifest(located) ? results.size : identityOf(located.object).name
-      const isPatch = KINDS_OF_A_CLUSTER.includes(resource.kind) && !isObject(located.object.status)
+      const isPatch = kindOf(located.object)?.role === 'state' && !isObject(located.object.status)
       if (!isPatch || !results.has(key)) results.set(key, readOnce(resource, located))
     }
     for (const mustGather of mustGathers) {
@@ -91,7 +90,7 @@ export function objectsOfFiles(files: InputFile[], mustGathers: MustGather[] = [
   }
 
   return {
-    origin: mustGathers.length > 0 || written.some(comesFromACluster) ? 'dump' : 'repository',
+    origin,
     list,
     documents: [...written, ...files.flatMap(({ remainders = [] }) => remainders)],
     findings: findingsOfFiles(files, written),

@@ -8,7 +8,9 @@ import { pipeline } from 'node:stream/promises'
 import { createGunzip } from 'node:zlib'
 import { extract } from 'tar-stream'
 import { causeOf, codeOf, UserError } from '../core/errors.js'
+import { ok } from '../core/finding.js'
 import { LIMITS, MIB } from '../core/limits.js'
+import { readRegularFile, type Contents } from '../files/read.js'
 
 export interface TreeEntry {
   name: string
@@ -22,8 +24,12 @@ export interface FileTree {
   /** A folder that does not exist is empty. */
   entriesOf: (folder: string) => Promise<TreeEntry[]>
   open: (file: string) => Readable
+  /** One file after the other, in any order. */
+  read: (files: string[]) => AsyncIterable<[file: string, contents: Contents]>
   modifiedAt: (file: string) => Promise<number>
 }
+
+const MOST_RARE_BYTES = 16 * MIB
 
 export const ARCHIVE_NAME = /\.(tar|tar\.gz|tgz)$/i
 
@@ -40,15 +46,50 @@ export function directoryTree(top: string, isExcluded: (path: string) => boolean
         .map((entry) => ({ name: entry.name, isFile: entry.isFile() }))
     },
     open: (file) => createReadStream(join(top, file)),
+    async *read(files) {
+      for (const file of files) yield [file, readRegularFile(join(top, file), LIMITS.dumpBytes)]
+    },
     modifiedAt: async (file) => (await stat(join(top, file))).mtimeMs,
   }
 }
 
-/** Only the files that `wants` accepts are kept, and in memory, so that no secret is left on a disk. */
-export async function archiveTree(archive: string, wants: (path: string) => boolean): Promise<FileTree> {
-  const files = new Map<string, { bytes: Buffer; modifiedAt: number }>()
+interface ArchivedFile {
+  path: string
+  size: number
+  modifiedAt: number
+  bytes: () => Promise<Buffer>
+}
+
+/** Goes through the files of an archive once. */
+async function* filesIn(archive: string): AsyncGenerator<ArchivedFile> {
+  const entries = extract()
+  const unpacking = archive.toLowerCase().endsWith('.tar') ? new PassThrough() : createGunzip()
+  // A failure reaches the loop too.
+  pipeline(createReadStream(archive), unpacking, entries).catch(() => undefined)
+  try {
+    for await (const entry of entries) {
+      const { name, type, size, mtime } = entry.header
+      const path = posix.join('/', name).slice(1)
+      if (type === 'file') yield { path, size, modifiedAt: mtime?.getTime() ?? 0, bytes: () => buffer(entry) }
+      entry.resume()
+    }
+  } catch (error) {
+    throw new UserError(`cannot read the archive ${archive}: ${causeOf(error)}`)
+  }
+}
+
+/**
+ * Only the files that `wants` accepts are kept, and in memory, so that no secret is left on a disk. Those that are
+ * rarely needed are kept only while they are few, and else the archive is read again for them.
+ */
+export async function archiveTree(
+  archive: string,
+  wants: (path: string) => boolean,
+  isRarelyNeeded: (path: string) => boolean,
+): Promise<FileTree> {
+  const files = new Map<string, { bytes?: Buffer; modifiedAt: number }>()
   const folders = new Map<string, Map<string, TreeEntry>>()
-  let keptBytes = 0
+  const bytesSeen = { usual: 0, rare: 0 }
 
   function addEntry(path: string, isFile: boolean): void {
     const { dir, base: name } = posix.parse(path)
@@ -59,34 +100,29 @@ export async function archiveTree(archive: string, wants: (path: string) => bool
     if (dir) addEntry(dir, false)
   }
 
-  async function keepWanted(entries: ReturnType<typeof extract>): Promise<void> {
-    for await (const entry of entries) {
-      const { name, type, size, mtime } = entry.header
-      const path = posix.join('/', name).slice(1)
-      if (type !== 'file' || !wants(path)) {
-        entry.resume()
-        continue
-      }
-      keptBytes += size
-      if (keptBytes > LIMITS.archiveBytes) {
-        throw new Error(`its objects and logs take more than ${LIMITS.archiveBytes / MIB} MiB, so unpack it first`)
-      }
-      files.set(path, { bytes: await buffer(entry), modifiedAt: mtime?.getTime() ?? 0 })
-      addEntry(path, true)
+  for await (const { path, size, modifiedAt, bytes } of filesIn(archive)) {
+    if (!wants(path)) continue
+    const isRare = isRarelyNeeded(path)
+    bytesSeen[isRare ? 'rare' : 'usual'] += size
+    if (bytesSeen.usual > LIMITS.archiveBytes) {
+      const why = `its objects and logs take more than ${LIMITS.archiveBytes / MIB} MiB, so unpack it first`
+      throw new UserError(`cannot read the archive ${archive}: ${why}`)
     }
+    files.set(path, { bytes: isRare && bytesSeen.rare > MOST_RARE_BYTES ? undefined : await bytes(), modifiedAt })
+    addEntry(path, true)
   }
-
-  const entries = extract()
-  const unpacking = archive.toLowerCase().endsWith('.tar') ? new PassThrough() : createGunzip()
-  await Promise.all([keepWanted(entries), pipeline(createReadStream(archive), unpacking, entries)]).catch(
-    (error: unknown) => {
-      throw new UserError(`cannot read the archive ${archive}: ${causeOf(error)}`)
-    },
-  )
   return {
     shown: (path) => join(archive, path),
     entriesOf: async (folder) => [...(folders.get(folder)?.values() ?? [])],
     open: (file) => Readable.from([files.get(file)?.bytes ?? Buffer.alloc(0)], { objectMode: false }),
+    async *read(wanted) {
+      const lacking = new Set(wanted.filter((file) => !files.get(file)?.bytes))
+      for (const file of wanted.filter((kept) => !lacking.has(kept))) yield [file, ok(files.get(file)?.bytes as Buffer)]
+      for await (const { path, bytes } of lacking.size > 0 ? filesIn(archive) : []) {
+        if (lacking.delete(path)) yield [path, ok(await bytes())]
+        if (lacking.size === 0) return
+      }
+    },
     modifiedAt: async (file) => files.get(file)?.modifiedAt ?? 0,
   }
 }

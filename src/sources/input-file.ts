@@ -3,11 +3,12 @@ import { traceOf } from '../core/errors.js'
 import { finding, firstOfEachFile, type Finding } from '../core/finding.js'
 import { isObject } from '../core/json.js'
 import type { Contents } from '../files/read.js'
+import { kindOf } from '../kubernetes/kinds.js'
 import { fieldsOf, type Located, type Provenance } from '../kubernetes/objects.js'
 import { withoutRedactions } from '../machineconfig/redactions.js'
 import { butaneFinding, isButaneConfig } from './butane.js'
 import { objectsOfFile } from './located.js'
-import { checkKind, isUnknownDocument, KINDS, notAnObject } from './other-kinds.js'
+import { checkKind, isUnknownDocument, notAnObject } from './other-kinds.js'
 import { placeholderIn, type Placeholder } from './placeholders.js'
 import { joined, templateBudget, unwrap, type Unwrapped } from './wrapped.js'
 
@@ -34,7 +35,7 @@ export interface InputFile {
   ifBesideManifests?: Finding[]
 }
 
-export const isManifest = ({ object }: Located): boolean => KINDS.some((kind) => kind === object.kind)
+export const isManifest = ({ object }: Located): boolean => kindOf(object)?.role === 'manifest'
 
 export const isButaneFile = (path: string): boolean => path.toLowerCase().endsWith('.bu')
 

@@ -4,7 +4,8 @@ import { text } from 'node:stream/consumers'
 import { GROUP } from '../../schemas/kubernetes.js'
 import { codeOf } from '../core/errors.js'
 import { cannotRead } from '../files/listing.js'
-import { type Contents, readContents } from '../files/read.js'
+import type { Contents } from '../files/read.js'
+import { KINDS } from '../kubernetes/kinds.js'
 import { type ApiResource, groupOf, type IsNeeded, type LogFile, pluralOf } from '../kubernetes/objects.js'
 import { CONTROLLER_CONFIGS, MACHINE_CONFIGS, POOLS } from '../machineconfig/objects.js'
 import type { FileTree, TreeEntry } from './file-tree.js'
@@ -25,12 +26,16 @@ const GO_TIME = /^(\d{4}-\d\d-\d\d) (\d\d:\d\d:\d\d)\S* ([+-]\d\d)(\d\d)/gm
 
 const WORTH_KEEPING = [
   /(^|\/)timestamp$/,
-  /(^|\/)cluster-scoped-resources\/.*\.yaml$/,
+  new RegExp(
+    `(^|/)${CLUSTER_SCOPED}/(${[...new Set(KINDS.map(({ group }) => group || 'core'))].join('|')})/.*\\.yaml$`,
+  ),
   /(^|\/)namespaces\/openshift-machine-(api|config-operator|config-observer)\/.*(\.yaml$|\/machine-config-server\/logs\/)/,
 ]
 
 /** Whether a file of an archive may be needed. */
 export const isWorthKeeping = (path: string): boolean => WORTH_KEEPING.some((pattern) => pattern.test(path))
+
+export const isRenderedConfigFile = (path: string): boolean => /\/machineconfigs\/rendered-[^/]*$/.test(path)
 
 /** All paths are relative to the top of the tree. */
 export interface FoundMustGathers {
@@ -85,6 +90,10 @@ export function leadsToManifests(path: string, { roots }: FoundMustGathers): boo
   return folders.some((folder) => isWithin(folder, path) || isWithin(path, folder) || path === `${folder}.yaml`)
 }
 
+/** Clusters keep hundreds. Of all objects, only a rendered config can be passed over by its name alone. */
+export const isOldRenderedConfig = (name: string, isNeeded: IsNeeded | undefined): boolean =>
+  name.startsWith('rendered-') && isNeeded?.({ name }) === false
+
 /** The directory of one image, whose files are read when they are asked for. */
 export class MustGather {
   constructor(
@@ -96,17 +105,14 @@ export class MustGather {
   /** One at a time, since there can be thousands. */
   async *filesOf(resource: ApiResource<unknown>, isNeeded?: IsNeeded): AsyncGenerator<InputFile> {
     const folder = folderOf(this.root, resource)
-    // Of all that a file's name tells, only a rendered config can be judged by it alone.
-    const isSkipped = (name: string): boolean => name.startsWith('rendered-') && isNeeded?.({ name }) === false
+
+    const isSkipped = (name: string): boolean => isOldRenderedConfig(name, isNeeded)
     try {
       const names = (await this.#namesIn(folder)).filter((name) => name.endsWith('.yaml'))
       const files = names.filter((name) => !isSkipped(basename(name, '.yaml'))).map((name) => `${folder}/${name}`)
       if (await this.#has(`${folder}.yaml`)) files.unshift(`${folder}.yaml`)
       if (resource.kind === 'Pod') files.push(...(await this.#podFiles(resource.namespace)))
-      for (const file of files) {
-        const shown = this.tree.shown(file)
-        yield this.readFile(await readContents(shown, this.tree.open(file)), shown)
-      }
+      for await (const [file, contents] of this.tree.read(files)) yield this.readFile(contents, this.tree.shown(file))
     } catch (error) {
       if (!codeOf(error)) throw error
       yield this.readFile(cannotRead(this.tree.shown(folder), error), this.tree.shown(folder))

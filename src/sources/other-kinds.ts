@@ -4,15 +4,13 @@ import { policy } from '../../schemas/policy.js'
 import { below, type Finding, finding, type Place } from '../core/finding.js'
 import { isObject, type JsonObject } from '../core/json.js'
 import { otherFormatOf } from '../ignition/mistakes.js'
+import { kindOf, MANIFEST_KINDS } from '../kubernetes/kinds.js'
 import { identityOf, itemsOf, type Located } from '../kubernetes/objects.js'
 import { isButaneConfig } from './butane.js'
 import { wrapsMachineConfigs } from './wrapped.js'
 
 // Other kinds are ignored, with a finding if that might leave out a piece of a node.
 
-export const KINDS = ['MachineConfig', 'MachineConfigPool', 'ControllerConfig']
-
-const KINDS_THAT_THE_OPERATOR_RENDERS = ['KubeletConfig', 'ContainerRuntimeConfig', 'PerformanceProfile']
 const KUSTOMIZATION_FILE = /^kustomization\.ya?ml$/
 const KUSTOMIZATION = 'this is a kustomization, and its resources, patches and labels are not applied'
 const IGNITION_SECTIONS = ['passwd', 'storage', 'systemd', 'networkd']
@@ -21,7 +19,7 @@ const ignored = (place: Place, message: string, remedy: string): Finding =>
   finding('warning', 'ignored-object', message, place, remedy)
 
 function hasMistakenKind({ apiVersion, spec }: JsonObject, kind: string): boolean {
-  if (KINDS.some((known) => known.toLowerCase() === kind.toLowerCase())) return true
+  if (MANIFEST_KINDS.some((known) => known.toLowerCase() === kind.toLowerCase())) return true
   const isOfOurGroup = typeof apiVersion === 'string' && apiVersion.startsWith(`${GROUP}/`)
   const hasIgnitionConfig = isObject(spec) && isObject(spec.config) && 'ignition' in spec.config
   return kind ? isOfOurGroup && hasIgnitionConfig : isOfOurGroup || hasIgnitionConfig
@@ -57,9 +55,9 @@ export function checkKind(located: Located, isForACluster = false): Finding[] {
   if (kind === 'ControllerConfig' && identityOf(object).name !== CONTROLLER_CONFIG_NAME) {
     return [ignored(place, `only the ControllerConfig named ${CONTROLLER_CONFIG_NAME} is used`, 'Rename it.')]
   }
-  if (KINDS.includes(kind)) return []
+  if (MANIFEST_KINDS.includes(kind)) return []
   if (hasMistakenKind(object, kind)) {
-    return [finding('error', 'invalid-field', `must be one of ${KINDS.join(', ')}`, below(place, 'kind'))]
+    return [finding('error', 'invalid-field', `must be one of ${MANIFEST_KINDS.join(', ')}`, below(place, 'kind'))]
   }
   if (itemsOf(object.items).some((item) => 'kind' in item))
     return [ignored(place, 'its items are not read, since it is no List', 'Write kind: List.')]
@@ -67,13 +65,13 @@ export function checkKind(located: Located, isForACluster = false): Finding[] {
     const remedy = 'Build it first, as in: kustomize build . | machine-config-server check --from -'
     return [finding('note', 'ignored-object', KUSTOMIZATION, place, remedy)]
   }
-  if (KINDS_THAT_THE_OPERATOR_RENDERS.includes(kind) && isForACluster) {
+  if (kindOf(object)?.role === 'rendered' && isForACluster) {
     const message = `this ${kind} is not checked, since only an operator can turn it into a MachineConfig`
     return [
       finding('note', 'ignored-object', message, place, 'To have it checked, add the MachineConfig that it generates.'),
     ]
   }
-  if (KINDS_THAT_THE_OPERATOR_RENDERS.includes(kind)) {
+  if (kindOf(object)?.role === 'rendered') {
     const message = `only the operator can turn a ${kind} into a MachineConfig`
     return [ignored(place, message, 'Add the MachineConfig that it generates.')]
   }

@@ -2,14 +2,15 @@
 import { realpath, stat } from 'node:fs/promises'
 import { causeOf, UserError } from '../core/errors.js'
 import { finding, ok } from '../core/finding.js'
+import { LIMITS } from '../core/limits.js'
 import { listDirectory, matchesAny } from '../files/listing.js'
-import { type Contents, readContents, readFiles } from '../files/read.js'
+import { readContents, readFiles, readRegularFile, type Contents } from '../files/read.js'
 import type { Objects, Provenance } from '../kubernetes/objects.js'
 import { objectsOfFiles } from './file-objects.js'
 import { ARCHIVE_NAME, archiveTree } from './file-tree.js'
 import { MANIFEST_NAME, surveyDirectory } from './follow.js'
 import { comparedAsText, type InputFile, type InputRules, isIgnitionFile, readInputFile } from './input-file.js'
-import { findMustGathers, isInMustGather, isWorthKeeping, MustGather } from './must-gather.js'
+import { findMustGathers, isInMustGather, isRenderedConfigFile, isWorthKeeping, MustGather } from './must-gather.js'
 
 /** A path, `-` for standard input, or a file that has been read already. */
 export type Input = string | { name: string; bytes: Buffer }
@@ -25,7 +26,7 @@ interface OpenedInput {
 
 const STANDARD_INPUT = '-'
 
-async function kindOf(input: Input): Promise<'directory' | 'archive' | 'file' | 'pipe'> {
+async function typeOfInput(input: Input): Promise<'directory' | 'archive' | 'file' | 'pipe'> {
   if (typeof input !== 'string' || input === STANDARD_INPUT) return 'pipe'
   const stats = await stat(input).catch((error: unknown) => {
     throw new UserError(`cannot read ${input}: ${causeOf(error)}`)
@@ -37,14 +38,18 @@ async function kindOf(input: Input): Promise<'directory' | 'archive' | 'file' | 
 
 /** What the path of an extra file is relative to: the first directory, or else the working directory. */
 export async function baseDirectoryOf(inputs: Input[]): Promise<string> {
-  for (const input of inputs) if (typeof input === 'string' && (await kindOf(input)) === 'directory') return input
+  for (const input of inputs) if (typeof input === 'string' && (await typeOfInput(input)) === 'directory') return input
   return '.'
 }
 
-async function contentsOf(input: Input): Promise<[name: string, contents: Contents]> {
+async function contentsOf(input: Input, isPipe: boolean): Promise<[name: string, contents: Contents]> {
   if (typeof input !== 'string') return [input.name, ok(input.bytes)]
-  if (input === STANDARD_INPUT) return ['standard input', await readContents('standard input', process.stdin)]
-  return [input, await readContents(input)]
+  if (input === STANDARD_INPUT)
+    return ['standard input', await readContents('standard input', process.stdin, LIMITS.dumpBytes)]
+  return [
+    input,
+    isPipe ? await readContents(input, undefined, LIMITS.dumpBytes) : readRegularFile(input, LIMITS.dumpBytes),
+  ]
 }
 
 /** Beside manifests, a comparison takes bare Ignition configs too. */
@@ -59,7 +64,7 @@ export function readInDirectory(contents: Contents, path: string, rules: InputRu
 }
 
 async function openInput(input: Input, index: number, options: ReadOptions): Promise<OpenedInput> {
-  const kind = await kindOf(input)
+  const kind = await typeOfInput(input)
   const provenance: Provenance = { input: index, via: kind === 'pipe' ? 'pipe' : undefined }
   const read = (contents: Contents, path: string): InputFile => readInputFile(contents, path, options, provenance)
   if (typeof input === 'string' && kind === 'directory') {
@@ -68,18 +73,19 @@ async function openInput(input: Input, index: number, options: ReadOptions): Pro
     const files = await readFiles(
       () => listDirectory(input, { ...selection, wants }),
       (contents, path) => readInDirectory(contents, path, options, index),
+      LIMITS.dumpBytes,
     )
     return { files, mustGathers: found.roots.map((root) => new MustGather(tree, root, read)) }
   }
   if (typeof input === 'string' && kind === 'archive') {
     const isExcluded = matchesAny(options.exclude ?? [])
-    const tree = await archiveTree(input, (path) => isWorthKeeping(path) && !isExcluded(path))
+    const tree = await archiveTree(input, (path) => isWorthKeeping(path) && !isExcluded(path), isRenderedConfigFile)
     const { roots } = await findMustGathers(tree)
     if (roots.length === 0)
       throw new UserError(`the archive ${input} holds no must-gather; unpack it, and give the directory`)
     return { files: new Map(), mustGathers: roots.map((root) => new MustGather(tree, root, read)) }
   }
-  const [name, contents] = await contentsOf(input)
+  const [name, contents] = await contentsOf(input, kind === 'pipe')
   const file = read(contents, name)
   // A file that is named is meant as an input, wherever it lies.
   const findings = [...file.findings, ...(file.ifBesideManifests ?? [])]

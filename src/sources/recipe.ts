@@ -34,8 +34,6 @@ export interface Inputs extends NodeFiles {
 
 /** Everything that one pool's config is made from. */
 export interface Recipe extends PoolParts {
-  /** The name of the rendered config, which is then the only part. Without it the parts are merged. */
-  rendered: string | undefined
   nodeFiles: NodeFile[]
   layeredImage: string | undefined
   /** Equal keys give equal bytes. */

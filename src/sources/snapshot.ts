@@ -28,6 +28,8 @@ export interface Snapshot {
   machineConfigs: Manifest<MachineConfig>[]
   /** What belongs to no one object. An error here is a file that might hold anything. */
   findings: Finding[]
+  /** The release whose operator is imitated. */
+  release?: Release
   /** Picks a pool's inputs. */
   recipeFor: (pool: string) => Result<Recipe, Problem>
 }
@@ -81,9 +83,9 @@ function builtInPoolsFor(machineConfigs: Manifest<MachineConfig>[], given: Manif
 }
 
 export function snapshotOf(inputs: Inputs): Snapshot {
-  const { pools, machineConfigs, findings } = inputs
+  const { pools, machineConfigs, findings, release } = inputs
   const shared = sharedKeyOf(inputs)
-  return { pools, machineConfigs, findings, recipeFor: (pool) => recipeFor(inputs, pool, shared) }
+  return { pools, machineConfigs, findings, release, recipeFor: (pool) => recipeFor(inputs, pool, shared) }
 }
 
 /** A node that has a kubeconfig joins the cluster, where its daemon looks up the name of its config. */

@@ -1,6 +1,6 @@
 import type { BlindSpell, StoredLog, UsageRecord } from '../../schemas/usage.js'
 
-// Works out since when every request has been seen. Time that nobody could see is never quiet time.
+// Works out since when the record has every request. Time in which requests could be missed never counts as quiet.
 
 /** What one process knows of the stock server's pods. */
 export interface StockNews {
@@ -53,7 +53,7 @@ export const wasBrokenOff = ({ watchedUntil }: Pick<Coverage, 'watchedUntil'>, n
 /** The coverage of a record that begins in a cluster, before anyone has looked for stock pods. */
 export const unseenStock = (now: string): UsageRecord['stock'] => ({ watchedSince: now, logs: [] })
 
-/** A time in the future was written by a wrong clock, and must run out too. */
+/** A wrong clock can write a time in the future. That counts as old too, or it would never expire. */
 const ageOf = (time: string, now: string): number => Math.abs(millisecondsBetween(time, now))
 
 /** The servers that have missed a heartbeat, or have been asked to write and have not. */
@@ -81,7 +81,7 @@ export function updateServers(before: Coverage, writer: Writer | undefined, now:
 export const hasSettled = ({ until }: BlindSpell, now: string): boolean =>
   millisecondsBetween(until, now) > JOIN_WITHIN_MS
 
-/** In a long spell, a Node may have come and gone. */
+/** Whether a machine may have booted while requests were missed. After a long gap, its Node may be gone again. */
 function mayHideBoot(spell: BlindSpell, nodesCreated: string[] = []): boolean {
   if (millisecondsBetween(spell.from, spell.until) > LONGEST_BREAK_MS) return true
   // A Node's creation time has whole seconds.
@@ -122,7 +122,7 @@ function gapEndOf(log: StoredLog, all: StoredLog[]): string | undefined {
   return latest(gaps)
 }
 
-/** What was lost before this write, apart from what the logs show. */
+/** Until when requests may have been missed, for a reason other than a gap in a log. */
 function lostBefore(before: Coverage, { current, seesAll, hasOtherPods }: StockNews, now: string): string | undefined {
   const { stock, watchedSince } = before
   if (seesAll && current?.length === 0) {
@@ -136,7 +136,7 @@ function lostBefore(before: Coverage, { current, seesAll, hasOtherPods }: StockN
   return stock.watchedSince === watchedSince ? stock.lostUntil : watchedSince
 }
 
-/** In a cluster, the watch reaches back to the last gap in any stock pod's log. */
+/** In a cluster, the record is complete since the last gap in any stock pod's log. */
 export function coverCluster(before: Coverage, news: StockNews, lostNow: string | undefined, now: string): Coverage {
   const all = updateLogs(before, news, now)
   const forgotten = all.filter(({ goneAt }) => goneAt !== undefined).slice(0, -MOST_GONE_LOGS)
@@ -158,7 +158,7 @@ export function coverCluster(before: Coverage, news: StockNews, lostNow: string 
     ...forgotten.map((log) => gapEndOf(log, all)),
     ...lostSpells.map(({ until }) => until),
   ])
-  // These count only for as long as the Nodes are not known.
+  // Without the Nodes there is no telling whether a machine booted in a gap, so every gap counts.
   const unjudged = nodesCreated ? [] : spells.map(({ until }) => until)
   const gapEnds = logs.map((log) => gapEndOf(log, logs))
   const sinceLastGap = latest([lostUntil, ...unjudged, ...gapEnds]) ?? before.watchedSince
@@ -171,7 +171,7 @@ export function coverCluster(before: Coverage, news: StockNews, lostNow: string 
   return { watchedSince: sinceLastGap, watchedUntil: later(before.watchedUntil, now), stock, crash }
 }
 
-/** Starts the watch again at `now`, which may be before the times that it holds. */
+/** Makes the record count only from `now`, which after a step of the clock may be earlier than its own times. */
 export function restartCoverage({ stock }: Coverage, now: string): Coverage {
   return {
     watchedSince: now,

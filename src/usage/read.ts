@@ -1,15 +1,14 @@
 // What a command learns of use by looking once. Nothing here writes.
 import pRetry from 'p-retry'
-import * as z from 'zod'
 import { OPERATOR_NAMESPACE } from '../../schemas/kubernetes.js'
 import { causeOf } from '../core/errors.js'
 import type { Finding } from '../core/finding.js'
 import { isoTime, minuteOf } from '../core/wording.js'
-import { type ApiResource, checkedBy, type LogFile, type Objects, whyIncomplete } from '../kubernetes/objects.js'
+import { whyIncomplete, type LogFile, type Objects } from '../kubernetes/objects.js'
 import { CutLogError } from '../kubernetes/pod-logs.js'
 import { type BootLists, BootLog } from './boots.js'
 import { latest, unseenStock, wasBrokenOff } from './coverage.js'
-import { addToRecord, type Doubt, newRecord, sumCounts, type Usage, usageOf } from './record.js'
+import { addToRecord, type UsageProblem, newRecord, sumCounts, type Usage, usageOf } from './record.js'
 import { Recorder } from './recorder.js'
 import { StockLogs } from './stock/log.js'
 import {
@@ -35,12 +34,19 @@ import {
   usageStoreFor,
 } from './stores.js'
 
-export type IsPool = (name: string) => boolean
+export interface UsageQuestion {
+  stateDir?: string
+  isPool: (name: string) => boolean
+  /** When a must-gather was taken. */
+  takenAt?: number
+  /** When each Node was created, if all are known. */
+  nodesCreated?: string[]
+}
 
-/** The record if the store answered, and why its silence proves nothing if there is a reason. */
-interface RecordAndDoubt {
+/** The record, if it could be read, and why it may lack requests. */
+interface RecordRead {
   found?: FoundRecord
-  doubt?: Doubt
+  doubt?: UsageProblem
 }
 
 interface Servers {
@@ -48,37 +54,27 @@ interface Servers {
   files: LogFile[]
   errors: Finding[]
   /** Set if the pods cannot be listed. */
-  doubt: Doubt | undefined
+  doubt: UsageProblem | undefined
 }
 
 const START_WATCHING =
   'Run a server that keeps the record: `observe` or `start` in a cluster, `serve --state-dir` elsewhere.'
 
-const NOT_DUMPED: Doubt = {
+const NOT_DUMPED: UsageProblem = {
   problem: "the inputs have neither the usage record nor the stock server's logs",
   remedy: `Check the cluster itself or a must-gather, or add the ${CONFIG_MAP_NAME} to the dump.`,
 }
 
 const ON_CUT = { retries: 2, minTimeout: 100 }
 
-const NODE_CREATION: ApiResource<string> = {
-  apiVersion: 'v1',
-  kind: 'Node',
-  read: checkedBy(
-    z
-      .object({ metadata: z.object({ creationTimestamp: z.string() }) })
-      .transform((node) => node.metadata.creationTimestamp),
-  ),
-}
-
-function withDoubt(name: string, found: FoundRecord): RecordAndDoubt {
+function withDoubt(name: string, found: FoundRecord): RecordRead {
   if (found.ok) return { found }
   const problem = `the usage record ${name} cannot be read: ${UNREADABLE[found.cause]}`
   if (found.cause === 'missing') return { found, doubt: { problem, remedy: START_WATCHING } }
   return { found, doubt: { problem, isFault: true } }
 }
 
-export async function readStore(store: UsageStore | undefined): Promise<RecordAndDoubt> {
+export async function readStore(store: UsageStore | undefined): Promise<RecordRead> {
   if (!store) return { doubt: NO_STORE }
   try {
     const { found, clockFault, wasAbandoned } = await store.read()
@@ -91,14 +87,14 @@ export async function readStore(store: UsageStore | undefined): Promise<RecordAn
   }
 }
 
-/** What the record alone shows. Its silence counts only while a server that saw every request has kept it. */
-export function usageInRecord({ found, doubt }: RecordAndDoubt, time = Date.now()): Usage {
+/** What the record alone shows. It proves that a spec is unused only while a server that sees every request keeps it. */
+export function usageInRecord({ found, doubt }: RecordRead, time = Date.now()): Usage {
   const now = isoTime(time)
   const record = found?.value
   if (!record) return { entries: [], ...doubt }
   if (doubt) return usageOf(record, now, doubt)
   if (record.stock && record.stock.completeAt === undefined) {
-    const problem = 'no server that keeps the usage record has seen the requests of every server'
+    const problem = 'the server that keeps the usage record cannot see the requests of the other servers'
     return usageOf(record, now, { problem, remedy: "That server's status page tells why." })
   }
   if (!wasBrokenOff(record, now)) return usageOf(record, now)
@@ -107,14 +103,14 @@ export function usageInRecord({ found, doubt }: RecordAndDoubt, time = Date.now(
 }
 
 /** Stands in for a missing Pod object. A must-gather has a directory for every pod, so the logs name them all. */
-function podOfLog(name: string, files: LogFile[], { found }: RecordAndDoubt): ServerPod {
+function podOfLog(name: string, files: LogFile[], { found }: RecordRead): ServerPod {
   const stored = found?.value?.stock?.logs.findLast(({ pod }) => pod === name)
   const restarts = Math.max(...files.filter(({ pod }) => pod === name).map((file) => restartsBefore(file) || 0))
   return { name, uid: stored?.uid ?? name, node: stored?.node ?? name, restarts, kind: 'stock' }
 }
 
 /** For a dump without a date. A copy resets the time of its files, so its record must be recent too. */
-function doubtOfAge(logs: LogFile[], { found }: RecordAndDoubt): Doubt | undefined {
+function doubtOfAge(logs: LogFile[], { found }: RecordRead): UsageProblem | undefined {
   const savedAt = Math.max(0, ...logs.map(({ modifiedAt }) => modifiedAt))
   const takenAt = found?.ok ? Math.min(savedAt, Date.parse(found.value.watchedUntil)) : savedAt
   if (!wasBrokenOff({ watchedUntil: isoTime(takenAt) }, isoTime(Date.now()))) return undefined
@@ -125,7 +121,7 @@ function doubtOfAge(logs: LogFile[], { found }: RecordAndDoubt): Doubt | undefin
 }
 
 /** The server pods, and the log files if the objects are a must-gather's. */
-async function serversIn(objects: Objects, recorded: RecordAndDoubt): Promise<Servers> {
+async function serversIn(objects: Objects, recorded: RecordRead): Promise<Servers> {
   const listed = await objects.list(PODS)
   const files = (await objects.logFiles?.(OPERATOR_NAMESPACE, STOCK_CONTAINER)) ?? []
   const pods = listed.items.filter((pod) => pod !== undefined)
@@ -137,7 +133,11 @@ async function serversIn(objects: Objects, recorded: RecordAndDoubt): Promise<Se
 }
 
 /** Reads on from the record, if there is one. Returns why some requests could not be seen, if they could not. */
-async function readLogs(logs: StockLogs, { api }: Objects, { pods, files }: Servers): Promise<Doubt | undefined> {
+async function readLogs(
+  logs: StockLogs,
+  { api }: Objects,
+  { pods, files }: Servers,
+): Promise<UsageProblem | undefined> {
   logs.setPods(pods)
   const doubts = stockPodsAmong(pods).map((pod) => {
     const read = api ? logOfPod(api, pod) : logInDump(files, pod)
@@ -148,18 +148,12 @@ async function readLogs(logs: StockLogs, { api }: Objects, { pods, files }: Serv
   return (await Promise.all(doubts)).find((doubt) => doubt !== undefined) ?? undefined
 }
 
-async function nodesCreatedIn(objects: Objects): Promise<string[] | undefined> {
-  const listed = await objects.list(NODE_CREATION)
-  return whyIncomplete(listed) ? undefined : listed.items
-}
-
 /** Adds the lines that the record has not counted yet, as a server's next write would. */
 async function usageWithLogs(
   objects: Objects,
-  { found, doubt: recordDoubt }: RecordAndDoubt,
+  { found, doubt: recordDoubt }: RecordRead,
   servers: Servers,
-  isPool: IsPool,
-  takenAt: number | undefined,
+  { isPool, takenAt, nodesCreated }: UsageQuestion,
 ): Promise<Usage> {
   const start = isoTime(takenAt ?? Date.now())
   const record = found?.value ?? { ...newRecord(start), stock: unseenStock(start) }
@@ -167,19 +161,15 @@ async function usageWithLogs(
   logs.resumeFrom(record)
   // Without a record, the logs are all there is to know.
   const doubt = (await readLogs(logs, objects, servers)) ?? (recordDoubt?.isFault ? recordDoubt : undefined)
-  const nodesCreated = found?.ok ? await nodesCreatedIn(objects) : undefined
+
   const news = { ...sumCounts(logs.counts), stock: { ...logs.news, seesAll: doubt === undefined, nodesCreated } }
   const now = isoTime(takenAt ?? Date.now())
   return { ...usageOf(addToRecord(record, news, now), now, doubt), stockServerRuns: true }
 }
 
 /** The record, and what the stock server's logs add to it. A state directory wins over the ConfigMap. */
-export async function readUsage(
-  objects: Objects,
-  stateDir: string | undefined,
-  isPool: IsPool,
-  takenAt?: number,
-): Promise<Usage> {
+export async function readUsage(objects: Objects, question: UsageQuestion): Promise<Usage> {
+  const { stateDir, takenAt } = question
   const { api } = objects
   const store = usageStoreFor(stateDir, api)
   if (objects.origin === 'repository') return usageInRecord(await readStore(store))
@@ -195,7 +185,7 @@ export async function readUsage(
       if (dumped?.items.length === 0) return { entries: [], ...NOT_DUMPED }
       return { ...usageInRecord(recorded, takenAt), stockServerRuns: api ? false : undefined }
     }
-    const usage = await usageWithLogs(objects, recorded, servers, isPool, takenAt)
+    const usage = await usageWithLogs(objects, recorded, servers, question)
     return api || usage.problem || takenAt !== undefined ? usage : { ...usage, ...doubtOfAge(servers.files, recorded) }
   }
 

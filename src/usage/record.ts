@@ -17,8 +17,8 @@ import {
 } from './coverage.js'
 import type { Client } from './recorder.js'
 
-/** Why silence proves nothing. */
-export interface Doubt {
+/** Why the record may lack requests, so that a spec without any may still be in use. */
+export interface UsageProblem {
   problem: string
   /** What to do about it, as a sentence. Absent when it passes by itself. */
   remedy?: string
@@ -27,7 +27,7 @@ export interface Doubt {
 }
 
 /** What is known of past requests. Without a `problem`, all have been seen since `watchedSince`. */
-export interface Usage extends Partial<Doubt>, Partial<Pick<UsageRecord, Shown>> {
+export interface Usage extends Partial<UsageProblem>, Partial<Pick<UsageRecord, Shown>> {
   entries: UsageEntry[]
   /** Whether the cluster has pods of the stock server, if that is known. */
   stockServerRuns?: boolean
@@ -41,7 +41,7 @@ export interface Counts {
   refused: UsageEntry[]
 }
 
-/** What one process has seen since it last wrote. */
+/** What one process has seen since it last wrote the record. */
 export interface News extends Counts {
   retired?: Retired
   /** Left out without a cluster. */
@@ -163,7 +163,7 @@ export function addToRecord(stored: UsageRecord, news: News, now: string): Usage
   const refused = sumEntries([...(stored.refused ?? []), ...noLaterThan(now, news.refused)])
   const droppedEntries = excessOf(entries, MOST_ENTRIES, ({ named }) => named)
   const droppedRefusals = excessOf(refused, MOST_REFUSED, ({ spec }) => isSpec2(spec))
-  // Use that is forgotten was not watched.
+  // Once an entry is dropped, the record no longer covers the time up to its last request.
   const lostUntil = latest(droppedEntries.filter(({ named }) => named).map(({ last }) => last))
   const record = news.stock ? { ...stored, ...updateServers(stored, news.writer, now) } : stored
   return {
@@ -176,7 +176,7 @@ export function addToRecord(stored: UsageRecord, news: News, now: string): Usage
 }
 
 /** Why a server that shares the record may have answered requests that are not in it. */
-function doubtOfServers(record: UsageRecord, now: string): Doubt | undefined {
+function doubtOfServers(record: UsageRecord, now: string): UsageProblem | undefined {
   const { crash } = record
   if (crash && !hasSettled(crash, now)) {
     return {
@@ -185,12 +185,16 @@ function doubtOfServers(record: UsageRecord, now: string): Doubt | undefined {
     }
   }
   const [silent] = silentServers(record, now)
-  return silent && { problem: `the server ${silent.id} has not confirmed that it wrote all of its requests` }
+  return (
+    silent && {
+      problem: `the server ${silent.id} has not written to the usage record lately, so some of its requests may be missing`,
+    }
+  )
 }
 
-export function usageOf(record: UsageRecord, now: string, doubt?: Doubt): Usage {
+export function usageOf(record: UsageRecord, now: string, doubt?: UsageProblem): Usage {
   const { entries, refused, retired, damaged, crash } = record
-  // Nobody has looked whether a machine joined after this crash.
+  // No server has checked whether a machine joined unseen after this crash, so the record counts only from then.
   const watchedSince = crash && hasSettled(crash, now) ? later(record.watchedSince, crash.until) : record.watchedSince
   return { entries, refused, watchedSince, retired, damaged, ...(doubt ?? doubtOfServers(record, now)) }
 }

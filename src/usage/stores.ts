@@ -12,7 +12,7 @@ import { writeAtomically } from '../files/write.js'
 import type { Api } from '../kubernetes/api.js'
 import type { ApiResource } from '../kubernetes/objects.js'
 import { WatchedObject } from '../kubernetes/watched-object.js'
-import type { Doubt } from './record.js'
+import type { UsageProblem } from './record.js'
 
 export const UNREADABLE = {
   missing: 'there is none yet',
@@ -54,7 +54,7 @@ export interface UsageStore {
 export const CONFIG_MAP_NAME = `ConfigMap ${OPERATOR_NAMESPACE}/${USAGE_CONFIG_MAP}`
 const CLOCKS_DIFFER = "this host's clock and the API server's differ by more than 5 minutes"
 export const ABANDONED = 'a server stopped without writing its last requests'
-export const NO_STORE: Doubt = {
+export const NO_STORE: UsageProblem = {
   problem: 'no usage record is kept (see --state-dir)',
   remedy: 'Run the server with --state-dir, so that it keeps a usage record.',
 }
@@ -135,7 +135,7 @@ export function fileStore(directory: string): UsageStore {
   async function read(): Promise<Stored> {
     const text = await readFile(file, 'utf8').catch(ignoreAbsence)
     const names = (await readdir(directory).catch(ignoreAbsence)) ?? []
-    // A directory has one server, so to that server any other marker is a dead one's.
+    // Only one server uses a directory, so any other marker was left by one that has died.
     const abandoned = names.filter((name) => MARKER.test(name) && name !== ownMarker && (isServing || hasDied(name)))
     const found = parseRecord(text)
     const damagedCopy = isDamaged(found) ? join(directory, asideName(text)) : undefined

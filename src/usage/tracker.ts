@@ -10,7 +10,7 @@ import { hasStatus } from '../kubernetes/api.js'
 import { HEARTBEAT_MS, millisecondsBetween, restartCoverage, unseenStock } from './coverage.js'
 import {
   addToRecord,
-  type Doubt,
+  type UsageProblem,
   newRecord,
   type News,
   noLaterThan,
@@ -35,16 +35,16 @@ const SMALLEST_STEP_MS = 60_000
 /** A clock that keeps its time this long after a step is believed. */
 const SETTLING_MS = 60_000
 
-const CLOCK_STEPPED: Doubt = {
+const CLOCK_STEPPED: UsageProblem = {
   problem: "this host's clock has stepped, so the age of a request cannot be told",
-  remedy: 'Check the clock. If it keeps this time for a minute, the watch starts again.',
+  remedy: 'Check the clock. Once it has been steady for a minute, the quiet period starts again.',
   isFault: true,
 }
 
 /** It changes only when the wall clock steps. */
 const clockOffset = (): number => Date.now() - performance.now()
 
-/** The record without what can wait for a heartbeat. Health checks move a log's cursor all day. */
+/** The parts of the record that are worth a write at once. Health checks move a log's cursor all day, and that can wait. */
 function substanceOf(record: UsageRecord): string {
   const { watchedSince, retired, entries, refused = [], stock, crash, servers = [] } = record
   const logs = stock?.logs.map(({ uid, goneAt, progress }) => {
@@ -63,7 +63,7 @@ export class UsageTracker {
   readonly #inTurn = pLimit(1)
   #record: UsageRecord | undefined
   #retired: Retired | undefined
-  #doubt: Doubt | undefined
+  #doubt: UsageProblem | undefined
   #dueAt = 0
   #isClosing = false
   #steady = { offset: clockOffset(), at: performance.now() }
@@ -150,7 +150,7 @@ export class UsageTracker {
     const stored = await store.read()
     const { found, clockFault } = stored
     if (!found.ok && found.cause === 'newer') throw new Error(UNREADABLE.newer)
-    // Its retired specs and blockers hold even while nothing can be written.
+    // What the record says stays in force even while it cannot be written.
     if (found.ok) this.#record = found.value
     if (this.#record) stock?.logs.resumeFrom(this.#record)
     if (clockFault) throw new Error(clockFault)
@@ -159,7 +159,7 @@ export class UsageTracker {
     if (stepMs === 0) this.#steady = { offset: clockOffset(), at: performance.now() }
     const isUnsettled = stepMs !== 0 && performance.now() - this.#steady.at < SETTLING_MS
     if (isUnsettled && !this.#isClosing) return
-    // The earlier reading is in the past whichever of the two is right.
+    // The clock has stepped, and either time may be the right one. The earlier of the two is never in the future.
     const now = isoTime(Date.now() - (isUnsettled ? Math.max(0, stepMs) : 0))
     const loss = this.#lossIn(stored, now)
     const base = this.#baseOf(stored, loss !== undefined, now)

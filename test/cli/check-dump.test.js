@@ -1,10 +1,11 @@
 // `check` on a dump or a must-gather.
 import { subjectsOf, verdictsOf } from '../helpers/check.js'
-import { file } from '../helpers/files.js'
+import { directory, file } from '../helpers/files.js'
 import { GATHER, mustGather, yamlOf } from '../helpers/inputs.js'
 import { serverPod } from '../helpers/kubernetes-kubelet.js'
 import { clusterVersion, MACHINE_NAMESPACE, NAMESPACE, node } from '../helpers/kubernetes-objects.js'
 import { machineConfig, withFiles, withFiles2 } from '../helpers/manifests.js'
+import { cli } from '../helpers/processes.js'
 import { ContainerLogs, DAY, requestLine } from '../helpers/stock-log.js'
 import t from '../helpers/tap.js'
 import {
@@ -139,4 +140,11 @@ t.test('the report of a must-gather is for the moment when it was taken', async 
   ]) {
     t.equal(await answerFor(40, 35, { [`${GATHER}/namespaces/${path}`]: 'kind: [' }), 'unknown', `a broken ${path}`)
   }
+})
+
+t.test('the verdict on a healthy cluster comes first, and is short', async (t) => {
+  const { stdout } = await cli(['check', '--from', directory(mustGather(HEALTHY)), '--to', '4.22'])
+  t.match(stdout, /^To 4\.22: clear\n/)
+  t.ok(stdout.trimEnd().split('\n').length <= 14)
+  t.notMatch(stdout, /POOL/)
 })

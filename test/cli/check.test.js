@@ -35,15 +35,16 @@ t.test('the examples and a real-sized rendered config are clean', async (t) => {
   }
 })
 
-t.test('a spec that cannot express a pool is a warning, unless it is not among those in use', async (t) => {
+t.test('a spec that cannot express a pool is a warning only if it is asked for', async (t) => {
   const path = repository(LUKS)
-  const { pools, findings } = await check(path)
+  t.strictSame((await check(path)).findings, [])
+  const { pools, findings } = await check(path, { specs: SPECS })
   t.strictSame(pools[0].specs, Object.fromEntries(SPECS.map((spec) => [spec, spec < '3.2' ? 'refused' : 'served'])))
   t.strictSame(
     findings.map((found) => [found.severity, found.pool, found.file, found.path]),
     [['warning', 'worker', join(path, '0.yaml'), 'spec.config.storage.luks']],
   )
-  t.strictSame(codesOf((await check(path, { strict: true })).findings), ['error untranslatable'])
+  t.strictSame(codesOf((await check(path, { strict: true, specs: SPECS })).findings), ['error untranslatable'])
 
   const limited = await check(path, { strict: true, specs: ['3.2.0', '3.4.0'] })
   t.strictSame([limited.pools[0].specs, limited.findings], [{ '3.2.0': 'served', '3.4.0': 'served' }, []])
@@ -151,27 +152,22 @@ t.test('the text for a pipe', async (t) => {
   const flags = ['--specs', '2.2 || 3.4', '--payload-version', '4.21.2', '--to', '5.0', '--policy', RETIRING]
   const { code, stdout, stderr } = await cli(['check', '--from', '-', ...flags], { input })
   t.strictSame([code, stderr], [0, ''])
-  t.strictSame(stdout.replace(/^( {2}[A-Z].*?): .*/gm, '$1: WHY').split('\n'), [
-    'POOL    2.2  3.4',
-    'worker  yes  yes',
-    'Assumed, since every cluster has it: pool worker.',
+  t.strictSame(stdout.split('\n'), [
+    'To 4.22: unknown',
+    '  not checked: Nodes, holds and kubelet skew: neither a cluster nor a dump of one is read',
+    'To 5.0: unknown',
+    '  not checked: as above',
     '',
+    'Every spec can be served to worker.',
     'The running release is 4.21.',
     `The policy is that of ${RETIRING}.`,
-    '',
-    'Not checked:',
-    '  Nodes, holds and kubelet skew: WHY',
-    '  Use of specs: WHY',
-    '  MachineSets and other boot sources: WHY',
-    '',
-    'To 4.22: unknown',
-    '  not checked: Nodes, holds and kubelet skew',
-    'To 5.0: unknown',
-    '  not checked: Nodes, holds and kubelet skew',
+    'Not checked (--verbose says why): nodes, holds and kubelet skew; use of specs; MachineSets and other boot sources.',
     '',
     '0 errors, 0 warnings, 0 blockers, 2 unknown upgrade steps',
     '',
   ])
+  const verbose = await cli(['check', '--from', '-', '--verbose', ...flags], { input })
+  t.match(verbose.stdout, /^worker {2}yes {2}yes\nAssumed[^]*^ {2}Use of specs: no usage record/m)
 })
 
 t.test('exit codes', async (t) => {
@@ -186,8 +182,9 @@ t.test('exit codes', async (t) => {
       '0 errors, 0 warnings, 0 blockers',
     ],
     [SPEC_2, upgrade, 1, '0 errors, 0 warnings, 1 blocker'],
-    [LUKS, [], 0, '0 errors, 1 warning'],
-    [LUKS, ['--strict'], 1, '1 error, 0 warnings'],
+    [LUKS, ['--strict'], 0, '0 errors, 0 warnings'],
+    [LUKS, ['--specs=2.2'], 0, '0 errors, 1 warning'],
+    [LUKS, ['--specs=2.2', '--strict'], 1, '1 error, 0 warnings'],
   ]) {
     const result = await cli(['check', '--from', repository(config), ...flags])
     t.strictSame([result.code, result.stdout.split('\n').at(-2)], [code, lastLine], flags.join(' '))

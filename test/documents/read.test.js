@@ -2,7 +2,8 @@ import { readFileSync } from 'node:fs'
 import { join } from 'node:path'
 import { Readable } from 'node:stream'
 import fc from 'fast-check'
-import { parse } from 'yaml'
+import assert from 'node:assert/strict'
+import { isPair, isSeq, parse, visit } from 'yaml'
 import { readDocument, readDocuments } from '../../dist/src/documents/read.js'
 import { readContents } from '../../dist/src/files/read.js'
 import { toYaml } from '../../dist/src/documents/yaml-dialect.js'
@@ -123,7 +124,7 @@ t.test('a document knows its format, its range and the line of each field', asyn
     yaml: 'a: 1\nB:\n  - 1\n  - c: 2\n',
   })) {
     const [document] = read(`\n${text}`).value
-    t.strictSame([document.format, document.text.slice(...document.range)], [format, text])
+    t.strictSame([document.format, document.text.slice(...document.layout().range)], [format, text])
     const paths = [[], ['b'], ['b', 0], ['b', 1, 'c'], ['b', 1, 'absent']]
     t.strictSame(paths.map(document.place.lineOf), [2, 3, 4, 5, 5], format)
   }
@@ -151,6 +152,7 @@ t.test('a long quoted string means what the YAML library makes of it', async () 
   const piece = fc.constantFrom('a', ' ', '  ', '\t', "'", ': ', ' #', '\n  ', '\n\n  ', ...escapes)
   const property = fc.property(fc.array(piece, { maxLength: 12 }), fc.nat(12), (pieces, at) => {
     const text = `a: "${pieces.toSpliced(at, 0, 'x'.repeat(66_000)).join('')}"\nb: 1\n`
+    if (/\\\n *\n/.test(text)) return /after a backslash/.test(errorOf(text))
     return JSON.stringify(valuesOf(text)) === JSON.stringify([parse(text)])
   })
   fc.assert(property, { ...SEEDED, numRuns: 200 })
@@ -167,9 +169,10 @@ t.test('input past a limit is refused', async (t) => {
     'dashes': ['- '.repeat(100_000), /nested deeper/],
     'a billion laughs': [`a0: &a0 lol\n${laughs}`, /limit/],
     'empty laughs': [`a0: &a0 []\n${laughs}`, /limit/],
-    'a billion merges': [`a0: &a0 {a: 1}\n${laughs.replace(/\[.*\]/g, '{<<: $&}')}`, /limit/],
+
+    'a billion merges': [`a0: &a0 {a: 1}\n${laughs.replace(/\[.*\]/g, '{<<: $&, b: $&}')}`, /limit/],
     'a large anchor': [`a: &a ${'x'.repeat(1 << 20)}\nb: [${Array(100).fill('*a').join()}]`, /expand past the limit/],
-    'many aliases': [`a: &a 1\nb: [${Array(1001).fill('*a').join()}]`, /1000 YAML aliases/],
+
     'an alias to itself': ['a: &a [*a]', /limit/],
   }
   for (const [name, [text, message]] of Object.entries(rows)) t.match(errorOf(text), message, name)
@@ -186,4 +189,66 @@ t.test('the spelling of a number is found through aliases and merges', async (t)
     paths.map((path) => place.spellingOf(path.split('.'))),
     ['0644', '0644', '0644', '0o600', '420', undefined, undefined],
   )
+})
+
+t.test('what kubectl reads is read the same way', async (t) => {
+  for (const [text, value] of [
+    ['a:\n  b: "x\n  y"\n  c: 1', { a: { b: 'x y', c: 1 } }],
+    ["a: 'x\ny'", { a: 'x y' }],
+    ['a: [\n1,\n2]', { a: [1, 2] }],
+    ['a: &k b\n*k : 1', { a: 'b', b: 1 }],
+    ['a: !!binary aGk=\non: 1', { a: 'hi', true: 1 }],
+    ['a: !vault x', { a: 'x' }],
+    [
+      'a: &a {b: 1, c: 1}\nd: {b: 2, <<: *a, c: 2}\ne: [<<, 1_0.5]',
+      { a: { b: 1, c: 1 }, d: { b: 1, c: 2 }, e: ['<<', 10.5] },
+    ],
+  ]) {
+    t.strictSame(valuesOf(text), [value], text)
+  }
+  t.match(warningsOf('a: !vault x'), [/^1: has a !tag/])
+  t.equal(read('a:\n  b: "x\n  y"\n  c: 1').value[0].place.lineOf(['a', 'c']), 4)
+})
+
+t.test('the library that reads values and the one that edits agree on values and lines', async () => {
+  const scalar = fc.constantFrom(
+    '0644',
+    '0o17',
+    'yes',
+    'No',
+    '~',
+    '1e3',
+    '1_0',
+    '12:30',
+    '"on"',
+    "'a b'",
+    'a',
+    '-1',
+    '.5',
+    '[]',
+    '{a: 1}',
+  )
+  const { block } = fc.letrec((tie) => ({
+    value: fc.oneof(
+      { maxDepth: 3 },
+      scalar.map((text) => ` ${text}`),
+      tie('block').map((text) => `\n${text.replace(/^/gm, '  ')}`),
+    ),
+    block: fc
+      .tuple(fc.boolean(), fc.array(tie('value'), { minLength: 1, maxLength: 3 }))
+      .map(([isList, values]) => values.map((value, index) => (isList ? '-' : `k${index}:`) + value).join('\n')),
+  }))
+  const property = fc.property(block, (text) => {
+    const [{ value, place, layout }] = read(text).value
+    const { syntax } = layout()
+    assert.deepEqual(value, syntax.toJS())
+    visit(syntax, {
+      Pair(_, pair, parents) {
+        const stepOf = (node, next) => (isPair(node) ? [node.key.value] : isSeq(node) ? [node.items.indexOf(next)] : [])
+        const path = [...parents, pair].flatMap((node, index, all) => stepOf(node, all[index + 1]))
+        assert.equal(place.lineOf(path), text.slice(0, pair.key.range[0]).split('\n').length)
+      },
+    })
+  })
+  fc.assert(property, SEEDED)
 })

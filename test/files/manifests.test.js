@@ -105,7 +105,7 @@ t.test('a mistake is named by file, line and field', async (t) => {
     ['mode: 420', 'mode: 420\n          mode: 384', { line: 15, message: /duplicate key/ }],
     ['          mode', '\tmode', { line: 14, message: /not valid YAML/ }],
     ['name: 50-motd', 'name: {{ name }}', { line: 4, message: /template/ }],
-    ['data:,hello', '!!binary aGk=', { line: 16, message: /tag/ }],
+
     ['data:,hello', '*nowhere', { message: /alias/ }],
   ]
   for (const [from, to, expected] of rows) {

@@ -1,7 +1,7 @@
 // The program keeps its pauses in exported objects. Whatever runs in a test's process gets shorter ones.
-import { ROLLOUT_TIMING } from '../../dist/src/cli/commands/rollout.js'
 import { FILE_TIMING } from '../../dist/src/files/watch.js'
 import { MIRROR_TIMING } from '../../dist/src/kubernetes/mirror.js'
+import { ROLLOUT_TIMING } from '../../dist/src/rollout/run.js'
 import { BACKGROUND_TIMING } from '../../dist/src/server/background.js'
 import { MONITOR_TIMING } from '../../dist/src/server/monitor.js'
 import { LOG_TIMING } from '../../dist/src/usage/stock/watch.js'

@@ -1,7 +1,7 @@
 import { createHash } from 'node:crypto'
 import { parseRelease } from '../../dist/src/core/versions.js'
 import { NO_OPTIONS } from '../../dist/src/ignition/context.js'
-import { mergePool } from '../../dist/src/machineconfig/merge.js'
+import { judgePool } from '../../dist/src/lint/judge.js'
 import { toMachineConfig } from '../../dist/src/machineconfig/objects.js'
 import { readMachineConfig } from '../../dist/src/machineconfig/read.js'
 import { releaseRefusals } from '../../dist/src/machineconfig/release-refusals.js'
@@ -18,10 +18,15 @@ const read = (config, spec, name) => brief(readMachineConfig(manifestOf(config, 
 const rejected = (path) => `error operator-rejects ${path}`
 
 function merged(...parts) {
-  const models = parts.map((part) => readMachineConfig(part, NO_OPTIONS).model)
-  const result = mergePool({ pool: 'worker', parts }, models, NO_OPTIONS)
-  const findings = result.ok ? result.value.findings : result.findings
-  return [result.ok, ...findings.map((found) => `${found.object}: ${brief([found])}`)]
+  const { merged, ofMerge } = judgePool(
+    { pool: 'worker', parts },
+    (part) => readMachineConfig(part, NO_OPTIONS),
+    NO_OPTIONS,
+  )
+  return [
+    merged !== undefined,
+    ...ofMerge.filter(({ severity }) => severity !== 'note').map((found) => `${found.object}: ${brief([found])}`),
+  ]
 }
 
 t.test('what the operator of every release rejects in a config', async (t) => {
@@ -88,12 +93,12 @@ t.test('MachineConfigs that are fine alone', async (t) => {
   const [first, second] = ['50-a', '60-b'].map((name) => (config, spec) => manifestOf(config, spec, name))
   t.strictSame(
     merged(first(undefined, { extensions: ['kernel-devel'] }), second(undefined, { kernelType: 'realtime' })),
-    [true, 'MachineConfig 50-a: warning operator-rejects spec.extensions.0'],
+    [true, 'MachineConfig 50-a: error operator-rejects spec.extensions.0'],
   )
   const large = (path) => withFiles(textFile(path, 'a'.repeat(800_000)))
   t.strictSame(merged(first(large('/a')), second(large('/b'))), [
     true,
-    'MachineConfigPool worker: warning operator-rejects undefined',
+    'MachineConfigPool worker: error operator-rejects undefined',
   ])
   t.strictSame(merged(first(large('/a')), second(large('/a'))), [true], 'one replaces the other')
 

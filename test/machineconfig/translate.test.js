@@ -2,7 +2,7 @@ import { gzipSync } from 'node:zlib'
 import { SPECS } from '../../dist/schemas/spec.js'
 import { LIMITS } from '../../dist/src/core/limits.js'
 import { NO_OPTIONS } from '../../dist/src/ignition/context.js'
-import { mergePool } from '../../dist/src/machineconfig/merge.js'
+import { judgePool } from '../../dist/src/lint/judge.js'
 import { toMachineConfig } from '../../dist/src/machineconfig/objects.js'
 import { readMachineConfig } from '../../dist/src/machineconfig/read.js'
 import { translateModel } from '../../dist/src/machineconfig/translate.js'
@@ -14,8 +14,12 @@ function poolOf(...configs) {
   const parts = configs.map(
     (config, index) => toMachineConfig(machineConfig(`${index}-a`, 'worker', config), { path: [] }).value,
   )
-  const models = parts.map((part) => readMachineConfig(part, NO_OPTIONS).model)
-  return mergePool({ pool: 'worker', parts }, models, NO_OPTIONS)
+  const { merged, ofMerge } = judgePool(
+    { pool: 'worker', parts },
+    (part) => readMachineConfig(part, NO_OPTIONS),
+    NO_OPTIONS,
+  )
+  return { ok: merged !== undefined, value: merged, findings: ofMerge }
 }
 
 const partitioned = (spec, partition) =>

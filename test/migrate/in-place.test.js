@@ -280,7 +280,7 @@ spec:
   const root = directory({ 'a.yaml': manifest })
   const shownWith = async (...flags) => {
     const { stdout } = await migrate(root, 'a.yaml', '--dry-run', ...flags)
-    return [...new Set(stdout.match(/hunter\d|welcome|plain|123456/g))].sort().join(' ')
+    return [...new Set(stdout.match(/hunter\d|welcome|plain|123456/g))].toSorted((a, b) => a.localeCompare(b)).join(' ')
   }
   t.equal(await shownWith(), 'welcome')
   t.equal(await shownWith('--show-text'), 'hunter0 plain welcome')

@@ -156,7 +156,7 @@ function inOrder({ storage, systemd, ...others }) {
 
 const outcomeOf = (result) => (result.ok ? inOrder(result.value.config) : result.code)
 
-t.test('a host that is translated ahead gets the same in every spec as one that is not', async (t) => {
+t.test('a host gets the same from shared bytes as from a whole translation, in every spec', async (t) => {
   const packed = {
     ...gzipped('text'),
     verification: { hash: `sha256-${createHash('sha256').update('text').digest('hex')}` },

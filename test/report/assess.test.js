@@ -130,6 +130,7 @@ t.test('a MachineSet that cannot be read is named, with how to let the role read
     {
       severity: 'warning',
       code: 'machineset-unknown',
+      rule: 'machineset-unknown',
       object: 'MachineSet gpu',
       message: 'the spec of its pointer config in Secret gpu-user-data is unknown: the role may not read its Secret',
       remedy: "Add gpu-user-data to the resourceNames of this server's Role in openshift-machine-api.",

@@ -282,5 +282,5 @@ t.test('check exits with 1 for a failing source, and prints its reason', async (
   const objects = [...CLUSTER, SET, userDataSecret('data', SPEC_3), published(OTHER)]
   const { code, stdout } = await cli(['check', '--from', directory({ 'dump.yaml': yamlOf(...objects) })])
   t.equal(code, 1)
-  t.match(stdout, /failing: MachineSet set: no CA[^]*oc adm ocp-certificates/)
+  t.match(stdout, /error: MachineSet set: a new machine would not join: no CA[^]*oc adm ocp-certificates/)
 })

@@ -107,6 +107,12 @@ t.test('a must-gather is read from its archive', async (t) => {
   for (const archive of [archiveOf('case.tar.gz', '-z'), archiveOf('case.tgz', '-z'), archiveOf('case.tar')]) {
     t.match((await checked({ from: [archive], to: '4.22' })).upgrade, [{ blockers: [{ code: 'kubelet-skew' }] }])
   }
+  const compared = await cli(['diff', top, archiveOf('same.tar.gz', '-z')])
+  t.match(
+    compared,
+    { code: 0, stdout: /no difference/i },
+    'diff reads it too, with the rendered config that the pool names',
+  )
   await t.rejects(checked({ from: [file('cut.tar.gz', 'not gzip')] }), /cannot read the archive/)
   await t.rejects(
     checked({ from: [archiveOf('empty.tgz', '-z', '--exclude=cluster-scoped-resources')] }),

@@ -147,3 +147,9 @@ t.test('check lists the Machines that have had no Node for 30 minutes', async (t
     { length: 1, 0: { object: 'Machine late', remedy: 'why late' } },
   )
 })
+
+t.test('a file that cannot be read is named', async (t) => {
+  const from = directory({ 'nodes.yaml': yamlOf(worker('a', 'v1.34.1')), 'pools.yaml': 'kind: "List' })
+  const { stdout, stderr } = await cli(['why', 'a', '--from', from])
+  t.match(stdout + stderr, /pools\.yaml/)
+})

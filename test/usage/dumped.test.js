@@ -26,7 +26,7 @@ const recordOf = (record) => ({
 })
 
 async function summaryOf(dump, takenAt) {
-  const { entries, problem } = await readUsage((await read([dump])).objects, undefined, () => true, takenAt)
+  const { entries, problem } = await readUsage((await read([dump])).objects, { isPool: () => true, takenAt })
   return [entries.map(({ count }) => count), problem]
 }
 
@@ -90,12 +90,15 @@ t.test("a must-gather's rotated logs are part of the log", async (t) => {
       [1, day(3)],
     ],
   ]) {
-    const usage = await readUsage(await gathered(files, ...objects), undefined, () => true, BEGAN + 40 * DAY)
+    const usage = await readUsage(await gathered(files, ...objects), { isPool: () => true, takenAt: BEGAN + 40 * DAY })
     t.strictSame([usage.entries[0].count, usage.watchedSince, usage.problem], [...expected, undefined], name)
   }
   for (const broken of [gzipSync(OLDEST).subarray(0, 60), '']) {
     const objects = await gathered({ ...ROTATED, [`${FIRST}.gz`]: broken })
-    t.match((await readUsage(objects, undefined, () => true, BEGAN)).problem, /stock pod stock cannot be read/)
+    t.match(
+      (await readUsage(objects, { isPool: () => true, takenAt: BEGAN })).problem,
+      /stock pod stock cannot be read/,
+    )
   }
 })
 

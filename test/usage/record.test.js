@@ -154,13 +154,16 @@ t.test(
     const problemAt = (at, record) => usageOf(record, minute(at)).problem
     const two = add(by('a'), 2, add(by('b'), 2, add(by('a'), 1)))
     t.equal(problemAt(3, two), undefined)
-    t.match(problemAt(13, two), /has not confirmed/, 'a missed heartbeat')
+    t.match(problemAt(13, two), /has not written/, 'a missed heartbeat')
 
     const replaced = add(by('a'), 4, add(by('c'), 4, add(by('b', { isLeaving: true }), 3, two)))
     t.strictSame([problemAt(4, replaced), add(by('a'), 6, replaced).crash], [undefined, undefined])
 
     const asked = add(by('a'), 4, add(by('c'), 4, two))
-    t.equal(problemAt(4, asked), 'the server b has not confirmed that it wrote all of its requests')
+    t.equal(
+      problemAt(4, asked),
+      'the server b has not written to the usage record lately, so some of its requests may be missing',
+    )
     const crashed = add(by('c', { isLeaving: true }), 6, asked)
     t.match(problemAt(6, crashed), /^a server stopped without writing its last requests/)
     t.equal(usageOf(crashed, minute(37)).watchedSince, minute(6), 'if nobody looks at the Nodes')

@@ -9,7 +9,7 @@ import {
   conditionsSection,
   findingsSection,
   notCheckedSection,
-  type Trouble,
+  type Headline,
   troubleIn,
 } from './trouble.js'
 
@@ -39,7 +39,7 @@ function heading({ release, upgradingTo, observing, generatedAt }: Report): Html
 ${remark(html`${role}Release ${release ?? 'unknown'}${upgrade}. As of ${time(generatedAt)} UTC.`)}</header>`
 }
 
-function troubleCard(troubles: Trouble[]): Html {
+function troubleCard(troubles: Headline[]): Html {
   const items = troubles.map(
     ({ section, headline, detail }) => html`<li><a href="#${section}">${headline}</a>${detail && `: ${detail}`}</li>`,
   )
@@ -49,7 +49,7 @@ function troubleCard(troubles: Trouble[]): Html {
 /** A message always begins with a word of ours, never with a name. */
 const paragraph = (message: string): Html => html`<p>${message.charAt(0).toUpperCase()}${message.slice(1)}.</p>`
 
-function answerCard({ answer, message, summary, nextStep }: Spec2Verdict, troubles: Trouble[]): Html {
+function answerCard({ answer, message, summary, nextStep }: Spec2Verdict, troubles: Headline[]): Html {
   const tone = ANSWER_TONES[answer]
   // Green at the top would read as "all is well".
   const shownTone = tone === 'good' && troubles.length > 0 ? undefined : tone

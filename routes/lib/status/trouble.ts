@@ -1,5 +1,5 @@
 // What needs the admin: the summary at the top, and the sections that it links to.
-import { describe, type Finding, isError, type Severity } from '../../../src/core/finding.js'
+import { describeWithRule, isError, type Finding, type Severity } from '../../../src/core/finding.js'
 import { plural, some } from '../../../src/core/wording.js'
 import type { Report } from '../../../src/report/report.js'
 import { SUBJECTS } from '../../../src/report/wording.js'
@@ -9,7 +9,7 @@ import { advice, type Html, html, type Section, table, tableSection, type Tone, 
 import { isBroken } from './pools.js'
 
 /** One line at the top of the page. */
-export interface Trouble {
+export interface Headline {
   /** The text of the link. */
   headline: string
   /** The id of the section with the details. */
@@ -29,9 +29,9 @@ const URGENT_WARNINGS: Partial<Record<Finding['code'], (count: number) => string
   'hold-too-old': (count) => `${plural(count, 'node')} held for too long`,
 }
 
-const ifAny = (count: number, trouble: Trouble): Trouble[] => (count > 0 ? [trouble] : [])
+const ifAny = (count: number, trouble: Headline): Headline[] => (count > 0 ? [trouble] : [])
 
-function inputTrouble({ conditions, pools }: Report): Trouble[] {
+function inputTrouble({ conditions, pools }: Report): Headline[] {
   const notLoaded = conditions.filter(({ reason }) => reason === 'NotLoaded')
   const stale = conditions.find(({ reason }) => reason === 'StaleInputs')
   const broken = pools.filter(isBroken).map(({ name }) => name)
@@ -46,7 +46,7 @@ function inputTrouble({ conditions, pools }: Report): Trouble[] {
   ]
 }
 
-function machineTrouble({ waiting, boots, pools, generatedAt }: Report): Trouble[] {
+function machineTrouble({ waiting, boots, pools, generatedAt }: Report): Headline[] {
   const isRecent = (time: string): boolean => Date.parse(generatedAt) - Date.parse(time) < WAITING_MS
   const ended = boots
     .filter(({ outcome, time }) => (outcome === 'cut' || outcome === 'refused') && isRecent(time))
@@ -62,7 +62,7 @@ function machineTrouble({ waiting, boots, pools, generatedAt }: Report): Trouble
   ]
 }
 
-function bootSourceTrouble({ bootSources }: Report): Trouble[] {
+function bootSourceTrouble({ bootSources }: Report): Headline[] {
   const failing = bootSources.filter(({ verdict }) => verdict === 'failing').map(({ kind, name }) => `${kind} ${name}`)
   return ifAny(failing.length, {
     headline: `New machines of ${plural(failing.length, 'boot source')} would not join`,
@@ -71,7 +71,7 @@ function bootSourceTrouble({ bootSources }: Report): Trouble[] {
   })
 }
 
-function findingTrouble(report: Report): Trouble[] {
+function findingTrouble(report: Report): Headline[] {
   const findings = findingsBesideBlockers(report)
   const errors = findings.filter(isError).length
   const urgent = Object.entries(URGENT_WARNINGS).flatMap(([code, headlineFor]) => {
@@ -81,7 +81,7 @@ function findingTrouble(report: Report): Trouble[] {
   return [...ifAny(errors, { headline: `${plural(errors, 'error')} to fix`, section: 'findings' }), ...urgent]
 }
 
-export function troubleIn(report: Report): Trouble[] {
+export function troubleIn(report: Report): Headline[] {
   const { usage, blockers } = report
   const usageFault = { headline: 'Requests are not being recorded', section: 'clients', detail: usage.fault }
   return [
@@ -101,11 +101,11 @@ export function troubleIn(report: Report): Trouble[] {
 const TONES: Record<Severity, Tone> = { error: 'bad', warning: 'caution', note: 'muted', change: 'muted' }
 const HEADS = ['Level', 'What is wrong, and what to do']
 
-const withRemedy = (found: Finding): Html => html`${describe(found)}<br><small>${advice(found.remedy)}</small>`
+const withRemedy = (found: Finding): Html => html`${describeWithRule(found)}<br><small>${advice(found.remedy)}</small>`
 
 export function findingsBesideBlockers({ findings, blockers }: Report): Finding[] {
-  const described = new Set(blockers.map(describe))
-  return findings.filter((found) => !described.has(describe(found)))
+  const next = blockers[0]?.blocks
+  return findings.filter(({ blocks }) => blocks === undefined || blocks !== next)
 }
 
 export function blockersSection({ blockers }: Report): Section[] {

@@ -1,14 +1,13 @@
 import { existsSync } from 'node:fs'
 import { Command, Option } from 'commander'
 import type { Spec } from '../../../schemas/spec.js'
-import { readRelease, type RunningRelease } from '../../cluster/operators.js'
+import { readRelease } from '../../cluster/operators.js'
 import { readState } from '../../cluster/state.js'
 import { UserError } from '../../core/errors.js'
-import { isAtLeast, nameOf, type Release } from '../../core/versions.js'
+import type { Release } from '../../core/versions.js'
 import type { State } from '../../diff/effect.js'
 import { canShapeNodes } from '../../diff/other-inputs.js'
 import type { Objects } from '../../kubernetes/objects.js'
-import { MOST_UPGRADE_STEPS, upgradePath } from '../../machineconfig/releases.js'
 import { check, fails } from '../../report/check.js'
 import type { Report } from '../../report/report.js'
 import { readGivenPolicy } from '../../retirement/policy-file.js'
@@ -29,20 +28,7 @@ export interface CheckFlags extends InputFlags, LifecycleFlags {
   strict?: boolean
   json?: boolean
   failOnUnknown?: boolean
-}
-
-function requireUpgradePath({ release: from, releaseUnknown }: RunningRelease, to: Release): void {
-  if (!from) {
-    const hint = 'Give it as --payload-version, such as 4.20.3.'
-    throw new UserError(`--to needs the running release, but ${releaseUnknown}. ${hint}`, 2)
-  }
-  if (!isAtLeast(to, from)) {
-    throw new UserError(`--to ${nameOf(to)} is older than the running release, ${nameOf(from)}`, 2)
-  }
-  if (!upgradePath(from, to)) {
-    const path = `from ${nameOf(from)} to ${nameOf(to)}`
-    throw new UserError(`no known upgrade path of at most ${MOST_UPGRADE_STEPS} steps leads ${path}`, 2)
-  }
+  verbose?: boolean
 }
 
 /** Without any other input, a policy and a usage record are checked by themselves. */
@@ -82,7 +68,7 @@ export async function reportOf(given: CheckFlags): Promise<Report> {
   const inputs = await openObjects(inputFlags, CHECKING)
   const [objects, change] = base ? await openChange(base, inputs, flags) : [inputs]
   const renderer = await rendererOf(objects, inputFlags, CHECKING)
-  if (flags.to) requireUpgradePath(await readRelease(objects, flags.payloadVersion), flags.to)
+
   const policy = flags.policy === undefined ? undefined : await readGivenPolicy(flags.policy)
   return check(objects, isAlone ? undefined : await renderer.prepare(), { ...flags, policy, change })
 }
@@ -90,11 +76,10 @@ export async function reportOf(given: CheckFlags): Promise<Report> {
 async function run(flags: CheckFlags): Promise<void> {
   const report = await reportOf(flags)
   const hasFailed = fails(report, flags.failOnUnknown ?? false)
-  // A repository alone shows nothing of who uses spec 2.
-  const showsUse = report.origin !== 'repository' || flags.stateDir !== undefined
+
   if (flags.json || flags.format === 'json') printJson(report)
   else if (flags.format === 'github') await printForGitHub(report, hasFailed, pathsOf(flags)[0] ?? '.')
-  else print(reportText(report, { showsUse }))
+  else print(reportText(report, hasFailed, flags.verbose ?? false))
   if (hasFailed) process.exitCode = 1
 }
 
@@ -108,6 +93,7 @@ export const checkCommand = (): Command =>
       '--fail-on-unknown',
       'exit with 1 if an upgrade step of a repository is unknown; without --to, if anything was not checked',
     )
+    .option('--verbose', 'print everything, also what is fine')
     .option('--json', 'print the report as JSON')
     .addOption(
       new Option('--format <format>', 'how to print the report').choices(['text', 'json', 'github']).conflicts('json'),

@@ -4,6 +4,7 @@ import type { Spec } from '../../../schemas/spec.js'
 import { readState } from '../../cluster/state.js'
 import { codeOf, UserError, valueOrThrow } from '../../core/errors.js'
 import { isObject } from '../../core/json.js'
+import { LIMITS } from '../../core/limits.js'
 import { nameOf } from '../../core/versions.js'
 import { compare } from '../../diff/compare.js'
 import type { ServerAccess } from '../../diff/server.js'
@@ -12,6 +13,7 @@ import { readDocument } from '../../documents/read.js'
 import { decodeText } from '../../documents/text.js'
 import { parseTokens } from '../../files/credentials.js'
 import { readContents, readOrThrow } from '../../files/read.js'
+import { ARCHIVE_NAME } from '../../sources/file-tree.js'
 import { COMPARING } from '../../sources/input-file.js'
 import { diffText } from '../diff-text.js'
 import {
@@ -25,7 +27,7 @@ import {
   type DisclosureFlags,
 } from '../flags.js'
 import { type InputFlags, inputOptions, loadInputs } from '../inputs.js'
-import { printJson, showFindingsOrStop } from '../output.js'
+import { printJson, showFindingsOrStop, warn, worded } from '../output.js'
 
 interface Flags extends Omit<InputFlags, 'from'>, DisclosureFlags {
   pool?: string[]
@@ -55,8 +57,8 @@ async function openManifests(from: InputFlags['from'], flags: Flags): Promise<Si
 
 async function openFile(path: string, flags: Flags): Promise<Side> {
   const name = path === '-' ? 'stdin' : path
-  const bytes = await readOrThrow(name, path === '-' ? process.stdin : undefined)
-  const { value } = readDocument(bytes, name).value ?? {}
+  const bytes = await readOrThrow(name, path === '-' ? process.stdin : undefined, LIMITS.dumpBytes)
+  const { value } = (bytes.length <= LIMITS.fileBytes && readDocument(bytes, name).value) || {}
   const isBareConfig = isObject(value) && 'ignition' in value && !('kind' in value)
   return isBareConfig ? ignitionFileSide(parseIgnition(value, name)) : openManifests([{ name, bytes }], flags)
 }
@@ -69,7 +71,7 @@ async function openSide(argument: string, flags: Flags): Promise<Side> {
     return serverSide(new URL(argument), await serverAccess(flags))
   }
   const isDirectory = (await stat(argument).catch(() => undefined))?.isDirectory()
-  return isDirectory ? openManifests([argument], flags) : openFile(argument, flags)
+  return isDirectory || ARCHIVE_NAME.test(argument) ? openManifests([argument], flags) : openFile(argument, flags)
 }
 
 async function diff(oldArgument: string, newArgument: string, flags: Flags): Promise<void> {
@@ -97,6 +99,7 @@ async function diff(oldArgument: string, newArgument: string, flags: Flags): Pro
   })
   if (flags.json) printJson(comparison)
   else process.stdout.write(diffText(comparison))
+  if (!flags.json) for (const found of comparison.findings) warn(worded(found))
   process.exitCode = comparison.different ? EXIT_CODES.different : EXIT_CODES.same
 }
 

@@ -69,7 +69,9 @@ function orStop<T>(pool: string, result: Result<T, Problem>): T {
 
 /** A broken file that this pool cannot depend on does not stop `serve`, so it does not stop this. */
 function showWarnings(findings: Finding[], flags: Flags): void {
-  const isShown = ({ severity }: Finding): boolean => severity === 'warning' || (severity === 'note' && !flags.explain)
+  // Which MachineConfig wins is for --explain to show.
+  const isShown = ({ severity, code }: Finding): boolean =>
+    severity === 'warning' || (severity === 'note' && !flags.explain && code !== 'overridden')
   showFindingsOrStop(findings.filter(isShown), flags.strict)
 }
 

@@ -7,7 +7,7 @@ import { readGivenPolicy } from '../../retirement/policy-file.js'
 import { CHECKING } from '../../sources/input-file.js'
 import { type LifecycleFlags, lifecycleOptions, withOptions } from '../flags.js'
 import { type InputFlags, loadInputs, withInputOptions } from '../inputs.js'
-import { print, printJson, stepsText } from '../output.js'
+import { print, printJson, stepsText, warn, worded } from '../output.js'
 
 function verdictOf({ machine, joined, failedStep }: Explanation): string {
   if (joined) return `${machine} has joined the cluster.`
@@ -19,6 +19,7 @@ async function run(asked: string, flags: InputFlags & LifecycleFlags & { json?: 
   const { objects, renderer } = await loadInputs(flags, CHECKING)
   const given = flags.policy === undefined ? undefined : await readGivenPolicy(flags.policy)
   const { facts, policy } = await gatherFacts(objects, await renderer.prepare(), { ...flags, policy: given })
+  for (const found of facts.unread) warn(worded(found))
   const explanation = await explainMachine(asked, objects, situationOf(facts, policy, {}))
   if (!explanation) {
     throw new UserError(

@@ -11,8 +11,8 @@ import {
   problemOf,
   type Result,
 } from '../../core/finding.js'
+import { addTo } from '../../core/lists.js'
 import { parseMacAddress, splitMacList } from '../../core/mac-address.js'
-import { addTo } from '../../ignition/config.js'
 import type { Model } from '../../ignition/model.js'
 import type { Manifest } from '../../kubernetes/manifest.js'
 import { isHostConfig } from '../../machineconfig/objects.js'

@@ -1,14 +1,11 @@
 import type { Spec } from '../../../schemas/spec.js'
 import { ok, type Problem, type Result } from '../../core/finding.js'
+import { addTo } from '../../core/lists.js'
 import { isSpec2 } from '../../core/versions.js'
-import { addTo, type Config, isBlank } from '../../ignition/config.js'
-import type { TranslationOptions } from '../../ignition/context.js'
+import { isBlank, type Config } from '../../ignition/config.js'
 import { merge3 } from '../../ignition/merge.js'
 import type { Model } from '../../ignition/model.js'
-import { specGroupsFor } from '../../ignition/narrow.js'
 import { ancestors, cleanPath, directoryOnRhcos, pathOnRhcos, UNIT_DIRECTORY, unitPath } from '../../ignition/paths.js'
-import { DAEMON_SPEC } from '../../machineconfig/operator.js'
-import { translateModel } from '../../machineconfig/translate.js'
 import { Answer, Chunk, jsonChunks, longStringsIn, type SharedStrings } from '../answer.js'
 import { entriesOfUnit } from '../entries.js'
 import type { PoolConfig } from '../pool-config.js'
@@ -84,7 +81,6 @@ export interface SharedByHosts {
   units: Chunk | undefined
   /** The pool's config without those. */
   rest: Model
-  restInSpec: Config
   /** The long contents in the rest. */
   strings: SharedStrings
   bytes: number
@@ -131,10 +127,10 @@ export function renderSharedPart(pool: PoolConfig, spec: Spec, entangled: Entang
   const units = withoutBrackets(systemd?.units)
   const strings = longStringsIn(restInSpec.value.config)
   const bytes = [files, units, ...strings.values()].reduce((sum, chunk) => sum + (chunk?.bytes.length ?? 0), 0)
-  return ok({ pool, spec, files, units, rest, restInSpec: restInSpec.value.config, strings, bytes })
+  return ok({ pool, spec, files, units, rest, strings, bytes })
 }
 
-function withSharedLists(config: HostSections, { files, units }: SharedByHosts): object {
+function withSharedLists(config: Config, { files, units }: SharedByHosts): object {
   const { storage, systemd } = config
   return {
     ...config,
@@ -145,58 +141,10 @@ function withSharedLists(config: HostSections, { files, units }: SharedByHosts):
 
 export const withHost = (model: Model, host: Host | undefined): Model => (host ? merge3(model, host.model) : model)
 
-// Most hosts have nothing to do with their pool's entries, and are translated before the machines are powered on.
-// Translating each as it asks misses the benchmark's goal for 2,000 hosts, of 1.3 times bare Node's time.
-
-type HostSections = Pick<Config, 'storage' | 'systemd'>
-
-interface Translations {
-  groupOf: (spec: Spec) => string
-  /** The specs of a group write these sections alike. Undefined for a group that cannot express them. */
-  byGroup: Map<string, HostSections | undefined>
-}
-
-/** What old and current boot images ask for. For a host without disks, they stand for every spec. */
-const USUAL_SPECS: Spec[] = ['2.2.0', DAEMON_SPEC]
-
-const translationsOfHosts = new WeakMap<Model, Translations>()
-
-function standsAlone({ storage, systemd: _units, ...others }: Model, spec: Spec): boolean {
-  // In spec 2 a mount also matters to the pool's users.
-  return isBlank(others) && !(isSpec2(spec) && storage?.filesystems?.length)
-}
-
-/** A host's config in a spec, unless it must be translated together with its pool's or is refused. */
-function hostAlone(host: Model, spec: Spec, options: TranslationOptions): HostSections | undefined {
-  if (!standsAlone(host, spec)) return undefined
-  const translations = translationsOfHosts.get(host) ?? { groupOf: specGroupsFor(host), byGroup: new Map() }
-  translationsOfHosts.set(host, translations)
-  const { groupOf, byGroup }: Translations = translations
-  const group = groupOf(spec)
-  if (!byGroup.has(group)) {
-    const config = translateModel(host, spec, options).value?.config
-    byGroup.set(group, config && { storage: config.storage, systemd: config.systemd })
-  }
-  return byGroup.get(group)
-}
-
-export function translateAhead(host: Host | undefined, options: TranslationOptions): void {
-  if (!host) return
-  for (const spec of USUAL_SPECS) hostAlone(host.model, spec, options)
-}
-
-/** The rest of the pool's config, with the host's. */
-function unsharedPart(host: Host, { pool, spec, rest, restInSpec }: SharedByHosts): Result<HostSections, Problem> {
-  const needsMerging = restInSpec.storage !== undefined || restInSpec.systemd !== undefined
-  const alone = needsMerging ? undefined : hostAlone(host.model, spec, pool.options)
-  if (alone) return ok({ ...restInSpec, ...alone })
-  const translation = pool.translateVariant(withHost(rest, host), spec, host.name)
-  return translation.ok ? ok(translation.value.config) : translation
-}
-
 export function hostAnswer(host: Host, shared: SharedByHosts): Result<Answer, Problem> {
-  const unshared = unsharedPart(host, shared)
-  if (!unshared.ok) return unshared
-  const json = jsonChunks(withSharedLists(unshared.value, shared), shared.strings)
-  return ok(new Answer({ spec: shared.spec, name: shared.pool.name, host: host.name }, json))
+  const { pool, spec, rest, strings } = shared
+  const translation = pool.translateVariant(withHost(rest, host), spec, host.name)
+  if (!translation.ok) return translation
+  const json = jsonChunks(withSharedLists(translation.value.config, shared), strings)
+  return ok(new Answer({ spec, name: pool.name, host: host.name }, json))
 }

@@ -56,7 +56,7 @@ export class StockLog {
   #recorded: LogProgress
   #reading = new AbortController()
   #announcedUntil = -Infinity
-  /** Set after giving way to another process, until the lines that this one has announced are passed. */
+  /** Set while lines are read a second time, so that they raise no second alert. */
   #isRereading = false
   readonly #lastRequests: LoggedRequest[] = []
 
@@ -79,7 +79,7 @@ export class StockLog {
     this.#reading = new AbortController()
   }
 
-  /** Gives way if another process has written meanwhile. */
+  /** If another process has written the record meanwhile, drops what was counted here and goes on from its place. */
   resumeFrom(stored = UNREAD): void {
     const { progress } = this
     const isSameAsOurs = isSamePlace(stored, progress)

@@ -15,7 +15,7 @@ import {
   type ReadLog,
   readPodLog,
 } from '../../kubernetes/pod-logs.js'
-import type { Doubt } from '../record.js'
+import type { UsageProblem } from '../record.js'
 
 /** A pod of the DaemonSet machine-config-server. */
 export interface ServerPod {
@@ -81,13 +81,13 @@ export const PODS: ApiResource<ServerPod | undefined> = {
   read: ({ object }) => ok(toServerPod(object)),
 }
 
-export const cannotListPods = (cause: string): Doubt => ({
+export const cannotListPods = (cause: string): UsageProblem => ({
   problem: `it is not known whether a stock server answers requests, because its pods cannot be listed: ${cause}`,
   remedy: `Let the role list and watch pods, and get pods/log, in ${OPERATOR_NAMESPACE}.`,
   isFault: true,
 })
 
-export const cannotReadLog = (pod: string, error: unknown): Doubt => ({
+export const cannotReadLog = (pod: string, error: unknown): UsageProblem => ({
   problem: `the log of the stock pod ${pod} cannot be read: ${causeOf(error)}`,
   remedy: hasStatus(error, 403)
     ? `Let the role get pods/log in ${OPERATOR_NAMESPACE}.`

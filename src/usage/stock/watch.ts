@@ -7,7 +7,7 @@ import type { Api } from '../../kubernetes/api.js'
 import { Mirror } from '../../kubernetes/mirror.js'
 import type { ReadLog } from '../../kubernetes/pod-logs.js'
 import type { StockNews } from '../coverage.js'
-import type { Doubt } from '../record.js'
+import type { UsageProblem } from '../record.js'
 import { isAbsent, type LogListener, type StockLog, StockLogs } from './log.js'
 import {
   cannotListPods,
@@ -35,20 +35,20 @@ const LONGEST_UNREAD_MS = 300_000
 /** A failure or two is usual while a pod stops or starts. */
 const FAILURES_BEFORE_WARNING = 3
 
-const NO_SERVER: Doubt = {
+const NO_SERVER: UsageProblem = {
   problem: `no Machine Config Server pod runs in ${OPERATOR_NAMESPACE}, so there is no log to follow`,
   remedy: 'Check the DaemonSet machine-config-server in that namespace.',
   isFault: true,
 }
 
-const logNotRead = (pod: string): Doubt => ({ problem: `the log of the stock pod ${pod} has not been read yet` })
+const logNotRead = (pod: string): UsageProblem => ({ problem: `the log of the stock pod ${pod} has not been read yet` })
 
 /** Follows the log of one stock pod for as long as the pod exists. */
 export class LogFollower {
   readonly #stopping = new AbortController()
   readonly #running: Promise<void>
   #caughtUpAt = -Infinity
-  #failure: Doubt | undefined
+  #failure: UsageProblem | undefined
   #failures = 0
   /** When the stream last ended by itself, and how many lines had been counted then. */
   #end: { at: number; lines: number } | undefined
@@ -62,7 +62,7 @@ export class LogFollower {
   }
 
   /** Why the pod's requests cannot be seen at present, if they cannot. */
-  get doubt(): Doubt | undefined {
+  get doubt(): UsageProblem | undefined {
     const isFresh = performance.now() - this.#caughtUpAt < LONGEST_UNREAD_MS
     return this.#failure ?? (isFresh ? undefined : logNotRead(this.stockLog.pod.name))
   }
@@ -162,7 +162,7 @@ export class StockWatch {
   }
 
   /** Why some server's requests cannot be seen at present, if there is a reason. */
-  get doubt(): Doubt | undefined {
+  get doubt(): UsageProblem | undefined {
     const cause = this.#pods.denial?.message ?? this.#pods.outage?.cause
     if (cause !== undefined) return cannotListPods(cause)
     if (!this.#pods.items) return { problem: "the stock server's pods have not been listed yet" }

@@ -47,6 +47,6 @@ testWithCluster(t, 'check lays a repository over the cluster, as kubectl applies
   t.match(await check({ 'secret.json': pullSecret('Yg==') }), { code: 0, stdout: /the change may reboot 40 nodes/ })
   t.match(await check({ 'dirs.yaml': withDirectories(['/etc/b']) }), {
     code: 1,
-    stdout: /^error: .*dirs\.yaml:12: .* a change to directories$/m,
+    stdout: /^error: .*dirs\.yaml:12: .* a change to directories \[[a-z-]+\]$/m,
   })
 })

@@ -48,7 +48,7 @@ testWithCluster(t, 'the status page in a cluster', async (t, cluster) => {
     await until(async () => (await killed.status()).spec2.answer === 'yes')
     await killed.stop('SIGKILL')
     const { spec2 } = await (await cluster.serve(t, 'ours', policy)).status()
-    t.match(spec2, { answer: /^unknown$/, message: /has not confirmed that it wrote all of its requests/ })
+    t.match(spec2, { answer: /^unknown$/, message: /has not written to the usage record lately/ })
   })
 
   await t.test(

@@ -26,7 +26,7 @@ import { until } from '../../helpers/wait.js'
 const KUBELET_CA = '/etc/kubernetes/kubelet-ca.crt'
 const CLOUD_CA = '/etc/kubernetes/static-pod-resources/configmaps/cloud-config/ca-bundle.pem'
 const LATE_KINDS = ['MachineOSConfig', 'MachineOSBuild', 'Route']
-const OF_THE_REPORT = /usage|nodes|pods|machineos|machine-api|operator|version|configmaps$/
+const OF_THE_REPORT = /usage|nodes|pods|machineos|machine-api|operator|version|clusterimagepolicies|configmaps$/
 const STOCK_ARGS = [
   '--payload-version=4.20.0',
   '--tls-cipher-suites=TLS_AES_128_GCM_SHA256,TLS_CHACHA20_POLY1305_SHA256,' +
