@@ -10,6 +10,7 @@ import type { HostQuery } from '../src/render/hosts/hosts.js'
 import { negotiate } from '../src/render/negotiate.js'
 import type { Renderer } from '../src/render/renderer.js'
 import type { Delivery, Ending, Exchange, FileExchange, Recorder } from '../src/usage/recorder.js'
+import { queryDigestOf } from './lib/guard.js'
 import type { Outbox } from './lib/outbox.js'
 import { problemBody, problemHeaders, statusOf } from './lib/problem.js'
 
@@ -127,13 +128,15 @@ export const configRoute: FastifyPluginCallback<ConfigRouteOptions> = (app, opti
       pool,
       poolExists: renderer.current.poolNames.has(pool),
       host: hostOf(hostQuery),
-      hostQuery,
+      query: queryDigestOf(request),
+      macs: hostQuery && renderer.current.hosts.macsOf(hostQuery),
       spec: answer.value?.spec ?? choice.spec,
       negotiation: choice.negotiation,
       isSpec2: choice.isSpec2,
       status: response.status,
       code: answer.ok ? undefined : answer.code,
       cause: answer.ok ? undefined : answer.detail,
+      remedy: answer.ok ? undefined : answer.remedy,
       config: answer.value?.name,
       etag: response.etag,
     }

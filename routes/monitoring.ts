@@ -1,9 +1,12 @@
+import type { IncomingHttpHeaders } from 'node:http'
 import { negotiate } from '@fastify/accept-negotiator'
-import type { FastifyPluginCallback } from 'fastify'
+import type { FastifyPluginCallback, FastifyReply } from 'fastify'
 import type { Registry } from 'prom-client'
 import { problem } from '../src/core/finding.js'
 import { prettyJson } from '../src/core/json.js'
+import { clipped } from '../src/core/wording.js'
 import type { Report } from '../src/report/report.js'
+import { searched } from '../src/report/search.js'
 import { sendProblem } from './lib/problem.js'
 import { statusPage } from './lib/status/page.js'
 
@@ -41,15 +44,25 @@ const STATUS_HEADERS = {
   'content-security-policy': "default-src 'none'; style-src 'unsafe-inline'",
 }
 
+export const wantsPage = ({ accept = '' }: IncomingHttpHeaders): boolean =>
+  negotiate(accept.toLowerCase(), ['application/json', 'text/html']) === 'text/html'
+
+export const sendPage = (reply: FastifyReply, page: string): FastifyReply =>
+  reply.headers(STATUS_HEADERS).type('text/html; charset=utf-8').send(page)
+
 export const statusRoute: FastifyPluginCallback<{ report: () => Promise<Report> }> = (app, { report }, done) => {
   // The location is relative, so that it also works behind a proxy that adds a prefix.
   app.get('/', (_request, reply) => void reply.redirect('status'))
-  app.get('/status', async (request, reply) => {
-    const wantsPage =
-      negotiate(request.headers.accept?.toLowerCase() ?? '', ['application/json', 'text/html']) === 'text/html'
-    reply.headers(STATUS_HEADERS)
-    if (wantsPage) return reply.type('text/html; charset=utf-8').send(statusPage(await report()))
-    return reply.type('application/json').send(prettyJson(await report()))
+  app.get<{ Querystring: Record<string, string | string[] | undefined> }>('/status', async (request, reply) => {
+    const { query, headers } = request
+    const text = clipped(query.q?.toString().trim() ?? '')
+    if (wantsPage(headers) && query.format !== 'json') {
+      return sendPage(reply, statusPage(await report(), { text, pageOf: (section) => Number(query[section]) }))
+    }
+    return reply
+      .headers(STATUS_HEADERS)
+      .type('application/json')
+      .send(prettyJson(searched(await report(), text)))
   })
   done()
 }

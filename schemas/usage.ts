@@ -21,6 +21,8 @@ const usageEntry = z.object({
   last: time,
   count: z.int().min(0),
   clients: z.array(z.object({ address: z.string(), agent: z.string(), last: time })),
+  /** For spec 2: at most so many clients are missing from the list. Records of release 1.2 and before lack it. */
+  unlisted: z.int().min(0).optional(),
 })
 
 /** How far the log of one stock pod has been counted. */

@@ -23,11 +23,9 @@ import {
   apiServerUrlOption,
   asRelease,
   canFindCluster,
-  type ClusterFlags,
   clusterOptions,
   connectToCluster,
   excludeOption,
-  type ExtraFlags,
   ignoreOption,
   nodeKubeconfigOption,
   payloadVersionOption,
@@ -35,10 +33,13 @@ import {
   repeated,
   rerenderOption,
   tokenDirectoryOption,
-  type TranslationFlags,
   translationFlags,
   translationOptionsOf,
   withOptions,
+  type ClusterFlags,
+  type ExtraFlags,
+  type LifecycleFlags,
+  type TranslationFlags,
 } from './flags.js'
 
 // The inputs of commands that read them once.
@@ -140,3 +141,12 @@ export async function loadInputs(flags: InputFlags, rules: InputRules = RENDERIN
   const objects = await openObjects(flags, rules)
   return { objects, renderer: await rendererOf(objects, flags, rules) }
 }
+
+/** Without any other input, a policy and a state directory are read by themselves. */
+export const namesOnlyOwnFiles = ({
+  from,
+  kubeconfig,
+  context,
+  policy,
+  stateDir,
+}: InputFlags & LifecycleFlags): boolean => !from && !kubeconfig && !context && (policy ?? stateDir) !== undefined

@@ -81,6 +81,7 @@ function serverOptionsOf(
     source,
     api,
     usageStore: usageStoreFor(flags.stateDir, api),
+    stateDir: flags.stateDir,
     hidesStatus: !showsStatus,
     bindAddress: flags.bindAddress,
     insecurePort: flags.insecurePort === 'off' ? undefined : flags.insecurePort,

@@ -16,7 +16,7 @@ const HTTP_CODES = {
   'unsupported-spec': {
     status: 400,
     title: 'No spec that was asked for is served',
-    remedy: 'Ask for one of the specs that are served.',
+    remedy: 'Ask for one of the specs that are served. A machine needs a boot image that reads one.',
   },
   'token-missing': {
     status: 401,
@@ -46,7 +46,7 @@ const HTTP_CODES = {
   'unknown-pool': {
     status: 404,
     title: 'There is no such pool',
-    remedy: 'Check the name, or create the MachineConfigPool.',
+    remedy: 'Correct the name in the URL of the pointer config, and boot again. Or create the pool: nodes retry.',
   },
   'unknown-host': {
     status: 404,
@@ -282,7 +282,7 @@ const REPORT_CODES = {
   },
   'never-joined': {
     title: 'A machine fetched its config and never joined the cluster',
-    remedy: "Look for a pending certificate request with `oc get csr`, then read the machine's console.",
+    remedy: 'Find the step that failed with `why ADDRESS`.',
   },
 } as const
 

@@ -65,7 +65,7 @@ const isVersion = (text: string): boolean => minorOf(text) !== undefined || MAJO
 function unsupported(versions: string[], negotiation: Negotiation, enabled: readonly Spec[]): Choice {
   const served = `the specs served are ${enabled.join(', ')}`
   const refusal = versions.every(isVersion)
-    ? problem('unsupported-spec', served)
+    ? problem('unsupported-spec', `the spec that was asked for is not served; ${served}`)
     : problem('bad-spec', `the version is not a version number; ${served}`)
   return { negotiation, isSpec2: versions.some((version) => isSpec2(minorOf(version) ?? '')), candidates: refusal }
 }

@@ -23,22 +23,22 @@ import {
   bootSourceFindings,
   failingSourceFindings,
   judgeBootSources,
-  type JudgedSource,
   machineSetReports,
-  unjoinedMachineFindings,
+  type JudgedSource,
 } from './boot-sources.js'
 import { damagedRecordFindings, refusedClients, unservableInUse } from './clients.js'
 import { available, degraded, implicitlyEnabled, nodesUpdated, spec2InUse, upgradeable } from './conditions.js'
 import { capabilitiesInScope, type Facts, type Question, type Situation, situationOf } from './facts.js'
-import { bootReports, neverJoinedFindings } from './joins.js'
+import { joiningIn, neverJoinedFindings } from './joins.js'
 import { judgedFindings, machineConfigFindings, spec2MachineConfigs } from './machine-configs.js'
+import { bootReports, machineReport, unknownHostFindings, waitingClients } from './machine-reports.js'
+import { machinesIn } from './machines.js'
 import { notCheckedIn, redactedContents } from './not-checked.js'
 import { policyFindings } from './policy.js'
 import { poolReports, refusalFindings } from './pools.js'
-import type { BootReport, HoldReport, Report, UpgradeStep, UsageReport } from './report.js'
+import type { HoldReport, Report, UpgradeStep, UsageReport } from './report.js'
 import { spec2Verdict } from './spec2-verdict.js'
 import { certainBlockersAt, nextStep, notCheckedFor, upgradeFindings, walkUpgrade } from './upgrade.js'
-import { unknownHostFindings, waitingClients } from './waiting.js'
 
 const WORST_FIRST: Severity[] = ['error', 'warning', 'note', 'change']
 
@@ -72,15 +72,12 @@ function settled(own: Finding[], upgrade: UpgradeStep[] | undefined, situation: 
     .sort((a, b) => WORST_FIRST.indexOf(a.severity) - WORST_FIRST.indexOf(b.severity))
 }
 
-const findingsOf = (situation: Situation, boots: BootReport[], sources: JudgedSource[]): Finding[] => [
+const findingsOf = (situation: Situation, ofMachines: Finding[], sources: JudgedSource[]): Finding[] => [
   ...(situation.change?.findings ?? []),
   ...refusalFindings(situation),
   ...unservableInUse(situation),
-  ...refusedClients(situation),
   ...damagedRecordFindings(situation),
-  ...unknownHostFindings(situation),
-  ...neverJoinedFindings(boots, situation.now),
-  ...unjoinedMachineFindings(situation),
+  ...ofMachines,
   ...machineConfigFindings(situation),
   ...judgedFindings(situation),
   ...bootSourceFindings(sources, situation),
@@ -108,11 +105,18 @@ export function assess(facts: Facts, policy: Policy, question: Question = {}): R
   const situation = situationOf(facts, policy, question)
   const { release, takenAt } = facts
   const pools = poolReports(situation)
-  const boots = bootReports(situation)
+  const joining = joiningIn(situation)
+  const seen = machinesIn(situation)
+  const machines = seen.map((machine) => machineReport(machine, joining))
+  const ofMachines = [
+    ...refusedClients(machines, situation),
+    ...unknownHostFindings(seen, situation),
+    ...neverJoinedFindings(machines, situation),
+  ]
   const sources = judgeBootSources(situation)
   const notChecked = notCheckedIn(situation)
   const upgrade = walkUpgrade(situation, notChecked, failingSourceFindings(sources))
-  const findings = settled(findingsOf(situation, boots, sources), upgrade, situation)
+  const findings = settled(findingsOf(situation, ofMachines, sources), upgrade, situation)
   const step = nextStep(situation)
   const blockers = certainBlockersAt(step, situation).map(withRule)
   return {
@@ -143,8 +147,13 @@ export function assess(facts: Facts, policy: Policy, question: Question = {}): R
     machineSets: machineSetReports(situation),
     bootSources: sources.map(({ expiry: _expiry, ...source }) => source),
     holds: holdReports(situation),
-    waiting: waitingClients(situation),
-    boots,
+    machines,
+    droppedMachines: facts.machineTable?.dropped ?? 0,
+    waiting: waitingClients(machines),
+    // Only the JSON has it, and with thousands of machines it takes a while.
+    get boots() {
+      return bootReports(situation, joining)
+    },
     findings,
     upgrade,
     change: facts.change?.review,

@@ -28,7 +28,6 @@ import {
   trustOf,
 } from '../pointer/trust.js'
 import { comesAt, isSpec2Off, retirementOf, type Step } from '../retirement/capabilities.js'
-import { JOIN_WITHIN_MS } from '../usage/coverage.js'
 import type { Situation } from './facts.js'
 import type { BootSourceReport, MachineSetReport } from './report.js'
 
@@ -47,7 +46,7 @@ const withEffect = ({ kind }: Pick<BootSource, 'kind'>, remedy: string): string 
 
 const updateTogether = (source: BootSource): string => withEffect(source, `${UPDATE_BOOT_IMAGE}.`)
 
-const placeOf = (source: Pick<BootSource, 'kind' | 'name'>): Place => ({ object: titleOf(source), path: [] })
+export const placeOf = (source: Pick<BootSource, 'kind' | 'name'>): Place => ({ object: titleOf(source), path: [] })
 const failing = (reason: string, remedy: string): JoinProblem => ({ verdict: 'failing', reason, remedy })
 const unknown = (reason: string, remedy: string): JoinProblem => ({ verdict: 'unknown', reason, remedy })
 
@@ -341,13 +340,3 @@ export const machineSetReports = ({ bootSources }: Situation): MachineSetReport[
       unknown: why,
       forbidden: cause === 'forbidden' || undefined,
     }))
-
-export function unjoinedMachineFindings({ machinesWithoutNode = [], now, origin }: Situation): Finding[] {
-  const withInputs = origin === 'cluster' ? '' : ', with the same --from'
-  return machinesWithoutNode.flatMap(({ name, since = '' }) => {
-    if (!(now - Date.parse(since) >= JOIN_WITHIN_MS)) return []
-    const message = `has been provisioned since ${minuteOf(Date.parse(since))}, and has no Node`
-    const remedy = `Find the step that failed${withInputs}: machine-config-server why ${shellWord(name)}`
-    return [finding('warning', 'machine-not-joined', message, placeOf({ kind: 'Machine', name }), remedy)]
-  })
-}

@@ -18,6 +18,7 @@ import { candidatesFor } from '../render/negotiate.js'
 import { retiredUnder } from '../retirement/capabilities.js'
 import { type ChosenPolicy, readDeployedPolicy } from '../retirement/policy-file.js'
 import type { Snapshot } from '../sources/snapshot.js'
+import { readMachines } from '../usage/machine-file.js'
 import { readUsage } from '../usage/read.js'
 import { assess } from './assess.js'
 import type { Facts, Question } from './facts.js'
@@ -101,6 +102,7 @@ export async function gatherFacts(
     now: takenAt ?? Date.now(),
     takenAt,
     usage,
+    machineTable: stateDir === undefined ? undefined : await readMachines(stateDir),
     retired: retiredUnder(chosen.policy, usage.retired),
     policyFile: chosen.source,
     policyDoubt: chosen.doubt,

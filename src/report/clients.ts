@@ -6,6 +6,7 @@ import { minuteOf } from '../core/wording.js'
 import { comesAt, isOff, retirementOf, type Step } from '../retirement/capabilities.js'
 import { type EntryOfSpec, hasServedSpec, quietForMs, recentRefusals, refusedSpec2, usesOf } from '../retirement/use.js'
 import type { Situation } from './facts.js'
+import type { MachineReport } from './report.js'
 import { whoUses, whoWasRefused } from './wording.js'
 
 // The clients that the usage record names.
@@ -37,13 +38,20 @@ function remedyForRefused({ pool, spec }: EntryOfSpec, situation: Situation): st
   return isSpecTheCause ? undefined : 'Fix the input that is named. A node retries by itself.'
 }
 
-/** A client that would be served at its next retry is no longer waiting. */
-export const refusedClients = (situation: Situation): Finding[] =>
+const ONCE_IT_IS_OVER = 'Nothing to do if the machine has a new boot image. The status page tells what became of it.'
+
+/** A refusal is left out as soon as a retry would be served. */
+export const refusedClients = (machines: MachineReport[], situation: Situation): Finding[] =>
   recentRefusals(situation).flatMap((entry) => {
     const cause = whyRefused(entry.pool, entry.spec, situation)
     if (cause === undefined) return []
     const message = `in the last hour, ${whoWasRefused(entry)}: ${cause}`
-    return [about(entry, finding('warning', 'client-refused', message, undefined, remedyForRefused(entry, situation)))]
+    const isWaitedFor = machines.some(
+      ({ state, pool, spec }) => state === 'waiting' && pool === entry.pool && spec === entry.spec,
+    )
+    const over = `${message}; that is over, and no machine has asked since ${minuteOf(Date.parse(entry.last))}`
+    const remedy = isWaitedFor ? remedyForRefused(entry, situation) : ONCE_IT_IS_OVER
+    return [about(entry, finding('warning', 'client-refused', isWaitedFor ? message : over, undefined, remedy))]
   })
 
 export function usesRetiringAt(step: Step, situation: Situation): Finding[] {

@@ -1,5 +1,6 @@
 // What a report is made from.
 import type { X509Certificate } from 'node:crypto'
+import type { StoredMachines } from '../../schemas/machine-table.js'
 import type { Policy } from '../../schemas/policy.js'
 import type { Spec } from '../../schemas/spec.js'
 import type { ClusterFacts } from '../cluster/facts.js'
@@ -9,7 +10,6 @@ import type { Finding } from '../core/finding.js'
 import type { Release } from '../core/versions.js'
 import type { Review } from '../diff/effect.js'
 import { capabilitiesOf, type Capability, type RetirementFacts, useOfSpecs } from '../retirement/capabilities.js'
-import type { BootLists } from '../usage/boots.js'
 import type { InputFacts } from './input-facts.js'
 
 /** Everything that a report is made from, apart from the policy. */
@@ -23,14 +23,16 @@ export interface Facts extends InputFacts, ClusterFacts, Omit<RetirementFacts, '
   policyDoubt?: string
   /** The states that a running server has put into force. Without them they are worked out from the other facts. */
   decided?: Capability[]
-  boots?: BootFacts
+  machineTable?: MachineTableFacts
   /** The chain that this server presents to nodes. */
   ownCertificate?: X509Certificate[]
   /** Set for `check --base`. */
   change?: { review: Review; findings: Finding[] }
 }
 
-export interface BootFacts extends BootLists {
+interface MachineTableFacts extends StoredMachines {
+  /** Why its file cannot be read. */
+  problem?: string
   /** Since when Nodes have been watched. One that came and went before then is not known. */
   nodesWatchedSince?: number
 }

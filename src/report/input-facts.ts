@@ -1,7 +1,6 @@
-import { LRUCache } from 'lru-cache'
 import type { MachineConfig, Pool } from '../../schemas/kubernetes.js'
 import type { ReadableSpec, Spec } from '../../schemas/spec.js'
-import { distinct, failuresOf, type Finding, isError, type Problem, problemOf } from '../core/finding.js'
+import { distinct, failuresOf, isError, problemOf, type Finding } from '../core/finding.js'
 import { inSlices } from '../core/tasks.js'
 import { isSpec2, nameOf, type Release } from '../core/versions.js'
 import { shellWord } from '../core/wording.js'
@@ -15,14 +14,11 @@ import { missingExtensions } from '../machineconfig/release-refusals.js'
 import { releasesAfter } from '../machineconfig/releases.js'
 import { migrateMachineConfig } from '../migrate/machine-config.js'
 import type { Catalog } from '../render/catalog.js'
-import type { HostQuery } from '../render/hosts/hosts.js'
-import { candidatesFor } from '../render/negotiate.js'
 import type { ServablePool } from '../retirement/capabilities.js'
 import { isBuiltIn, type Snapshot } from '../sources/snapshot.js'
 
 /** Every OpenShift since 4.7 reads it, and it can express all of spec 2.4. */
 export const MIGRATION_SPEC: Spec = '3.2.0'
-const MOST_HOST_REFUSALS = 500
 
 export interface PoolFacts extends ServablePool {
   file: string | undefined
@@ -53,8 +49,8 @@ export interface InputFacts {
   findings: Finding[]
   /** The errors of the files and objects that could not be read, and so may hold anything. */
   unread: Finding[]
-  /** Why a machine that names its host would get no config, retirement aside. With a spec, it is translated too. */
-  refusalOfHost: (pool: string, query: HostQuery, spec?: Spec) => Problem | undefined
+  /** Whether a host config has this name, or one of these MAC addresses. */
+  hasHost: (nameOrMacs: string) => boolean
 }
 
 export const NO_INPUTS: InputFacts = {
@@ -65,7 +61,7 @@ export const NO_INPUTS: InputFacts = {
   refusedBy: () => [],
   findings: [],
   unread: [],
-  refusalOfHost: () => undefined,
+  hasHost: () => false,
 }
 
 function unreadIn({ findings, pools, machineConfigs }: Snapshot): Finding[] {
@@ -129,19 +125,6 @@ function poolFacts(manifest: Manifest<Pool>, catalog: Catalog): PoolFacts {
   }
 }
 
-/** Every report asks again about each machine that waits, and a translation takes a while. */
-function hostRefusals(catalog: Catalog): InputFacts['refusalOfHost'] {
-  const known = new LRUCache<string, { problem?: Problem }>({ max: MOST_HOST_REFUSALS })
-  return (pool, query, spec) => {
-    const key = JSON.stringify([pool, spec, query])
-    if (!known.has(key)) {
-      const result = spec ? catalog.translation(pool, candidatesFor(spec), query) : catalog.machine(pool, query)
-      known.set(key, result.ok ? {} : { problem: result })
-    }
-    return known.get(key)?.problem
-  }
-}
-
 /** The facts of a catalog that has been prepared. The work is done in slices that leave time for requests. */
 export async function factsOf(catalog: Catalog, running?: Release): Promise<InputFacts> {
   const { snapshot } = catalog
@@ -170,7 +153,7 @@ export async function factsOf(catalog: Catalog, running?: Release): Promise<Inpu
     refusedBy: byRelease((release) => catalog.asWritten(release).flatMap((pool) => refusalsOfPool(pool, catalog))),
     findings,
     unread: unreadIn(snapshot),
-    refusalOfHost: hostRefusals(catalog),
+    hasHost: (asked) => [{ name: asked }, { mac: asked }].some((query) => catalog.hosts.nameOf(query) !== undefined),
   }
 }
 

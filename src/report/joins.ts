@@ -1,115 +1,120 @@
+// Which Node each machine became, and which never became one.
+import type { Fetch } from '../../schemas/machine-table.js'
 import type { NodeFacts } from '../cluster/nodes.js'
+import { normalAddress } from '../core/addresses.js'
 import { type Finding, finding } from '../core/finding.js'
-import { isoTime, minuteOf } from '../core/wording.js'
-import { type Boot, gotConfig } from '../usage/boots.js'
+import { addTo, groupBy } from '../core/lists.js'
+import { isIgnitionAgent } from '../core/user-agent.js'
+import { minuteOf, shellWord } from '../core/wording.js'
 import { JOIN_WITHIN_MS } from '../usage/coverage.js'
+import { gotConfig } from '../usage/machine-table.js'
+import { placeOf } from './boot-sources.js'
 import type { Situation } from './facts.js'
-import type { BootReport } from './report.js'
+import { isBooting, showSeveralMachines } from './machines.js'
+import type { MachineReport } from './report.js'
 
-// Which Node each boot became, and which never became one.
+/** What became of the machine that made a request. Empty while that cannot be told. */
+export type Joining = (fetch: Fetch) => Pick<MachineReport, 'node' | 'joined'>
 
-/** After this, a machine that never joined is no longer a finding. */
+/** After this, a machine that only the table knows is no longer a finding. */
 const REPORT_FOR_MS = 24 * 3_600_000
 /** A Node's creation time has whole seconds, and comes from another clock. */
 const CLOCK_SLACK_MS = 5000
 const OWN_ADDRESSES = ['127.0.0.1', '::1']
 
-const joinedAfter = (node: NodeFacts, boot: Boot): boolean =>
-  Date.parse(node.created) >= boot.outcomeSince - CLOCK_SLACK_MS
+const isOverdue = (since: number, now: number): boolean => now - since >= JOIN_WITHIN_MS
 
-function indexBy<Item>(items: Item[], keysOf: (item: Item) => string[]): Map<string, Item[]> {
-  const index = new Map<string, Item[]>()
-  for (const item of items) {
-    for (const key of new Set(keysOf(item))) {
-      const group = index.get(key) ?? []
-      group.push(item)
-      index.set(key, group)
-    }
-  }
+const isWholeBoot = (fetch: Fetch): boolean => gotConfig(fetch) && isIgnitionAgent(fetch.agent)
+
+function indexBy(nodes: NodeFacts[], keysOf: (node: NodeFacts) => string[]): Map<string, NodeFacts[]> {
+  const index = new Map<string, NodeFacts[]>()
+  for (const node of nodes) for (const key of new Set(keysOf(node))) addTo(index, key, node)
   return index
 }
 
-/** The boots and the Nodes of one moment, indexed for matching. */
+function onlyJoiner(candidates: NodeFacts[] = [], { firstTime }: Fetch): string | undefined {
+  const [node, another] = candidates
+  return node && !another && Date.parse(node.created) >= firstTime - CLOCK_SLACK_MS ? node.name : undefined
+}
+
+/** The requests and the Nodes of one moment, indexed for matching. */
 export class Joins {
   readonly #nodesByAddress: Map<string, NodeFacts[]>
   readonly #nodesByHost: Map<string, NodeFacts[]>
-  readonly #bootsByAddress: Map<string, Boot[]>
-  /** When the latest Node joined that no boot accounts for. */
+  readonly #sharedAddresses: Set<string>
+  /** When the latest Node joined that no request accounts for. */
   readonly #lastStrangerJoined: number
   readonly #anyAddressMatched: boolean
 
-  constructor(boots: Boot[], nodes: NodeFacts[]) {
-    this.#nodesByAddress = indexBy(nodes, ({ addresses }) => addresses)
+  constructor(fetches: Fetch[], nodes: NodeFacts[]) {
+    this.#nodesByAddress = indexBy(nodes, ({ addresses }) => addresses.map(normalAddress))
     this.#nodesByHost = indexBy(nodes, ({ name }) => [name, name.split('.')[0] ?? name])
-    this.#bootsByAddress = indexBy(boots.filter(gotConfig), ({ address }) => [address])
+    const byAddress = [...groupBy(fetches.filter(isBooting), ({ address }) => address)]
+    this.#sharedAddresses = new Set(byAddress.filter(([, own]) => showSeveralMachines(own)).map(([address]) => address))
 
-    const matched = new Set(boots.map((boot) => this.nodeOf(boot)))
+    const matched = new Set(fetches.map((fetch) => this.nodeOf(fetch)))
     const strangers = nodes.filter(({ name }) => !matched.has(name))
     this.#lastStrangerJoined = Math.max(...strangers.map(({ created }) => Date.parse(created) || 0))
-    this.#anyAddressMatched = boots.some((boot) => this.#nodeAtAddressOf(boot) !== undefined)
+    this.#anyAddressMatched = fetches.some((fetch) => isWholeBoot(fetch) && this.#nodeAtAddressOf(fetch) !== undefined)
   }
 
-  /** The name of the Node that a boot became. A host config may set another address, so its name counts too. */
-  nodeOf(boot: Boot): string | undefined {
-    if (boot.node !== undefined || !gotConfig(boot)) return boot.node
-    return this.#nodeAtAddressOf(boot) ?? this.#onlyJoiner(this.#nodesByHost.get(boot.host ?? ''), boot)
+  /** The name of the Node that a machine became. A host config may set another address, so its name counts too. */
+  nodeOf(fetch: Fetch): string | undefined {
+    if (fetch.node !== undefined || !isWholeBoot(fetch)) return fetch.node
+    return this.#nodeAtAddressOf(fetch) ?? onlyJoiner(this.#nodesByHost.get(fetch.host ?? ''), fetch)
   }
 
-  /** Whether the absence of a Node proves that this boot's machine has not joined. */
-  canBeMissed(boot: Boot): boolean {
-    if (OWN_ADDRESSES.includes(boot.address) || this.#isShared(boot.address)) return false
+  /** Whether the absence of a Node proves that this machine has not joined. */
+  canBeMissed({ address, host, firstTime }: Fetch): boolean {
+    if (OWN_ADDRESSES.includes(address) || this.#sharedAddresses.has(address)) return false
     // It is a proxy on that Node, a pod on it, or the Node itself, installed again.
-    if (this.#nodesByAddress.has(boot.address) || this.#nodesByHost.has(boot.host ?? '')) return false
-    if (this.#lastStrangerJoined < boot.outcomeSince - CLOCK_SLACK_MS) return true
+    if (this.#nodesByAddress.has(address) || this.#nodesByHost.has(host ?? '')) return false
+    if (this.#lastStrangerJoined < firstTime - CLOCK_SLACK_MS) return true
     // That Node may be this machine behind a load balancer, or with the static address of its host config.
     // If other addresses match their Nodes, then it fetched from another replica.
-    return this.#anyAddressMatched && boot.host === undefined
+    return this.#anyAddressMatched && host === undefined
   }
 
-  #nodeAtAddressOf(boot: Boot): string | undefined {
-    if (!gotConfig(boot) || this.#isShared(boot.address)) return undefined
-    return this.#onlyJoiner(this.#nodesByAddress.get(boot.address), boot)
-  }
-
-  #onlyJoiner(candidates: NodeFacts[] | undefined, boot: Boot): string | undefined {
-    const [node, another] = candidates ?? []
-    return node && !another && joinedAfter(node, boot) ? node.name : undefined
-  }
-
-  /** Several hosts or pools behind one address mean a load balancer. */
-  #isShared(address: string): boolean {
-    const [first, ...others] = this.#bootsByAddress.get(address) ?? []
-    return others.some(({ host, pool }) => host !== first?.host || pool !== first?.pool)
+  #nodeAtAddressOf(fetch: Fetch): string | undefined {
+    if (this.#sharedAddresses.has(fetch.address)) return undefined
+    return onlyJoiner(this.#nodesByAddress.get(fetch.address), fetch)
   }
 }
 
-function asReport({ time, firstTime, outcomeSince: _internal, hostQuery: _private, ...boot }: Boot): BootReport {
-  return { time: isoTime(time), firstTime: isoTime(firstTime), ...boot }
+export function joiningIn({ machineTable, fleet, now }: Situation): Joining {
+  const { fetches = [], nodesWatchedSince = Infinity } = machineTable ?? {}
+  const joins = 'nodes' in fleet ? new Joins(fetches, fleet.nodes) : undefined
+  // Of any other request, the Node may have come and gone unseen.
+  const watched = new Set(fetches.filter((fetch) => isWholeBoot(fetch) && fetch.firstTime >= nodesWatchedSince))
+  return (fetch) => {
+    const node = joins?.nodeOf(fetch) ?? fetch.node
+    if (node !== undefined) return { node, joined: true }
+    return watched.has(fetch) && isOverdue(fetch.firstTime, now) && joins?.canBeMissed(fetch) ? { joined: false } : {}
+  }
 }
 
-export function bootReports({ boots, fleet, now }: Situation): BootReport[] {
-  const { recent = [], nodesWatchedSince = Infinity } = boots ?? {}
-  const joins = 'nodes' in fleet && recent.length > 0 ? new Joins(recent, fleet.nodes) : undefined
-  const isOverdue = (boot: Boot): boolean =>
-    gotConfig(boot) && boot.outcomeSince >= nodesWatchedSince && now - boot.outcomeSince > JOIN_WITHIN_MS
+/** One finding for each machine that has no Node in time, whether its Machine or its request shows that. */
+export function neverJoinedFindings(machines: MachineReport[], situation: Situation): Finding[] {
+  const { machinesWithoutNode = [], now, origin } = situation
+  const findTheStep = (name: string): string =>
+    `Find the step that failed${origin === 'cluster' ? '' : ', with the same --from'}: machine-config-server why ${shellWord(name)}`
 
-  return recent.map((boot) => {
-    const node = joins?.nodeOf(boot) ?? boot.node
-    const report = asReport(boot)
-    if (node !== undefined) return { ...report, node, joined: true }
-    return isOverdue(boot) && joins?.canBeMissed(boot) ? { ...report, joined: false } : report
+  const overdue = machinesWithoutNode.filter(({ since = '' }) => isOverdue(Date.parse(since), now))
+  const ofMachines = overdue.map(({ name, since = '' }) => {
+    const message = `has been provisioned since ${minuteOf(Date.parse(since))}, and has no Node`
+    return finding('warning', 'machine-not-joined', message, placeOf({ kind: 'Machine', name }), findTheStep(name))
   })
-}
-
-function neverJoined({ address, host, pool, time }: BootReport): Finding {
-  const machine = host === undefined ? `the machine at ${address}` : `host ${host} at ${address}`
-  const fetched = `fetched the config of pool ${pool} on ${minuteOf(Date.parse(time))}`
-  return { ...finding('warning', 'never-joined', `${machine} ${fetched}, and never joined the cluster`), pool }
-}
-
-/** A machine that boots again and again is reported once. */
-export function neverJoinedFindings(newestFirst: BootReport[], now: number): Finding[] {
-  const missed = newestFirst.filter(({ joined, time }) => joined === false && now - Date.parse(time) < REPORT_FOR_MS)
-  const latestByAddress = new Map(missed.toReversed().map((boot) => [boot.address, boot]))
-  return [...latestByAddress.values()].map(neverJoined)
+  const named = new Set(overdue.flatMap(({ addresses }) => addresses.map(normalAddress)))
+  const ofRequests = machines
+    .filter(
+      ({ joined, address, lastSeen }) =>
+        joined === false && !named.has(address) && now - Date.parse(lastSeen) < REPORT_FOR_MS,
+    )
+    .map(({ address, host, pool, lastSeen }) => {
+      const machine = host === undefined ? `the machine at ${address}` : `host ${host} at ${address}`
+      const fetched = `fetched the config of pool ${pool} on ${minuteOf(Date.parse(lastSeen))}`
+      const message = `${machine} ${fetched}, and never joined the cluster`
+      return { ...finding('warning', 'never-joined', message, undefined, findTheStep(address)), pool }
+    })
+  return [...ofMachines, ...ofRequests]
 }

@@ -1,12 +1,11 @@
+import type { Fetch, Outcome } from '../../schemas/machine-table.js'
 import type { ReadableSpec, Spec } from '../../schemas/spec.js'
 import type { UsageEntry } from '../../schemas/usage.js'
 import type { NodeCounts } from '../cluster/membership.js'
-import type { HttpCode } from '../core/codes.js'
 import type { Finding } from '../core/finding.js'
 import type { Review } from '../diff/effect.js'
 import type { Objects } from '../kubernetes/objects.js'
 import type { Capability } from '../retirement/capabilities.js'
-import type { Outcome } from '../usage/boots.js'
 
 // The report that /status and `check --json` print. Programs read it, so fields are only ever added.
 
@@ -63,25 +62,36 @@ export interface Spec2MachineConfig {
   command: string
 }
 
-export interface BootReport {
+/** A request, with the repeats that got the same answer. */
+export interface RequestReport extends Pick<
+  Fetch,
+  'attempts' | 'pool' | 'host' | 'spec' | 'config' | 'outcome' | 'code' | 'cause'
+> {
   time: string
   firstTime: string
-  attempts: number
+}
+
+export interface MachineReport {
   address: string
-  agent: string
+  sharesAddress: boolean
   host?: string
+  macs: string[]
+  agent: string
   pool: string
   spec?: Spec
-  config?: string
-  outcome: Outcome
-  code?: HttpCode
-  cause?: string
+  state: Outcome | 'stopped'
+  lastSeen: string
+  why?: string
+  remedy?: string
   node?: string
   /** Left out while it is too early to tell, and where the address cannot identify a machine. */
   joined?: boolean
+  /** The newest first. */
+  requests: RequestReport[]
 }
 
-/** A machine that was refused, and would be refused again. */
+export type BootReport = RequestReport & Pick<MachineReport, 'address' | 'agent' | 'node' | 'joined'>
+
 export interface WaitingClient {
   lastSeen: string
   address: string
@@ -156,6 +166,9 @@ export interface Report {
   machineSets: MachineSetReport[]
   bootSources: BootSourceReport[]
   holds: HoldReport[]
+  machines: MachineReport[]
+  /** How many machines have been forgotten for lack of room. */
+  droppedMachines: number
   waiting: WaitingClient[]
   boots: BootReport[]
   findings: Finding[]

@@ -1,6 +1,5 @@
 import type { Requirement } from '../../schemas/policy.js'
 import { spec2Sources, titlesOf, whyBootSourcesAreUnknown } from '../cluster/boot-sources.js'
-import type { HttpCode } from '../core/codes.js'
 import { compareReleases, isSpec2, nameOf } from '../core/versions.js'
 import { isoTime, minuteOf, plural, some } from '../core/wording.js'
 import { CANNOT_TURN_OFF, isSpec2Off, retirementOf, waysToMeet } from '../retirement/capabilities.js'
@@ -12,6 +11,7 @@ import {
   watchedEnoughAt,
   whySilenceIsUnknown,
 } from '../retirement/use.js'
+import { wasDenied } from '../usage/machine-table.js'
 import { EFFECTS_OF_A_CHANGE, unknownSourceFindings } from './boot-sources.js'
 import { spec2InUse } from './conditions.js'
 import type { Situation } from './facts.js'
@@ -21,8 +21,6 @@ import { whoWasRefused } from './wording.js'
 // The answer to "Can spec 2 be turned off?", and what to do next.
 
 const UPDATE_BOOT_IMAGE = 'update the boot image and its pointer config (the user-data Secret) together'
-
-const DENIALS: (HttpCode | undefined)[] = ['address-denied', 'token-missing', 'token-unknown']
 
 /** Something that keeps the answer from being yes. */
 interface ReasonToKeep {
@@ -50,16 +48,16 @@ function requestReasons(situation: Situation): ReasonToKeep[] {
 }
 
 /** The record leaves out clients that a guard denied, so that no stranger can block an upgrade. */
-function deniedReasons({ boots, now, policy }: Situation): ReasonToKeep[] {
-  const denied = (boots?.recent ?? []).filter(
-    ({ spec = '', code, time }) => isSpec2(spec) && DENIALS.includes(code) && now - time < quietForMs(policy),
+function deniedReasons({ machineTable, now, policy }: Situation): ReasonToKeep[] {
+  const denied = (machineTable?.fetches ?? []).filter(
+    (fetch) => isSpec2(fetch.spec ?? '') && wasDenied(fetch) && now - fetch.time < quietForMs(policy),
   )
-  const [latest] = denied
-  if (!latest) return []
+  if (denied.length === 0) return []
+  const latest = Math.max(...denied.map(({ time }) => time))
   const addresses = [...new Set(denied.map(({ address }) => address))]
   const message = `a request for spec 2 from ${some(addresses)} was denied`
   const nextStep = `If the denied client is your node, ${UPDATE_BOOT_IMAGE}.`
-  return [{ message, nextStep, endsAt: latest.time + quietForMs(policy) }]
+  return [{ message, nextStep, endsAt: latest + quietForMs(policy) }]
 }
 
 function bootSourceReasons({ bootSources }: Situation): ReasonToKeep[] {

@@ -1,7 +1,7 @@
 // Follows one machine from its pointer config to its Node, and finds the first step that failed.
 import { isIP } from 'node:net'
 import { MACHINE_API_NAMESPACE } from '../../schemas/kubernetes.js'
-import type { UsageEntry } from '../../schemas/usage.js'
+import type { Fetch } from '../../schemas/machine-table.js'
 import { type BootSource, readUserData } from '../cluster/boot-sources.js'
 import {
   type HostFacts,
@@ -13,15 +13,17 @@ import {
 } from '../cluster/machines.js'
 import type { NodeFacts } from '../cluster/nodes.js'
 import { normalAddress } from '../core/addresses.js'
+import { parseMacAddress } from '../core/mac-address.js'
 import { minuteOf, shellWord, some } from '../core/wording.js'
 import { type Listed, type Objects, whyIncomplete } from '../kubernetes/objects.js'
 import { RENEW_POINTER } from '../pointer/trust.js'
-import { type Boot, gotConfig } from '../usage/boots.js'
-import { readStockBoots, type StockBoots } from '../usage/read.js'
+import { gotConfig } from '../usage/machine-table.js'
+import { readStockFetches, type StockFetches } from '../usage/read.js'
 import { RECENT_BOOT_MS } from '../usage/recorder.js'
 import { judgeBootSources } from './boot-sources.js'
 import { whyRefused } from './clients.js'
 import type { Situation } from './facts.js'
+import { isBooting, isHandshake, machinesIn } from './machines.js'
 
 export interface JoinStep {
   step: 'machine' | 'pointer' | 'handshake' | 'fetch' | 'csr' | 'node'
@@ -72,7 +74,7 @@ const predates = ({ created }: { created?: string }, machine: MachineFacts | und
   Date.parse(created ?? '') < Date.parse(machine?.created ?? '')
 
 function findSubject(asked: string, machines: MachineFacts[], hosts: HostFacts[], nodes: NodeFacts[]): Subject {
-  const names = new Set([normalAddress(asked)])
+  const names = new Set([normalAddress(asked), (isIP(asked) ? undefined : parseMacAddress(asked)) ?? []].flat())
   /** An address may have passed from one machine to another, so a name counts first, and then a reference. */
   function find<Item extends { name: string; addresses: string[] }>(
     items: Item[],
@@ -122,27 +124,19 @@ function pointerStep(source: BootSource | undefined, situation: Situation): Verd
   }
 }
 
-type Sighting = Pick<Boot, 'time' | 'address' | 'pool' | 'outcome' | 'cause' | 'host'> &
-  Partial<Pick<UsageEntry, 'spec'>>
-
 /** What the servers saw of one machine since it was made. */
 interface Sightings {
-  fetch?: Sighting
+  fetch?: Fetch
   /** Its refusal of the serving certificate, unless it has fetched since. */
-  handshake?: Sighting
+  handshake?: Fetch
   /** Why it may have connected without being seen. */
   doubt?: string
 }
 
-const ofRecord = (entries: UsageEntry[], outcome: Sighting['outcome']): Sighting[] =>
-  entries.flatMap(({ pool, spec, clients }) =>
-    clients.map(({ address, last }) => ({ time: Date.parse(last), address, pool, spec, outcome })),
-  )
-
 function whyUnseen(
   { names, machine }: Subject,
-  stock: StockBoots,
-  strangers: Sighting[],
+  stock: StockFetches,
+  strangers: Fetch[],
   now: number,
 ): string | undefined {
   if (![...names].some((name) => isIP(name))) return 'its address is not known'
@@ -154,29 +148,21 @@ function whyUnseen(
 }
 
 /** `addresses` are those of every Machine and Node. */
-function sightingsOf(
-  subject: Subject,
-  stock: StockBoots,
-  addresses: Set<string>,
-  { usage, now }: Situation,
-): Sightings {
-  const isRecent = ({ time }: Sighting): boolean => !(time < Date.parse(subject.machine?.created ?? ''))
-  const latestOwn = (all: Sighting[]): Sighting | undefined =>
-    all
-      .filter((seen) => isRecent(seen) && [seen.address, seen.host].some((name) => isCalled(subject.names, name)))
-      .sort((a, b) => b.time - a.time)[0]
-  // The record takes a request in the stock server's log as served, so the log itself counts first.
-  const fetch =
-    latestOwn(stock.recent) ??
-    latestOwn([...ofRecord(usage.entries, 'served'), ...ofRecord(usage.refused ?? [], 'waiting')])
-  const handshake = latestOwn(stock.handshakes)
-  const strangers = [...stock.recent, ...stock.handshakes].filter(
-    (seen) => isRecent(seen) && !addresses.has(seen.address),
-  )
+function sightingsOf(subject: Subject, stock: StockFetches, addresses: Set<string>, situation: Situation): Sightings {
+  const { machineTable, now } = situation
+  const isRecent = ({ time }: Fetch): boolean => !(time < Date.parse(subject.machine?.created ?? ''))
+  const isOwn = ({ address, host, node, macs = [] }: Fetch): boolean =>
+    [address, host, node, ...macs].some((name) => isCalled(subject.names, name))
+  const own = machinesIn(situation, [...(machineTable?.fetches ?? []), ...stock.fetches])
+    .map(({ fetches }) => fetches.filter(isRecent))
+    .filter((fetches) => fetches.some(isOwn))
+  // An admin's curl from the machine says nothing of its boot.
+  const fetches = own.find((ofOne) => ofOne.every(isBooting)) ?? own[0] ?? []
+  const strangers = stock.fetches.filter((seen) => isRecent(seen) && isBooting(seen) && !addresses.has(seen.address))
   return {
-    fetch,
-    handshake: handshake && !(fetch && fetch.time > handshake.time) ? handshake : undefined,
-    doubt: whyUnseen(subject, stock, strangers, now),
+    fetch: fetches.find((seen) => !isHandshake(seen)),
+    handshake: fetches.slice(0, 1).find(isHandshake),
+    doubt: machineTable?.problem ?? whyUnseen(subject, stock, strangers, now),
   }
 }
 
@@ -197,7 +183,7 @@ function fetchStep({ fetch, handshake, doubt }: Sightings, situation: Situation)
   if (!fetch && handshake) return unknown('it has not got this far')
   if (!fetch && doubt) return unknown(`no request from it is on record, but ${doubt}`, TRY_FROM_ITS_NETWORK)
   if (!fetch) return failure('it has never asked the server for its config', TRY_FROM_ITS_NETWORK)
-  const { address, pool, spec, time, outcome, cause } = fetch
+  const { address, pool, spec, time, outcome, cause, remedy } = fetch
   const asked = `${address} asked for pool ${pool}${spec ? ` in spec ${spec}` : ''} on ${minuteOf(time)}`
   if (situation.unread.length === 0 && situation.pools?.length && situation.pools.every(({ name }) => name !== pool)) {
     return failure(
@@ -206,10 +192,10 @@ function fetchStep({ fetch, handshake, doubt }: Sightings, situation: Situation)
     )
   }
   if (gotConfig(fetch)) return passed(asked)
-  const why = cause ?? (spec && spec !== '2.x' ? whyRefused(pool, spec, situation) : undefined) ?? outcome
+  const why = cause ?? (spec && whyRefused(pool, spec, situation)) ?? outcome
   return failure(
     `${asked}, and got no config: ${why}`,
-    `Fix that cause, and the machine continues by itself. See: oc describe mcp ${shellWord(pool)}`,
+    remedy ?? `Fix that cause, and the machine continues by itself. See: oc describe mcp ${shellWord(pool)}`,
   )
 }
 
@@ -287,7 +273,7 @@ export async function explainMachine(
   const subject = findSubject(asked, machines.items, hosts.items, nodes)
   const { names, machine, host, node } = subject
   const addresses = new Set([...machines.items, ...nodes].flatMap((known) => known.addresses).map(normalAddress))
-  const seen = sightingsOf(subject, await readStockBoots(objects, situation.now), addresses, situation)
+  const seen = sightingsOf(subject, await readStockFetches(objects, situation.now), addresses, situation)
   const hasRequest = requests.items.some(
     (request) => request.purpose && isCalled(names, request.node) && !predates(request, machine),
   )

@@ -1,6 +1,6 @@
 import type { UsageEntry } from '../../schemas/usage.js'
 import { some } from '../core/wording.js'
-import { MOST_CLIENTS } from '../usage/record.js'
+import { unlistedClients } from '../usage/record.js'
 import type { NotChecked } from './report.js'
 
 /** To "Can spec 2 be turned off?" */
@@ -17,13 +17,9 @@ export const SUBJECTS: Record<NotChecked['subject'], string> = {
   policy: 'The policy',
 }
 
-/** How many of an entry's requests may have come from clients that the record has dropped. */
-export const requestsOfOtherClients = ({ clients, count }: UsageEntry): number =>
-  clients.length < MOST_CLIENTS ? 0 : count - clients.length
-
 function clientsOf(entry: UsageEntry): string {
   const names = some(entry.clients.map(({ address, agent }) => `${address} (${agent || 'no agent'})`).sort())
-  const more = requestsOfOtherClients(entry)
+  const more = unlistedClients(entry)
   return more > 0 ? `${names} and up to ${more} more` : names
 }
 

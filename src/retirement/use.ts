@@ -17,15 +17,18 @@ export type EntryOfSpec = UsageEntry & { spec: Spec }
 export const hasServedSpec = <Entry extends UsageEntry>(entry: Entry): entry is Entry & EntryOfSpec =>
   entry.spec !== UNSERVED_SPEC_2
 
-/** A client that was refused this recently may still be waiting to boot. */
-export const WAITING_MS = 3_600_000
+/** A refusal or a failed boot is reported for this long. */
+export const REPORT_FAILURE_MS = 3_600_000
 
 export const quietForMs = (policy: Policy): number => parseDuration(policy.quietFor) ?? 0
 
 /** The entries with a request after `time`, without the clients that have been quiet since. */
 function since(time: number, entries: UsageEntry[]): UsageEntry[] {
   const isLater = ({ last }: { last: string }): boolean => Date.parse(last) > time
-  return entries.filter(isLater).map((entry) => ({ ...entry, clients: entry.clients.filter(isLater) }))
+  return entries.filter(isLater).map((entry) => {
+    // The clients that are not listed are older than those that are.
+    return entry.clients.every(isLater) ? entry : { ...entry, clients: entry.clients.filter(isLater), unlisted: 0 }
+  })
 }
 
 export const isInUse = (entry: UsageEntry, { now }: UsageFacts, policy: Policy): boolean =>
@@ -40,7 +43,7 @@ export const usesOf = (facts: UsageFacts, policy: Policy): EntryOfSpec[] =>
 
 /** Who was refused a spec in the last hour. */
 export const recentRefusals = ({ now, usage }: UsageFacts): EntryOfSpec[] =>
-  since(now - WAITING_MS, usage.refused ?? []).filter(hasServedSpec)
+  since(now - REPORT_FAILURE_MS, usage.refused ?? []).filter(hasServedSpec)
 
 /** Who asked for spec 2 within quietFor and was refused, for a pool that was not also served in it. */
 export function refusedSpec2(facts: UsageFacts, policy: Policy): UsageEntry[] {

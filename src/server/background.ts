@@ -17,6 +17,7 @@ import { loadPolicy, type PolicyFile } from '../retirement/policy-file.js'
 import { AlertPusher } from '../telemetry/alertmanager.js'
 import type { Metrics } from '../telemetry/metrics.js'
 import { logRequests, measureRequests } from '../telemetry/requests.js'
+import { MachineFile } from '../usage/machine-file.js'
 import { Recorder } from '../usage/recorder.js'
 import { StockWatch } from '../usage/stock/watch.js'
 import { UsageTracker } from '../usage/tracker.js'
@@ -28,7 +29,7 @@ import type { PortName } from './ports/ports.js'
 import type { Certificate } from './tls.js'
 
 /** The pause between two runs of each task. */
-export const BACKGROUND_TIMING = { refreshMs: 200, usageMs: 100, pushMs: 250, publishMs: 2000 }
+export const BACKGROUND_TIMING = { refreshMs: 200, usageMs: 100, machinesMs: 2000, pushMs: 250, publishMs: 2000 }
 /** An API or Alertmanager that does not answer must not hold up the end. */
 const LAST_WRITES_MS = 5000
 
@@ -94,7 +95,7 @@ export async function startBackground(
   const usage = new UsageTracker(options.usageStore, log, { tally, stock })
   const monitor = new Monitor({
     cluster: clusterFacts,
-    boots: recorder.boots,
+    machines: recorder.machines,
     ignore: options.translation.ignore,
     renderer,
     usage,
@@ -122,12 +123,16 @@ export async function startBackground(
   // Before everything is loaded, the report would say that nothing blocks an upgrade.
   const isLoaded = (): boolean => renderer.snapshot !== undefined && usage.opened && cluster?.current() !== undefined
 
+  const machineFile =
+    options.stateDir === undefined ? undefined : new MachineFile(options.stateDir, recorder.machines, log)
+  await machineFile?.sync()
   monitor.refresh()
   // A cluster's API may be down, and the ports must open all the same.
   if (!api) await keepUsage()
   const stops = [
     repeat(BACKGROUND_TIMING.refreshMs, log, () => monitor.refresh()),
     options.usageStore && repeat(BACKGROUND_TIMING.usageMs, log, keepUsage),
+    machineFile && repeat(BACKGROUND_TIMING.machinesMs, log, () => machineFile.sync()),
     alerts && repeat(BACKGROUND_TIMING.pushMs, log, () => alerts.pushIfDue()),
     publisher && repeat(BACKGROUND_TIMING.publishMs, log, () => isLoaded() && publisher.publish()),
     options.usageStore?.watch?.(log),
@@ -138,7 +143,7 @@ export async function startBackground(
 
   async function stop(): Promise<void> {
     for (const stopOne of stops) stopOne?.()
-    const lastWrites = Promise.all([usage.close(), alerts?.close(), publisher?.resign()])
+    const lastWrites = Promise.all([usage.close(), machineFile?.sync(), alerts?.close(), publisher?.resign()])
     await Promise.race([lastWrites, sleep(LAST_WRITES_MS, undefined, { ref: false })])
   }
   return { monitor, usage, recorder, stop }

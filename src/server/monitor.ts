@@ -23,13 +23,13 @@ import {
 import type { PolicyFile } from '../retirement/policy-file.js'
 import type { Snapshot } from '../sources/snapshot.js'
 import { FindingLog } from '../telemetry/log.js'
-import { BootLog } from '../usage/boots.js'
+import { MachineTable } from '../usage/machine-table.js'
 import type { UsageTracker } from '../usage/tracker.js'
 
 export interface MonitorInputs {
   renderer: Renderer
   usage: Pick<UsageTracker, 'usage' | 'retire'>
-  boots: BootLog
+  machines: MachineTable
   cluster: () => ClusterFacts
   /** The codes of findings to leave out. */
   ignore?: readonly string[]
@@ -113,7 +113,7 @@ export class Monitor {
       outage: outage(),
       ownCertificate: this.sources.ownCertificate?.(),
       policyFile: policyFile()?.path,
-      boots: { ...this.sources.boots.lists, nodesWatchedSince: this.#nodesWatchedSince },
+      machineTable: { ...this.sources.machines.contents, nodesWatchedSince: this.#nodesWatchedSince },
     }
     return assess(facts, policy, { ignore })
   }
@@ -154,7 +154,6 @@ export class Monitor {
     this.sources.log.warn({ turnedOff, turnedOn, enabled }, 'the specs that are served have changed')
   }
 
-  /** An autoscaler may delete a Node soon after it joined, and its boot must not then count as one that never did. */
   #rememberJoins(): void {
     const now = performance.now()
     if (this.#nodesWatchedSince !== undefined && now - this.#nodesMatchedAt < MONITOR_TIMING.matchNodesMs) return
@@ -165,10 +164,9 @@ export class Monitor {
       return
     }
     this.#nodesWatchedSince ??= Date.now()
-    const boots = this.sources.boots.lists.recent
-    if (boots.length === 0) return
-    const joins = new Joins(boots, fleet.nodes)
-    for (const boot of boots) boot.node = joins.nodeOf(boot)
+    const { machines } = this.sources
+    const joins = new Joins(machines.contents.fetches, fleet.nodes)
+    machines.rememberNodes((fetch) => joins.nodeOf(fetch))
   }
 
   #retirementFacts(policy: Policy): RetirementFacts {

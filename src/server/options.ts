@@ -19,6 +19,7 @@ export interface ServerOptions {
   /** Given in cluster mode, for nodes and the ClusterOperator. */
   api?: Api
   usageStore?: UsageStore
+  stateDir?: string
 
   /** Undefined for every address. */
   bindAddress: string | undefined

@@ -2,8 +2,9 @@
 import {
   BUILT_IN_POOL_NAMES,
   CONTROLLER_CONFIG_NAME,
-  type ControllerConfig,
   KEYS,
+  LABEL_VALUE,
+  type ControllerConfig,
   type MachineConfig,
   type Pool,
 } from '../../schemas/kubernetes.js'
@@ -52,20 +53,20 @@ const MOST_POOLS_LISTED = 20
 const missingFor = (pool: ValidPool, message: string, remedy?: string): Finding =>
   finding('error', 'missing-input', message, pool.place, remedy)
 
-function unknownPool({ pools }: Inputs): Problem {
+function unknownPool({ pools }: Inputs, asked: string): Problem {
   const names = pools.slice(0, MOST_POOLS_LISTED).map(({ name }) => name)
   const more = pools.length > names.length ? `, and ${pools.length - names.length} more` : ''
-  return problem(
-    'unknown-pool',
-    names.length > 0 ? `the pools are: ${names.join(', ')}${more}` : 'there are no pools yet',
-  )
+  if (names.length === 0) return problem('unknown-pool', 'there are no pools yet')
+  // Anything else may be a secret that was put in the URL.
+  const named = LABEL_VALUE.test(asked) ? `pool ${asked}` : 'such pool'
+  return problem('unknown-pool', `there is no ${named}; the pools are: ${names.join(', ')}${more}`)
 }
 
 function findPool(inputs: Inputs, name: string): Result<ValidPool, Problem> {
   const pool = inputs.pools.find((candidate) => candidate.name === name)
   if (pool?.value) return ok({ ...pool, value: pool.value })
   if (pool) return problemOf('invalid-input', pool.findings)
-  return inputs.findings.some(isError) ? problemOf('invalid-input', inputs.findings) : unknownPool(inputs)
+  return inputs.findings.some(isError) ? problemOf('invalid-input', inputs.findings) : unknownPool(inputs, name)
 }
 
 /** The rendered config that a new node of this pool gets. A config is handed out only once a node runs it. */

@@ -1,12 +1,13 @@
 // What a command learns of use by looking once. Nothing here writes.
 import pRetry from 'p-retry'
 import { OPERATOR_NAMESPACE } from '../../schemas/kubernetes.js'
+import type { Fetch } from '../../schemas/machine-table.js'
 import { causeOf } from '../core/errors.js'
 import type { Finding } from '../core/finding.js'
 import { isoTime, minuteOf } from '../core/wording.js'
 import { whyIncomplete, type LogFile, type Objects } from '../kubernetes/objects.js'
 import { CutLogError } from '../kubernetes/pod-logs.js'
-import { type BootLists, BootLog } from './boots.js'
+import { MachineTable } from './machine-table.js'
 import { latest, unseenStock, wasBrokenOff } from './coverage.js'
 import { addToRecord, type UsageProblem, newRecord, sumCounts, type Usage, usageOf } from './record.js'
 import { Recorder } from './recorder.js'
@@ -194,7 +195,8 @@ export async function readUsage(objects: Objects, question: UsageQuestion): Prom
   return { ...(await usageSeen()), ...(problem && { problem, remedy: undefined }) }
 }
 
-export interface StockBoots extends BootLists {
+export interface StockFetches {
+  fetches: Fetch[]
   /** Since when the logs of all stock pods are whole. */
   since?: string
   /** Why they may lack a boot even so. */
@@ -202,12 +204,12 @@ export interface StockBoots extends BootLists {
 }
 
 /** Every fetch and refused certificate that the stock server logged in the last day, whatever the record has counted. */
-export async function readStockBoots(objects: Objects, now = objects.takenAt ?? Date.now()): Promise<StockBoots> {
-  const recorder = new Recorder(() => now, new BootLog({ good: Infinity, failed: Infinity }))
+export async function readStockFetches(objects: Objects, now = objects.takenAt ?? Date.now()): Promise<StockFetches> {
+  const recorder = new Recorder(() => now, new MachineTable(Infinity))
   const logs = new StockLogs({ isPool: () => true, recorder })
   const servers = await serversIn(objects, {})
   const doubt = servers.doubt ?? (await readLogs(logs, objects, servers))
   const since = latest(logs.news.logs.flatMap(({ progress }) => [progress.began, progress.gapUntil]))
   const problem = doubt?.problem ?? (since ? undefined : 'there is no log of the stock server')
-  return { ...recorder.boots.lists, since, problem }
+  return { fetches: recorder.machines.contents.fetches, since, problem }
 }

@@ -54,6 +54,8 @@ export interface News extends Counts {
 export const MOST_ENTRIES = 400
 export const MOST_REFUSED = 50
 export const MOST_CLIENTS = 5
+/** They are the ones to update, so all are kept. This is about what a ConfigMap can hold. */
+const MOST_SPEC_2_CLIENTS = 12_000
 export const LONGEST_AGENT = 120
 
 function newestFirst(a: { last: string }, b: { last: string }): number {
@@ -61,31 +63,68 @@ function newestFirst(a: { last: string }, b: { last: string }): number {
   return a.last < b.last ? 1 : -1
 }
 
-function addClient(clients: UsageEntry['clients'], added: UsageEntry['clients'][number]): void {
-  const known = clients.findIndex(({ address, agent }) => address === added.address && agent === added.agent)
-  if (added.last < (clients[known]?.last ?? '')) return
-  if (known >= 0) clients.splice(known, 1)
-  const older = clients.findIndex(({ last }) => last <= added.last)
-  clients.splice(older < 0 ? clients.length : older, 0, added)
-  if (clients.length > MOST_CLIENTS) clients.pop()
+const mostClientsOf = ({ spec }: UsageEntry): number => (isSpec2(spec) ? MOST_SPEC_2_CLIENTS : MOST_CLIENTS)
+
+/** At most so many clients are missing from an entry's list. Without a count, each other request may have had its own. */
+export const unlistedClients = ({ unlisted, clients, count }: UsageEntry): number =>
+  unlisted ?? (clients.length < MOST_CLIENTS ? 0 : count - clients.length)
+
+function withClients(entry: UsageEntry, clients: UsageEntry['clients'], dropped: number): UsageEntry {
+  const { unlisted: _earlier, ...rest } = entry
+  const needsCount = isSpec2(entry.spec) && clients.length >= MOST_CLIENTS
+  return needsCount ? { ...rest, clients, unlisted: unlistedClients(entry) + dropped } : { ...rest, clients }
 }
 
-/** It runs for every request and every line of a log, so the sum is changed in place. */
+/** Each client once, the newest first, and no more than are kept. */
+function tidied(entry: UsageEntry): UsageEntry {
+  const oldestFirst = entry.clients.toSorted((a, b) => newestFirst(b, a))
+  const latestOfEach = new Map(oldestFirst.map((client) => [`${client.address} ${client.agent}`, client]))
+  const clients = [...latestOfEach]
+    .sort(([a], [b]) => (a < b ? 1 : -1))
+    .map(([, client]) => client)
+    .sort(newestFirst)
+  const kept = clients.slice(0, mostClientsOf(entry))
+  return withClients(entry, kept, clients.length - kept.length)
+}
+
+const keyOf = ({ pool, spec, named }: UsageEntry): string => `${pool} ${spec} ${named}`
+
+/** It runs for every request and every line of a log, so the sum is changed in place, and tidied only now and then. */
 function addEntry(sums: Map<string, UsageEntry>, entry: UsageEntry): void {
-  const key = `${entry.pool} ${entry.spec} ${entry.named}`
-  const sum = sums.get(key)
-  if (!sum) return void sums.set(key, { ...entry, clients: [...entry.clients] })
+  const sum = sums.get(keyOf(entry))
+  if (!sum) return void sums.set(keyOf(entry), { ...entry, clients: [...entry.clients] })
+  if (isSpec2(sum.spec)) sum.unlisted = unlistedClients(sum) + unlistedClients(entry)
   sum.first = earlier(sum.first, entry.first)
   sum.last = later(sum.last, entry.last)
   sum.count += entry.count
-  for (const client of entry.clients.toReversed()) addClient(sum.clients, client)
+  for (const client of entry.clients) sum.clients.push(client)
+  if (sum.clients.length > 2 * mostClientsOf(sum)) sums.set(keyOf(sum), tidied(sum))
 }
 
 /** One entry for each pool, spec and way of asking. The order of the input makes no difference. */
 function sumEntries(entries: UsageEntry[]): UsageEntry[] {
   const sums = new Map<string, UsageEntry>()
   for (const entry of entries) addEntry(sums, entry)
-  return [...sums].sort(([a], [b]) => (a < b ? -1 : 1)).map(([, entry]) => entry)
+  return [...sums].sort(([a], [b]) => (a < b ? -1 : 1)).map(([, entry]) => tidied(entry))
+}
+
+export const sizeAsJson = (value: unknown): number => Buffer.byteLength(JSON.stringify(value))
+
+/** The record without as many of the oldest spec 2 clients as must go for it to fit. Each entry keeps its last five. */
+export function fittedTo(bytes: number, record: UsageRecord): UsageRecord {
+  const { entries, refused = [] } = record
+  const spare = [...entries, ...refused].flatMap(({ clients }) => clients.slice(MOST_CLIENTS)).sort(newestFirst)
+  const dropped = new Set<unknown>()
+  for (let excess = sizeAsJson(record) - bytes; excess > 0 && spare.length > 0;) {
+    const oldest = spare.pop()
+    dropped.add(oldest)
+    excess -= sizeAsJson(oldest)
+  }
+  function withoutDropped(entry: UsageEntry): UsageEntry {
+    const clients = entry.clients.filter((client) => !dropped.has(client))
+    return withClients(entry, clients, entry.clients.length - clients.length)
+  }
+  return { ...record, entries: entries.map(withoutDropped), refused: refused.map(withoutDropped) }
 }
 
 export const sumCounts = (all: Counts[]): Counts => ({

@@ -1,10 +1,11 @@
 import { EventEmitter } from 'node:events'
+import type { Fetch, Outcome } from '../../schemas/machine-table.js'
 import type { Spec } from '../../schemas/spec.js'
 import { UNSERVED_SPEC_2 } from '../../schemas/usage.js'
 import type { HttpCode } from '../core/codes.js'
 import { isOwnCommand } from '../core/user-agent.js'
 import type { Negotiation } from '../render/negotiate.js'
-import { BootLog, type Fetch, type Outcome } from './boots.js'
+import { MachineTable } from './machine-table.js'
 import { Tally } from './record.js'
 
 export interface Client {
@@ -44,7 +45,9 @@ interface Answered {
 }
 
 /** A request that this server answers. */
-export type Exchange = SeenRequest & Answered & Pick<Fetch, 'cause' | 'config' | 'hostQuery'> & { etag?: string }
+export type Exchange = SeenRequest &
+  Answered &
+  Pick<Fetch, 'cause' | 'remedy' | 'config' | 'query' | 'macs'> & { etag?: string }
 
 /** One request for a single file of a config. */
 export type FileExchange = Answered & { file: string }
@@ -54,9 +57,10 @@ export interface Denial {
   client: Client
   code: HttpCode
   cause: string
+  remedy: string
   status: number
   /** What it asked for, if it came from Ignition. */
-  boot: { pool: string; spec: Spec | undefined } | undefined
+  boot: Pick<Fetch, 'pool' | 'spec' | 'query'> | undefined
 }
 
 /** How much of a body the kernel took. Whether that reached the client, a server cannot know. */
@@ -86,6 +90,11 @@ export const FIRES_FOR_MS = 3_600_000
 /** An older line of the stock server's log is history, not a boot to look into. */
 export const RECENT_BOOT_MS = 24 * 3_600_000
 
+const REJECTION = {
+  cause: 'it does not accept the serving certificate',
+  remedy: "Check the machine's clock, and the CA and the host name in its pointer config.",
+}
+
 /** A client cannot invent a label value or an entry of the record. */
 export const knownPoolOf = ({ pool, poolExists }: SeenRequest): string => (poolExists ? pool : 'unknown')
 
@@ -105,7 +114,7 @@ export class Recorder extends EventEmitter<Events> {
 
   constructor(
     private readonly now = (): number => Date.now(),
-    readonly boots = new BootLog(),
+    readonly machines = new MachineTable(),
   ) {
     super()
   }
@@ -121,11 +130,12 @@ export class Recorder extends EventEmitter<Events> {
 
   ended(exchange: Exchange, ending: Ending): void {
     if (isInspection(exchange)) return void this.emit('inspected', exchange, ending)
-    const { client, pool, host, hostQuery, spec, config, code, cause } = exchange
+    const { client, pool, query, host, macs, spec, config, code, cause, remedy } = exchange
     const outcome = outcomeOf(exchange, ending)
     this.emit('answered', exchange, ending, outcome)
     if (exchange.method === 'HEAD') return
-    this.boots.add({ time: Date.now(), ...client, pool, host, hostQuery, spec, config, outcome, code, cause })
+    const time = Date.now()
+    this.machines.add({ time, ...client, pool, query, host, macs, spec, config, outcome, code, cause, remedy })
   }
 
   fileEnded(exchange: FileExchange, ending: Ending): void {
@@ -134,14 +144,15 @@ export class Recorder extends EventEmitter<Events> {
 
   /** The usage record is left alone, so that a stranger cannot block an upgrade. */
   denied(denial: Denial): void {
-    const { client, code, cause, status, boot } = denial
+    const { client, code, cause, remedy, status, boot } = denial
     this.emit('denied', denial, !isInspection(denial))
-    if (boot) this.boots.add({ time: Date.now(), ...client, ...boot, outcome: outcomeOfFailure(status), code, cause })
+    const outcome = outcomeOfFailure(status)
+    if (boot) this.machines.add({ time: Date.now(), ...client, ...boot, outcome, code, cause, remedy })
   }
 
-  /** A client has refused the serving certificate. */
+  /** A client has refused the serving certificate. Ignition retries that. */
   certificateRejected(address: string, time = Date.now()): void {
-    if (this.isRecent(time)) this.boots.addHandshake(address, time)
+    if (this.isRecent(time)) this.machines.add({ time, address, agent: '', pool: '', outcome: 'waiting', ...REJECTION })
   }
 
   /** Hears of a request in a log, and again with its `failure` if a later line tells of one. */
@@ -150,7 +161,7 @@ export class Recorder extends EventEmitter<Events> {
     const { time, client, pool, spec } = request
     if (!failure) this.#alert(request, time)
     if (!this.isRecent(time)) return
-    this.boots.add({ time, ...client, pool, spec, outcome: 'requested', ...failure }, { isCorrection: !!failure })
+    this.machines.add({ time, ...client, pool, spec, outcome: 'requested', ...failure }, { isCorrection: !!failure })
   }
 
   /** Adds a request to a tally, if it belongs in the usage record. */

@@ -8,11 +8,12 @@ import { USAGE_FORMAT, type UsageRecord, usageRecord } from '../../schemas/usage
 import { codeOf, UserError } from '../core/errors.js'
 import { type Failure, finding, ok, type Result } from '../core/finding.js'
 import { isObject, sha256 } from '../core/json.js'
+import { MIB } from '../core/limits.js'
 import { writeAtomically } from '../files/write.js'
 import type { Api } from '../kubernetes/api.js'
 import type { ApiResource } from '../kubernetes/objects.js'
 import { WatchedObject } from '../kubernetes/watched-object.js'
-import type { UsageProblem } from './record.js'
+import { fittedTo, sizeAsJson, type UsageProblem } from './record.js'
 
 export const UNREADABLE = {
   missing: 'there is none yet',
@@ -63,6 +64,8 @@ export const LARGEST_SKEW_MS = 300_000
 /** How often each kind of store is brought up to date. */
 export const STORE_TIMING = { fileMs: 500, configMapMs: 3000 }
 
+/** What a ConfigMap holds, less some room for its keys. */
+const RECORD_BYTES = MIB - 1024
 const RECORD = 'usage.json'
 /** Release 1.1 kept `refused` and `stock` in this key. They move into the record with its next write. */
 const DETAILS = 'usage-details.json'
@@ -78,7 +81,7 @@ const unreadable = (cause: Unreadable['cause']): Unreadable => ({
 
 const isDamaged = (found: FoundRecord): boolean => !found.ok && found.cause === 'damaged'
 
-function jsonOrNothing(text: string): unknown {
+export function jsonOrNothing(text: string): unknown {
   try {
     return JSON.parse(text.trim())
   } catch {
@@ -104,7 +107,7 @@ export function recordInConfigMap(object: unknown): FoundRecord {
 const toText = (value: unknown): string => `${JSON.stringify(value)}\n`
 
 /** Named by its text, so that a write that is retried makes no second copy. */
-const asideName = (text = ''): string => `${RECORD}.damaged-${sha256(text).slice(0, 8)}`
+export const asideName = (name: string, text = ''): string => `${name}.damaged-${sha256(text).slice(0, 8)}`
 
 function hasDied(marker: string): boolean {
   const [, pid, host] = MARKER.exec(marker) ?? []
@@ -115,7 +118,7 @@ function hasDied(marker: string): boolean {
   }
 }
 
-function ignoreAbsence(error: unknown): undefined {
+export function ignoreAbsence(error: unknown): undefined {
   if (codeOf(error) !== 'ENOENT') throw error
 }
 
@@ -138,12 +141,12 @@ export function fileStore(directory: string): UsageStore {
     // Only one server uses a directory, so any other marker was left by one that has died.
     const abandoned = names.filter((name) => MARKER.test(name) && name !== ownMarker && (isServing || hasDied(name)))
     const found = parseRecord(text)
-    const damagedCopy = isDamaged(found) ? join(directory, asideName(text)) : undefined
+    const damagedCopy = isDamaged(found) ? join(directory, asideName(RECORD, text)) : undefined
 
     async function replace(record: UsageRecord): Promise<void> {
       await mkdir(directory, { recursive: true, mode: 0o700 })
       if (damagedCopy) await copyFile(file, damagedCopy)
-      await writeAtomically(file, toText(record))
+      await writeAtomically(file, toText(fittedTo(RECORD_BYTES, record)))
       for (const name of [...abandoned, ...names.filter((other) => TEMPORARY.test(other))]) await remove(name)
     }
     return { found, damagedCopy, wasAbandoned: abandoned.length > 0, replace }
@@ -170,11 +173,12 @@ function configMapStore(api: Api): UsageStore {
     const clockFault = Math.abs(api.clockLeadMs) > LARGEST_SKEW_MS ? CLOCKS_DIFFER : undefined
     const found = recordInConfigMap(object)
     const { [RECORD]: text = '', [DETAILS]: details = '', ...others } = configMap.safeParse(object).data?.data ?? {}
-    const aside = isDamaged(found) ? asideName(text + details) : undefined
+    const aside = isDamaged(found) ? asideName(RECORD, text + details) : undefined
 
     async function replace(record: UsageRecord): Promise<void> {
       if (!object) throw new UserError('it does not exist; apply deploy/usage-record.yaml')
-      const data = { ...others, ...(aside && { [aside]: text + details }), [RECORD]: toText(record) }
+      const kept = { ...others, ...(aside && { [aside]: text + details }) }
+      const data = { ...kept, [RECORD]: toText(fittedTo(RECORD_BYTES - sizeAsJson(kept), record)) }
       await watched.put({ ...object, data })
     }
     return { found, clockFault, damagedCopy: aside && `the key ${aside} of ${CONFIG_MAP_NAME}`, replace }

@@ -1,10 +1,13 @@
+import { join } from 'node:path'
 import { certificate } from '../helpers/certificates.js'
-import { BOOTSTRAP, EXAMPLES, file } from '../helpers/files.js'
+import { BOOTSTRAP, directory, EXAMPLES, file, write } from '../helpers/files.js'
 import { boot } from '../helpers/ignition.js'
-import { cli } from '../helpers/processes.js'
+import { machineConfig, pool as poolNamed, withFiles } from '../helpers/manifests.js'
+import { cli, launch } from '../helpers/processes.js'
 import { needs, program } from '../helpers/programs.js'
 import { accepting, bootstrapArgs, startServer } from '../helpers/server.js'
 import t from '../helpers/tap.js'
+import { until } from '../helpers/wait.js'
 
 const SPEC_2 = process.env.IGNITION_SPEC2
 const WITH_SPEC_3 = needs('ignition', 'bwrap', 'root')
@@ -44,6 +47,30 @@ t.test(
     t.equal(await server.metric('mcs_spec2_requests_total'), undefined)
   },
 )
+
+t.test('Ignition is listed as waiting while it retries, and boots once its pool exists', WITH_SPEC_3, async (t) => {
+  const from = directory({}, EXAMPLES)
+  const server = await startServer(t, ['serve', from, ...tls.flags])
+  const stub = await cli(['stub', 'gpu', '--url', server.urls.secure, '--ca', tls.certFile, '--spec', '3.2'])
+  // `boot` blocks its process.
+  const script = `const { boot } = await import(process.argv[1]); process.exitCode = boot(process.argv[2], process.argv[3], { net: true }).ok ? 0 : 1`
+  const helper = new URL('../helpers/ignition.js', import.meta.url).href
+  const machine = launch(process.execPath, [
+    '--input-type=module',
+    '-e',
+    script,
+    helper,
+    program('ignition'),
+    stub.stdout,
+  ])
+  t.teardown(() => machine.stop())
+  await until(async () => (await server.status()).machines[0]?.requests[0].attempts > 2)
+  t.match((await server.status()).waiting, { length: 1, 0: { pool: 'gpu', why: /^there is no pool gpu/ } })
+
+  write(join(from, 'gpu.json'), [poolNamed('gpu'), machineConfig('50-gpu', 'gpu', withFiles())])
+  t.equal((await machine.ended).code, 0)
+  t.match(await server.status(), { waiting: { length: 0 }, machines: { length: 1, 0: { state: 'served' } } })
+})
 
 const withSpec2 = SPEC_2 ? WITH_SPEC_3 : { skip: 'set IGNITION_SPEC2 to the path of a spec 2 Ignition (0.35)' }
 

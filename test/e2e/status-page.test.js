@@ -82,7 +82,7 @@ t.test('in a browser, with 30 pools', needs('chromium'), async (t) => {
     const page = await browser.evaluate(() => ({
       title: document.title,
       active: document.querySelectorAll('script, img, link, iframe, object').length,
-      deadLinks: [...document.links].filter(({ hash }) => !document.querySelector(hash)).length,
+      deadLinks: [...document.links].filter(({ hash }) => hash && !document.querySelector(hash)).length,
       showsContents: document.documentElement.outerHTML.includes('s3cret'),
     }))
     t.strictSame(page, { title: 'Machine Config Server', active: 0, deadLinks: 0, showsContents: false })

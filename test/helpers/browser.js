@@ -55,9 +55,11 @@ export async function openBrowser(t) {
     return result.value
   }
 
-  async function visit(url, { width, height }) {
+  async function visit(url, { width, height, scheme = 'light' }) {
+    await send('Emulation.setEmulatedMedia', { features: [{ name: 'prefers-color-scheme', value: scheme }] })
     await send('Emulation.setDeviceMetricsOverride', { width, height, deviceScaleFactor: 1, mobile: false })
     await evaluate(() => (globalThis.isLeft = true))
+
     await send('Page.navigate', { url })
     await until(() => evaluate(() => !globalThis.isLeft && document.readyState === 'complete'), 'the page to load')
   }

@@ -3,7 +3,7 @@ import { ok } from '../../dist/src/core/finding.js'
 import { Renderer } from '../../dist/src/render/renderer.js'
 import { loadPolicy } from '../../dist/src/retirement/policy-file.js'
 import { Monitor } from '../../dist/src/server/monitor.js'
-import { BootLog } from '../../dist/src/usage/boots.js'
+import { MachineTable } from '../../dist/src/usage/machine-table.js'
 import { readFileSync } from 'node:fs'
 import { join } from 'node:path'
 import { directory, write } from '../helpers/files.js'
@@ -25,7 +25,7 @@ async function monitored(policy, more) {
     version: '4.20.3',
     fleet: NO_CLUSTER,
     usage: { entries: [], watchedSince: '2020-01-01T00:00:00.000Z' },
-    boots: new BootLog(),
+    machines: new MachineTable(),
     stored: [],
     logged: [],
     async change(files) {
@@ -39,7 +39,7 @@ async function monitored(policy, more) {
     renderer: new Renderer({ snapshot: () => world.snapshot }),
     usage: { usage: world.usage, retire: (retired) => world.stored.push(retired.specs) },
     cluster: () => ({ ...factsWithoutCluster(world.version), fleet: world.fleet, ...more?.facts }),
-    boots: world.boots,
+    machines: world.machines,
     policyFile: () => world.policy,
     credentialFindings: () => [],
     outage: () => undefined,
@@ -126,7 +126,7 @@ t.test('a finding is logged once, without anyone reading the report', async (t) 
 
 t.test('a Node that joined and was deleted is remembered', async (t) => {
   const { monitor, world } = await monitored({})
-  world.boots.add({ time: Date.now(), address: '10.0.0.1', agent: 'Ignition/2', pool: 'worker', outcome: 'served' })
+  world.machines.add({ time: Date.now(), address: '10.0.0.1', agent: 'Ignition/2', pool: 'worker', outcome: 'served' })
   world.fleet = fleetOf(worker('w1', { addresses: ['10.0.0.1'], created: new Date().toISOString() }))
   monitor.refresh()
   world.fleet = fleetOf()

@@ -11,14 +11,14 @@ function booted(minutes, outcome) {
   const boot = {
     time,
     firstTime: time,
-    outcomeSince: time,
+
     attempts: 1,
     address: '10.0.0.1',
-    agent: '',
+    agent: 'Ignition/2.16.2',
     pool: 'worker',
     outcome,
   }
-  return { recent: [boot], ofUnknownHosts: [], nodesWatchedSince: 0 }
+  return { fetches: [boot], dropped: 0, nodesWatchedSince: 0 }
 }
 
 const emptied = { severity: 'warning', code: 'policy-emptied', message: 'has become empty', remedy: '' }
@@ -27,13 +27,13 @@ t.test('each kind of trouble is at the top, with a link to its section', async (
   for (const [given, ...headlines] of [
     [{}],
     [{ problem: 'no usage record is kept' }],
-    [{ boots: booted(61, 'cut') }],
+    [{ machineTable: booted(61, 'cut') }],
     [{ problem: 'the disk is full', isFault: true }, 'Requests are not being recorded'],
     [{ inputs: NO_INPUTS }, 'The inputs are not loaded yet'],
     [{ outage: { since: 0, cause: 'the API is down' } }, 'The inputs may be out of date'],
     [{ findings: [emptied] }, 'The policy file holds no policy'],
-    [{ boots: booted(5, 'cut') }, '1 boot failed in the last hour'],
-    [{ boots: booted(45, 'served'), fleet: fleetOf() }, '1 machine fetched a config and never joined'],
+    [{ machineTable: booted(5, 'cut') }, '1 boot failed in the last hour'],
+    [{ machineTable: booted(45, 'served'), fleet: fleetOf() }, '1 machine fetched a config and never joined'],
     [{ fleet: fleetOf(worker('w1', { state: 'Degraded' })) }, '1 node degraded'],
     [
       { fleet: fleetOf(worker('w1', { hold: { since: daysAgo(2) } })) },
@@ -66,5 +66,5 @@ t.test('many spec 3 clients do not push out the one on spec 2, and what is left 
     .split('<tr>')
   t.match(rows[2], />10\.0\.0\.7</)
   t.match(rows[8], />and up to 4 more</)
-  t.match(rows.at(-1), />And 101 more, /)
+  t.match(rows.at(-1), />Rows 1 to 50 of 301</)
 })

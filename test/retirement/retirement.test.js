@@ -87,10 +87,10 @@ t.test('a spec goes off once it is quiet, and stays off until the policy changes
   t.equal(sample(metrics, 'mcs_spec_enabled', { spec: '2.2.0' }), 0)
   const { spec2, usage } = await first.status()
   t.strictSame([spec2.answer, usage.entries.find(({ named }) => named).count], ['off', 1], 'but are not use')
-  t.strictSame(await messagesOf(first, 'client-refused'), [
-    'in the last hour, pool worker was refused in spec 2.2.0 to 127.0.0.1 (Ignition/0.33.0), 127.0.0.1 (no agent): ' +
-      'the policy has retired it',
-  ])
+  t.match(await messagesOf(first, 'client-refused'), {
+    length: 1,
+    0: /^in the last hour, pool worker was refused in spec 2\.2\.0 to 127\.0\.0\.1 .*: the policy has retired it/,
+  })
   await first.stop()
 
   // After a long break use is Unknown, which would keep on a spec that had not gone off.

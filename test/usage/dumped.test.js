@@ -1,7 +1,7 @@
 import { utimesSync } from 'node:fs'
 import { join } from 'node:path'
 import { gzipSync } from 'node:zlib'
-import { readStockBoots, readUsage } from '../../dist/src/usage/read.js'
+import { readStockFetches, readUsage } from '../../dist/src/usage/read.js'
 import { newRecord } from '../../dist/src/usage/record.js'
 import { BASE, LOGS, textOf } from '../cli/dumps.js'
 import { directory } from '../helpers/files.js'
@@ -116,14 +116,14 @@ t.test("the stock server's boots of the last day, with what came of each", async
     [5.2, handshakeLine('10.0.0.4', 'EOF')],
   ]
   const objects = await gathered({ 'current.log': lines.map((line) => fromKubelet(...line)).join('') })
-  const { recent, handshakes, since, problem } = await readStockBoots(objects, BEGAN + 6 * DAY)
+  const { fetches, since, problem } = await readStockFetches(objects, BEGAN + 6 * DAY)
   t.strictSame(
-    [...recent, ...handshakes].map(({ address, outcome, attempts }) => `${address} ${outcome} ${attempts}`),
-    ['10.0.0.1 waiting 2', '10.0.0.2 requested 1', '10.0.0.3 waiting 1'],
+    fetches.map(({ address, outcome, attempts }) => `${address} ${outcome} ${attempts}`),
+    ['10.0.0.1 waiting 2', '10.0.0.3 waiting 1', '10.0.0.2 requested 1'],
   )
   t.strictSame(
-    [recent[0].cause, since, problem],
+    [fetches[0].cause, since, problem],
     ['the stock server could not get its config: no such pool', day(0), undefined],
   )
-  t.equal((await readStockBoots(await gathered({}))).problem, 'there is no log of the stock server')
+  t.equal((await readStockFetches(await gathered({}))).problem, 'there is no log of the stock server')
 })

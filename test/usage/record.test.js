@@ -1,6 +1,8 @@
 import { MOST_GONE_LOGS } from '../../dist/src/usage/coverage.js'
 import {
   addToRecord,
+  fittedTo,
+  unlistedClients,
   LONGEST_AGENT,
   MOST_CLIENTS,
   MOST_ENTRIES,
@@ -36,11 +38,14 @@ const seeing = (current, gone = []) => ({
   stock: { current: current.map(({ uid }) => uid), logs: [...gone, ...current], seesAll: true },
 })
 
-t.test('entries merge in any order, and keep the last few clients', async (t) => {
+t.test('entries merge in any order, and keep every client of spec 2 and the last few of spec 3', async (t) => {
   const entries = [...range(8).map((at) => entry(at, { address: `10.0.0.${at}` })), entry(9, { address: '10.0.0.6' })]
   const [merged] = add({ entries }, 10).entries
   t.strictSame([merged.first, merged.last, merged.count], [minute(0), minute(9), 9])
-  t.equal(merged.clients.map(({ address }) => address.at(-1)).join(), '6,7,5,4,3')
+  t.equal(merged.clients.map(({ address }) => address.at(-1)).join(), '6,7,5,4,3,2,1,0')
+  const [ofSpec3] = add({ entries: entries.map((one) => ({ ...one, spec: '3.2.0' })) }, 10).entries
+  t.equal(ofSpec3.clients.map(({ address }) => address.at(-1)).join(), '6,7,5,4,3')
+  t.strictSame([merged, ofSpec3].map(unlistedClients), [0, 4])
   t.strictSame(add({ entries: entries.slice(0, 4) }, 10, add({ entries: entries.slice(4) }, 10)).entries, [merged])
 
   const different = [entry(1), entry(1, { named: false }), entry(1, { spec: '3.2.0' }), entry(1, { pool: 'infra' })]
@@ -64,6 +69,21 @@ t.test('a full record fits a ConfigMap, and forgetting use shortens the watch', 
 
   const overfull = add({ entries: [entry(1)] }, 1, full)
   t.strictSame([overfull.watchedSince, overfull.entries.length], [minute(-1000), MOST_ENTRIES])
+})
+
+t.test('the oldest clients of spec 2 are dropped to make a record fit, and counted', async (t) => {
+  const record = add({ entries: range(13_000).map((at) => entry(at, { address: `10.0.${at}` })) }, 13_000)
+  const fitted = fittedTo(900_000, record)
+  const [kept] = fitted.entries
+  t.ok(JSON.stringify(fitted).length <= 900_000 && kept.clients.length > 10_000)
+  t.strictSame([kept.clients[0].address, kept.clients.length + unlistedClients(kept)], ['10.0.12999', 13_000])
+})
+
+t.test('an entry of an earlier release may lack clients, however many are added', async (t) => {
+  const clients = range(5).flatMap((at) => entry(at, { address: `10.0.0.${at}` }).clients)
+  const stored = { ...newRecord(minute(0)), entries: [entry(4, { clients, count: 8 })] }
+  const [sum] = add({ entries: range(20).map((at) => entry(at, { address: '10.0.1.1' })) }, 30, stored).entries
+  t.strictSame([sum.clients.length, unlistedClients(sum)], [6, 3])
 })
 
 t.test('refusals of spec 2 outlast newer ones of spec 3', async (t) => {

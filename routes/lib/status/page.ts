@@ -1,7 +1,22 @@
+import { CODES } from '../../../src/core/codes.js'
+import type { Problem } from '../../../src/core/finding.js'
+import { plural } from '../../../src/core/wording.js'
 import type { Report, Spec2Verdict } from '../../../src/report/report.js'
+import { searched } from '../../../src/report/search.js'
 import { ANSWERS } from '../../../src/report/wording.js'
-import { bootsSection, clientsSection, waitingSection } from './machines.js'
-import { advice, type Html, html, remark, type Section, time, type Tone } from './parts.js'
+import { clientsSection, machinesSection, waitingSection } from './machines.js'
+import {
+  advice,
+  html,
+  linkTo,
+  pagedTable,
+  remark,
+  time,
+  type Html,
+  type Section,
+  type Tone,
+  type View,
+} from './parts.js'
 import { bootSourcesSection, holdsSection, nodesSection, poolsSection } from './pools.js'
 import { STYLE } from './style.js'
 import {
@@ -27,8 +42,8 @@ const sectionsOf = (report: Report): Section[] => [
   ...nodesSection(report),
   ...holdsSection(report),
   ...bootSourcesSection(report),
+  machinesSection(report),
   clientsSection(report),
-  ...bootsSection(report),
   conditionsSection(report),
 ]
 
@@ -62,21 +77,54 @@ ${count ? html`<details><summary>Which ones</summary>${paragraph(message)}</deta
 const link = ({ id, title, count }: Section): Html =>
   html`<a href="#${id}">${title}${count !== undefined && ` (${count})`}</a> `
 
-const section = ({ id, title, body }: Section): Html => html`<section id="${id}"><h2>${title}</h2>${body}</section>\n`
+function sectionMarkup(section: Section, view: View): Html {
+  const { id, title, above, below } = section
+  return html`<section id="${id}"><h2>${title}</h2>${above}${pagedTable(section, view)}${below}</section>\n`
+}
 
-export function statusPage(report: Report): string {
-  const troubles = troubleIn(report)
-  const sections = sectionsOf(report)
-  return html`<!doctype html>
+const searchBox = ({ text }: View): Html => html`<form role="search">
+<label for="q">Find a machine by address, host, MAC, Node or pool</label>
+<input id="q" name="q" type="search" value="${text}"> <button>Find</button></form>`
+
+const pageOf = (body: Html): string =>
+  html`<!doctype html>
 <html lang="en"><head><meta charset="utf-8"><meta name="viewport" content="width=device-width, initial-scale=1">
 <title>Machine Config Server</title><style>${STYLE}</style></head>
 <body>
-${heading(report)}
-${troubles.length > 0 && troubleCard(troubles)}
-${answerCard(report.spec2, troubles)}
-<nav>${sections.map(link)}</nav>
-<main>${sections.map(section)}</main>
-<footer>${remark(advice('`curl` gets this page as JSON.'))}</footer>
+${body}
 </body></html>
 `.markup
+
+function overview(report: Report, view: View): Html {
+  const troubles = troubleIn(report)
+  const sections = sectionsOf(report)
+  return html`${troubles.length > 0 && troubleCard(troubles)}
+${answerCard(report.spec2, troubles)}
+${searchBox(view)}
+<nav>${sections.map(link)}</nav>
+<main>${sections.map((section) => sectionMarkup(section, view))}</main>`
+}
+
+function searchResults(report: Report, view: View): Html {
+  const found = machinesSection(searched(report, view.text))
+  const title = `${plural(found.count ?? 0, 'machine')} found`
+  const hint = found.count === 0 && remark('Behind a load balancer, a machine may be listed under the address of that.')
+  return html`${searchBox(view)}<p><a href="?">Back to the whole status</a></p>
+<main>${sectionMarkup({ ...found, title, below: [found.below, hint] }, view)}</main>`
+}
+
+export function statusPage(report: Report, view: View = { text: '', pageOf: () => 1 }): string {
+  const json = html`<a href="${linkTo(view, { format: 'json' })}">This page as JSON</a>, which is also what curl gets.`
+  return pageOf(html`${heading(report)}
+${view.text === '' ? overview(report, view) : searchResults(report, view)}
+<footer>${remark(json)}</footer>`)
+}
+
+/** For a browser whose user has cancelled the prompt, or may not read the page. */
+export function deniedPage({ code, detail, remedy }: Problem): string {
+  const token = code === 'credentials-missing' ? 'the token that `oc whoami -t` prints' : 'a token from the token file'
+  const asksForToken = ['credentials-missing', 'token-missing', 'token-unknown'].includes(code)
+  const nextStep = asksForToken ? `Reload this page, and give ${token} as the password. Any user name will do.` : remedy
+  return pageOf(html`<h1>Machine Config Server</h1>
+<main class="card caution"><h2>${CODES[code].title}</h2>${paragraph(detail)}<p>${advice(nextStep)}</p></main>`)
 }

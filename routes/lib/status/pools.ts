@@ -5,16 +5,16 @@ import type { Capability } from '../../../src/retirement/capabilities.js'
 import { latest } from '../../../src/usage/coverage.js'
 import {
   advice,
-  cell,
   html,
-  type Html,
   remark,
-  type Section,
-  tableOfCells,
+  tableOf,
   tableSection,
   time,
-  type Tone,
+  Wide,
   word,
+  type Html,
+  type Section,
+  type Tone,
 } from './parts.js'
 
 /** Neighbouring specs that show the same text. */
@@ -32,22 +32,22 @@ ${word('broken', TONES.broken)}: an input has an error. ${word('retired', TONES.
 
 export const isBroken = ({ specs }: PoolReport): boolean => Object.values(specs).includes('broken')
 
-function bandCell({ text, tone, specs }: Band): Html {
+function bandCell({ text, tone, specs }: Band): Wide {
   const range = specs.length > 1 ? `${specs[0]} to ${specs.at(-1)}` : specs[0]
-  return html`<td colspan="${specs.length}" data-head="${range}">${word(text, tone)}</td>`
+  return new Wide(html`<td colspan="${specs.length}" data-head="${range}">${word(text, tone)}</td>`)
 }
 
-function bandedRow(label: Html, singles: Band[]): Html[] {
+function bandedRow(label: Html, singles: Band[]): (Html | Wide)[] {
   const bands: Band[] = []
   for (const single of singles) {
     const last = bands.at(-1)
     if (last?.text === single.text) last.specs.push(...single.specs)
     else bands.push(single)
   }
-  return [cell('Pool', label), ...bands.map(bandCell)]
+  return [label, ...bands.map(bandCell)]
 }
 
-function poolRow({ name, specs }: PoolReport): Html[] {
+function poolRow({ name, specs }: PoolReport): (Html | Wide)[] {
   const singles = Object.entries(specs).map(([spec, text]) => ({
     text,
     tone: TONES[text],
@@ -69,7 +69,7 @@ function useLabel({ spec, state, use }: Capability, { entries }: UsageReport): s
 }
 
 export function poolsSection({ pools, capabilities, usage }: Report): Section {
-  const specRow = (label: string, textOf: (capability: Capability) => string): Html[] => {
+  const specRow = (label: string, textOf: (capability: Capability) => string): (Html | Wide)[] => {
     const singles = capabilities.map((capability) => ({
       text: textOf(capability),
       specs: [withoutPatch(capability.spec)],
@@ -87,7 +87,8 @@ export function poolsSection({ pools, capabilities, usage }: Report): Section {
     id: 'pools',
     title: 'Pools by specs',
     count: pools.length,
-    body: [tableOfCells(heads, rows), remark(LEGEND)],
+    table: tableOf(heads, rows, (row) => row),
+    below: remark(LEGEND),
   }
 }
 

@@ -1,11 +1,11 @@
 // What needs the admin: the summary at the top, and the sections that it links to.
 import { describeWithRule, isError, type Finding, type Severity } from '../../../src/core/finding.js'
 import { plural, some } from '../../../src/core/wording.js'
+import { isBooting } from '../../../src/report/machines.js'
 import type { Report } from '../../../src/report/report.js'
 import { SUBJECTS } from '../../../src/report/wording.js'
-import { WAITING_MS } from '../../../src/retirement/use.js'
-import { gotConfig, supersedes } from '../../../src/usage/boots.js'
-import { advice, type Html, html, type Section, table, tableSection, type Tone, word } from './parts.js'
+import { REPORT_FAILURE_MS } from '../../../src/retirement/use.js'
+import { advice, html, tableOf, tableSection, word, type Html, type Section, type Tone } from './parts.js'
 import { isBroken } from './pools.js'
 
 /** One line at the top of the page. */
@@ -22,6 +22,7 @@ const MOST_NAMED = 3
 /** Warnings that need the admin today. */
 const URGENT_WARNINGS: Partial<Record<Finding['code'], (count: number) => string>> = {
   'never-joined': (count) => `${plural(count, 'machine')} fetched a config and never joined`,
+  'machine-not-joined': (count) => `${plural(count, 'Machine')} provisioned and without a Node`,
   'usage-damaged': () => 'The usage record was damaged',
   'policy-emptied': () => 'The policy file holds no policy',
   'boot-source-expiring': () => 'A certificate that new machines need expires soon',
@@ -46,18 +47,20 @@ function inputTrouble({ conditions, pools }: Report): Headline[] {
   ]
 }
 
-function machineTrouble({ waiting, boots, pools, generatedAt }: Report): Headline[] {
-  const isRecent = (time: string): boolean => Date.parse(generatedAt) - Date.parse(time) < WAITING_MS
-  const ended = boots
-    .filter(({ outcome, time }) => (outcome === 'cut' || outcome === 'refused') && isRecent(time))
-    .filter((boot) => !boots.some((next) => gotConfig(next) && supersedes(next, boot)))
+function machineTrouble({ waiting, machines, pools, generatedAt }: Report): Headline[] {
+  const ended = machines
+    .filter((machine) => isBooting(machine) && ['cut', 'refused'].includes(machine.state))
+    .filter(({ lastSeen }) => Date.parse(generatedAt) - Date.parse(lastSeen) < REPORT_FAILURE_MS)
   const degraded = pools.reduce((sum, { nodes }) => sum + (nodes?.degraded ?? 0), 0)
   return [
     ...ifAny(waiting.length, {
       headline: `${plural(waiting.length, 'machine')} waiting for a config`,
       section: 'waiting',
     }),
-    ...ifAny(ended.length, { headline: `${plural(ended.length, 'boot')} failed in the last hour`, section: 'boots' }),
+    ...ifAny(ended.length, {
+      headline: `${plural(ended.length, 'boot')} failed in the last hour`,
+      section: 'machines',
+    }),
     ...ifAny(degraded, { headline: `${plural(degraded, 'node')} degraded`, section: 'nodes' }),
   ]
 }
@@ -128,5 +131,5 @@ export function notCheckedSection({ notChecked }: Report): Section[] {
 
 export function conditionsSection({ conditions }: Report): Section {
   const rows = conditions.map(({ type, status, message }) => [word(type), word(status), message])
-  return { id: 'conditions', title: 'Conditions', body: table(['Type', 'Status', 'Why'], rows) }
+  return { id: 'conditions', title: 'Conditions', table: tableOf(['Type', 'Status', 'Why'], rows, (row) => row) }
 }

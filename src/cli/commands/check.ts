@@ -16,7 +16,7 @@ import { CHECKING } from '../../sources/input-file.js'
 import { readRevision } from '../../sources/revision.js'
 import { asRelease, asSpecRange, type LifecycleFlags, lifecycleOptions, strictOption, withOptions } from '../flags.js'
 import { printForGitHub } from '../github.js'
-import { type InputFlags, openObjects, rendererOf, withInputOptions } from '../inputs.js'
+import { namesOnlyOwnFiles, openObjects, rendererOf, withInputOptions, type InputFlags } from '../inputs.js'
 import { print, printJson } from '../output.js'
 import { reportText } from '../report-text.js'
 
@@ -30,10 +30,6 @@ export interface CheckFlags extends InputFlags, LifecycleFlags {
   failOnUnknown?: boolean
   verbose?: boolean
 }
-
-/** Without any other input, a policy and a usage record are checked by themselves. */
-const namesOnlyOwnFiles = ({ from, kubeconfig, context, policy, stateDir }: CheckFlags): boolean =>
-  !from && !kubeconfig && !context && (policy ?? stateDir) !== undefined
 
 const pathsOf = ({ from = [] }: CheckFlags): string[] => from.filter((input) => typeof input === 'string')
 

@@ -6,7 +6,7 @@ import { explainMachine, type Explanation } from '../../report/why.js'
 import { readGivenPolicy } from '../../retirement/policy-file.js'
 import { CHECKING } from '../../sources/input-file.js'
 import { type LifecycleFlags, lifecycleOptions, withOptions } from '../flags.js'
-import { type InputFlags, loadInputs, withInputOptions } from '../inputs.js'
+import { loadInputs, namesOnlyOwnFiles, withInputOptions, type InputFlags } from '../inputs.js'
 import { print, printJson, stepsText, warn, worded } from '../output.js'
 
 function verdictOf({ machine, joined, failedStep }: Explanation): string {
@@ -16,7 +16,7 @@ function verdictOf({ machine, joined, failedStep }: Explanation): string {
 }
 
 async function run(asked: string, flags: InputFlags & LifecycleFlags & { json?: boolean }): Promise<void> {
-  const { objects, renderer } = await loadInputs(flags, CHECKING)
+  const { objects, renderer } = await loadInputs(namesOnlyOwnFiles(flags) ? { ...flags, from: [] } : flags, CHECKING)
   const given = flags.policy === undefined ? undefined : await readGivenPolicy(flags.policy)
   const { facts, policy } = await gatherFacts(objects, await renderer.prepare(), { ...flags, policy: given })
   for (const found of facts.unread) warn(worded(found))
@@ -34,6 +34,6 @@ async function run(asked: string, flags: InputFlags & LifecycleFlags & { json?: 
 export const whyCommand = (): Command =>
   withOptions(withInputOptions(new Command('why')), lifecycleOptions())
     .description('follow one machine from its pointer config to its Node, and name the first step that failed')
-    .argument('<machine>', 'a Machine, a host, a Node or an IP address')
+    .argument('<machine>', 'a Machine, a host, a Node, or an IP or MAC address')
     .option('--json', 'print the steps as JSON')
     .action(run)

@@ -52,6 +52,8 @@ function notUnderstood(parameter: string): Problem {
   return problem('bad-parameter', `its URL has ${named}, which is not understood and may be meant to name a host`)
 }
 
+const MOST_MACS = 16
+
 type HostManifest = Manifest<MachineConfig>
 
 /** The hosts of one snapshot, by name and by MAC address. Each one's config is read when it is first needed. */
@@ -82,6 +84,13 @@ export class Hosts {
   nameOf(query: HostQuery): string | undefined {
     const names = this.#namesFor(query)
     return names.length === 1 ? names[0] : undefined
+  }
+
+  /** The MAC addresses that a query gives, and those of the host that it means. */
+  macsOf(query: HostQuery): string[] {
+    const given = splitMacList(query.mac ?? '').flatMap((entry) => parseMacAddress(entry) ?? [])
+    const configured = (this.#byName.get(this.nameOf(query) ?? '') ?? []).flatMap(macAddressesOf)
+    return [...new Set([...configured, ...given])].slice(0, MOST_MACS)
   }
 
   /** The host that a query means. There is none when the query is empty, or while no host config exists. */

@@ -1,9 +1,9 @@
 import { LRUCache } from 'lru-cache'
 import semver from 'semver'
+import type { Outcome } from '../../../schemas/machine-table.js'
 import { type Spec, SPECS } from '../../../schemas/spec.js'
 import { readsOnlySpec3 } from '../../core/user-agent.js'
 import { clipped } from '../../core/wording.js'
-import type { Outcome } from '../boots.js'
 
 // What one line of the stock server's log means.
 

@@ -7,7 +7,7 @@ import { pointer } from '../../helpers/authority.js'
 import { clusterVersion, machineSet, userDataSecret } from '../../helpers/kubernetes-objects.js'
 import { controllerConfig, machineConfig, renderedPool, withFiles } from '../../helpers/manifests.js'
 import { needs } from '../../helpers/programs.js'
-import { NEW_NODE, OLD_NODE, startServer } from '../../helpers/server.js'
+import { NEW_NODE, OLD_NODE, request, startServer } from '../../helpers/server.js'
 import { failureLine, handshakeLine, requestLine } from '../../helpers/stock-log.js'
 import t from '../../helpers/tap.js'
 import { until } from '../../helpers/wait.js'
@@ -36,10 +36,31 @@ testWithCluster(t, 'the status page in a cluster', async (t, cluster) => {
         '127.0.1.1',
         'the policy has retired it',
       ])
+      await second.get('/config/worker', OLD_NODE, { localAddress: '127.0.1.1' })
+      for (const server of [first, second]) t.equal((await server.status()).waiting.length, 1, 'it retries at each')
       await second.get('/config/worker', NEW_NODE, { localAddress: '127.0.1.1' })
       for (const server of [first, second]) await until(async () => (await server.status()).waiting.length === 0)
     },
   )
+
+  await t.test('two replicas keep every old machine, and one page finds them, behind --metrics-auth', async (t) => {
+    const tls = [`--metrics-cert=${cluster.tls.certFile}`, `--metrics-key=${cluster.tls.keyFile}`]
+    await cluster.patch('ConfigMap', 'machine-config-server-usage', { data: null })
+    const replicas = await Promise.all([cluster.serve(t, 'ours'), cluster.serve(t, 'ours')])
+    for (let number = 1; number <= 30; number++)
+      await replicas[number % 2].get('/config/worker', OLD_NODE, { localAddress: `127.0.2.${number}` })
+    for (const replica of replicas) await replica.stop()
+
+    const { urls } = await cluster.serve(t, 'ours', '--metrics-auth', ...tls)
+    const read = (query, headers) => request(`${urls.metrics}/status${query}`, headers, { ca: cluster.tls.cert })
+    const asAdmin = { authorization: `Bearer ${cluster.tokens.admin}` }
+    t.equal((await read('?q=127.0.2.', asAdmin)).json.machines.length, 30)
+    t.match((await read('?q=127.0.2.1', asAdmin)).json.machines, { length: 1, 0: { state: 'served', spec: '2.2.0' } })
+    t.match(await read('?q=127.0.2.1', { accept: 'text/html' }), {
+      status: 401,
+      text: /oc whoami -t.* as the password/,
+    })
+  })
 
   await t.test('a replica that is killed leaves the next in doubt', async (t) => {
     await cluster.patch('ConfigMap', 'machine-config-server-usage', { data: null })
@@ -78,7 +99,11 @@ testWithCluster(t, 'the status page in a cluster', async (t, cluster) => {
       t.match((await textsOf('header'))[0], 'Observing the stock server')
       t.strictSame((await textsOf('#waiting td:first-child')).toSorted(), ['10.0.0.2', '10.0.0.3'])
       t.ok((await textsOf('#waiting td')).includes('the stock server could not get its config: no <b>such</b> pool'))
-      t.strictSame(await textsOf('#boots td[data-head=Outcome]'), ['told to wait', 'asked the stock server'])
+      t.strictSame(await textsOf('#machines td[data-head=Outcome]'), [
+        'told to wait',
+        'told to wait',
+        'asked the stock server',
+      ])
       t.strictSame((await textsOf('#trouble li')).slice(0, 2), [
         '2 machines waiting for a config',
         'New machines of 1 boot source would not join: MachineSet gpu',

@@ -89,7 +89,7 @@ testWithCluster(t, "the report of a server that runs under deploy/'s role", asyn
     t.strictSame(await browser.textsOf('#holds td'), ['z-1', 'zone-0', '2026-01-02 02:04:05', '<b>Disk</b> swap'])
     t.equal((await browser.textsOf('#nodes td')).join(' '), 'worker no 1 1 0 0 0 zone-0 yes 1 0 0 0 1')
     t.strictSame(await browser.textsOf('#boot-sources td:first-child b'), ['gpu', 'old'])
-    t.strictSame(await browser.textsOf('#boots td[data-head=Node]'), ['w-7'])
+    t.strictSame(await browser.textsOf('#machines td[data-head=Node]'), ['w-7'])
     t.equal((await browser.textsOf('#pools b')).length, 30)
     t.equal(await browser.evaluate(() => document.documentElement.scrollWidth <= innerWidth), true)
   })

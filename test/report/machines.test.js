@@ -1,8 +1,8 @@
-import { BootLog } from '../../dist/src/usage/boots.js'
+import { searched } from '../../dist/src/report/search.js'
+import { MachineTable } from '../../dist/src/usage/machine-table.js'
 import { machineConfig, textFile, withFiles } from '../helpers/manifests.js'
 import t from '../helpers/tap.js'
 import {
-  BROKEN,
   daysAgo,
   findingsWith,
   fleetOf,
@@ -32,21 +32,26 @@ const toldToWait = (address, minutes, code, more) =>
   fetched(address, minutes, { outcome: 'waiting', code, config: undefined, ...more })
 const joined = (name, address, minutes) => worker(name, { addresses: [address], created: iso(minutes) })
 
-function logOf(fetches) {
-  const log = new BootLog()
-  for (const fetch of fetches) log.add(fetch)
-  return log.lists
+function tableOf(fetches, most) {
+  const table = new MachineTable(most)
+  for (const fetch of fetches) table.add(fetch)
+  return table.contents
 }
 
 function reportOn(fetches, { nodesWatchedSince = minutesAgo(3000), ...given } = {}) {
-  return report({ boots: { ...logOf(fetches), nodesWatchedSince }, ...given })
+  return report({ machineTable: { ...tableOf(fetches), nodesWatchedSince }, ...given })
 }
 
 t.test("a node's retries are one entry", async (t) => {
   const retries = [toldToWait('10.0.0.1', 3, 'not-ready'), toldToWait('10.0.0.1', 2, 'invalid-input')]
-  t.strictSame(reportOn([...retries, fetched('10.0.0.1', 1)]).boots, [
-    { ...fetched('10.0.0.1', 1), host: undefined, time: iso(1), firstTime: iso(3), attempts: 3 },
+  const { boots, machines } = reportOn([...retries, fetched('10.0.0.1', 1)])
+  t.strictSame(JSON.parse(JSON.stringify(boots)), [
+    { ...fetched('10.0.0.1', 1), time: iso(1), firstTime: iso(3), attempts: 3 },
   ])
+  t.strictSame(
+    machines.map(({ requests }) => requests.map(({ code }) => code)),
+    [[undefined, 'invalid-input', 'not-ready']],
+  )
 })
 
 t.test('what is no retry is an entry of its own', async (t) => {
@@ -54,28 +59,33 @@ t.test('what is no retry is an entry of its own', async (t) => {
   for (const [name, second, entries] of [
     ['the same again', fetched('10.0.0.1', 19), 1],
     ['another address', fetched('10.0.0.2', 19), 2],
-    ['another host behind one address', fetched('10.0.0.1', 19, { host: 'b' }), 2],
+    ['another host behind one address', fetched('10.0.0.1', 19, { host: 'b', query: 'b' }), 2],
     ['another config', fetched('10.0.0.1', 19, { config: 'rendered-2' }), 2],
     ['a download that was cut short', fetched('10.0.0.1', 19, { outcome: 'cut' }), 2],
     ['a later boot', fetched('10.0.0.1', 1), 2],
     ['curl is no boot', fetched('10.0.0.2', 19, { agent: 'curl/8' }), 1],
   ]) {
-    t.equal(logOf([first, second]).recent.length, entries, name)
+    t.equal(reportOn([first, second]).boots.length, entries, name)
   }
 })
 
-t.test('the list is bounded, and neither kind of boot pushes out the other', async (t) => {
+t.test('the table counts what it drops, and neither kind of machine pushes out the other', async (t) => {
   const crowd = (outcome) => Array.from({ length: 1000 }, (_, index) => fetched(`${outcome}-${index}`, 1, { outcome }))
-  const afterStorm = logOf([fetched('10.0.0.1', 2, { outcome: 'cut' }), ...crowd('served')]).recent
-  t.strictSame([afterStorm.length, afterStorm[0].address, afterStorm.at(-1).outcome], [401, 'served-999', 'cut'])
-  const afterFlood = logOf([fetched('10.0.0.1', 2), ...crowd('refused')]).recent
-  t.strictSame([afterFlood.length, afterFlood.at(-1).outcome], [101, 'served'])
-  t.equal(logOf([fetched('10.0.0.1', 1, { pool: 'p'.repeat(5000) })]).recent[0].pool.length, 253)
+  for (const [outcome, flood] of [
+    ['cut', 'served'],
+    ['served', 'refused'],
+  ]) {
+    const { fetches, dropped } = tableOf([fetched('10.0.0.1', 2, { outcome }), ...crowd(flood)], 100)
+    t.strictSame([fetches.length, dropped, fetches.some(({ address }) => address === '10.0.0.1')], [101, 900, true])
+  }
+  t.equal(tableOf([fetched('10.0.0.1', 1, { pool: 'p'.repeat(5000) })]).fetches[0].pool.length, 256)
+  const many = reportOn(Array.from({ length: 5000 }, (_, index) => toldToWait(`10.1.${index}`, 0, 'not-ready')))
+  t.strictSame([many.waiting.length, many.droppedMachines], [5000, 0])
 })
 
 t.test('each boot is matched to its Node, or missed, or left alone', async (t) => {
   const boot = fetched('10.0.0.1', 40)
-  const ofHost = (host, address = '10.0.0.1') => fetched(address, 40, { host })
+  const ofHost = (host, address = '10.0.0.1') => fetched(address, 40, { host, query: host })
   const old = worker('old', { addresses: ['10.0.0.9'] })
   for (const [name, fetches, nodes, expected, given] of [
     ['it joined', [boot], [joined('w1', '10.0.0.1', 30)], ['w1']],
@@ -136,31 +146,85 @@ t.test('a machine that never joined is one finding, for a day', async (t) => {
   t.strictSame(messagesAfter(25 * 60), [])
 })
 
-t.test('a machine is waiting for as long as it would be refused again', async (t) => {
-  const whyOf = (fetch, given) =>
-    reportOn([fetch], given).waiting.map(({ why }) => why.replace(/^\S+\.yaml:\d+: ([^:]+):.*/, '$1'))
-  const old = toldToWait('10.0.0.1', 5, 'untranslatable', { spec: '2.2.0' })
-  const broken = toldToWait('10.0.0.1', 5, 'invalid-input')
-  for (const [name, fetch, given, expected] of [
-    ['an unknown pool', toldToWait('10.0.0.1', 5, 'unknown-pool', { pool: 'gpu' }), {}, ['there is no pool gpu']],
-    ['that has been added', toldToWait('10.0.0.1', 5, 'unknown-pool'), {}, []],
-    ['an untranslatable pool', old, { inputs: NEEDS_3_2 }, ['MachineConfig 50-mine']],
-    ['that has been changed', old, {}, []],
-    ['a broken pool', broken, { inputs: BROKEN }, ['MachineConfig 50-mine']],
-    ['that has been fixed', broken, {}, []],
-    ['a node that gave up an hour ago', { ...broken, time: minutesAgo(61) }, { inputs: BROKEN }, []],
-    ['a retired spec', { ...old, code: 'spec-retired' }, { retired: ['2.2.0'] }, ['the policy has retired it']],
+t.test('a machine waits if its last answer said so, and it has asked in the last minute', async (t) => {
+  const LB = '10.0.0.1'
+  const waits = (seconds, code, more) => toldToWait(LB, seconds / 60, code, more)
+  const served = (seconds, more) => fetched(LB, seconds / 60, more)
+  const as = (host) => ({ host, query: host })
+  const old = { agent: 'Ignition/0.33.0', spec: '2.2.0' }
+  for (const [name, fetches, expected] of [
+    ['it retries', [waits(64, 'not-ready'), waits(59, 'not-ready')], ['waiting']],
+    ['it has stopped', [waits(61, 'invalid-input')], ['stopped']],
+    ['curl does not retry', [waits(1, 'invalid-input', { agent: 'curl/8' })], ['refused']],
+    ['a corrected host', [waits(9, 'unknown-host', as('wroker')), served(8, as('worker'))], ['served']],
+    ['a corrected pool', [waits(9, 'unknown-pool', { pool: 'wroker' }), served(8)], ['served']],
+    ['a corrected token', [waits(9, 'token-unknown'), served(8)], ['served']],
+    ['a new boot image', [waits(9, 'spec-retired', old), served(8)], ['served']],
+    ['a curl from its console', [waits(9, 'not-ready'), served(8, { agent: 'curl/8' })], ['served', 'waiting']],
+    ['one address: two hosts', [waits(9, 'invalid-input', as('a')), served(8, as('b'))], ['served', 'waiting']],
+    [
+      'one address: two unknown hosts',
+      [waits(9, 'unknown-host', as('a')), waits(8, 'unknown-host', as('b'))],
+      ['waiting', 'waiting'],
+    ],
+    [
+      'one address: an old image among new ones',
+      [waits(9, 'spec-retired', old), served(8), waits(4, 'spec-retired', old), served(1)],
+      ['served', 'waiting'],
+    ],
+    [
+      'one address: a wrong token among right ones',
+      [waits(9, 'token-unknown'), served(8), waits(4, 'token-unknown'), served(1)],
+      ['served', 'waiting'],
+    ],
   ]) {
-    t.strictSame(whyOf(fetch, given), expected, name)
+    const { machines, waiting } = reportOn(fetches)
+    t.strictSame(
+      [machines.map(({ state }) => state), waiting.length],
+      [expected, expected.filter((state) => state === 'waiting').length],
+      name,
+    )
   }
-  t.strictSame(whyOf({ ...broken, time: NOW, cause: 'it is broken' }), [], 'a fix counts at once')
-  const busy = (minutes) => toldToWait('10.0.0.1', minutes, 'overloaded', { cause: 'it is busy' })
-  t.strictSame([whyOf(busy(1)), whyOf(busy(6))], [['it is busy'], []], 'any other cause, while the node retries')
+})
+
+t.test('a machine is found by any of its names', async (t) => {
+  const made = reportOn(
+    [
+      fetched('10.0.0.1', 40, { host: 'rack-1', macs: ['52:54:00:aa:bb:01'] }),
+      fetched('10.0.0.10', 40, { pool: 'infra' }),
+      toldToWait('2001:db8::1', 0, 'not-ready'),
+    ],
+    { fleet: fleetOf(joined('w1.example.com', '10.0.0.10', 30)) },
+  )
+  for (const [text, ...expected] of [
+    ['10.0.0.1', '10.0.0.1'],
+    ['10.0.0.', '10.0.0.1', '10.0.0.10'],
+    ['[2001:DB8:0::1]', '2001:db8::1'],
+    ['RACK', '10.0.0.1'],
+    ['52-54-00-AA-BB-01', '10.0.0.1'],
+    ['w1.example', '10.0.0.10'],
+    ['infra', '10.0.0.10'],
+    ['nothing'],
+  ]) {
+    const { machines, boots, waiting } = searched(made, text)
+    for (const list of [machines, boots])
+      t.strictSame(new Set(list.map(({ address }) => address)), new Set(expected), text)
+    t.equal(waiting.length, expected.includes('2001:db8::1') ? 1 : 0)
+  }
+})
+
+t.test('a Machine without a Node is reported once, although its request is on record too', async (t) => {
+  const machinesWithoutNode = [{ name: 'worker-a', since: iso(50), addresses: ['10.0.0.1'] }]
+  const { findings } = reportOn([fetched('10.0.0.1', 40)], { fleet: fleetOf(), machinesWithoutNode })
+  t.strictSame(
+    findings.map(({ code }) => code),
+    ['machine-not-joined'],
+  )
 })
 
 t.test('a machine that another replica refused is waiting too, and is listed once', async (t) => {
   const given = { inputs: NEEDS_3_2, refused: [seen('2.2.0', 0)] }
-  const here = toldToWait('10.0.0.7', 0, 'untranslatable', { spec: '2.2.0' })
+  const here = toldToWait('10.0.0.7', 0, 'untranslatable', { spec: '2.2.0', agent: given.refused[0].clients[0].agent })
   for (const fetches of [[], [here]]) {
     t.strictSame(
       reportOn(fetches, given).waiting.map(({ address, lastSeen }) => [address, lastSeen]),
@@ -176,19 +240,17 @@ function inputsWithHost(macs) {
   return inputsWith(withFiles(), { 'host.yaml': host })
 }
 
-const askedFor = (mac, more) => toldToWait('10.0.0.1', 1, 'unknown-host', { host: mac, hostQuery: { mac }, ...more })
+const askedFor = (host, more) => toldToWait('10.0.0.1', 0, 'unknown-host', { host, cause: 'none has it', ...more })
 
 t.test('an unknown host is named until it is added, whatever the agent', async (t) => {
-  const asked = [askedFor('52:54:00:aa:bb:01', { agent: 'curl/8' })]
+  const mac = '52:54:00:aa:bb:01'
+  const asked = [askedFor(mac, { agent: 'curl/8', outcome: 'refused', macs: [mac] })]
   const before = reportOn(asked, { inputs: await inputsWithHost('52-54-00-AA-BB-02') })
   t.strictSame(
     findingsWith(before, 'unknown-host').map(({ message }) => message),
-    ['10.0.0.1 asked for host 52:54:00:aa:bb:01, but no host config lists this MAC address'],
+    ['10.0.0.1 asked for host 52:54:00:aa:bb:01, but none has it'],
   )
-  t.strictSame(
-    before.waiting.map(({ why }) => why),
-    ['no host config lists this MAC address'],
-  )
+  t.strictSame(before.waiting, [])
   const after = reportOn(asked, { inputs: await inputsWithHost('52-54-00-AA-BB-01') })
   t.strictSame([after.findings, after.waiting], [[], []])
 })
@@ -207,6 +269,5 @@ t.test('a host that no host config could match is a mistake in the URL', async (
     const [{ message, remedy }] = findingsWith(made, 'unknown-host')
     t.equal(message, `10.0.0.1 asked for host "${host}", which is neither a host name nor a MAC address`)
     t.match(remedy, /^Correct the URL, /)
-    t.equal(made.waiting[0].why, 'the request holds neither a name nor a MAC address')
   }
 })
