@@ -12,6 +12,7 @@ export const CONTROLLER_CONFIG_NAME = 'machine-config-controller'
 /** Labels and annotations of the Machine Config Operator, and our own. */
 export const KEYS = {
   role: `${GROUP}/role`,
+  nameSuffix: `${GROUP}/mc-name-suffix`,
   generated: `${GROUP}/generated-by-controller-version`,
   preBuiltImage: `${GROUP}/pre-built-image`,
   layeringEnabled: `${GROUP}/layering-enabled`,

@@ -75,25 +75,36 @@ function actionText(disruption: Disruption): string {
 function disruptionText(disruption: Disruption): string {
   const { action, certain, causes, paused } = disruption
   if (action === 'none') return 'needs no reboot, drain or restart.'
+  if (disruption.staysHealthy) return `is refused, and the pool stays as it is: ${some(causes, '; ')}.`
   if (action === 'refused') return `is refused, and the pool becomes Degraded: ${some(causes, '; ')}.`
   const why = certain ? `, because of ${some(causes)}` : `; only a cluster can tell the effect of ${some(causes)}`
-  return `${actionText(disruption)}${why}.${paused ? ' The pool is paused, so this waits until it is unpaused.' : ''}`
+  const limit = certain || action === 'reboot' ? '' : 'at most '
+  return `${limit}${actionText(disruption)}${why}.${paused ? ' The pool is paused, so this waits until it is unpaused.' : ''}`
 }
 
 export const reviewLines = (review: Review | undefined): string[] => [
   ...(review?.pools ?? []).map(({ pool, disruption }) => `Pool ${pool}: the change ${disruptionText(disruption)}`),
   ...(review?.notCompared ?? []).map((reason) => notComparedLine(reason).text),
+  ...notReadLines(review?.notRead ?? []),
 ]
+
+function notReadLines(objects: string[]): string[] {
+  if (objects.length === 0) return []
+  return [
+    `The change has ${plural(objects.length, 'object')} that the Machine Config Operator does not read: ${some(objects, ', ', 3)}.`,
+  ]
+}
 
 function disruptionLines({ disruption, updatesNodes }: PoolDiff): Line[] {
   if (!disruption || (disruption.action === 'none' && !updatesNodes)) return []
   return [{ text: `The change ${disruptionText(disruption)}`, style: 'bold' }]
 }
 
-function verdict({ onlyIn, changes, updatesNodes, disruption }: PoolDiff): string {
+function verdict({ onlyIn, changes, updatesNodes, objectsDiffer, disruption }: PoolDiff): string {
   if (onlyIn) return `only ${onlyIn.toUpperCase()} has it.`
   const count = plural(changes.length, 'difference')
   if (changes.length > 0) return updatesNodes ? `${count}. The operator would update the nodes.` : `${count}.`
+  if (objectsDiffer) return 'objects differ that the operator renders for it.'
   if (updatesNodes) return WRITTEN_DIFFERENTLY
   return disruption?.certain === false ? 'no difference in its config.' : 'no difference.'
 }
@@ -125,8 +136,13 @@ function hostLines({ host, changes }: HostDiff): Line[] {
 const escaped = (text: string): string => printableText(oneLine(text))
 
 /** `styleText` leaves out the colours unless standard output is a terminal that wants them. */
-export function diffText({ pools, hosts, notCompared }: Comparison): string {
-  const lines: Line[] = [...pools.flatMap(poolLines), ...hosts.flatMap(hostLines), ...notCompared.map(notComparedLine)]
+export function diffText({ pools, hosts, notCompared, notRead }: Comparison): string {
+  const lines: Line[] = [
+    ...pools.flatMap(poolLines),
+    ...hosts.flatMap(hostLines),
+    ...notCompared.map(notComparedLine),
+    ...notReadLines(notRead).map((text) => ({ text })),
+  ]
   const styled = ({ text, style }: Line): string =>
     style ? styleText(style, escaped(text), { stream: process.stdout }) : escaped(text)
   return `${lines.map(styled).join('\n').trimEnd()}\n`

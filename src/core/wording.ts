@@ -44,3 +44,5 @@ export function parseDuration(text: string): number | undefined {
   const unitMs = MILLISECONDS[unit]
   return unitMs && Number(count) * unitMs
 }
+
+export const wordsOf = (text: string): Set<string> => new Set(text.trim().split(/\s+/))

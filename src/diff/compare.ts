@@ -25,6 +25,7 @@ import { effectOn, findingsOfPool, poolStateOf, type PoolState, type State } fro
 import { machineOf, type PoolSide } from './machine.js'
 import { type OtherChange, otherChanges } from './other-inputs.js'
 import { areServers, diffPool, type PoolDiff, withEffect } from './pool.js'
+import { findingsOfObjects } from './rendered.js'
 import type { Disclosure } from './secrets.js'
 import type { Answered, Side } from './side.js'
 
@@ -50,6 +51,8 @@ export interface Comparison {
   findings: Finding[]
   /** Inputs that differ in a way that the compared configs do not show. */
   notCompared: string[]
+  /** The objects that differ, and that the Machine Config Operator does not read. */
+  notRead: string[]
 }
 
 /** The operator's spec first. A pool may need the newest spec 3, or spec 2 for partitions in sectors. */
@@ -136,7 +139,10 @@ function withRunningNodes({ diff, sides }: Compared, old: Side, next: Side, othe
   const effect = effectOn(pool, stateOf(old, sides[0]), stateOf(next, sides[1]), others)
   const { snapshot, options } = next.state?.catalog ?? {}
   const refused = withFinalSeverity(effect.refused, snapshot?.machineConfigs ?? [], options ?? {})
-  return withEffect(diff, { ...effect, refused })
+  const holdsNothing = [old, next].every(({ state }) => state && poolStateOf(state, pool).parts.length === 0)
+  // Every cluster has the built-in pools, even if only one side has an object for them.
+  const shown = holdsNothing && BUILT_IN_POOL_NAMES.includes(pool) ? { ...diff, onlyIn: undefined, changes: [] } : diff
+  return withEffect(shown, { ...effect, refused })
 }
 
 function changedHosts(old: State, next: State): string[] {
@@ -167,7 +173,8 @@ async function compareHost(
 }
 
 export async function compare(old: Side, next: Side, options: CompareOptions): Promise<Comparison> {
-  const others = old.state && next.state ? otherChanges(old.state, next.state) : []
+  const { changes: others = [], unread: notRead = [] } =
+    old.state && next.state ? otherChanges(old.state, next.state) : {}
   const pools: PoolDiff[] = []
   if (old.bareConfig && next.bareConfig) {
     const answered = (config: Config): Answered => ({ kind: 'ignition-file', config })
@@ -177,19 +184,20 @@ export async function compare(old: Side, next: Side, options: CompareOptions): P
       pools.push(withRunningNodes(await comparePool(old, next, pool, options), old, next, others))
     }
   }
-  if (pools.length + others.length === 0) throw new UserError('neither side has a pool; check the paths')
+  if (pools.length + others.length + notRead.length === 0)
+    throw new UserError('neither side has a pool; check the paths')
 
   const hosts: HostDiff[] = []
   const hostNames = old.state && next.state && options.host === undefined ? changedHosts(old.state, next.state) : []
   for (const host of hostNames) hosts.push(await compareHost(old, next, host, pools, options))
   const different =
     others.length > 0 ||
-    pools.some(({ onlyIn }) => onlyIn) ||
+    pools.some(({ onlyIn, objectsDiffer }) => onlyIn ?? objectsDiffer) ||
     [...pools, ...hosts].some(({ changes }) => changes.length > 0)
   const findingsOf = ({ state }: Side): Finding[] =>
-    state ? pools.flatMap(({ pool = '' }) => findingsOfPool(state.catalog, pool)) : []
+    state ? [...pools.flatMap(({ pool = '' }) => findingsOfPool(state.catalog, pool)), ...findingsOfObjects(state)] : []
   const findings = distinct(newIn(findingsOf(next), findingsOf(old)))
     .filter(needsAttention)
     .map(withRule)
-  return { different, pools, hosts, findings, notCompared: others.map(({ sentence }) => sentence) }
+  return { different, pools, hosts, findings, notCompared: others.map(({ sentence }) => sentence), notRead }
 }

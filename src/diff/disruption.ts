@@ -5,12 +5,15 @@ import type { MachineConfigSpec } from '../../schemas/kubernetes.js'
 import { canonical, type JsonObject } from '../core/json.js'
 import { groupBy } from '../core/lists.js'
 import type { Release } from '../core/versions.js'
+import { some } from '../core/wording.js'
 import type { Config } from '../ignition/config.js'
 import { ancestors } from '../ignition/paths.js'
+import { REGISTRIES_CONF } from '../kubernetes/kinds.js'
 import { itemsOf } from '../kubernetes/objects.js'
-import { REGISTRIES_CONF, traitsOf } from '../machineconfig/releases.js'
+import { traitsOf } from '../machineconfig/releases.js'
 import { daemonConfigOf } from '../machineconfig/running-pool.js'
 import { decodedBytes } from '../machineconfig/translate.js'
+import type { FileChange } from '../operator/files.js'
 import { withoutEmptyFields } from './fields.js'
 import { withoutDefaults } from './machine.js'
 
@@ -31,6 +34,13 @@ export interface NodeUpdate {
   steps?: string[]
 }
 
+export interface Circumstances {
+  release?: Release
+  policy?: DisruptionPolicy
+  /** What else changes, because the operator renders it from other objects. */
+  rendered: FileChange[]
+}
+
 type Actions = [cause: string, actions: string[]]
 
 const REBOOT = ['Reboot']
@@ -45,7 +55,11 @@ function changedKeys<Entry>(keyOf: (entry: Entry) => string, before: Entry[] = [
   return [...new Set([...old.keys(), ...next.keys()])].filter((key) => differs(old.get(key), next.get(key)))
 }
 
-function actionsOfConfigs(before: Config, after: Config, release?: Release, policy?: DisruptionPolicy): Actions[] {
+/** A cause that no compared config shows. */
+export const causeOfFile = ({ target = '', subjects }: FileChange): string =>
+  `${target.startsWith('/') ? 'file ' : ''}${target} (from ${some(subjects)})`
+
+function actionsOfConfigs(before: Config, after: Config, { release, policy, rendered }: Circumstances): Actions[] {
   const { defaultActions, hasDisruptionPolicies } = traitsOf(release)
   const own = hasDisruptionPolicies ? policy : undefined
   const actions = new Map([...(own?.isComplete ? [] : Object.entries(defaultActions)), ...(own?.actions ?? [])])
@@ -60,6 +74,10 @@ function actionsOfConfigs(before: Config, after: Config, release?: Release, poli
   const users = differs(before.passwd, after.passwd) ? ['core'] : []
   return [
     ...files.map((path): Actions => [`file ${path}`, firstOf(path, ...directoriesOf(path))]),
+    ...rendered.map((change): Actions => {
+      const { target = '' } = change
+      return [causeOfFile(change), target.startsWith('/') ? firstOf(target, ...directoriesOf(target)) : REBOOT]
+    }),
     ...units.map((name): Actions => [`unit ${name}`, firstOf(name)]),
     ...(isReordered ? [['the order of units', REBOOT] satisfies Actions] : []),
     ...users.map((name): Actions => [`user ${name}`, firstOf('sshkey')]),
@@ -111,17 +129,17 @@ function registriesOf({ storage }: Config): JsonObject | 'unknown' | 'invalid' {
 export const refusedFor = (causes: string[]): NodeUpdate => ({ action: 'refused', drain: false, causes })
 export const rebootFor = (causes: string[]): NodeUpdate => ({ action: 'reboot', drain: true, causes })
 
-/** For two specs that differ, and a change that the operator accepts. */
+/** For a change that the operator accepts. */
 export function nodeUpdateOf(
   before: MachineConfigSpec,
   after: MachineConfigSpec,
-  release?: Release,
-  policy?: DisruptionPolicy,
+  circumstances: Circumstances,
 ): NodeUpdate {
+  const { release, rendered } = circumstances
   const settingOf = (spec: MachineConfigSpec, key: string): unknown => withoutEmptyFields(withoutDefaults(spec)[key])
   const settings = SETTINGS_THAT_REBOOT.filter((key) => differs(settingOf(before, key), settingOf(after, key)))
   const [oldConfig, newConfig] = [daemonConfigOf(before), daemonConfigOf(after)]
-  const changes = actionsOfConfigs(oldConfig, newConfig, release, policy)
+  const changes = actionsOfConfigs(oldConfig, newConfig, circumstances)
   const causesOf = (test: (action: string) => boolean): string[] =>
     changes.filter(([, actions]) => actions.some(test)).map(([cause]) => cause)
 
@@ -136,7 +154,9 @@ export function nodeUpdateOf(
   const update: NodeUpdate = { action: 'services', drain: all.includes('Drain'), causes, steps }
   if (update.drain || !all.includes('Special')) return update
 
-  const [old, next] = [registriesOf(oldConfig), registriesOf(newConfig)]
+  const isWritten = changes.some(([cause]) => cause === `file ${REGISTRIES_CONF}`)
+  const generated = isWritten ? undefined : rendered.find(({ registries }) => registries)?.registries
+  const [old, next] = generated ?? [registriesOf(oldConfig), registriesOf(newConfig)]
   if (old === 'invalid' || next === 'invalid') return refusedFor([`the daemon cannot read ${REGISTRIES_CONF} as TOML`])
   return { ...update, drain: old === 'unknown' || next === 'unknown' || !isSafeWithoutDrain(old, next) }
 }

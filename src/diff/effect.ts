@@ -15,13 +15,16 @@ import { fieldsOf } from '../kubernetes/objects.js'
 import { selectedBy } from '../machineconfig/merge.js'
 import { specAsTheOperatorRenders } from '../machineconfig/operator-view.js'
 import { changesTheOperatorRefuses, FORCE_FILE, maxUnavailableOf } from '../machineconfig/running-pool.js'
+import type { FileChange } from '../operator/files.js'
+import { poolOfRole } from '../operator/reach.js'
 import { Catalog } from '../render/catalog.js'
 import { renderedConfigOf } from '../sources/recipe.js'
-import { isBuiltIn, poolOfRole } from '../sources/snapshot.js'
+import { isBuiltIn, knownPoolsOf } from '../sources/snapshot.js'
 import { type DisruptionPolicy, type NodeUpdate, nodeUpdateOf, rebootFor, refusedFor } from './disruption.js'
 import { withoutEmptyFields } from './fields.js'
 import { withoutDefaults } from './machine.js'
-import { type FileInputs, type OtherChange, otherChanges } from './other-inputs.js'
+import { otherChanges, reaches, type FileInputs, type OtherChange } from './other-inputs.js'
+import { poolsNamedIn, renderedChange } from './rendered.js'
 
 /** The inputs of one side, and what they tell of the cluster that runs them. */
 export interface State extends FileInputs {
@@ -40,6 +43,8 @@ export interface State extends FileInputs {
 export interface Disruption extends NodeUpdate {
   /** False if only a cluster can tell. The action is then the worst that can happen. */
   certain: boolean
+  /** For `refused`: only an object beside the pool's MachineConfigs is refused, so the pool stays as it is. */
+  staysHealthy?: boolean
   nodes?: number
   /** A percentage stays one while the number of nodes is not known. */
   maxUnavailable?: number | string
@@ -49,6 +54,8 @@ export interface Disruption extends NodeUpdate {
 export interface Effect {
   /** Whether the operator would roll out a new rendered config. Undefined if that cannot be told. */
   updatesNodes?: boolean
+  /** Set if objects that the operator renders for the pool differ, such as a KubeletConfig. */
+  objectsDiffer?: true
   /** Changes that the operator refuses on a running pool. */
   refused: Finding[]
   disruption: Disruption
@@ -131,16 +138,17 @@ interface Outcome extends Omit<Effect, 'disruption'> {
 
 const NOTHING: Outcome = { update: { action: 'none', drain: false, causes: [] }, refused: [], doubts: [] }
 
-function outcomeOf(name: string, old: PoolState, next: PoolState): Outcome {
-  if (old.isAbsent || next.isAbsent) return { ...NOTHING, doubts: ['a pool that only one side has'] }
+function outcomeOf(name: string, old: PoolState, next: PoolState, rendered: FileChange[]): Outcome {
+  if (Boolean(old.isAbsent) !== Boolean(next.isAbsent)) return { ...NOTHING, doubts: ['a pool that only one side has'] }
   const rejections = next.rejections.map(({ message }) => message)
   if (!old.spec || !next.spec) {
     const [before, after] = [old, next].map(({ parts }) => parts.map(({ digest }) => digest).join())
-    if (before && before === after) return { ...NOTHING, updatesNodes: false }
+    if (before && before === after && rendered.length === 0) return { ...NOTHING, updatesNodes: false }
     if (rejections.length > 0) return { ...NOTHING, update: refusedFor(rejections) }
     return { ...NOTHING, doubts: ['a config that cannot be rendered'] }
   }
-  if (isDeepStrictEqual(renderedBytes(old.spec), renderedBytes(next.spec))) return { ...NOTHING, updatesNodes: false }
+  const isSame = isDeepStrictEqual(renderedBytes(old.spec), renderedBytes(next.spec))
+  if (isSame && rendered.length === 0) return { ...NOTHING, updatesNodes: false }
 
   // What NEW does not say stays as the cluster has it.
   const known = <Key extends keyof State>(key: Key): State[Key] | undefined => next.state?.[key] ?? old.state?.[key]
@@ -157,7 +165,7 @@ function outcomeOf(name: string, old: PoolState, next: PoolState): Outcome {
     update:
       objections.length > 0
         ? refusedFor(objections)
-        : nodeUpdateOf(before, next.spec, known('release'), known('policy')),
+        : nodeUpdateOf(before, next.spec, { release: known('release'), policy: known('policy'), rendered }),
     doubts: [known('policyDoubt') ?? [], isLayered ? "the pool's layered image" : []].flat(),
   }
 }
@@ -172,12 +180,31 @@ function paceOf(old: PoolState, next: PoolState): Partial<Disruption> {
 
 /** `others` are the inputs that differ beside the pools' configs. */
 export function effectOn(name: string, old: PoolState, next: PoolState, others: OtherChange[]): Effect {
-  const { update, doubts: ofConfig, ...effect } = outcomeOf(name, old, next)
+  const { files, refusals } =
+    old.state && next.state ? renderedChange(old.state, next.state, name, next.parts) : { files: [], refusals: [] }
+  const sure = files.filter(({ isSure }) => isSure)
+  const { update: least, doubts: ofConfig, ...ofOutcome } = outcomeOf(name, old, next, sure)
+  const effect = files.length + refusals.length > 0 ? { ...ofOutcome, objectsDiffer: true as const } : ofOutcome
   const pace = paceOf(old, next)
-  const doubts = [...ofConfig, ...others.filter(({ mayReboot }) => mayReboot(name)).map(({ subject }) => subject)]
+  const pools = knownPoolsOf([old, next].flatMap(({ state }) => state?.catalog.snapshot?.pools ?? []))
+  const reaching = others.filter((change) => reaches(change, name, pools))
+  const upgrades = reaching.filter(({ isUpgrade }) => isUpgrade).map(({ subject }) => subject)
+  const update =
+    upgrades.length > 0 && least.action !== 'refused'
+      ? rebootFor([...upgrades, ...(least.action === 'reboot' ? least.causes : [])])
+      : least
+
+  const doubts = [...ofConfig, ...reaching.map(({ subject }) => subject)]
   if (old.pool?.value?.spec?.paused && !pace.paused) doubts.push('the updates that waited while the pool was paused')
-  const certain = doubts.length === 0 || update.action === 'reboot' || update.action === 'refused'
-  const worst = certain ? update : rebootFor(doubts)
+  const most = doubts.length > 0 ? rebootFor([]) : outcomeOf(name, old, next, files).update
+  const isNoWorse = ({ action, drain, steps }: NodeUpdate): boolean =>
+    action === update.action && drain === update.drain && isDeepStrictEqual(steps, update.steps)
+  const certain = update.action === 'reboot' || update.action === 'refused' || isNoWorse(most)
+  if (certain && update.action === 'none' && refusals.length > 0) {
+    return { ...effect, disruption: { ...refusedFor(refusals), certain, staysHealthy: true, ...pace } }
+  }
+  const unsure = files.filter(({ isSure }) => !isSure).flatMap(({ subjects }) => subjects)
+  const worst = certain ? update : { ...most, causes: [...new Set([...doubts, ...unsure])] }
   const drain = worst.drain && !old.state?.isSingleNode && !next.state?.isSingleNode
   return { ...effect, disruption: { ...worst, drain, certain, ...pace } }
 }
@@ -186,6 +213,18 @@ export function effectOn(name: string, old: PoolState, next: PoolState, others: 
 export interface Review {
   pools: { pool: string; disruption: Disruption }[]
   notCompared: string[]
+  /** The objects that differ, and that the Machine Config Operator does not read. */
+  notRead: string[]
+}
+
+/** The pools that a change may concern. A cluster has pools that a repository lacks, and knows only by their roles. */
+function poolsOfChange(old: State, next: State, others: OtherChange[]): string[] {
+  const names = [old, next].flatMap((state) => [
+    ...state.catalog.poolNames,
+    ...(state.catalog.snapshot?.machineConfigs ?? []).flatMap(({ metadata }) => metadata.labels?.[KEYS.role] ?? []),
+    ...poolsNamedIn(state),
+  ])
+  return [...new Set([...names, ...others.flatMap(({ roles = BUILT_IN_POOL_NAMES }) => roles)])].sort()
 }
 
 const TO_PASS_ANYWAY = 'If this change repairs the base, review it yourself and add --ignore not-checked.'
@@ -210,15 +249,11 @@ function onlyInClusterSentences({ onlyInCluster: names = [] }: State): string[] 
 
 /** The findings are what the operator refuses of NEW, and did not of OLD. */
 export function reviewChange(old: State, next: State): { review: Review; findings: Finding[] } {
-  const others = otherChanges(old, next)
-  const names = [old, next].flatMap(({ catalog: { poolNames, snapshot } }) => [
-    ...poolNames,
-    ...(snapshot?.machineConfigs ?? []).flatMap(({ metadata }) => metadata.labels?.[KEYS.role] ?? []),
-  ])
+  const { changes: others, unread: notRead } = otherChanges(old, next)
   const notCompared = [...others.map(({ sentence }) => sentence), ...onlyInClusterSentences(old)]
-  const review: Review = { pools: [], notCompared }
+  const review: Review = { pools: [], notCompared, notRead }
   const findings = unreadBase(old, next)
-  for (const pool of new Set(names.toSorted())) {
+  for (const pool of poolsOfChange(old, next, others)) {
     const [before, after] = [poolStateOf(old, pool), poolStateOf(next, pool)]
     const { refused, disruption, updatesNodes } = effectOn(pool, before, after, others)
     // What else a pool selects is not known from its role alone.

@@ -19,6 +19,8 @@ export interface PoolDiff extends Partial<Effect> {
   notCompared: string[]
 }
 
+const COMES_FROM_AN_OBJECT = / \(from .*\)$|^(the|an) upgrade/
+
 const isCurrentConfig = ({ kind, name }: Item): boolean => kind === CURRENT_CONFIG.kind && name === CURRENT_CONFIG.name
 
 // A node whose config name differs is Degraded, so between two servers that is a real difference.
@@ -37,7 +39,9 @@ export function withEffect(diff: PoolDiff, effect: Effect): PoolDiff {
   if (!certain || action === 'refused') return { ...diff, ...effect }
   const shown = new Set(diff.changes.flatMap(causesIn))
   const marked = causes.map((cause) =>
-    shown.has(cause) ? cause : `${cause} (the same on a node, but written differently)`,
+    shown.has(cause) || COMES_FROM_AN_OBJECT.test(cause)
+      ? cause
+      : `${cause} (the same on a node, but written differently)`,
   )
   return { ...diff, ...effect, disruption: { ...effect.disruption, causes: marked } }
 }

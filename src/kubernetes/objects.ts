@@ -28,6 +28,8 @@ export interface Provenance {
   input?: number
   /** It has stand-ins for redacted contents. */
   isRedacted?: boolean
+  /** It is what is left of a wrapper after the objects in it were taken out. */
+  isRemainder?: boolean
 }
 
 /** An object, and where it stands. */
@@ -131,7 +133,7 @@ export function whyIncomplete({ errors, gap }: Listed<unknown>): string | undefi
 export const checkedBy =
   <Schema extends z.ZodType>(schema: Schema) =>
   ({ object, place }: Located): Result<z.output<Schema>> => {
-    const at = { ...place, object: [object.kind, fullNameOf(object)].filter(Boolean).join(' ') }
+    const at = { ...place, object: titleOfObject(object) }
     if (isTooDeep(object)) return failed(finding('error', 'too-large', 'is nested too deeply', at))
     return checkSchema(schema, canonical(object), at)
   }
@@ -178,3 +180,7 @@ export const keyOfObject = (object: JsonObject): string =>
 /** An object's metadata without managedFields, which is as deep as the object. */
 export const metadataOf = ({ metadata }: JsonObject): unknown =>
   isObject(metadata) ? { ...metadata, managedFields: undefined } : metadata
+
+/** Such as `Secret openshift-config/pull-secret`. */
+export const titleOfObject = (object: JsonObject): string =>
+  [textOrNothing(object.kind), fullNameOf(object)].filter(Boolean).join(' ')

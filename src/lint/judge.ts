@@ -1,7 +1,8 @@
 // The one judge. Every command and the webhook come here, and choose only what to do with the findings.
-import { KEYS, type MachineConfig, type Pool } from '../../schemas/kubernetes.js'
+import { KEYS, metadata, type MachineConfig, type Metadata, type Pool } from '../../schemas/kubernetes.js'
 import type { Spec } from '../../schemas/spec.js'
 import { distinct, type Finding } from '../core/finding.js'
+import { isObject } from '../core/json.js'
 import { groupBy } from '../core/lists.js'
 import type { Release } from '../core/versions.js'
 import { isConfig2, type Config } from '../ignition/config.js'
@@ -9,6 +10,7 @@ import { TranslationContext } from '../ignition/context.js'
 import { modelOf, stepsOf } from '../ignition/model.js'
 import { stepsToModel } from '../ignition/translate.js'
 import type { Manifest } from '../kubernetes/manifest.js'
+import { fieldsOf, titleOfObject, type Located } from '../kubernetes/objects.js'
 import {
   inMergeOrder,
   mergeModels,
@@ -24,7 +26,8 @@ import {
   type ConfigOptions,
   type ParsedMachineConfig,
 } from '../machineconfig/read.js'
-import { aboutAuthored, asErrorIfMistake, withFinalSeverity } from '../machineconfig/severity.js'
+import { aboutAuthored, asErrorIfMistake, isSilenced, withFinalSeverity } from '../machineconfig/severity.js'
+import type { OperatorInputs } from '../operator/files.js'
 import type { Part, Scope } from './rule.js'
 import { applyRules } from './rules/index.js'
 
@@ -115,4 +118,33 @@ export function judgeBareConfig(config: Config, spec: Spec): Finding[] {
     ? stepsToModel(stepsOf(config), { unsetFileMode: undefined }, new TranslationContext())
     : modelOf(config)
   return applyRules('Ignition', { model, parts: [], spec })
+}
+
+/** The objects that are written for a cluster's operator. What it has stored, it has judged itself. */
+export function judgeOperatorObjects(
+  inputs: OperatorInputs,
+  documents: Located[],
+  { ignore }: ConfigOptions,
+): Finding[] {
+  const isWritten = ({ object, place }: Located): boolean => place.file !== undefined && !isObject(object.status)
+  const metadataOf = ({ object }: Located): Metadata | undefined => metadata.safeParse(object.metadata).data
+  const titled = (located: Located): Located => ({
+    ...located,
+    place: { ...located.place, object: titleOfObject(located.object) },
+  })
+  const objects = inputs.objects.map(titled)
+  // Files with a ControllerConfig stand in for the operator, and may use its names.
+  const hasOperator = documents.every(({ object }) => object.kind !== 'ControllerConfig')
+  const written = (hasOperator ? documents : []).map(titled).filter((located) => {
+    const own = located.object.kind === 'MachineConfig' && metadataOf(located)
+    return own && isAuthored(own) && fieldsOf(located.object.metadata).uid === undefined
+  })
+  const byTitle = new Map([...objects, ...written].filter(isWritten).map((located) => [located.place.object, located]))
+  const operator = { ...inputs, objects, written }
+  return applyRules('operator', { model: { ignition: {} }, parts: [], release: inputs.release, operator }).filter(
+    (found) => {
+      const located = byTitle.get(found.object)
+      return located && !isSilenced(found, metadataOf(located), ignore)
+    },
+  )
 }

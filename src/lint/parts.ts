@@ -3,12 +3,13 @@ import { posix } from 'node:path'
 import { distance } from 'fastest-levenshtein'
 import { Minimatch } from 'minimatch'
 import type { Unit3, User3 } from '../../schemas/ignition3.js'
-import type { Place } from '../core/finding.js'
+import { below, type Place } from '../core/finding.js'
 import { MIB } from '../core/limits.js'
 import { decodeInline, isDataUrl } from '../ignition/inline.js'
 import type { ModelFile } from '../ignition/model.js'
 import { originOf } from '../ignition/origin.js'
 import { pathOnRhcos, UNIT_DIRECTORY } from '../ignition/paths.js'
+import type { Located } from '../kubernetes/objects.js'
 import { isStandIn } from '../machineconfig/redactions.js'
 import { IMAGE_DIRECTORIES, IMAGE_FILES, KNOWN_FILES, type KnownFile } from './rhcos.js'
 import type { Subject } from './rule.js'
@@ -81,4 +82,17 @@ export function unitTextsIn(subject: Subject): UnitText[] {
       place: originOf(file, 'path'),
     })),
   ]
+}
+
+export const objectsOfKind = ({ operator }: Subject, ...kinds: unknown[]): Located[] =>
+  operator?.objects.filter(({ object }) => kinds.includes(object.kind)) ?? []
+
+/** Those of the MachineConfig, and those of its Ignition config. */
+export function kernelArgumentsOf({ parts }: Subject): { argument: string; place: Place }[] {
+  const listed = (list: string[] = [], place: Place): { argument: string; place: Place }[] =>
+    list.map((argument, index) => ({ argument, place: below(place, index) }))
+  return parts.flatMap(({ manifest: { value, place }, model }) => [
+    ...listed(value?.spec?.kernelArguments, below(place, 'spec', 'kernelArguments')),
+    ...listed(model.kernelArguments?.shouldExist, below(place, 'spec', 'config', 'kernelArguments', 'shouldExist')),
+  ])
 }

@@ -1,4 +1,5 @@
 // What is known about RHCOS. A new rule about a path is a row here. Paths are as they are after the image's links.
+import { wordsOf } from '../core/wording.js'
 
 export interface Area {
   path: string
@@ -189,8 +190,6 @@ export const IMAGE_DIRECTORIES = [
 /** Fedora CoreOS has these as links. RHCOS may not. */
 export const MAYBE_IMAGE_FILES = ['/etc/resolv.conf']
 
-const wordsOf = (text: string): Set<string> => new Set(text.trim().split(/\s+/))
-
 /** The names directly below /, to which none can be added. */
 export const TOP_LEVEL_NAMES = wordsOf(`
   bin boot dev etc home lib lib64 media mnt opt ostree proc root run sbin srv sys sysroot tmp usr var
@@ -220,3 +219,58 @@ export const IMAGE_UNITS = wordsOf(`
 
 /** The partitions and filesystems of the image have these labels from the start. */
 export const IMAGE_LABELS = ['root', 'boot', 'EFI-SYSTEM']
+
+/** The labels of the boot disk's partitions, by their number. The first differs between architectures. */
+export const IMAGE_PARTITIONS = [
+  /^(BIOS-BOOT|PowerPC-PReP-boot|reserved)$/,
+  /^(EFI-SYSTEM|reserved)$/,
+  /^boot$/,
+  /^root$/,
+]
+
+/** Without one of these, a node runs no pods. */
+export const VITAL_UNITS = ['crio.service', 'kubelet.service', 'NetworkManager.service']
+
+/** Services of the image that have an ExecStart, and are no oneshot. */
+export const IMAGE_DAEMONS = [
+  ...VITAL_UNITS,
+  'chronyd.service',
+  'sshd.service',
+  'auditd.service',
+  'iscsid.service',
+  'multipathd.service',
+]
+
+/** Units that every boot starts, each with some of those that it starts after. */
+export const BOOT_ORDER = new Map(
+  Object.entries({
+    'local-fs-pre.target': [],
+    'local-fs.target': ['local-fs-pre.target'],
+    'swap.target': [],
+    'systemd-modules-load.service': [],
+    'systemd-sysctl.service': ['systemd-modules-load.service'],
+    'systemd-udevd.service': [],
+    'systemd-tmpfiles-setup.service': ['local-fs.target'],
+    'sysinit.target': [
+      'local-fs.target',
+      'swap.target',
+      'systemd-tmpfiles-setup.service',
+      'systemd-sysctl.service',
+      'systemd-udevd.service',
+    ],
+    'sockets.target': [],
+    'paths.target': [],
+    'timers.target': [],
+    'basic.target': ['sysinit.target', 'sockets.target', 'paths.target'],
+    'chronyd.service': ['basic.target'],
+    'NetworkManager.service': ['basic.target'],
+    'NetworkManager-wait-online.service': ['NetworkManager.service'],
+    'network.target': ['NetworkManager.service'],
+    'network-online.target': ['network.target', 'NetworkManager-wait-online.service'],
+    'remote-fs.target': [],
+    'sshd.service': ['network.target'],
+    'crio.service': ['network-online.target'],
+    'kubelet.service': ['crio.service'],
+    'multi-user.target': ['basic.target', 'kubelet.service'],
+  }),
+)

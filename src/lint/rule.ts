@@ -6,6 +6,8 @@ import { locationOf, type Finding, type Place } from '../core/finding.js'
 import type { Release } from '../core/versions.js'
 import type { Model } from '../ignition/model.js'
 import type { Manifest } from '../kubernetes/manifest.js'
+import type { Located } from '../kubernetes/objects.js'
+import type { OperatorInputs } from '../operator/files.js'
 
 /**
  * - `MachineConfig`: each one that a person wrote, by itself.
@@ -14,8 +16,9 @@ import type { Manifest } from '../kubernetes/manifest.js'
  * - `host`: one host config.
  * - `hosts`: one host config, beside the pools and the other hosts.
  * - `Ignition`: a bare config, which may be for any image.
+ * - `operator`: all objects that are written for a cluster's operator, together.
  */
-export type Scope = 'MachineConfig' | 'rendered' | 'pool' | 'host' | 'hosts' | 'Ignition'
+export type Scope = 'MachineConfig' | 'rendered' | 'pool' | 'host' | 'hosts' | 'Ignition' | 'operator'
 
 export interface Part {
   manifest: Manifest<MachineConfig>
@@ -33,6 +36,8 @@ export interface Subject {
   spec?: Spec
   /** For `hosts`: its name, the pools that it may be added to, and the first host of each hostname and address. */
   host?: { name: string; pools: Model[]; owners: Map<string, string> }
+  /** For `operator`: the objects that it renders, the pools, and the MachineConfigs that people wrote. */
+  operator?: OperatorInputs & { written: Located[] }
 }
 
 /** One place that breaks a rule. What it leaves out is taken from the rule. */
@@ -56,4 +61,5 @@ export const hit = (place: Place, message: string, remedy?: string): Hit => ({
 })
 
 export const BREAKS_NODE = { code: 'breaks-node', severity: 'error' } as const
+export const OPERATOR_REJECTS = { code: 'operator-rejects', severity: 'error' } as const
 export const LIKELY_MISTAKE = { code: 'likely-mistake', severity: 'warning' } as const

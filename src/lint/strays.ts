@@ -30,5 +30,14 @@ export function strayFindings(
       ),
     ]
   }
-  return [finding('warning', 'ignored-object', 'no pool selects it', place, 'Give it the role label of a pool.')]
+  const message = role ? `no pool selects its role, ${role}` : `no pool selects it, since it has no label ${KEYS.role}`
+  return [
+    finding(
+      'warning',
+      'ignored-object',
+      message,
+      place,
+      'Give it the role label of a pool, which can reboot that pool.',
+    ),
+  ]
 }

@@ -1,6 +1,7 @@
 // All that differs from one OpenShift release to another.
 import type { Spec } from '../../schemas/spec.js'
 import { compareReleases, isAtLeast, nameOf, parseRelease, type Release } from '../core/versions.js'
+import { REGISTRIES_CONF, USER_CA_BUNDLE } from '../kubernetes/kinds.js'
 
 /** Named as the reasons of the operator's Upgradeable condition. */
 export type UpgradeGate =
@@ -11,6 +12,7 @@ export type UpgradeGate =
   | 'RHELNodes'
   | 'ConflictingClusterImagePolicy'
 
+const FIXED_IN_THE_KUBELET = ['cgroupDriver', 'clusterDNS', 'clusterDomain', 'featureGates', 'staticPodPath']
 const POOL_GATES: UpgradeGate[] = ['DegradedPool', 'InterruptedBuild']
 
 export interface Traits {
@@ -44,6 +46,15 @@ export interface Traits {
   upgradeGates: UpgradeGate[]
   /** /opt/cni is a link into the read-only /usr. */
   hasReadOnlyCni: boolean
+  /** The settings of the kubelet that a KubeletConfig may not have. */
+  fixedKubeletSettings: string[]
+  lowestKubeletLogLevel: number
+  /** A KubeletConfig may have a number where the kubelet wants text. */
+  takesNumbersForText: boolean
+  /** Its systemReservedCgroup must be its systemCgroups. */
+  matchesSystemCgroups: boolean
+  /** The cgroup versions that nodes can run, with the default first. */
+  cgroupModes: string[]
   /** The newest spec that the Ignition of this release's boot image reads. */
   bootImageSpec: Spec
 }
@@ -66,12 +77,16 @@ const FIRST: Traits = {
   oldestBootImage: undefined,
   upgradeGates: ['DegradedPool'],
   hasReadOnlyCni: false,
+  fixedKubeletSettings: FIXED_IN_THE_KUBELET,
+  lowestKubeletLogLevel: 1,
+  takesNumbersForText: false,
+  matchesSystemCgroups: false,
+  cgroupModes: ['v1', 'v2'],
   bootImageSpec: '2.4.0',
 }
 
 type Changes = Partial<Traits> & { addsExtensions?: string[]; dropsExtensions?: string[] }
 
-export const REGISTRIES_CONF = '/etc/containers/registries.conf'
 const KUBELET_CA = '/etc/kubernetes/kubelet-ca.crt'
 const REGISTRY_PULL_SECRET = '/etc/mco/internal-registry-pull-secret.json'
 const RELOAD_CRIO = 'Reload crio.service'
@@ -94,7 +109,7 @@ const ACTION_CHANGES: Record<string, Traits['defaultActions']> = {
   },
   '4.14': {
     [REGISTRY_PULL_SECRET]: ['None'],
-    '/etc/pki/ca-trust/source/anchors/openshift-config-user-ca-bundle.crt': [UPDATE_TRUST, 'Restart crio.service'],
+    [USER_CA_BUNDLE]: [UPDATE_TRUST, 'Restart crio.service'],
   },
   '4.16': {
     [REGISTRY_PULL_SECRET]: undefined,
@@ -131,7 +146,7 @@ const CHANGES: Record<string, Changes> = {
   '4.11': { addsExtensions: ['kerberos'] },
   '4.12': { defaultsOverwrite: true },
   '4.13': { newestSpec: '3.4.0', convertsDownTo: '3.2.0', bootImageSpec: '3.4.0' },
-  '4.14': { convertsDownTo: undefined, addsExtensions: ['ipsec', 'wasm'] },
+  '4.14': { convertsDownTo: undefined, addsExtensions: ['ipsec', 'wasm'], cgroupModes: ['v2', 'v1'] },
   '4.15': { mergesWorkerFirst: true, kernelTypes: ['default', 'realtime', '64k-pages'] },
   '4.16': { upgradeGates: POOL_GATES },
   '4.17': { hasDisruptionPolicies: true },
@@ -142,10 +157,17 @@ const CHANGES: Record<string, Changes> = {
     addsExtensions: ['two-node-ha'],
     upgradeGates: [...POOL_GATES, 'ClusterOnCgroupV1'],
     hasReadOnlyCni: true,
+    cgroupModes: ['v2'],
   },
-  '4.20': { omittedCompression: 'clears', upgradeGates: [...POOL_GATES, 'ConflictingClusterImagePolicy'] },
-  '4.21': { upgradeGates: POOL_GATES },
+  '4.20': {
+    omittedCompression: 'clears',
+    takesNumbersForText: true,
+    upgradeGates: [...POOL_GATES, 'ConflictingClusterImagePolicy'],
+  },
+  '4.21': { upgradeGates: POOL_GATES, fixedKubeletSettings: [...FIXED_IN_THE_KUBELET, 'failSwapOn', 'memorySwap'] },
   '4.22': {
+    lowestKubeletLogLevel: 0,
+    matchesSystemCgroups: true,
     dropsExtensions: ['wasm'],
     oldestBootImage: { openShift: { major: 4, minor: 13 }, rhel: { major: 9, minor: 2 } },
   },

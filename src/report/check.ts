@@ -8,6 +8,7 @@ import { UserError } from '../core/errors.js'
 import { distinct, finding, isError, newIn, type Finding } from '../core/finding.js'
 import { isAtLeast, isSpec2, nameOf, type Release } from '../core/versions.js'
 import { reviewChange, type State } from '../diff/effect.js'
+import { findingsOfObjects } from '../diff/rendered.js'
 import type { Manifest } from '../kubernetes/manifest.js'
 import type { Objects } from '../kubernetes/objects.js'
 import { isAuthored } from '../machineconfig/objects.js'
@@ -47,9 +48,17 @@ function translationNotes(catalog: Catalog, specs: readonly Spec[]): Finding[] {
   )
 }
 
-function emptyInputFindings({ pools, machineConfigs, findings }: Snapshot): Finding[] {
+/** A change may delete the last KubeletConfig, or hold only objects that the operator does not read. */
+function emptyInputFindings(
+  { pools, machineConfigs, findings }: Snapshot,
+  change: [State, State] | undefined,
+): Finding[] {
   if (pools.length + machineConfigs.length > 0 || findings.some(isError)) return []
-  const message = 'there is no MachineConfigPool and no MachineConfig, so there is nothing to check'
+  const [base] = change ?? []
+  if (change?.some(({ documents }) => documents?.length) && base?.catalog.snapshot?.machineConfigs.length === 0)
+    return []
+  const message =
+    'there is no MachineConfig, no pool and no other object of the Machine Config Operator, so there is nothing to check'
   return [
     finding('error', 'missing-input', message, undefined, 'Check the path, or the command that writes the input.'),
   ]
@@ -73,8 +82,6 @@ function findingsBeyondServing(catalog: Catalog, specs: readonly Spec[]): Findin
     ...snapshot.machineConfigs.filter(isAdminsOwn).flatMap((manifest) => catalog.read(manifest).findings),
 
     ...translationNotes(catalog, specs),
-
-    ...emptyInputFindings(snapshot),
   ]
   return findings.filter(({ severity }) => severity !== 'change')
 }
@@ -94,11 +101,22 @@ export async function gatherFacts(
   const chosen = options.policy ?? (await readDeployedPolicy(objects))
   const inputs = catalog ? await factsOf(catalog, cluster.release) : NO_INPUTS
   const beyondServing = catalog ? findingsBeyondServing(catalog, specs) : []
-  const ofChange = options.change ? newMergeFindings(options.change) : []
+  const { change } = options
+  const ofChange = change ? newMergeFindings(change) : []
+  const side = change?.[1] ?? (catalog && { catalog, documents: objects.documents, release: cluster.release })
+  const ofObjects = side ? findingsOfObjects(side) : []
+  const isEmpty = catalog?.snapshot ? emptyInputFindings(catalog.snapshot, change) : []
   const facts: Facts = {
     ...inputs,
     ...cluster,
-    findings: distinct([...inputs.findings, ...beyondServing, ...ofChange, ...chosen.findings]),
+    findings: distinct([
+      ...inputs.findings,
+      ...beyondServing,
+      ...ofChange,
+      ...ofObjects,
+      ...isEmpty,
+      ...chosen.findings,
+    ]),
     now: takenAt ?? Date.now(),
     takenAt,
     usage,

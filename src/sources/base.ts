@@ -2,6 +2,7 @@
 import type { Metadata, Pool } from '../../schemas/kubernetes.js'
 import { ok } from '../core/finding.js'
 import { isObject, type JsonObject, parseObject, textOrNothing, valueAt } from '../core/json.js'
+import { apiVersionOf, isForAnOperator, kindOf, KINDS, type Kind } from '../kubernetes/kinds.js'
 import { LAST_APPLIED, type Manifest } from '../kubernetes/manifest.js'
 import {
   fieldsOf,
@@ -31,7 +32,9 @@ function applied(written: Located, stored: Located[]): Located {
   // Whatever tool applies a MachineConfig, its author means all of it.
   if (!before || before.kind === 'MachineConfig') return written
   const lastApplied = parseObject(textOrNothing(valueAt(before, ['metadata', 'annotations', LAST_APPLIED])))
-  return { ...written, object: fieldsOf(merged(before, written.object, lastApplied)) }
+  const object = fieldsOf(merged(before, written.object, lastApplied))
+  // An object with a status is taken for one that the operator has judged.
+  return { ...written, object: isForAnOperator(object) ? { ...object, status: undefined } : object }
 }
 
 const isSameObject = (a: JsonObject, b: JsonObject): boolean => keyOfObject(a) === keyOfObject(b)
@@ -50,26 +53,42 @@ export async function onlyInCluster(cluster: Objects, files: Objects): Promise<s
     .sort()
 }
 
+/** What a cluster has of the files' objects, and of all that the operator renders together with them. */
+async function counterpartsIn(cluster: Objects, documents: Located[]): Promise<Located[]> {
+  const own = documents.flatMap(({ object }) => {
+    const { apiVersion, kind } = object
+    const { name, namespace } = identityOf(object)
+    const isNamed = typeof apiVersion === 'string' && typeof kind === 'string' && name !== undefined
+    return isNamed ? [{ apiVersion, kind, name, namespace }] : []
+  })
+  const isRendered = ({ role, group }: Partial<Kind> = {}): boolean => role === 'rendered' && group !== ''
+  const together = documents.some(({ object }) => kindOf(object)?.role === 'rendered') ? KINDS.filter(isRendered) : []
+  const found = new Map<string, Located>()
+  for (const wanted of [
+    ...together.map((kind) => ({ apiVersion: apiVersionOf(kind), kind: kind.kind, name: kind.name })),
+    ...own,
+  ]) {
+    const { items } = await cluster.list({ ...wanted, read: ok<Located>, optional: 'it counts as new' })
+    for (const located of items) found.set(keyOfObject(located.object), located)
+  }
+  return [...found.values()]
+}
+
 /**
  * A cluster or a dump, before and after the files are applied to it. Nothing is deleted. Of the objects that are only
- * compared, the cluster is asked for those that the files have and `isCompared` accepts.
+ * compared, the cluster is asked for those that `isCompared` accepts.
  */
 export async function beforeAndAfter(
   cluster: Objects,
   files: Objects,
-  isCompared: (object: JsonObject) => boolean,
+  isCompared: (located: Located) => boolean,
 ): Promise<[Objects, Objects]> {
-  const documents = (files.documents ?? []).filter(
-    ({ object }) => isCompared(object) && object.kind !== 'MachineConfig',
+  const documents = files.documents ?? []
+  const found = await counterpartsIn(
+    cluster,
+    documents.filter((located) => isCompared(located) && located.object.kind !== 'MachineConfig'),
   )
-  const found: Located[] = []
-  for (const { object } of documents) {
-    const { apiVersion, kind } = object
-    const { name, namespace } = identityOf(object)
-    if (typeof apiVersion !== 'string' || typeof kind !== 'string' || name === undefined) continue
-    const resource = { apiVersion, kind, name, namespace, read: ok<Located>, optional: 'it counts as new' }
-    found.push(...(await cluster.list(resource)).items)
-  }
+  const untouched = found.filter(({ object }) => !documents.some((other) => isSameObject(object, other.object)))
 
   async function list<T>(resource: ApiResource<T>, isNeeded?: IsNeeded): Promise<Listed<T>> {
     const unread = { ...resource, read: ok<Located> }
@@ -83,7 +102,7 @@ export async function beforeAndAfter(
   const findings = [...cluster.findings, ...files.findings]
   return [
     { ...cluster, documents: found },
-    { ...cluster, list, findings, documents: documents.map((located) => applied(located, found)) },
+    { ...cluster, list, findings, documents: [...untouched, ...documents.map((located) => applied(located, found))] },
   ]
 }
 

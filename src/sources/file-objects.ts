@@ -20,7 +20,7 @@ import {
 import { butaneFindings } from './butane.js'
 import { type InputFile, isManifest } from './input-file.js'
 import { isOldRenderedConfig, type MustGather } from './must-gather.js'
-import { withOneKustomizationHint } from './other-kinds.js'
+import { withEachHintOnce } from './other-kinds.js'
 
 /** An object that a file still holds unchanged is not read again, and so stays the same object. */
 const readBefore = new WeakMap<Located, { read: unknown; result: Result<unknown> }>()
@@ -56,7 +56,7 @@ function findingsOfFiles(files: InputFile[], written: Located[]): Finding[] {
   const withManifests = new Set(written.filter(isManifest).map(({ place }) => folderOf(place)))
   const ofNeighbours = files.flatMap(({ ifBesideManifests = [] }) => ifBesideManifests)
   return [
-    ...withOneKustomizationHint(files.flatMap(({ findings }) => findings)),
+    ...withEachHintOnce(files.flatMap(({ findings }) => findings)),
     ...ofNeighbours.filter((found) => withManifests.has(folderOf(found))),
     ...butaneFindings(written),
   ]

@@ -1,7 +1,7 @@
 // From the bytes of one file to its objects.
 import { traceOf } from '../core/errors.js'
 import { finding, firstOfEachFile, type Finding } from '../core/finding.js'
-import { isObject } from '../core/json.js'
+import { isObject, type JsonObject } from '../core/json.js'
 import type { Contents } from '../files/read.js'
 import { kindOf } from '../kubernetes/kinds.js'
 import { fieldsOf, type Located, type Provenance } from '../kubernetes/objects.js'
@@ -10,7 +10,16 @@ import { butaneFinding, isButaneConfig } from './butane.js'
 import { objectsOfFile } from './located.js'
 import { checkKind, isUnknownDocument, notAnObject } from './other-kinds.js'
 import { placeholderIn, type Placeholder } from './placeholders.js'
-import { joined, templateBudget, unwrap, type Unwrapped } from './wrapped.js'
+import {
+  isWanted,
+  isWrapper,
+  joined,
+  mentionsWanted,
+  templateBudget,
+  textsIn,
+  unwrap,
+  type Unwrapped,
+} from './wrapped.js'
 
 /** How far a command goes to make sense of files. A command that gives a node its config goes least far. */
 export interface InputRules {
@@ -66,23 +75,36 @@ function withStandIns(located: Located): Located {
   return { ...located, object, provenance: { ...located.provenance, isRedacted: true } }
 }
 
-const KIND_OF_ANOTHER = /\bkind["']?\s*:\s*(?!["']?MachineConfig\b)\S/
-
-/** A wrapper without the MachineConfigs that were taken out of it. It may hold a KubeletConfig too. */
-function withoutMachineConfigs(value: unknown): unknown {
-  if (typeof value === 'string') return value.includes('MachineConfig') && !KIND_OF_ANOTHER.test(value) ? '' : value
-  if (Array.isArray(value)) return value.map(withoutMachineConfigs)
+/** A wrapper without the objects that are known to have been taken out of it, and those that change no node. */
+function withoutInnerObjects(value: unknown, isTakenOut: (inner: JsonObject) => boolean, isTop = false): unknown {
+  if (typeof value === 'string') return holdsTemplate(value) || !mentionsWanted(value) ? value : ''
+  if (Array.isArray(value)) {
+    const items = value.map((item) => withoutInnerObjects(item, isTakenOut))
+    return items.filter((item) => item !== undefined)
+  }
   if (!isObject(value)) return value
-  if (value.kind === 'MachineConfig') return ''
-  return Object.fromEntries(Object.entries(value).map(([key, field]) => [key, withoutMachineConfigs(field)]))
+  const inner = fieldsOf(value.objectDefinition ?? (isTop ? undefined : value))
+  const isAnObject = typeof inner.kind === 'string' && 'apiVersion' in inner && !isWrapper(inner)
+  const isForbidden = String(value.complianceType).toLowerCase() === 'mustnothave'
+  if (isAnObject && (mayShapeNodes(inner) ? !isForbidden && isTakenOut(inner) : true)) return undefined
+  return Object.fromEntries(Object.entries(value).map(([key, field]) => [key, withoutInnerObjects(field, isTakenOut)]))
 }
+
+const holdsTemplate = (text: string): boolean => text.includes('{{')
+
+const mayShapeNodes = (object: JsonObject): boolean =>
+  kindOf(object)?.role !== undefined || String(object.kind).includes('${')
 
 function remaindersOf(written: Located[], { objects, findings }: Unwrapped): Located[] {
   const kept = new Set(objects)
   const wrappers = written.filter((located) => !kept.has(located))
-  // A MachineConfig that could not be taken out is compared with its wrapper.
-  if (findings.length > 0) return wrappers
-  return wrappers.map((wrapper) => ({ ...wrapper, object: fieldsOf(withoutMachineConfigs(wrapper.object)) }))
+  // An object that could not be taken out is compared with its wrapper.
+  const isTakenOut = (inner: JsonObject): boolean => isWanted(inner) && !textsIn(inner).some(holdsTemplate)
+  return wrappers.map((wrapper) => ({
+    ...wrapper,
+    object: findings.length > 0 ? wrapper.object : fieldsOf(withoutInnerObjects(wrapper.object, isTakenOut, true)),
+    provenance: { ...wrapper.provenance, isRemainder: true },
+  }))
 }
 
 function readPlaceholder(

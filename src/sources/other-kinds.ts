@@ -3,8 +3,9 @@ import { CONTROLLER_CONFIG_NAME, GROUP } from '../../schemas/kubernetes.js'
 import { policy } from '../../schemas/policy.js'
 import { below, type Finding, finding, type Place } from '../core/finding.js'
 import { isObject, type JsonObject } from '../core/json.js'
+import { groupBy } from '../core/lists.js'
 import { otherFormatOf } from '../ignition/mistakes.js'
-import { kindOf, MANIFEST_KINDS } from '../kubernetes/kinds.js'
+import { isForAnOperator, kindOf, MANIFEST_KINDS } from '../kubernetes/kinds.js'
 import { identityOf, itemsOf, type Located } from '../kubernetes/objects.js'
 import { isButaneConfig } from './butane.js'
 import { wrapsMachineConfigs } from './wrapped.js'
@@ -13,6 +14,7 @@ import { wrapsMachineConfigs } from './wrapped.js'
 
 const KUSTOMIZATION_FILE = /^kustomization\.ya?ml$/
 const KUSTOMIZATION = 'this is a kustomization, and its resources, patches and labels are not applied'
+const GENERATOR = "this is a generator's input, so what it makes is not checked"
 const IGNITION_SECTIONS = ['passwd', 'storage', 'systemd', 'networkd']
 
 const ignored = (place: Place, message: string, remedy: string): Finding =>
@@ -65,13 +67,11 @@ export function checkKind(located: Located, isForACluster = false): Finding[] {
     const remedy = 'Build it first, as in: kustomize build . | machine-config-server check --from -'
     return [finding('note', 'ignored-object', KUSTOMIZATION, place, remedy)]
   }
-  if (kindOf(object)?.role === 'rendered' && isForACluster) {
-    const message = `this ${kind} is not checked, since only an operator can turn it into a MachineConfig`
-    return [
-      finding('note', 'ignored-object', message, place, 'To have it checked, add the MachineConfig that it generates.'),
-    ]
+  const known = kindOf(object)
+  if (known?.role === 'generator' && isForACluster) {
+    return [finding('note', 'not-checked', GENERATOR, place, 'Run the generator, and check its output too.')]
   }
-  if (kindOf(object)?.role === 'rendered') {
+  if (!isForACluster && isForAnOperator(object) && (known?.group === GROUP || kind === 'PerformanceProfile')) {
     const message = `only the operator can turn a ${kind} into a MachineConfig`
     return [ignored(place, message, 'Add the MachineConfig that it generates.')]
   }
@@ -92,11 +92,13 @@ export const isUnknownDocument = (located: Located): boolean =>
   checkKind(located).length === 0 &&
   (Object.keys(located.object).length === 0 || !policy.safeParse(located.object).success)
 
-/** A repository can have a kustomization in every directory, and one hint is enough. */
-export function withOneKustomizationHint(findings: Finding[]): Finding[] {
-  const isHint = ({ message }: Finding): boolean => message === KUSTOMIZATION
-  const [first, ...more] = findings.filter(isHint)
-  if (!first || more.length === 0) return findings
-  const message = `${KUSTOMIZATION}; the same goes for ${more.length} more`
-  return [...findings.filter((found) => !isHint(found)), { ...first, message }]
+/** A repository can have a kustomization or a generator's input in every directory, and one hint of each is enough. */
+export function withEachHintOnce(findings: Finding[]): Finding[] {
+  const hints = [KUSTOMIZATION, GENERATOR]
+  const byMessage = groupBy(findings, ({ message }) => message)
+  return findings.flatMap((found) => {
+    const [first, ...more] = byMessage.get(found.message) ?? []
+    if (!hints.includes(found.message) || more.length === 0) return found
+    return found === first ? { ...found, message: `${found.message}; the same goes for ${more.length} more` } : []
+  })
 }

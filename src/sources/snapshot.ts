@@ -5,6 +5,7 @@ import { type Finding, finding, type Problem, type Result } from '../core/findin
 import { digestOf } from '../core/json.js'
 import type { Release } from '../core/versions.js'
 import { some } from '../core/wording.js'
+import { isForAnOperator } from '../kubernetes/kinds.js'
 import type { Manifest } from '../kubernetes/manifest.js'
 import { type IsNeeded, needed, type Objects } from '../kubernetes/objects.js'
 import {
@@ -15,6 +16,7 @@ import {
   MACHINE_CONFIGS,
   POOLS,
 } from '../machineconfig/objects.js'
+import { poolOfRole, type KnownPool } from '../operator/reach.js'
 import { settleDuplicates } from './duplicates.js'
 import { readLayering } from './layering.js'
 import { leftOutFindings } from './left-out.js'
@@ -56,14 +58,6 @@ export interface SnapshotOptions {
   expectsRollouts?: boolean
 }
 
-export const poolOfRole = (name: string): Pool => ({
-  metadata: { name },
-  spec: {
-    machineConfigSelector: { matchLabels: { [KEYS.role]: name } },
-    nodeSelector: { matchLabels: { [`node-role.kubernetes.io/${name}`]: '' } },
-  },
-})
-
 /** Every cluster has these pools, so a repository of MachineConfigs rarely holds them. */
 function builtInPool(name: string): Manifest<Pool> {
   const value = poolOfRole(name)
@@ -75,11 +69,21 @@ const BUILT_IN_POOLS = BUILT_IN_POOL_NAMES.map(builtInPool)
 
 export const isBuiltIn = (pool: Manifest<Pool>): boolean => BUILT_IN_POOLS.includes(pool)
 
-/** The built-in pools whose role a MachineConfig has, and that are not among those given. */
-function builtInPoolsFor(machineConfigs: Manifest<MachineConfig>[], given: Manifest<Pool>[]): Manifest<Pool>[] {
+/** Every pool that a cluster is known or sure to have. */
+export const knownPoolsOf = (pools: Manifest<Pool>[]): KnownPool[] =>
+  [...pools, ...BUILT_IN_POOLS.filter(({ name }) => pools.every((pool) => pool.name !== name))].flatMap((pool) =>
+    pool.value ? [{ value: pool.value, isAssumed: isBuiltIn(pool) }] : [],
+  )
+
+/** The built-in pools that the inputs have something for, and that are not among those given. */
+function builtInPoolsFor(
+  machineConfigs: Manifest<MachineConfig>[],
+  given: Manifest<Pool>[],
+  wantsAll: boolean,
+): Manifest<Pool>[] {
   const ofPools = machineConfigs.filter(({ metadata }) => !isHostConfig(metadata))
   const roles = new Set(ofPools.map(({ metadata }) => metadata.labels?.[KEYS.role]))
-  return BUILT_IN_POOLS.filter(({ name }) => roles.has(name) && !given.some((pool) => pool.name === name))
+  return BUILT_IN_POOLS.filter(({ name }) => (wantsAll || roles.has(name)) && !given.some((pool) => pool.name === name))
 }
 
 export function snapshotOf(inputs: Inputs): Snapshot {
@@ -120,11 +124,14 @@ export async function readSnapshot(
   const machineConfigs = settleDuplicates(listedConfigs.items)
   const controllers = settleDuplicates(listedControllers.items)
   const assumes = assumesPools === 'missing' || (assumesPools === 'if-none' && pools.manifests.length === 0)
-  const assumed = assumes && layout === 'files' ? builtInPoolsFor(machineConfigs.manifests, pools.manifests) : []
+  const assumesOperator = assumesPools === 'missing' && objects.origin === 'repository'
+  const wantsAll = assumesOperator && (objects.documents ?? []).some(({ object }) => isForAnOperator(object))
+  const assumed =
+    assumes && layout === 'files' ? builtInPoolsFor(machineConfigs.manifests, pools.manifests, wantsAll) : []
   const inputs: Inputs = {
     layout,
     rerender,
-    assumesOperator: assumesPools === 'missing' && objects.origin === 'repository',
+    assumesOperator,
     release,
     pools: [...pools.manifests, ...assumed],
     machineConfigs: machineConfigs.manifests,

@@ -2,6 +2,7 @@ import { below, type Finding, finding, ok, type Path, type Place, type Result } 
 import { isObject, type JsonObject, valueAt } from '../core/json.js'
 import { LIMITS, MIB } from '../core/limits.js'
 import type { Budget } from '../ignition/context.js'
+import { CONFIG, isForAnOperator, kindOf, KINDS } from '../kubernetes/kinds.js'
 import { fieldsOf, identityOf, isTooDeep, itemsOf, type Located } from '../kubernetes/objects.js'
 import { objectsIn, objectsOfFile } from './located.js'
 
@@ -14,6 +15,7 @@ export interface Unwrapped {
 }
 
 const MACHINE_CONFIG_IN_TEXT = /(^|[\s{,])["']?kind["']?\s*:\s*["']?MachineConfig["']?\s*($|[,}#])/m
+const KIND_IN_TEXT = /(?:^|[\s{,])["']?kind["']?\s*:\s*["']?(\w+)/g
 const WHOLE_PARAMETER = /^\$\{\{(\w+)\}\}$/
 const PARAMETER = /\$\{\{(\w+)\}\}|\$\{(\w+)\}/g
 const GO_TEMPLATE = /\{\{.*\}\}/s
@@ -31,14 +33,36 @@ const notChecked = (place: Place, message: string, remedy: string): Unwrapped =>
   findings: [finding('warning', 'not-checked', message, place, remedy)],
 })
 
-function textsIn(value: unknown): string[] {
+export function textsIn(value: unknown): string[] {
   if (typeof value === 'string') return [value]
   return typeof value === 'object' && value !== null ? Object.values(value).flatMap(textsIn) : []
 }
 
 /** A policy often has only a part of a pool, to pause it or to check its status. */
-const isWanted = ({ kind, spec }: JsonObject): boolean =>
+const isManifest = ({ kind, spec }: JsonObject): boolean =>
   kind === 'MachineConfig' || (kind === 'MachineConfigPool' && 'machineConfigSelector' in fieldsOf(spec))
+
+export const isWanted = (object: JsonObject): boolean =>
+  isManifest(object) ||
+  (isForAnOperator(object) && object.kind !== 'ComplianceRemediation') ||
+  (object.kind === 'ClusterVersion' && isObject(object.spec))
+
+/** The kinds that could change a node, leaving out those whose names are common in other groups and in references. */
+const TELLING_KINDS = new Set(
+  KINDS.filter(({ role, name }) => ['manifest', 'rendered', 'indirect'].includes(role ?? '') && name === undefined).map(
+    ({ kind }) => kind,
+  ),
+)
+
+/** Whether a text seems to hold the YAML of an object that could change a node. */
+export const mentionsWanted = (text: string): boolean =>
+  text.includes('apiVersion') &&
+  [...text.matchAll(KIND_IN_TEXT)].some(
+    ([, kind = '']) =>
+      TELLING_KINDS.has(kind) ||
+      (text.includes(`${CONFIG}/`) &&
+        kindOf({ apiVersion: `${CONFIG}/v1`, kind, metadata: { name: 'cluster' } })?.role === 'rendered'),
+  )
 
 /** Its kind may be a parameter too. */
 const mayHoldWanted = (object: JsonObject): boolean =>
@@ -63,10 +87,11 @@ function objectsInText(text: string, place: Place): Result<Located[]> {
 
 function fromConfigMap({ object, place }: Located): Unwrapped {
   const parts = Object.entries(fieldsOf(object.data)).map(([key, text]): Unwrapped => {
-    if (typeof text !== 'string' || !MACHINE_CONFIG_IN_TEXT.test(text)) return NOTHING
+    if (typeof text !== 'string' || !(MACHINE_CONFIG_IN_TEXT.test(text) || mentionsWanted(text))) return NOTHING
     const at = below(place, 'data', key)
     const inner = objectsInText(text, at)
     if (inner.ok) return { objects: inner.value.filter((located) => isWanted(located.object)), findings: [] }
+    if (!MACHINE_CONFIG_IN_TEXT.test(text)) return NOTHING
     // HyperShift reads this key. Any other may hold a script or a template.
     if (key === 'config') return { objects: [], findings: inner.findings }
     return notChecked(at, 'mentions a MachineConfig, but is not valid YAML', 'Render it, and check the result.')
@@ -111,6 +136,7 @@ function fromTemplate({ object, place }: Located, budget: Budget): Unwrapped {
     const used = parametersIn(inner.object)
     const lacking = used.find((name) => open.has(name))
     if (lacking !== undefined && isWanted(inner.object)) {
+      if (!isManifest(inner.object)) return NOTHING
       const message = `the ${String(inner.object.kind)} in this Template needs a value for the parameter ${lacking}`
       return notChecked(inner.place, message, 'Run: oc process --local -o yaml -f FILE -p NAME=VALUE, and check that.')
     }
@@ -139,8 +165,8 @@ const templatedPolicy = (place: Place): Unwrapped =>
   )
 
 function fromRawTemplates(text: unknown, place: Place, budget: Budget): Unwrapped {
-  if (typeof text !== 'string' || !MACHINE_CONFIG_IN_TEXT.test(text)) return NOTHING
-  if (GO_TEMPLATE.test(text)) return templatedPolicy(place)
+  if (typeof text !== 'string' || !(MACHINE_CONFIG_IN_TEXT.test(text) || mentionsWanted(text))) return NOTHING
+  if (GO_TEMPLATE.test(text)) return MACHINE_CONFIG_IN_TEXT.test(text) ? templatedPolicy(place) : NOTHING
   const entries = objectsInText(text, place)
   if (!entries.ok) return { objects: [], findings: entries.findings }
   const definitions = entries.value.flatMap((entry) => {
@@ -155,7 +181,8 @@ function fromConfigurationPolicy({ object, place }: Located, budget: Budget): Un
   const fillsTemplates = fieldsOf(fieldsOf(object.metadata).annotations)[TEMPLATES_DISABLED] !== 'true'
   const parts = definitionsIn(spec['object-templates'], place, ['spec', 'object-templates']).map((inner) => {
     const isTemplated = fillsTemplates && textsIn(inner.object).some((text) => GO_TEMPLATE.test(text))
-    return isTemplated && isWanted(inner.object) ? templatedPolicy(inner.place) : unwrapInner(inner, budget)
+    if (!isTemplated || !isWanted(inner.object)) return unwrapInner(inner, budget)
+    return isManifest(inner.object) ? templatedPolicy(inner.place) : NOTHING
   })
   return joined([
     ...parts,
@@ -205,3 +232,5 @@ export function wrapsMachineConfigs(wrapper: Located): boolean {
   const { objects, findings } = unwrap(wrapper, { bytes: 0 })
   return findings.length > 0 || objects.some(({ object }) => object.kind === 'MachineConfig')
 }
+
+export const isWrapper = ({ kind }: JsonObject): boolean => kind !== 'ConfigMap' && WRAPPERS.has(kind)

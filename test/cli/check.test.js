@@ -79,7 +79,9 @@ t.test('inputs that give no pool do not pass in silence', async (t) => {
   t.strictSame(codesOf((await check(file('a.yaml', machineConfig('a', 'infra')))).findings), ['note ignored-object'])
   const path = directory({ 'a.json': machineConfig('stray', 'workr') }, EXAMPLES)
   const warnings = (await check(path)).findings.filter(({ severity }) => severity === 'warning')
-  t.strictSame(linesOf(warnings, path), ['warning ignored-object: a.json:1: MachineConfig stray: no pool selects it'])
+  t.strictSame(linesOf(warnings, path), [
+    'warning ignored-object: a.json:1: MachineConfig stray: no pool selects its role, workr',
+  ])
 })
 
 t.test('--strict leaves a warning about a release beyond --to a warning', async (t) => {

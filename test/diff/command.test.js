@@ -55,7 +55,7 @@ t.test('other inputs that reach nodes are named when they differ', async (t) => 
     }
     return directory(
       {
-        'kubelet.yaml': { kind: 'KubeletConfig', metadata: { name: 'pods' }, spec: { kubeletConfig: { maxPods } } },
+        'profile.yaml': { kind: 'PerformanceProfile', metadata: { name: 'pods' }, spec: { maxPods } },
         'pool.yaml': pool('worker', { paused }),
         'host.yaml': { ...motd(''), metadata, spec: { config: withFiles() } },
       },
@@ -69,8 +69,8 @@ t.test('other inputs that reach nodes are named when they differ', async (t) => 
     [
       1,
       'the MAC addresses of host config host-a, which differ',
-      'KubeletConfig pods, which differs; only a cluster can tell its effect on nodes',
       'the paused field of pool worker, which differs',
+      'PerformanceProfile pods, which differs; only a cluster can tell its effect on nodes',
     ],
   )
   t.equal((await diff([old, old])).code, 0)

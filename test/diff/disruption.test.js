@@ -33,7 +33,7 @@ const sidesOf = (specs, others = []) =>
 
 async function disruptionOf(specs, others, ...flags) {
   const { stdout } = await diff([...sidesOf(specs, others), '--json', ...flags])
-  return JSON.parse(stdout).pools[0].disruption
+  return JSON.parse(stdout).pools.at(-1).disruption
 }
 
 t.test('the verdicts are those of the daemon', async (t) => {

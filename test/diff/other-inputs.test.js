@@ -25,9 +25,6 @@ async function compared(objectWith, base = OLD) {
 
 t.test('whatever may shape a node is a difference, and never "none"', async (t) => {
   for (const objectWith of [
-    (value) => object('config.openshift.io/v1', 'FeatureGate', { spec: { featureSet: value } }),
-    (value) => object('example.test/v1', 'Unheard', { settings: value }),
-    (value) => object('example.test/v1', 'Deployment', { spec: { value } }),
     (value) =>
       object(
         'performance.openshift.io/v2',
@@ -35,7 +32,7 @@ t.test('whatever may shape a node is a difference, and never "none"', async (t) 
         {},
         { annotations: { 'kubeletconfig.experimental': value } },
       ),
-    (value) => object('v1', 'Secret', { data: { auth: value } }, { namespace: 'openshift-config' }),
+
     (value) =>
       object(
         `${GROUP}/v1`,
@@ -43,27 +40,17 @@ t.test('whatever may shape a node is a difference, and never "none"', async (t) 
         { spec: { clusterDNSIP: value } },
         { name: 'machine-config-controller' },
       ),
-    (value) => configMap('clusters', `apiVersion: ${GROUP}/v1\nkind: KubeletConfig\nspec: ${value}`),
-    (value) => object('v1', 'Secret', { stringData: { userData: value } }, { namespace: 'site' }),
-    (value) => [
-      bareMetalHost('site'),
-      object('v1', 'Secret', { stringData: { nmstate: value } }, { namespace: 'site' }),
-    ],
-    (value) => [
-      kubeletConfig(1, { machineConfigPoolSelector: { matchLabels: { 'app.kubernetes.io/part-of': '1' } } }),
-      withMetadata(pool('worker'), { labels: { 'app.kubernetes.io/part-of': value } }),
-    ],
+    (value) => configMap('clusters', `apiVersion: ${GROUP}/v1\nkind: KubeletConfig\n{{ if }}spec: ${value}`),
     (value) => pool('worker', value === '1' ? {} : { fieldOfTomorrow: false }),
     (value) => ({ helm: { value } }),
-    (value) => [kubeletConfig(value), kubeletConfig('the same name in another overlay')],
-    (value) => template(machineConfig('60-a', 'worker', withFiles()), kubeletConfig(value)),
+
     (value) => machineConfig('60-a', 'worker', withFiles(), { fieldOfTomorrow: value }),
-    (value) => pool('worker', { pinnedImageSets: [{ name: value }] }),
+
     (value) => withMetadata(pool('worker'), { labels: { [`custom-kubelet-${value}`]: '' } }),
   ]) {
     const { code, notCompared, pools } = await compared(objectWith)
     t.match(
-      [code, notCompared.length, pools[0].disruption],
+      [code, notCompared.length, pools.at(-1).disruption],
       [1, 1, { action: 'reboot', certain: false }],
       String(objectWith),
     )
@@ -74,6 +61,7 @@ t.test('workloads, bookkeeping and status are no difference', async (t) => {
   for (const objectWith of [
     (value) => object('apps/v1', 'Deployment', { spec: { value } }),
     (value) => object('v1', 'Service', { spec: { value } }),
+    (value) => object('example.test/v1', 'Unheard', { settings: value }),
     (value) => configMap('shop', value),
     (value) => [bareMetalHost('site'), configMap('shop', value)],
     (value) => withMetadata(pool('worker'), { labels: { 'app.kubernetes.io/version': value } }),
@@ -121,7 +109,9 @@ t.test('an input puts only the pools that it reaches in doubt', async (t) => {
   const inDoubt = async (objectWith) =>
     (await compared(objectWith, base)).pools.filter(({ disruption }) => !disruption.certain).map(({ pool }) => pool)
   const selecting = (label) => (value) =>
-    kubeletConfig(value, { machineConfigPoolSelector: { matchLabels: { [label]: '' } } })
+    object('performance.openshift.io/v2', 'PerformanceProfile', {
+      spec: { value, machineConfigPoolSelector: { [label]: '' } },
+    })
   t.strictSame(await inDoubt(selecting(`pools.operator.${GROUP}/worker`)), ['infra', 'worker'])
   t.strictSame(await inDoubt(selecting('of-no-known-pool')), ['infra', 'master', 'worker'])
   t.strictSame(await inDoubt((value) => pool('worker', { maxUnavailable: Number(value) })), [])

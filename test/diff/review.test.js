@@ -98,7 +98,10 @@ t.test('a repository is laid over a dump, and nothing is deleted', async (t) => 
     apiVersion: `${GROUP}/v1`,
     kind: 'KubeletConfig',
     metadata: { name: 'a' },
-    spec: { kubeletConfig: { maxPods } },
+    spec: {
+      kubeletConfig: { maxPods },
+      machineConfigPoolSelector: { matchLabels: { [`pools.operator.${GROUP}/worker`]: '' } },
+    },
   })
   const dumpWith = (path) =>
     directory({
@@ -114,7 +117,7 @@ t.test('a repository is laid over a dump, and nothing is deleted', async (t) => 
   const dump = dumpWith('/etc/a')
   const workerWith = async (...objects) => (await review(directory({ 'all.json': objects }), dump)).pools.worker
   t.match(await workerWith(motd('hello\n'), kubeletConfig(1)), { action: 'none' })
-  t.match(await workerWith(motd('hello\n'), kubeletConfig(2)), { action: 'reboot', certain: false })
+  t.match(await workerWith(motd('hello\n'), kubeletConfig(2)), { action: 'reboot', certain: true })
   t.match(await workerWith(motd('bye\n'), pool('worker')), {
     action: 'reboot',
     certain: true,

@@ -31,7 +31,8 @@ for (const name of readdirSync(FIXTURES).filter((file) => file.endsWith('.yaml')
   // The webhook sees one MachineConfig at a time.
   const isOneConfig = objects.length === 1 && object.kind === 'MachineConfig'
   const pool = Object.values(object.metadata?.labels ?? {})[0]
-  if (!isOneConfig || !['worker', 'master'].includes(pool)) continue
+  // Only `check` and `diff` take files to be meant for an operator.
+  if (!isOneConfig || name === 'generated-name.yaml' || !['worker', 'master'].includes(pool)) continue
   compared++
 
   t.test(`every command and the webhook find the same in ${name}`, async (t) => {

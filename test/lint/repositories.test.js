@@ -47,8 +47,19 @@ const RESULTS = {
   'unit-enabled-misspelt': ['warning', ['tiddy.service', 'tidy.service']],
   'runtime-file-hosts': ['warning', ['/etc/hosts', 'Degraded']],
   'butane-in-src-stale': ['warning', ['50-motd.bu', '50-motd.yaml', '/etc/motd differs']],
-  'kubeletconfig-valid': ['note', ['KubeletConfig is not checked']],
-  'performanceprofile': ['note', ['PerformanceProfile is not checked']],
+  'unit-cycle': ['warning', ['route-watch.path', 'paths.target', 'DefaultDependencies=no']],
+  'kubelet-selector': ['warning', ['machineConfigPoolSelector', 'matches no pool']],
+  'kubelet-value': ['warning', ['systemReserved.memory', 'no quantity']],
+  'image-registries': ['warning', ['allowedRegistries', 'quay.io']],
+  'generated-name': ['warning', ['99-worker-generated-registries', 'overwrites']],
+  'no-mount-unit': ['warning', ['/var', 'var.mount']],
+  'boot-disk': ['warning', ['wipeTable', 'the OS']],
+  'home-parents': ['warning', ['/var/home/core/.config, /var/home/core/.config/systemd,']],
+  'selinux-off': ['warning', ['kernelArguments.0', 'SELinux']],
+  'unit-crio-masked': [
+    ['error', 'error'],
+    ['crio.service', 'masked'],
+  ],
   'custom-role-alone': ['note', ['role gpu']],
   'shadowed-file': ['note', ['/etc/chrony.conf', 'by 60-team-b-time']],
   'pool-order': ['note', ['/etc/motd', 'by 50-infra-motd']],
@@ -72,7 +83,7 @@ for (const name of readdirSync(FIXTURES)) {
     const findings = await findingsOf(name, release)
     t.strictSame(
       findings.map((found) => found.severity),
-      severity ? [severity] : [],
+      [severity ?? []].flat(),
       findings.map(({ text }) => text).join('; '),
     )
     for (const word of words) t.ok(findings[0]?.text.includes(word), word)

@@ -33,14 +33,14 @@ t.test('a change that strands nodes or cannot be migrated shows in the metrics t
 t.test('a node that was never served prevents a yes, and waits until its pool can be served', async (t) => {
   const from = directory({ 'luks.yaml': machineConfig('70-luks', 'worker', LUKS) }, EXAMPLES)
   const server = await serve(t, ['--state-dir', directory()], from)
-  for (const path of [WORKER, `${WORKER}?spec=3.0`]) await server.get(path, OLD_NODE)
+  for (const path of [`${WORKER}?spec=3.0`, WORKER]) await server.get(path, OLD_NODE)
   const { spec2, usage } = await server.status()
   const refused = 'pool worker was refused in spec 2.2.0 to 127.0.0.1 (Ignition/0.33.0)'
   t.strictSame([spec2.answer, spec2.message, usage.entries], ['no', refused, []])
   t.match(await messagesOf(server, 'client-refused'), { length: 1, 0: /: spec\.config\.storage\.luks: / })
 
   rmSync(join(from, 'luks.yaml'))
-  await until(async () => (await server.status()).waiting.length === 0)
+  await server.until(WORKER, OLD_NODE, ({ status }) => status === 200)
   t.strictSame(await messagesOf(server, 'client-refused'), [])
 })
 
@@ -48,8 +48,8 @@ t.test('a server reports and logs a MachineConfig that no pool selects', async (
   const server = await serve(t, [], directory({ 'ssh.yaml': machineConfig('99-ssh', 'wroker') }, EXAMPLES))
   t.strictSame(
     (await findingsOf(server, 'ignored-object')).map(({ severity, object, message }) => [severity, object, message]),
-    [['warning', 'MachineConfig 99-ssh', 'no pool selects it']],
+    [['warning', 'MachineConfig 99-ssh', 'no pool selects its role, wroker']],
   )
   const line = await until(() => server.log().find(({ code }) => code === 'ignored-object'))
-  t.match(line.msg, /^\S+ssh\.yaml:1: MachineConfig 99-ssh: no pool selects it$/)
+  t.match(line.msg, /^\S+ssh\.yaml:1: MachineConfig 99-ssh: no pool selects its role, wroker$/)
 })

@@ -88,7 +88,7 @@ t.test('files that are not MachineConfigs, but may stand for some, are named', a
     'butane.yaml': 'variant: openshift\n',
     'container-linux.yaml': 'passwd:\n  users:\n    - name: core\n      ssh_authorized_keys: [key]\n',
     'flux.yaml': 'kind: Kustomization\nspec: {path: ./apps}\n',
-    'kubelet.yaml': 'kind: KubeletConfig\n',
+    'kubelet.yaml': 'kind: KubeletConfig\nspec: {}\n',
     'kustomization.yaml': 'resources:\n  - a.yaml\n',
     'other-controller.yaml': 'kind: ControllerConfig\nmetadata: {name: other}\n',
     'spec-1.json': { ignitionVersion: 1 },

@@ -6,7 +6,7 @@ import { readState } from '../../cluster/state.js'
 import { UserError } from '../../core/errors.js'
 import type { Release } from '../../core/versions.js'
 import type { State } from '../../diff/effect.js'
-import { canShapeNodes } from '../../diff/other-inputs.js'
+import { isCompared } from '../../diff/other-inputs.js'
 import type { Objects } from '../../kubernetes/objects.js'
 import { check, fails } from '../../report/check.js'
 import type { Report } from '../../report/report.js'
@@ -50,7 +50,7 @@ async function stateOf(objects: Objects, flags: CheckFlags): Promise<State> {
 
 async function openChange(base: Objects, files: Objects, flags: CheckFlags): Promise<[Objects, [State, State]?]> {
   const isApplied = base.origin !== 'repository' && files.origin === 'repository'
-  const [before, after] = isApplied ? await beforeAndAfter(base, files, canShapeNodes) : [base, files]
+  const [before, after] = isApplied ? await beforeAndAfter(base, files, isCompared) : [base, files]
   const old = { ...(await stateOf(before, flags)), onlyInCluster: isApplied ? await onlyInCluster(base, files) : [] }
   return [isApplied ? withTheirPools(files, after) : files, [old, await stateOf(after, flags)]]
 }

@@ -1,20 +1,14 @@
 // Rules about disks and kernel arguments.
-import { below, type Place } from '../../core/finding.js'
 import { originOf } from '../../ignition/origin.js'
-import { IMAGE_LABELS } from '../rhcos.js'
-import { BREAKS_NODE, hit, LIKELY_MISTAKE, type Rule, type Subject } from '../rule.js'
+import { contentsIn, kernelArgumentsOf } from '../parts.js'
+import { IMAGE_LABELS, IMAGE_PARTITIONS } from '../rhcos.js'
+import { BREAKS_NODE, hit, LIKELY_MISTAKE, type Rule } from '../rule.js'
 
 const ROOT_PARTITION = /^\/dev\/disk\/by-(part)?label\/root$/
 
-/** Those of the MachineConfig, and those of its Ignition config. */
-function kernelArgumentsOf({ parts }: Subject): { argument: string; place: Place }[] {
-  const listed = (list: string[] = [], place: Place): { argument: string; place: Place }[] =>
-    list.map((argument, index) => ({ argument, place: below(place, index) }))
-  return parts.flatMap(({ manifest: { value, place }, model }) => [
-    ...listed(value?.spec?.kernelArguments, below(place, 'spec', 'kernelArguments')),
-    ...listed(model.kernelArguments?.shouldExist, below(place, 'spec', 'config', 'kernelArguments', 'shouldExist')),
-  ])
-}
+const BOOT_DISK = '/dev/disk/by-id/coreos-boot-disk'
+const SELINUX_OFF = /(^|\s)selinux=0(\s|$)/
+const SELINUX_DISABLED = /^\s*SELINUX=["']?disabled/im
 
 export const BOOT_RULES: Rule[] = [
   {
@@ -52,6 +46,50 @@ export const BOOT_RULES: Rule[] = [
         yield hit(originOf(filesystem, 'device'), message)
       }
     },
+  },
+  {
+    name: 'boot-disk-destroyed',
+    ...LIKELY_MISTAKE,
+    scope: ['MachineConfig', 'Ignition'],
+    reason: "The boot disk's table is wiped, or one of the image's partitions is replaced, and the OS is not rebuilt",
+    remedy: 'Leave partitions 1 to 4 as they are, and add yours as number 5 or later, without wipeTable.',
+    *find({ model: { storage } }) {
+      const filesystems = storage?.filesystems ?? []
+      // The OS is copied back into new filesystems with these labels.
+      const rebuilds = (label: string): boolean => filesystems.some((filesystem) => filesystem.label === label)
+      for (const disk of storage?.disks?.filter(({ device }) => device === BOOT_DISK) ?? []) {
+        if (rebuilds('root') && rebuilds('boot')) return
+        if (disk.wipeTable) yield hit(originOf(disk, 'wipeTable'), 'this erases the disk that holds the OS')
+        for (const partition of disk.wipeTable ? [] : (disk.partitions ?? [])) {
+          const { number = 0, label, shouldExist } = partition
+          const own = IMAGE_PARTITIONS[number - 1]
+          if (!own || (own.test('root') && rebuilds('root'))) continue
+          if (shouldExist === false || (label !== undefined && !own.test(label)))
+            yield hit(originOf(partition, 'number'), `partition ${number} of the boot disk holds a part of the OS`)
+        }
+      }
+      for (const filesystem of rebuilds('root') ? [] : filesystems) {
+        const { device, wipeFilesystem } = filesystem
+        if (wipeFilesystem && (device === BOOT_DISK || ROOT_PARTITION.test(device)))
+          yield hit(originOf(filesystem, 'device'), 'this erases the OS, since no new filesystem has the label root')
+      }
+    },
+  },
+  {
+    name: 'selinux-off',
+    ...LIKELY_MISTAKE,
+    scope: ['MachineConfig'],
+    reason: 'SELinux is turned off',
+    remedy: 'Leave it on. To debug a denial, use the kernel argument enforcing=0 for a while.',
+    find: (subject) =>
+      [
+        ...kernelArgumentsOf(subject).filter(({ argument }) => SELINUX_OFF.test(argument)),
+        ...contentsIn(subject).filter(
+          ({ path, bytes }) => path === '/etc/selinux/config' && SELINUX_DISABLED.test(bytes.toString()),
+        ),
+      ].map(({ place }) =>
+        hit(place, 'turns SELinux off, which OpenShift does not support; such a node must be installed again'),
+      ),
   },
   {
     name: 'open-quote',

@@ -4,6 +4,8 @@ import type { Rule, Scope, Subject } from '../rule.js'
 import { ACCOUNT_RULES } from './accounts.js'
 import { BOOT_RULES } from './boot.js'
 import { CONTENT_RULES } from './contents.js'
+import { KUBELET_RULES } from './kubelet.js'
+import { OPERATOR_OBJECT_RULES } from './operator-objects.js'
 import { PATH_RULES } from './paths.js'
 import { POOL_RULES } from './pools.js'
 import { UNIT_RULES } from './units.js'
@@ -15,6 +17,8 @@ export const RULES: readonly Rule[] = [
   ...ACCOUNT_RULES,
   ...BOOT_RULES,
   ...POOL_RULES,
+  ...KUBELET_RULES,
+  ...OPERATOR_OBJECT_RULES,
 ]
 
 /** What the rules of one scope find, before anything is silenced. */

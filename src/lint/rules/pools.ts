@@ -11,12 +11,11 @@ import { compressionMistakes, filesWithoutSource, releaseRefusals } from '../../
 import { firstReleaseWith, traitsOf } from '../../machineconfig/releases.js'
 import { addressesIn } from '../addresses.js'
 import { contentsIn, type FileContents } from '../parts.js'
-import { hit, LIKELY_MISTAKE, type Part, type Rule, type Subject } from '../rule.js'
+import { hit, LIKELY_MISTAKE, OPERATOR_REJECTS, type Part, type Rule, type Subject } from '../rule.js'
 import { hostNameIn, isParsed } from '../syntax.js'
 
 const DEFAULT_RUNTIME = /^[ \t]*default_runtime[ \t]*=[ \t]*["'](\w+)/m
 const LOCAL_ADDRESS = /^(127\.|169\.254\.|fe80:)/i
-const OPERATOR_REJECTS = { code: 'operator-rejects', severity: 'error' } as const
 
 const roleOf = ({ manifest }: Part): string | undefined => manifest.metadata.labels?.[KEYS.role]
 const takesRole = ({ spec }: Pool, role: string): boolean => selects(spec?.machineConfigSelector, { [KEYS.role]: role })

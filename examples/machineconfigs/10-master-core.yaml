@@ -1,7 +1,7 @@
 apiVersion: machineconfiguration.openshift.io/v1
 kind: MachineConfig
 metadata:
-  name: 00-master
+  name: 10-master-core
   labels:
     machineconfiguration.openshift.io/role: master
 spec:

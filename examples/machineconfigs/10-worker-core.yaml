@@ -1,7 +1,7 @@
 apiVersion: machineconfiguration.openshift.io/v1
 kind: MachineConfig
 metadata:
-  name: 00-worker
+  name: 10-worker-core
   labels:
     machineconfiguration.openshift.io/role: worker
 spec:
