@@ -3,6 +3,7 @@ import { cpus } from 'node:os'
 import { parseArgs } from 'node:util'
 import { cluster } from './cluster.js'
 import { largeValue, manyFiles } from './files.js'
+import { fleet } from './fleet.js'
 import { limits } from './limits.js'
 import { checkDump, checkMustGather } from './must-gather.js'
 import { idle, observe } from './observe.js'
@@ -25,6 +26,7 @@ const PARTS = {
   'large-value': largeValue,
   'must-gather': checkMustGather,
   'dump': checkDump,
+  fleet,
   limits,
   start,
   cluster,

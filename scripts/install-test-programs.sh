@@ -11,7 +11,7 @@ if ! command -v micromamba >/dev/null; then
 fi
 
 apt-get update -qq
-packages=(acl bubblewrap chromium curl fonts-dejavu-core iproute2 systemd wrk)
+packages=(acl bubblewrap chromium curl fonts-dejavu-core iproute2 pre-commit systemd wrk)
 haproxy_libraries=(liblua5.3-0 libopentracing-c-wrapper0)
 virtual_machine=(qemu-system-x86 cpio kmod)
 DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends \

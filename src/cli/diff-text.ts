@@ -1,5 +1,5 @@
 import { styleText } from 'node:util'
-import { describe } from '../core/finding.js'
+import { describe, needsAttention, type Finding } from '../core/finding.js'
 import { plural, some } from '../core/wording.js'
 import type { Change, ContentsChange, FieldChange } from '../diff/changes.js'
 import type { Comparison, HostDiff } from '../diff/compare.js'
@@ -82,11 +82,44 @@ function disruptionText(disruption: Disruption): string {
   return `${limit}${actionText(disruption)}${why}.${paused ? ' The pool is paused, so this waits until it is unpaused.' : ''}`
 }
 
-export const reviewLines = (review: Review | undefined): string[] => [
-  ...(review?.pools ?? []).map(({ pool, disruption }) => `Pool ${pool}: the change ${disruptionText(disruption)}`),
-  ...(review?.notCompared ?? []).map((reason) => notComparedLine(reason).text),
-  ...notReadLines(review?.notRead ?? []),
-]
+/** For several clusters: a table of the pools that the change touches, with its head. */
+export function fleetRows(review: Review | undefined): string[][] {
+  const touched = (review?.pools ?? []).filter(
+    ({ cluster, disruption }) => cluster !== undefined && disruption.action !== 'none',
+  )
+  const rows = touched.map(({ cluster = '', pool, disruption }) => [
+    cluster,
+    pool,
+    disruptionText(disruption).replace(' every node of the pool', ''),
+  ])
+  return rows.length > 0 ? [['CLUSTER', 'POOL', 'THE CHANGE'], ...rows] : []
+}
+
+function verdictLines(review: Review): string[] {
+  const { pools } = review
+  if (pools.length > 0 && pools.every(({ cluster }) => cluster === undefined))
+    return pools.map(({ pool, disruption }) => `Pool ${pool}: the change ${disruptionText(disruption)}`)
+  if (fleetRows(review).length === 0) return ['The change needs no reboot, drain or restart.']
+  return pools.some(({ disruption }) => disruption.action === 'none')
+    ? ['No other pool needs a reboot, drain or restart.']
+    : []
+}
+
+function olderLines(findings: Finding[] = []): string[] {
+  const count = findings.filter(needsAttention).length
+  return count > 0 ? [`The base has ${plural(count, 'older finding')} too. Without --base, check lists them.`] : []
+}
+
+/** What follows the table of a fleet, or stands in its place. */
+export function reviewLines(review: Review | undefined): string[] {
+  if (!review) return []
+  return [
+    ...verdictLines(review),
+    ...review.notCompared.map((reason) => notComparedLine(reason).text),
+    ...notReadLines(review.notRead),
+    ...olderLines(review.olderFindings),
+  ]
+}
 
 function notReadLines(objects: string[]): string[] {
   if (objects.length === 0) return []

@@ -83,12 +83,13 @@ const fromOption = (): Option =>
 /** KUBECONFIG may be set for other uses, so only a flag conflicts with `--from`. */
 function refuseConflicts(command: Command): void {
   const isGiven = (option: string): boolean => command.getOptionValueSource(option) === 'cli'
-  const readsOnlyFiles = isGiven('from') && command.getOptionValue('base') !== 'cluster'
+  const hasPaths = isGiven('from') || (command.name() === 'check' && command.args.length > 0)
+  const readsOnlyFiles = hasPaths && command.getOptionValue('base') !== 'cluster'
   if (readsOnlyFiles && isGiven('kubeconfig')) {
     throw new UserError('give either --from or --kubeconfig; the kubeconfig for nodes is --bootstrap-kubeconfig', 2)
   }
   if (readsOnlyFiles && isGiven('context')) throw new UserError('give either --from or --context', 2)
-  if (isGiven('exclude') && !isGiven('from')) throw new UserError('--exclude needs a directory, given as --from', 2)
+  if (isGiven('exclude') && !hasPaths) throw new UserError('--exclude needs a directory, given as --from', 2)
 }
 
 export const withInputOptions = (command: Command): Command =>

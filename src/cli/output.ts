@@ -2,6 +2,7 @@ import { CommanderError } from 'commander'
 import { FindingsError, traceOf, UserError } from '../core/errors.js'
 import { describeWithRule, distinct, isError, strictly, type Finding } from '../core/finding.js'
 import { prettyJson } from '../core/json.js'
+import { some } from '../core/wording.js'
 
 const WRONG_USAGE = 2
 const CONTROL_BUT_LINE_BREAK = /[^\P{Cc}\n]/gu
@@ -25,8 +26,10 @@ export const print = (text: string): void => void process.stdout.write(`${printa
 export const warn = (text: string): void => void process.stderr.write(`${printable(text)}\n`)
 export const printJson = (value: unknown): void => void process.stdout.write(prettyJson(value))
 
+export const clustersOf = ({ clusters }: Finding): string => (clusters ? ` (in ${some(clusters, ', ', 3)})` : '')
+
 export const worded = (found: Finding): string =>
-  `${found.severity}: ${oneLine(describeWithRule(found))}\n  ${oneLine(found.remedy)}`
+  `${found.severity}: ${oneLine(describeWithRule(found) + clustersOf(found))}\n  ${oneLine(found.remedy)}`
 
 /** Prints an error, and returns its exit code. */
 export function printError(error: unknown): number {

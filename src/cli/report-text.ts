@@ -11,7 +11,7 @@ import {
   type UpgradeStep,
 } from '../report/report.js'
 import { ANSWERS, SUBJECTS } from '../report/wording.js'
-import { reviewLines } from './diff-text.js'
+import { fleetRows, reviewLines } from './diff-text.js'
 import { oneLine, table, worded } from './output.js'
 
 // The report for a terminal: the verdict, then what needs action, and then one line for each thing that is fine.
@@ -20,6 +20,14 @@ const CELLS: Record<SpecState, string> = { served: 'yes', refused: 'no', broken:
 
 const lines = (...texts: string[]): string => texts.filter(Boolean).join('\n')
 const indented = (text: string): string => `  ${text.replaceAll('\n', '\n  ')}`
+
+function clusterSection({ clusters, bareConfigs = 0 }: Report): string {
+  if (clusters?.length === 0 && bareConfigs === 0) return 'No machine configuration was found that can be checked.'
+  return lines(
+    clusters && clusters.length > 1 ? `${clusters.length} clusters were judged apart: ${some(clusters, ', ', 3)}.` : '',
+    bareConfigs > 0 ? `Each bare Ignition config was judged as one machine (${bareConfigs}).` : '',
+  )
+}
 
 function poolSection({ pools, capabilities, assumedPools }: Report, isVerbose: boolean): string {
   if (pools.length === 0) return ''
@@ -151,7 +159,11 @@ function summary(findings: Finding[], upgrade: UpgradeStep[] | undefined): strin
 const isAboutTranslation = ({ severity, code }: Finding): boolean => severity === 'note' && code === 'depends-on-image'
 
 function verdictSection(report: Report, findings: Finding[], hasFailed: boolean): string {
-  const asked = lines(upgradeSection(report), ...reviewLines(report.change).map(oneLine))
+  const asked = lines(
+    upgradeSection(report),
+    table(fleetRows(report.change)),
+    ...reviewLines(report.change).map(oneLine),
+  )
   if (asked) return asked
   if (hasFailed) return 'The check failed.'
   return findings.some(needsAttention) ? 'The check passed, with warnings.' : 'The check passed.'
@@ -161,7 +173,15 @@ function verdictSection(report: Report, findings: Finding[], hasFailed: boolean)
 export function reportText(report: Report, hasFailed: boolean, isVerbose: boolean): string {
   const findings = findingsBesideSteps(report)
   const shown = findings.filter((found) => isVerbose || concernsSpec2(report) || !isAboutTranslation(found))
-  const state = [poolSection, nodeSection, bootSourceSection, spec2Section, basisSection, notCheckedSection]
+  const state = [
+    clusterSection,
+    poolSection,
+    nodeSection,
+    bootSourceSection,
+    spec2Section,
+    basisSection,
+    notCheckedSection,
+  ]
   const sections = [
     verdictSection(report, findings, hasFailed),
     shown.map(worded).join('\n'),

@@ -154,6 +154,10 @@ const INPUT_CODES = {
     title: 'A sanitizer has removed contents',
     remedy: 'Only check can use it. To serve or compare it, take the object from the cluster.',
   },
+  'needs-approval': {
+    title: 'The change reboots or drains nodes, and --fail-on asks to fail for that',
+    remedy: 'Have the change approved, or split off the part that disrupts nodes.',
+  },
   'not-checked': {
     title: 'An input may hold a MachineConfig that cannot be judged',
     remedy: 'Render it, and check the result.',

@@ -2,6 +2,7 @@
 import type { ReadableSpec } from '../../schemas/spec.js'
 import { type Code, CODES, type HttpCode } from './codes.js'
 import { LIMITS } from './limits.js'
+import { groupBy } from './lists.js'
 
 /** A `note` is a translation that depends on the disk. A `change` is an exact rewrite. */
 export type Severity = 'error' | 'warning' | 'note' | 'change'
@@ -28,6 +29,8 @@ export interface Finding {
   spec?: string
   /** Set if it blocks an upgrade: the release that the blocked step leads to, or `next` if that is not known. */
   blocks?: string
+  /** In a repository of several clusters, those that it is about. */
+  clusters?: string[]
   /** Set on a finding that stands for this many others of its file, rule and severity. */
   count?: number
 }
@@ -74,10 +77,17 @@ export function finding(severity: Severity, code: Code, message: string, place?:
 
 /** The findings of `after` that `before` lacks. One that has only moved to another line or file is not new. */
 export function newIn(after: Finding[], before: Finding[]): Finding[] {
-  const keyOf = ({ code, object, file, message }: Finding): string => JSON.stringify([code, object ?? file, message])
-  const known = new Set(before.map(keyOf))
-  return after.filter((found) => !known.has(keyOf(found)))
+  const keyOf = ({ code, object, file = '', message }: Finding): string =>
+    JSON.stringify([code, object ?? file.split('/').at(-1), message])
+  const known = groupBy(before, keyOf)
+  // A second mistake of one kind in one object is new, even if it reads like the first.
+  return after.filter((found) => known.get(keyOf(found))?.pop() === undefined)
 }
+
+const WORST_FIRST: Severity[] = ['error', 'warning', 'note', 'change']
+
+export const worstFirst = (a: Finding, b: Finding): number =>
+  WORST_FIRST.indexOf(a.severity) - WORST_FIRST.indexOf(b.severity)
 
 export const isError = (found: Finding): boolean => found.severity === 'error'
 

@@ -211,7 +211,9 @@ export function effectOn(name: string, old: PoolState, next: PoolState, others: 
 
 /** What a change does to each pool. It holds no contents of a config. */
 export interface Review {
-  pools: { pool: string; disruption: Disruption }[]
+  pools: { cluster?: string; pool: string; disruption: Disruption }[]
+  /** Those that the base has too. They fail nothing. */
+  olderFindings?: Finding[]
   notCompared: string[]
   /** The objects that differ, and that the Machine Config Operator does not read. */
   notRead: string[]

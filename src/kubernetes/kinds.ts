@@ -200,9 +200,7 @@ export const MANIFEST_KINDS = KINDS.filter(({ role }) => role === 'manifest').ma
 
 export const apiVersionOf = ({ group, version = 'v1' }: Kind): string => (group ? `${group}/${version}` : version)
 
-function isTheOne({ name, namespace, role }: Kind, object: JsonObject): boolean {
-  // A table of an API's resources names kinds too.
-  if (role === 'rendered' && !('metadata' in object || 'spec' in object)) return false
+function isTheOne({ name, namespace }: Kind, object: JsonObject): boolean {
   const identity = identityOf(object)
   return (name ?? identity.name) === identity.name && (!namespace || namespace === (identity.namespace ?? namespace))
 }

@@ -9,8 +9,8 @@ import {
   needsAttention,
   strictly,
   withRule,
+  worstFirst,
   type Finding,
-  type Severity,
 } from '../core/finding.js'
 import { nameOf } from '../core/versions.js'
 import { isoTime } from '../core/wording.js'
@@ -40,8 +40,6 @@ import type { HoldReport, Report, UpgradeStep, UsageReport } from './report.js'
 import { spec2Verdict } from './spec2-verdict.js'
 import { certainBlockersAt, nextStep, notCheckedFor, upgradeFindings, walkUpgrade } from './upgrade.js'
 
-const WORST_FIRST: Severity[] = ['error', 'warning', 'note', 'change']
-
 function fleetFindings({ fleet, members = [], policy, now }: Situation): Finding[] {
   if ('nodes' in fleet) return members.flatMap((member) => nodeFindings(member, policy, now))
   if (fleet.unknown === NO_CLUSTER.unknown) return []
@@ -69,7 +67,7 @@ function settled(own: Finding[], upgrade: UpgradeStep[] | undefined, situation: 
   return distinct([...ofInputs.filter((found) => isError(found) || isShown(found)), ...own.filter(isShown)])
     .map((found) => (isBeyondTarget(found, upgrade) ? found : strictly(strict)(found)))
     .map((found) => withRule(withRebootWarning(found, byObject.get(found.object))))
-    .sort((a, b) => WORST_FIRST.indexOf(a.severity) - WORST_FIRST.indexOf(b.severity))
+    .sort(worstFirst)
 }
 
 const findingsOf = (situation: Situation, ofMachines: Finding[], sources: JudgedSource[]): Finding[] => [

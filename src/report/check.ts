@@ -24,7 +24,7 @@ import { readUsage } from '../usage/read.js'
 import { assess } from './assess.js'
 import type { Facts, Question } from './facts.js'
 import { factsOf, NO_INPUTS } from './input-facts.js'
-import type { Report, UpgradeStep } from './report.js'
+import { findingsBesideSteps, type Report, type UpgradeStep } from './report.js'
 
 export interface CheckOptions extends Question {
   payloadVersion?: string
@@ -33,6 +33,8 @@ export interface CheckOptions extends Question {
   policy?: ChosenPolicy
   /** The base, and what the inputs make of it. */
   change?: [State, State]
+  /** What a survey of the repository has found beside these objects. With it, to have no objects is no error. */
+  surveyed?: Finding[]
 }
 
 /** A dump has the operator's old output too. Nobody can change that, and no node gets it. */
@@ -48,15 +50,8 @@ function translationNotes(catalog: Catalog, specs: readonly Spec[]): Finding[] {
   )
 }
 
-/** A change may delete the last KubeletConfig, or hold only objects that the operator does not read. */
-function emptyInputFindings(
-  { pools, machineConfigs, findings }: Snapshot,
-  change: [State, State] | undefined,
-): Finding[] {
+function emptyInputFindings({ pools, machineConfigs, findings }: Snapshot): Finding[] {
   if (pools.length + machineConfigs.length > 0 || findings.some(isError)) return []
-  const [base] = change ?? []
-  if (change?.some(({ documents }) => documents?.length) && base?.catalog.snapshot?.machineConfigs.length === 0)
-    return []
   const message =
     'there is no MachineConfig, no pool and no other object of the Machine Config Operator, so there is nothing to check'
   return [
@@ -105,7 +100,7 @@ export async function gatherFacts(
   const ofChange = change ? newMergeFindings(change) : []
   const side = change?.[1] ?? (catalog && { catalog, documents: objects.documents, release: cluster.release })
   const ofObjects = side ? findingsOfObjects(side) : []
-  const isEmpty = catalog?.snapshot ? emptyInputFindings(catalog.snapshot, change) : []
+  const { surveyed = catalog?.snapshot ? emptyInputFindings(catalog.snapshot) : [] } = options
   const facts: Facts = {
     ...inputs,
     ...cluster,
@@ -114,7 +109,7 @@ export async function gatherFacts(
       ...beyondServing,
       ...ofChange,
       ...ofObjects,
-      ...isEmpty,
+      ...withFinalSeverity(surveyed, [], options),
       ...chosen.findings,
     ]),
     now: takenAt ?? Date.now(),
@@ -147,6 +142,16 @@ export async function check(objects: Objects, catalog: Catalog | undefined, opti
   if (options.to) requireUpgradePath(await readRelease(objects, options.payloadVersion), options.to)
   const { facts, policy } = await gatherFacts(objects, catalog, options)
   return assess(facts, policy, { ...options, warnsOfUnusedSpecs: options.specs !== undefined })
+}
+
+/** Moves the findings that the base has too out of a report, so that only what the change brings in can fail it. */
+export function withoutOlderFindings(report: Report, ofBase: Report): Report {
+  // The blockers that --to asks about stay, however old they are.
+  const judged = findingsBesideSteps(report)
+  const added = new Set(newIn(judged, ofBase.findings))
+  const older = judged.filter((found) => !added.has(found))
+  const findings = report.findings.filter((found) => !older.includes(found))
+  return { ...report, findings, change: report.change && { ...report.change, olderFindings: older } }
 }
 
 /** Whether `check` exits with 1. No step of a repository can be clear, so there an unknown one fails only on request. */

@@ -147,6 +147,10 @@ export interface Report {
   origin: Objects['origin']
   /** The file or ConfigMap of the policy. Left out if there is none. */
   policySource?: string
+  /** Only for `check` on a repository: the kustomizations and the alternatives that were judged apart. */
+  clusters?: string[]
+  /** Likewise: how many Ignition and Butane configs were judged, each as one machine. */
+  bareConfigs?: number
   /** The built-in pools that the inputs do not have. */
   assumedPools: string[]
   release?: string

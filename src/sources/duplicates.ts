@@ -9,10 +9,10 @@ export interface Settled<T> {
 }
 
 /** Dumps may overlap, and several policies may hold one MachineConfig. The very same object then counts once. */
-function withoutCopies<T>(manifests: Manifest<T>[]): Manifest<T>[] {
+function withoutCopies<T>(manifests: Manifest<T>[], takesCopies: boolean): Manifest<T>[] {
   const digests = new Set<string>()
   return manifests.filter(({ isStored, via, digest }) => {
-    if (!isStored && via !== 'wrapper') return true
+    if (!takesCopies && !isStored && via !== 'wrapper') return true
     const isFirst = !digests.has(digest)
     digests.add(digest)
     return isFirst
@@ -51,8 +51,10 @@ function settle<T>(manifests: Manifest<T>[]): Settled<T> {
   return { manifests: broken, notes: [] }
 }
 
-/** Those that share a name are broken, unless it is clear which one counts. */
-export function settleDuplicates<T>(all: Manifest<T>[]): Settled<T> {
-  const settled = [...groupBy(all, ({ name }) => name).values()].map((ofOneName) => settle(withoutCopies(ofOneName)))
+/** Those that share a name are broken, unless it is clear which one counts. A cluster takes a copy as the same object. */
+export function settleDuplicates<T>(all: Manifest<T>[], takesCopies = false): Settled<T> {
+  const settled = [...groupBy(all, ({ name }) => name).values()].map((ofOneName) =>
+    settle(withoutCopies(ofOneName, takesCopies)),
+  )
   return { manifests: settled.flatMap(({ manifests }) => manifests), notes: settled.flatMap(({ notes }) => notes) }
 }

@@ -44,7 +44,7 @@ function isOf({ apiVersion, kind, namespace, name, label }: ApiResource<unknown>
   return namespace === undefined || (identity.namespace ?? namespace) === namespace
 }
 
-function comesFromACluster({ object }: Located): boolean {
+export function comesFromACluster({ object }: Located): boolean {
   const { kind, status, metadata, data } = object
   if (kind === 'ConfigMap') return identityOf(object).name === USAGE_CONFIG_MAP && !isBlank(data)
   if (kind === 'MachineConfigPool') return isObject(status) && fieldsOf(metadata).uid !== undefined

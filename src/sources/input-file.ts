@@ -7,7 +7,7 @@ import { kindOf } from '../kubernetes/kinds.js'
 import { fieldsOf, type Located, type Provenance } from '../kubernetes/objects.js'
 import { withoutRedactions } from '../machineconfig/redactions.js'
 import { butaneFinding, isButaneConfig } from './butane.js'
-import { objectsOfFile } from './located.js'
+import { objectsOfFile, type FileObjects } from './located.js'
 import { checkKind, isUnknownDocument, notAnObject } from './other-kinds.js'
 import { placeholderIn, type Placeholder } from './placeholders.js'
 import {
@@ -130,16 +130,20 @@ export function readInputFile(contents: Contents, path: string, rules: InputRule
     return comparedAsText(contents, path, [butaneFinding({ file: path, path: [] })])
   }
   if (!read.ok) return withoutObjects(read.findings)
-  const written = read.value.objects.map((located) => ({ ...located, provenance }))
+  // A table of an API's resources names kinds too.
+  const isInATable = ({ object }: Located): boolean => 'plural' in object && !('metadata' in object)
+  const objects = read.value.objects
+    .filter((located) => !isInATable(located))
+    .map((located) => ({ ...located, provenance }))
+  return inputFileOf({ ...read.value, objects }, rules)
+}
+
+export function inputFileOf({ objects: written, warnings, others }: FileObjects, rules: InputRules): InputFile {
   const found = rules.unwraps ? unwrapped(written) : { objects: written, findings: [] }
   const objects = rules.acceptsRedactions ? found.objects.map(withStandIns) : found.objects
-  const findings = [
-    ...read.value.warnings,
-    ...found.findings,
-    ...objects.flatMap((located) => checkKind(located, rules.unwraps)),
-  ]
+  const findings = [...warnings, ...found.findings, ...objects.flatMap((located) => checkKind(located, rules.unwraps))]
   const remainders = remaindersOf(written, found)
-  const unknown = [...read.value.others, ...written.filter(isUnknownDocument).map(({ place }) => place)]
+  const unknown = [...others, ...written.filter(isUnknownDocument).map(({ place }) => place)]
   const ofUnknown = unknown.slice(0, 1).map(notAnObject)
   if (rules.unwraps) return { objects, remainders, findings: firstOfEachFile(findings), ifBesideManifests: ofUnknown }
   return { objects, remainders, findings: firstOfEachFile([...findings, ...ofUnknown]) }

@@ -14,7 +14,7 @@ import { wrapsMachineConfigs } from './wrapped.js'
 
 const KUSTOMIZATION_FILE = /^kustomization\.ya?ml$/
 const KUSTOMIZATION = 'this is a kustomization, and its resources, patches and labels are not applied'
-const GENERATOR = "this is a generator's input, so what it makes is not checked"
+export const GENERATOR = "this is a generator's input, so what it makes is not checked"
 const IGNITION_SECTIONS = ['passwd', 'storage', 'systemd', 'networkd']
 
 const ignored = (place: Place, message: string, remedy: string): Finding =>
@@ -45,15 +45,15 @@ function holdsLists(section: unknown): boolean {
 }
 
 function isKustomization({ object, place }: Located): boolean {
-  return object.kind === 'Kustomization' ? !('spec' in object) : KUSTOMIZATION_FILE.test(basename(place.file ?? ''))
+  if (object.kind === undefined) return KUSTOMIZATION_FILE.test(basename(place.file ?? ''))
+  return ['Kustomization', 'Component'].some((kind) => kind === object.kind) && !('spec' in object)
 }
 
 /** `isForACluster` is set where an operator will see the objects, unlike where this server serves them. */
 export function checkKind(located: Located, isForACluster = false): Finding[] {
   const { object, place } = located
   const kind = typeof object.kind === 'string' ? object.kind : ''
-  // A table of an API's resources names kinds too.
-  if ('plural' in object) return []
+
   if (kind === 'ControllerConfig' && identityOf(object).name !== CONTROLLER_CONFIG_NAME) {
     return [ignored(place, `only the ControllerConfig named ${CONTROLLER_CONFIG_NAME} is used`, 'Rename it.')]
   }

@@ -1,5 +1,6 @@
 // Reads directories, files, archives and pipes once, for the commands that do not follow them.
 import { realpath, stat } from 'node:fs/promises'
+import { basename } from 'node:path'
 import { causeOf, UserError } from '../core/errors.js'
 import { finding, ok } from '../core/finding.js'
 import { LIMITS } from '../core/limits.js'
@@ -17,14 +18,35 @@ export type Input = string | { name: string; bytes: Buffer }
 
 export interface ReadOptions extends InputRules {
   exclude?: string[]
+  /** Also read templates and kustomizations of any name, and keep the text of each file. */
+  surveys?: boolean
+}
+
+export interface SourceFile extends InputFile {
+  path: string
+  /** Set for a survey, unless the file cannot be read or is as large as only a dump is. */
+  bytes?: Buffer
+}
+
+/** What the inputs hold, before it is taken as one set of objects. */
+export interface Sources {
+  files: SourceFile[]
+  mustGathers: MustGather[]
+  takenAt?: number
 }
 
 interface OpenedInput {
-  files: ReadonlyMap<string, InputFile>
+  files: ReadonlyMap<string, SourceFile>
   mustGathers: MustGather[]
 }
 
 const STANDARD_INPUT = '-'
+export const TEMPLATE_NAME = /\.(j2|jinja2?|tpl|tmpl|gotmpl|tftpl|template|erb|envsubst)$/i
+export const KUSTOMIZATION_NAMES = ['kustomization.yaml', 'kustomization.yml', 'Kustomization']
+
+function asSource(file: InputFile, path: string, { value }: Contents, { surveys }: ReadOptions): SourceFile {
+  return { ...file, path, bytes: surveys && value && value.length <= LIMITS.fileBytes ? value : undefined }
+}
 
 async function typeOfInput(input: Input): Promise<'directory' | 'archive' | 'file' | 'pipe'> {
   if (typeof input !== 'string' || input === STANDARD_INPUT) return 'pipe'
@@ -53,14 +75,18 @@ async function contentsOf(input: Input, isPipe: boolean): Promise<[name: string,
 }
 
 /** Beside manifests, a comparison takes bare Ignition configs too. */
-const isComparedAsText = (file: string, rules: InputRules): boolean => rules.unwraps === true && isIgnitionFile(file)
+const isComparedAsText = (file: string, { unwraps, surveys }: ReadOptions): boolean =>
+  (unwraps === true && isIgnitionFile(file)) || (surveys === true && TEMPLATE_NAME.test(file))
 
-export const isReadInDirectory = (file: string, rules: InputRules): boolean =>
-  MANIFEST_NAME.test(file) || isComparedAsText(file, rules)
+export const isReadInDirectory = (file: string, options: ReadOptions): boolean =>
+  MANIFEST_NAME.test(file) ||
+  isComparedAsText(file, options) ||
+  (options.surveys === true && KUSTOMIZATION_NAMES.includes(basename(file)))
 
-export function readInDirectory(contents: Contents, path: string, rules: InputRules, input: number): InputFile {
-  if (contents.ok && isComparedAsText(path, rules)) return comparedAsText(contents, path)
-  return readInputFile(contents, path, rules, { input })
+export function readInDirectory(contents: Contents, path: string, options: ReadOptions, input: number): SourceFile {
+  const isText = contents.ok && isComparedAsText(path, options)
+  const file = isText ? comparedAsText(contents, path) : readInputFile(contents, path, options, { input })
+  return asSource(file, path, contents, options)
 }
 
 async function openInput(input: Input, index: number, options: ReadOptions): Promise<OpenedInput> {
@@ -93,12 +119,15 @@ async function openInput(input: Input, index: number, options: ReadOptions): Pro
     const remedy = 'If a command writes it, check that the command succeeded.'
     findings.push(finding('warning', 'not-checked', 'holds no objects', { file: name, path: [] }, remedy))
   }
-  return { files: new Map([[name, { ...file, findings, ifBesideManifests: [] }]]), mustGathers: [] }
+  return {
+    files: new Map([[name, asSource({ ...file, findings, ifBesideManifests: [] }, name, contents, options)]]),
+    mustGathers: [],
+  }
 }
 
 /** Inputs may overlap, as a directory and a file in it do. Such a file counts for the first. */
-async function eachFileOnce(opened: OpenedInput[]): Promise<InputFile[]> {
-  const byRealPath = new Map<string, InputFile>()
+async function eachFileOnce(opened: OpenedInput[]): Promise<SourceFile[]> {
+  const byRealPath = new Map<string, SourceFile>()
   for (const [path, file] of opened.flatMap(({ files }) => [...files])) {
     const real = await realpath(path).catch(() => path)
     if (!byRealPath.has(real)) byRealPath.set(real, file)
@@ -106,7 +135,7 @@ async function eachFileOnce(opened: OpenedInput[]): Promise<InputFile[]> {
   return [...byRealPath.values()]
 }
 
-export async function readInputs(inputs: Input[], options: ReadOptions): Promise<Objects> {
+export async function readSources(inputs: Input[], options: ReadOptions): Promise<Sources> {
   if (inputs.filter((input) => input === STANDARD_INPUT).length > 1) {
     throw new UserError('standard input can be read only once, so give - only once', 2)
   }
@@ -116,5 +145,11 @@ export async function readInputs(inputs: Input[], options: ReadOptions): Promise
   const mustGathers = opened.flatMap((input) => input.mustGathers)
   const times = (await Promise.all(mustGathers.map((mustGather) => mustGather.timesTaken()))).flat()
   const takenAt = times.length > 0 ? Math.max(...times) : undefined
-  return objectsOfFiles(files, mustGathers, takenAt)
+  return { files, mustGathers, takenAt }
 }
+
+export const objectsOfSources = ({ files, mustGathers, takenAt }: Sources): Objects =>
+  objectsOfFiles(files, mustGathers, takenAt)
+
+export const readInputs = async (inputs: Input[], options: ReadOptions): Promise<Objects> =>
+  objectsOfSources(await readSources(inputs, options))

@@ -6,10 +6,9 @@ import { groupBy } from '../core/lists.js'
 import { pathInRepository, repositoryOf, Revision, UnreadablePath, type GitEntry } from '../files/git.js'
 import { matchesAny, PLAINLY_NO_DIRECTORY } from '../files/listing.js'
 import type { Contents } from '../files/read.js'
-import type { Objects } from '../kubernetes/objects.js'
-import { objectsOfFiles } from './file-objects.js'
+import { worktreeOf, type Worktree } from '../files/worktree.js'
 import { CLUSTER_SCOPED, MARKS_OF_A_BUNDLE } from './must-gather.js'
-import { isReadInDirectory, readInDirectory, type ReadOptions } from './read-inputs.js'
+import { isReadInDirectory, readInDirectory, type ReadOptions, type Sources } from './read-inputs.js'
 
 interface Wanted {
   /** As the user would write it. */
@@ -60,7 +59,11 @@ function contentsOfWanted({ shown, file }: Wanted, read: Map<GitEntry, Buffer | 
   return failed(finding('error', 'unreadable', `cannot be read: ${bytes?.message}`, { file: shown, path: [] }))
 }
 
-export async function readRevision(name: string, paths: string[], options: ReadOptions): Promise<Objects> {
+export async function readRevision(
+  name: string,
+  paths: string[],
+  options: ReadOptions,
+): Promise<Sources & { worktree: Worktree }> {
   const [first = '-'] = paths
   const top = first === '-' || paths.includes('-') ? undefined : await repositoryOf(first)
   const roots = top === undefined ? [] : await Promise.all(paths.map((path) => pathInRepository(path, top)))
@@ -79,7 +82,9 @@ export async function readRevision(name: string, paths: string[], options: ReadO
   const wanted = [...groupBy(all, ({ file }) => file).values()].flatMap((same) => same.slice(0, 1))
   const files = wanted.flatMap(({ file }) => (file instanceof UnreadablePath ? [] : file))
   const read = await revision.read(files)
-  return objectsOfFiles(
-    wanted.map((one) => readInDirectory(contentsOfWanted(one, read), one.shown, options, one.input)),
-  )
+  return {
+    files: wanted.map((one) => readInDirectory(contentsOfWanted(one, read), one.shown, options, one.input)),
+    mustGathers: [],
+    worktree: worktreeOf(revision, first, roots[0] ?? ''),
+  }
 }

@@ -11,6 +11,7 @@ import { type IsNeeded, needed, type Objects } from '../kubernetes/objects.js'
 import {
   CONTROLLER_CONFIGS,
   isAuthored,
+  isControlPlane,
   isHostConfig,
   isRendered,
   MACHINE_CONFIGS,
@@ -69,6 +70,16 @@ const BUILT_IN_POOLS = BUILT_IN_POOL_NAMES.map(builtInPool)
 
 export const isBuiltIn = (pool: Manifest<Pool>): boolean => BUILT_IN_POOLS.includes(pool)
 
+/** A pool without any selector is a patch, as for maxUnavailable, of the pool that the cluster has. */
+function withUsualSelectors(pool: Manifest<Pool>): Manifest<Pool> {
+  const { value, name } = pool
+  if (!value || value.spec?.machineConfigSelector || value.spec?.nodeSelector || renderedConfigOf(value, 'files'))
+    return pool
+  const roles = isControlPlane(name) ? [name] : ['worker', name]
+  const machineConfigSelector = { matchExpressions: [{ key: KEYS.role, operator: 'In' as const, values: roles }] }
+  return { ...pool, value: { ...value, spec: { ...poolOfRole(name).spec, ...value.spec, machineConfigSelector } } }
+}
+
 /** Every pool that a cluster is known or sure to have. */
 export const knownPoolsOf = (pools: Manifest<Pool>[]): KnownPool[] =>
   [...pools, ...BUILT_IN_POOLS.filter(({ name }) => pools.every((pool) => pool.name !== name))].flatMap((pool) =>
@@ -120,11 +131,14 @@ export async function readSnapshot(
   const listedConfigs = needed(await objects.list(MACHINE_CONFIGS, isNeeded))
   const listedControllers = needed(await objects.list(CONTROLLER_CONFIGS))
 
-  const pools = settleDuplicates(listedPools.items)
-  const machineConfigs = settleDuplicates(listedConfigs.items)
-  const controllers = settleDuplicates(listedControllers.items)
-  const assumes = assumesPools === 'missing' || (assumesPools === 'if-none' && pools.manifests.length === 0)
   const assumesOperator = assumesPools === 'missing' && objects.origin === 'repository'
+  const pools = settleDuplicates(
+    assumesOperator ? listedPools.items.map(withUsualSelectors) : listedPools.items,
+    assumesOperator,
+  )
+  const machineConfigs = settleDuplicates(listedConfigs.items, assumesOperator)
+  const controllers = settleDuplicates(listedControllers.items, assumesOperator)
+  const assumes = assumesPools === 'missing' || (assumesPools === 'if-none' && pools.manifests.length === 0)
   const wantsAll = assumesOperator && (objects.documents ?? []).some(({ object }) => isForAnOperator(object))
   const assumed =
     assumes && layout === 'files' ? builtInPoolsFor(machineConfigs.manifests, pools.manifests, wantsAll) : []

@@ -110,22 +110,11 @@ t.test("a repository's MachineSet without its Secret is not checked, and passes 
   t.ok(subjectsOf(report).includes('machineSets'))
 })
 
-t.test('many kustomizations get one hint', async (t) => {
-  const path = directory(
-    { 'a/kustomization.yaml': 'resources: []', 'b/kustomization.yml': 'kind: Kustomization' },
-    repository(withFiles()),
-  )
-  t.strictSame(linesOf((await check(path, { strict: true })).findings, path), [
-    'note ignored-object: a/kustomization.yaml:1: ' +
-      'this is a kustomization, and its resources, patches and labels are not applied; the same goes for 1 more',
-  ])
-})
-
 t.test('a file that cannot be read hides no blocker', async (t) => {
   const old = machineConfig('old', 'worker', SPEC_2)
   for (const [name, files] of Object.entries({
-    'another file': { 'old.yaml': old, 'other.yaml': '{{ broken' },
-    'a copy': { 'old.yaml': old, 'copy.yaml': old },
+    'another file': { 'old.yaml': old, 'other.yaml': 'kind: MachineConfig\na: [' },
+    'a copy': { 'old.yaml': old, 'copy.yaml': machineConfig('old', 'worker', SPEC_2, { fips: true }) },
     'a typo beside the config': { 'old.yaml': machineConfig('old', 'worker', SPEC_2, { fips: 'perhaps' }) },
   })) {
     const report = await check(directory(files), UPGRADE)

@@ -82,6 +82,7 @@ t.test('every flag that is repeated is honoured or refused', async (t) => {
     ['10.0.0.0/8', 'fd00::/8'],
     ['ignored-field', 'suspect-field'],
     ['text', 'github'],
+    ['reboot', 'drain'],
   ]
   for (const command of (await createProgram()).commands) {
     for (const { long } of command.options.filter(({ required }) => required)) {

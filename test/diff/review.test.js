@@ -60,7 +60,7 @@ t.test('a pool that only the cluster has is judged, and a new one has no past', 
 })
 
 t.test('a base that cannot be read is not taken for empty', async (t) => {
-  t.match(await review(ONE, directory({ 'dirs.yaml': 'a: [' }, OLD)), {
+  t.match(await review(ONE, directory({ 'dirs.yaml': 'kind: MachineConfig\na: [' }, OLD)), {
     code: 1,
     findings: [{ code: 'not-checked' }],
     pools: { worker: { certain: false } },

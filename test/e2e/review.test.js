@@ -3,6 +3,7 @@ import { delimiter, dirname, join } from 'node:path'
 import { parse } from 'yaml'
 import { motd, withDirectories } from '../diff/sides.js'
 import { directory, file, write } from '../helpers/files.js'
+import { commit, git, repositoryWith } from '../helpers/git.js'
 import { machineConfig, textFile, withFiles2 } from '../helpers/manifests.js'
 import { cli, launch, MAIN } from '../helpers/processes.js'
 import { needs, ROOT } from '../helpers/programs.js'
@@ -11,51 +12,77 @@ import t from '../helpers/tap.js'
 const executable = file('machine-config-server', `#!/bin/sh\nexec "${process.execPath}" "${MAIN}" "$@"\n`)
 chmodSync(executable, 0o755)
 
-async function git(cwd, ...args) {
-  const identity = ['-c', 'user.name=a', '-c', 'user.email=a@example.test']
-  const { code, stdout, stderr } = await launch('git', [...identity, ...args], { cwd }).ended
-  if (code !== 0) throw new Error(stderr)
-  return stdout
-}
+const jobsInDocs = [...readFileSync(join(ROOT, 'docs/reviewing.md'), 'utf8').matchAll(/^```yaml\n([^]*?)^```/gm)].map(
+  ([, text]) => parse(text),
+)
+const PATH = dirname(executable) + delimiter + process.env.PATH
 
-async function commit(repository, files) {
-  for (const [name, contents] of Object.entries(files)) write(join(repository, name), contents)
-  await git(repository, 'add', '.')
-  await git(repository, 'commit', '--message=change')
-}
-
-async function repositoryWith(files) {
-  const repository = directory()
-  await git(repository, 'init')
-  await commit(repository, files)
-  return repository
-}
-
-t.test('the workflow of docs/reviewing.md passes a change, and fails one that is refused', needs('git'), async (t) => {
-  const workflow = parse(/^```yaml\n([^]*?)^```/m.exec(readFileSync(join(ROOT, 'docs/reviewing.md'), 'utf8'))[1])
-  const steps = workflow.jobs.review.steps.filter(({ run }) => run?.includes('machine-config-server '))
-  t.equal(steps.length, 2)
+t.test('the GitHub Action passes a change, and fails one that is refused', needs('git'), async (t) => {
+  const action = parse(readFileSync(join(ROOT, 'action.yml'), 'utf8'))
+  const given = jobsInDocs[0].jobs.review.steps.at(-1).with
+  const { run, env: variables } = action.runs.steps.at(-1)
+  const valueOf = (expression) => {
+    const name = /inputs\.(\w+)/.exec(expression)[1]
+    return given[name] ?? action.inputs[name].default
+  }
+  const inputs = Object.fromEntries(Object.entries(variables).map(([name, value]) => [name, valueOf(value)]))
   const cwd = await repositoryWith({ 'manifests/motd.yaml': motd('hello\n') })
 
   async function pullRequest(files) {
     await commit(cwd, files)
     const summary = file('summary', '')
-    const PATH = dirname(executable) + delimiter + process.env.PATH
-    const env = { ...workflow.env, PATH, CI: 'true', RUNNER_TEMP: directory(), GITHUB_STEP_SUMMARY: summary }
-    const results = []
-    for (const { run } of steps) results.push(await launch('bash', ['-e', '-c', run], { cwd, env }).ended)
-    const log = results.map(({ stdout }) => stdout).join('')
-    return { codes: results.map(({ code }) => code), log, summary: readFileSync(summary, 'utf8') }
+    const env = { ...inputs, PATH, GITHUB_ACTION_PATH: ROOT, GITHUB_STEP_SUMMARY: summary }
+    const { code, stdout } = await launch('bash', ['-e', '-o', 'pipefail', '-c', run], { cwd, env }).ended
+    return { code, stdout, summary: readFileSync(summary, 'utf8') }
   }
   t.match(await pullRequest({ 'manifests/motd.yaml': motd('bye\n') }), {
-    codes: [0, 0],
-    log: /^\+bye$/m,
+    code: 0,
     summary: /passed[^]*Pool worker: the change reboots every node of the pool, because of file \/etc\/motd/,
   })
   t.match(await pullRequest({ 'manifests/dirs.yaml': withDirectories(['/etc/a']) }), {
-    codes: [1, 0],
-    log: /^::error file=manifests\/dirs\.yaml,line=12,title=not-reconcilable::/m,
+    code: 1,
+    stdout: /^::error file=manifests\/dirs\.yaml,line=12,title=not-reconcilable::/m,
     summary: /failed[^]*Pool worker: the change is refused/,
+  })
+})
+
+t.test('the GitLab job writes a Code Quality report', needs('git'), async (t) => {
+  const { script, artifacts } = jobsInDocs[1]['machine-config']
+  const cwd = await repositoryWith({ 'manifests/motd.yaml': motd('hello\n') })
+  const env = { PATH, CI_MERGE_REQUEST_DIFF_BASE_SHA: (await git(cwd, 'rev-parse', 'HEAD')).trim() }
+  await commit(cwd, { 'manifests/dirs.yaml': withDirectories(['/etc/a']) })
+  t.match(await launch('sh', ['-e', '-c', script.join('\n')], { cwd, env }).ended, {
+    code: 1,
+    stderr: /^Pool worker: /m,
+  })
+  t.match(JSON.parse(readFileSync(join(cwd, artifacts.reports.codequality), 'utf8')), {
+    0: {
+      check_name: 'not-reconcilable',
+      severity: 'critical',
+      fingerprint: /^[\da-f]{64}$/,
+      location: { path: 'manifests/dirs.yaml', lines: { begin: 12 } },
+    },
+  })
+})
+
+t.test('the real pre-commit runs the hook', needs('git', 'pre-commit'), async (t) => {
+  // The hook would install this package from a registry, so here it takes the one that is built.
+  const hooks = parse(readFileSync(join(ROOT, '.pre-commit-hooks.yaml'), 'utf8')).map((hook) => ({
+    ...hook,
+    language: 'system',
+  }))
+  const repo = await repositoryWith({ '.pre-commit-hooks.yaml': JSON.stringify(hooks) })
+  const config = { repos: [{ ...jobsInDocs[2].repos[0], repo, rev: (await git(repo, 'rev-parse', 'HEAD')).trim() }] }
+  const cwd = await repositoryWith({ '.pre-commit-config.yaml': JSON.stringify(config) })
+  async function staged(name, contents) {
+    write(join(cwd, name), contents)
+    await git(cwd, 'add', '.')
+    return launch('pre-commit', ['run'], { cwd, env: { PATH, PRE_COMMIT_HOME: directory() } }).ended
+  }
+  t.match(await staged('mkdocs.yml', 'a: !!python/name:b\n\t['), { code: 0, stdout: /Passed/ })
+  t.match(await staged('a.yaml', machineConfig('a', 'worker', withFiles2(textFile('/usr/a', 'a')))), {
+    code: 1,
+    stdout: /a\.yaml:\d+: /,
   })
 })
 
@@ -81,7 +108,7 @@ t.test('a Git revision is read whole, from any directory, and nothing is changed
     [['--from=manifests', '--base=typo'], /--base typo is no file, directory or Git revision/],
     [['--from=manifests', '--base=--empty'], /--base --empty is no file, directory or Git revision/],
     [[`--from=${directory()}`, '--base=HEAD'], /--from is not in a Git repository/],
-    [['--base=HEAD'], /--base needs the changed inputs/],
+    [['--fail-on=reboot'], /--fail-on needs a change/],
   ]) {
     t.match(await check('.', ...args), { code: 2, stderr })
   }

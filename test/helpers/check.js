@@ -1,4 +1,4 @@
-import { reportOf } from '../../dist/src/cli/commands/check.js'
+import { reportOf } from '../../dist/src/cli/check-inputs.js'
 import { parseRelease } from '../../dist/src/core/versions.js'
 
 /** The report of `check`, made in this process. The flags are named as in the code, and `to` is text. */

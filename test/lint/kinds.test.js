@@ -24,12 +24,6 @@ const nmstate = (ip, prefix = 24) =>
   fileAt('/etc/nmstate/a.yml', `interfaces:\n- ipv4:\n    address:\n    - ip: ${ip}\n      prefix-length: ${prefix}\n`)
 const ifcfg = (address) => fileAt('/etc/sysconfig/network-scripts/ifcfg-a', `IPADDR="${address}"\nGATEWAY=192.0.2.1\n`)
 const MOTD = machineConfig('50-a', 'worker', withFiles(textFile('/etc/motd', 'a', { mode: 0o644 })))
-const butane = (more) => ({
-  variant: 'openshift',
-  metadata: MOTD.metadata,
-  storage: { files: [{ path: '/etc/motd', mode: 0o644, contents: { inline: 'a' } }] },
-  ...more,
-})
 
 async function codesFor(...objects) {
   const all = objects.map((object, index) =>
@@ -104,11 +98,6 @@ const CASES = {
     [machineConfig('50-a', 'worker', undefined, { kernelArguments: ['a="b" c="d'] })],
   ],
   'note expired-certificate': [[fileAt('/etc/pki/ca-trust/source/anchors/a.crt', EXPIRED.cert + VALID.cert)]],
-  'warning stale-output': [
-    [MOTD, butane({ openshift: { extensions: ['usbguard'] } })],
-    [MOTD, butane({ openshift: { kernel_type: 'realtime' } })],
-    [MOTD, butane({ metadata: machineConfig('50-a', 'master').metadata })],
-  ],
   'note overridden': [[running('/bin/a'), running('/bin/b')]],
   'warning ignored-object': [
     [machineConfig('50-a', 'wroker')],
@@ -127,7 +116,7 @@ const CASES = {
       '/etc/agent.d/a',
     ].map((path) => [fileAt(path)]),
     [fileAt('/etc/agent'), fileAt('/etc/agent.d/a')],
-    [MOTD, butane()],
+
     [MOTD, { group: 'machineconfiguration.openshift.io', kind: 'KubeletConfig', plural: 'kubeletconfigs' }],
     [nmstate('192.0.2.3')],
     [nmstate('"{{ capture.a.ip }}"')],

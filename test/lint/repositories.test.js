@@ -46,7 +46,7 @@ const RESULTS = {
   'group-only-in-image': ['warning', ['dialout']],
   'unit-enabled-misspelt': ['warning', ['tiddy.service', 'tidy.service']],
   'runtime-file-hosts': ['warning', ['/etc/hosts', 'Degraded']],
-  'butane-in-src-stale': ['warning', ['50-motd.bu', '50-motd.yaml', '/etc/motd differs']],
+
   'unit-cycle': ['warning', ['route-watch.path', 'paths.target', 'DefaultDependencies=no']],
   'kubelet-selector': ['warning', ['machineConfigPoolSelector', 'matches no pool']],
   'kubelet-value': ['warning', ['systemReserved.memory', 'no quantity']],
@@ -77,7 +77,8 @@ async function findingsOf(name, payloadVersion) {
     .map((found) => ({ severity: found.severity, text: `${describe(found)}. ${found.remedy}` }))
 }
 
-for (const name of readdirSync(FIXTURES)) {
+// test/e2e/repository.test.js has the two directories, which need Butane.
+for (const name of readdirSync(FIXTURES).filter((file) => file.includes('.'))) {
   t.test(name, async (t) => {
     const [severity, words = [], release] = RESULTS[name.replace(/\.\w+$/, '')] ?? []
     const findings = await findingsOf(name, release)

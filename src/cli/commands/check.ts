@@ -1,88 +1,59 @@
-import { existsSync } from 'node:fs'
 import { Command, Option } from 'commander'
-import type { Spec } from '../../../schemas/spec.js'
-import { readRelease } from '../../cluster/operators.js'
-import { readState } from '../../cluster/state.js'
 import { UserError } from '../../core/errors.js'
-import type { Release } from '../../core/versions.js'
-import type { State } from '../../diff/effect.js'
-import { isCompared } from '../../diff/other-inputs.js'
-import type { Objects } from '../../kubernetes/objects.js'
-import { check, fails } from '../../report/check.js'
-import type { Report } from '../../report/report.js'
-import { readGivenPolicy } from '../../retirement/policy-file.js'
-import { beforeAndAfter, onlyInCluster, withTheirPools } from '../../sources/base.js'
-import { CHECKING } from '../../sources/input-file.js'
-import { readRevision } from '../../sources/revision.js'
-import { asRelease, asSpecRange, type LifecycleFlags, lifecycleOptions, strictOption, withOptions } from '../flags.js'
-import { printForGitHub } from '../github.js'
-import { namesOnlyOwnFiles, openObjects, rendererOf, withInputOptions, type InputFlags } from '../inputs.js'
-import { print, printJson } from '../output.js'
+import { repositoryOf } from '../../files/git.js'
+import { fails } from '../../report/check.js'
+import { type Approval, withApprovalErrors } from '../../repository/fleet.js'
+import { type CheckFlags, pathsOf, reportOf } from '../check-inputs.js'
+import { asRelease, asSpecRange, canFindCluster, lifecycleOptions, strictOption, withOptions } from '../flags.js'
+import { codeQualityOf, printForGitHub } from '../forges.js'
+import { namesOnlyOwnFiles, withInputOptions } from '../inputs.js'
+import { print, printJson, warn } from '../output.js'
 import { reportText } from '../report-text.js'
 
-export interface CheckFlags extends InputFlags, LifecycleFlags {
-  base?: string
-  format?: 'text' | 'json' | 'github'
-  to?: Release
-  specs?: Spec[]
-  strict?: boolean
+interface Flags extends CheckFlags {
+  format?: 'text' | 'json' | 'github' | 'gitlab'
   json?: boolean
+  failOn?: Approval
   failOnUnknown?: boolean
   verbose?: boolean
 }
 
-const pathsOf = ({ from = [] }: CheckFlags): string[] => from.filter((input) => typeof input === 'string')
-
-function openBase(base: string, flags: CheckFlags): Promise<Objects> {
-  if (!flags.from) throw new UserError('--base needs the changed inputs, given as --from', 2)
-  if (base === 'cluster') return openObjects({ ...flags, from: undefined }, CHECKING)
-  if (base === '-' && flags.from.includes('-'))
-    throw new UserError('only one of --from and --base can be standard input', 2)
-  if (base === '-' || existsSync(base)) return openObjects({ ...flags, from: [base] }, CHECKING)
-  return readRevision(base, pathsOf(flags), { ...CHECKING, exclude: flags.exclude })
+/** Without a path and without a cluster to look at, the Git checkout that the user stands in is meant. */
+async function withInputs(paths: string[], flags: Flags): Promise<Flags> {
+  if (paths.length > 0 || flags.from) return { ...flags, from: [...(flags.from ?? []), ...paths] }
+  const hasOtherInput = flags.base === undefined && (canFindCluster(flags) || namesOnlyOwnFiles(flags))
+  return !hasOtherInput && (await repositoryOf('.')) ? { ...flags, from: ['.'] } : flags
 }
 
-/** Both sides of a change are merged afresh, as the operator would. */
-async function stateOf(objects: Objects, flags: CheckFlags): Promise<State> {
-  const renderer = await rendererOf(objects, { ...flags, rerender: true, keepsMistakes: true }, CHECKING)
-  return readState(objects, renderer.current, flags.payloadVersion)
-}
-
-async function openChange(base: Objects, files: Objects, flags: CheckFlags): Promise<[Objects, [State, State]?]> {
-  const isApplied = base.origin !== 'repository' && files.origin === 'repository'
-  const [before, after] = isApplied ? await beforeAndAfter(base, files, isCompared) : [base, files]
-  const old = { ...(await stateOf(before, flags)), onlyInCluster: isApplied ? await onlyInCluster(base, files) : [] }
-  return [isApplied ? withTheirPools(files, after) : files, [old, await stateOf(after, flags)]]
-}
-
-export async function reportOf(given: CheckFlags): Promise<Report> {
-  const base = given.base === undefined ? undefined : await openBase(given.base, given)
-  // The change is for the cluster that runs the base.
-  const flags = { ...given, payloadVersion: given.payloadVersion ?? (base && (await readRelease(base)).version) }
-  const isAlone = namesOnlyOwnFiles(flags)
-  const inputFlags = isAlone ? { ...flags, from: [] } : flags
-  const inputs = await openObjects(inputFlags, CHECKING)
-  const [objects, change] = base ? await openChange(base, inputs, flags) : [inputs]
-  const renderer = await rendererOf(objects, inputFlags, CHECKING)
-
-  const policy = flags.policy === undefined ? undefined : await readGivenPolicy(flags.policy)
-  return check(objects, isAlone ? undefined : await renderer.prepare(), { ...flags, policy, change })
-}
-
-async function run(flags: CheckFlags): Promise<void> {
-  const report = await reportOf(flags)
+async function run(paths: string[], given: Flags): Promise<void> {
+  if (given.failOn && given.base === undefined) throw new UserError('--fail-on needs a change, so give --base', 2)
+  const flags = await withInputs(paths, given)
+  const report = withApprovalErrors(await reportOf(flags), flags.failOn)
   const hasFailed = fails(report, flags.failOnUnknown ?? false)
+  const text = (): string => reportText(report, hasFailed, flags.verbose ?? false)
+  const [input = '.'] = pathsOf(flags)
 
   if (flags.json || flags.format === 'json') printJson(report)
-  else if (flags.format === 'github') await printForGitHub(report, hasFailed, pathsOf(flags)[0] ?? '.')
-  else print(reportText(report, hasFailed, flags.verbose ?? false))
+  else if (flags.format === 'github') await printForGitHub(report, hasFailed, input)
+  else if (flags.format === 'gitlab') {
+    printJson(await codeQualityOf(report, input))
+    // The report goes to a file, and the job's log gets the text.
+    for (const line of text().split('\n')) warn(line)
+  } else print(text())
   if (hasFailed) process.exitCode = 1
 }
 
 export const checkCommand = (): Command =>
   withOptions(withInputOptions(new Command('check')), lifecycleOptions())
     .description('show what can be served, what is wrong, and what blocks an upgrade')
+    .argument('[path...]', 'the same as --from')
     .option('--base <old>', 'also judge the change from this directory, file, Git revision or cluster')
+    .addOption(
+      new Option('--fail-on <disruption>', 'exit with 1 if the change may do this to a node').choices([
+        'reboot',
+        'drain',
+      ]),
+    )
     .option('--to <release>', 'check each upgrade step up to this release', asRelease)
     .option('--specs <range>', 'check only the specs that your nodes use, such as "2.2 || >=3.2"', asSpecRange)
     .option(
@@ -92,7 +63,9 @@ export const checkCommand = (): Command =>
     .option('--verbose', 'print everything, also what is fine')
     .option('--json', 'print the report as JSON')
     .addOption(
-      new Option('--format <format>', 'how to print the report').choices(['text', 'json', 'github']).conflicts('json'),
+      new Option('--format <format>', 'how to print the report')
+        .choices(['text', 'json', 'github', 'gitlab'])
+        .conflicts('json'),
     )
     .addOption(strictOption())
     .action(run)

@@ -1,14 +1,18 @@
-// The report for GitHub Actions: annotations on the files of a pull request, and a summary in Markdown.
+// The report for a pull request: GitHub's annotations and summary, and GitLab's Code Quality report.
 import { appendFile, realpath } from 'node:fs/promises'
 import { relative, resolve } from 'node:path'
 import { causeOf, UserError } from '../core/errors.js'
 import { describe, distinct, type Finding, strictly } from '../core/finding.js'
+import { sha256 } from '../core/json.js'
+import { addTo } from '../core/lists.js'
+import type { Review } from '../diff/effect.js'
 import { repositoryOf } from '../files/git.js'
 import { findingsBesideSteps, type Report } from '../report/report.js'
-import { reviewLines } from './diff-text.js'
-import { print, printable } from './output.js'
+import { fleetRows, reviewLines } from './diff-text.js'
+import { clustersOf, print, printable } from './output.js'
 
 const COMMANDS = { error: 'error', warning: 'warning', note: 'notice', change: 'notice' }
+const GITLAB_SEVERITIES = { error: 'critical', warning: 'minor', note: 'info', change: 'info' }
 /** GitHub drops a summary of more than 1 MiB. */
 const MOST_LISTED = 100
 /** GitHub shows only this many annotations of each level for one step. */
@@ -34,7 +38,7 @@ function annotation(found: Finding & { isPlaced: boolean }): string {
   const properties = Object.entries({ ...(isPlaced && { file, line }), title: rule })
     .filter(([, value]) => value !== undefined)
     .map(([name, value]) => `${name}=${commandProperty(String(value))}`)
-  const message = describe(isPlaced ? { ...found, file: undefined } : found)
+  const message = describe(isPlaced ? { ...found, file: undefined } : found) + clustersOf(found)
   return `::${COMMANDS[severity]} ${properties.join(',')}::${commandText(`${message}\n${remedy}`)}`
 }
 
@@ -54,28 +58,62 @@ function section(title: string, entries: string[]): string[] {
   return entries.length > 0 ? [`### ${title}\n\n${listed.join('\n')}`] : []
 }
 
+function changeSections(change: Review | undefined): string[] {
+  const title = 'What the change does to running nodes'
+  const [heads, ...rows] = fleetRows(change)
+  if (!heads) return section(title, reviewLines(change))
+  const line = (cells: string[]): string => `| ${cells.map(markdownText).join(' | ')} |`
+  const table = [line(heads), '|---|---|---|', ...rows.slice(0, MOST_LISTED).map(line)].join('\n')
+  const more = rows.length > MOST_LISTED ? [`And ${rows.length - MOST_LISTED} more.`] : []
+  return [`### ${title}`, table, ...[...more, ...reviewLines(change)].map(markdownText)]
+}
+
 function summaryOf({ change, upgrade = [] }: Report, findings: Finding[], hasFailed: boolean): string {
   const sections = [
     `## The check of MachineConfigs ${hasFailed ? 'failed' : 'passed'}`,
-    ...section('What the change does to running nodes', reviewLines(change)),
+    ...changeSections(change),
     ...section(
       'Upgrade steps',
       upgrade.map(({ release, verdict }) => `To ${release}: ${verdict}`),
     ),
     ...section(
       'Findings',
-      findings.map((found) => `${found.severity}: ${describe(found)}. ${found.remedy}`),
+      findings.map((found) => `${found.severity}: ${describe(found)}${clustersOf(found)}. ${found.remedy}`),
     ),
   ]
   return `${sections.join('\n\n')}\n`
 }
 
-/** `input` is a path in the repository. Without GITHUB_STEP_SUMMARY, the summary follows the annotations. */
-export async function printForGitHub(report: Report, hasFailed: boolean, input: string): Promise<void> {
-  const top = (await repositoryOf(input)) ?? process.env.GITHUB_WORKSPACE ?? '.'
+/** `input` is a path in the repository. */
+async function placedFindings(report: Report, input: string): Promise<(Finding & { isPlaced: boolean })[]> {
+  const top = (await repositoryOf(input)) ?? process.env.GITHUB_WORKSPACE ?? process.env.CI_PROJECT_DIR ?? '.'
   const blockers = (report.upgrade ?? []).flatMap((step) => step.blockers)
   const all = [...blockers.map(strictly(true)), ...findingsBesideSteps(report)]
-  const findings = await Promise.all(distinct(all).map((found) => inRepository(found, top)))
+  return Promise.all(distinct(all).map((found) => inRepository(found, top)))
+}
+
+/** GitLab tells new findings from old ones by their fingerprints, so a line number is no part of one. */
+export async function codeQualityOf(report: Report, input: string): Promise<unknown[]> {
+  const seen = new Map<string, Finding[]>()
+  return (await placedFindings(report, input)).map((found) => {
+    const { severity, rule, file, line = 1, object, message, remedy, isPlaced } = found
+    const identity = JSON.stringify([rule, file, object, message])
+    addTo(seen, identity, found)
+    return {
+      description: printable(
+        `${describe(isPlaced ? { ...found, file: undefined } : found)}${clustersOf(found)}. ${remedy}`,
+      ),
+      check_name: rule,
+      fingerprint: sha256(`${identity} ${seen.get(identity)?.length}`),
+      severity: GITLAB_SEVERITIES[severity],
+      location: { path: isPlaced ? file : '.', lines: { begin: line } },
+    }
+  })
+}
+
+/** Without GITHUB_STEP_SUMMARY, the summary follows the annotations. */
+export async function printForGitHub(report: Report, hasFailed: boolean, input: string): Promise<void> {
+  const findings = await placedFindings(report, input)
   for (const line of annotations(findings)) process.stdout.write(`${line}\n`)
 
   const summary = summaryOf(report, findings, hasFailed)
