@@ -23,6 +23,9 @@ export const KEYS = {
   desiredImage: `${GROUP}/desiredImage`,
   state: `${GROUP}/state`,
   reason: `${GROUP}/reason`,
+  desiredDrain: `${GROUP}/desiredDrain`,
+  lastAppliedDrain: `${GROUP}/lastAppliedDrain`,
+  release: `${GROUP}/release-image-version`,
   hold: `${GROUP}/hold`,
   host: 'machine-config-server/host',
   macs: 'machine-config-server/macs',
@@ -52,7 +55,7 @@ export const metadata = z.object({
   name: z.string().min(1),
   labels: textMap,
   annotations: textMap,
-  ownerReferences: z.array(z.object({ kind: text })).optional(),
+  ownerReferences: z.array(z.object({ kind: text, name: text })).optional(),
 })
 
 export const labelSelector = z.strictObject({
@@ -166,11 +169,16 @@ export const node = z.object({
     creationTimestamp: text,
     managedFields: z.array(z.object({ time: text, fieldsV1: z.unknown().optional() })).optional(),
   }),
-  spec: z.object({ unschedulable: z.boolean().optional() }).optional(),
+  spec: z
+    .object({
+      unschedulable: z.boolean().optional(),
+      taints: z.array(z.object({ key: text, timeAdded: text })).optional(),
+    })
+    .optional(),
   status: z
     .object({
       addresses: z.array(z.object({ type: z.string(), address: z.string() })).optional(),
-      conditions: z.array(z.object({ type: z.string(), status: z.string() })).optional(),
+      conditions: z.array(z.object({ type: z.string(), status: z.string(), lastTransitionTime: text })).optional(),
       nodeInfo: z.object({ kubeletVersion: text }).optional(),
     })
     .optional(),

@@ -24,7 +24,7 @@ transformers:
 images:
   - name: machine-config-server
     newName: registry.example.com/machine-config-server
-    newTag: 1.2.0
+    newTag: 1.3.0
 
 configMapGenerator:
   # Copy it from the arguments of the stock DaemonSet. A change restarts the pods.

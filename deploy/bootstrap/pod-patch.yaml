@@ -6,7 +6,7 @@ kind: Pod
 spec:
   containers:
     - name: machine-config-server
-      image: registry.example.com/machine-config-server:1.2.0
+      image: registry.example.com/machine-config-server:1.3.0
       securityContext:
         # Only root can read the pod's manifests, key and kubeconfig.
         runAsUser: 0

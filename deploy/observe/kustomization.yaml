@@ -24,7 +24,7 @@ transformers:
 images:
   - name: machine-config-server
     newName: registry.example.com/machine-config-server
-    newTag: 1.2.0
+    newTag: 1.3.0
 
 configMapGenerator:
   # Its name stays the same, so a change reaches the running pods.

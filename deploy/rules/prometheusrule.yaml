@@ -201,6 +201,15 @@ spec:
             summary: A certificate that new machines need expires within 90 days.
             description: The /status page names the certificate, the date and the boot sources.
             runbook: docs/runbook.md#mcsbootsourceexpiring
+        - alert: MCSNodesStuck
+          expr: max by (namespace, pool, cause) (mcs_stuck_nodes{cause!="paused"}) > 0
+          for: 5m
+          labels:
+            severity: warning
+          annotations:
+            summary: Nodes of pool {{ $labels.pool }} are stuck, with the cause {{ $labels.cause }}.
+            description: For the evidence and the fix, run machine-config-server why pool/{{ $labels.pool }}.
+            runbook: docs/runbook.md#mcsnodesstuck
         - alert: MCSHoldTooOld
           expr: max by (namespace, pool) (mcs_findings{code="hold-too-old"}) > 0
           for: 5m

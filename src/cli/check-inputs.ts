@@ -2,11 +2,9 @@
 import { existsSync } from 'node:fs'
 import type { Spec } from '../../schemas/spec.js'
 import { readRelease } from '../cluster/operators.js'
-import { readState } from '../cluster/state.js'
 import { UserError } from '../core/errors.js'
 import type { Finding } from '../core/finding.js'
 import type { Release } from '../core/versions.js'
-import type { State } from '../diff/effect.js'
 import { isCompared } from '../diff/other-inputs.js'
 import { DISK } from '../files/worktree.js'
 import type { Objects } from '../kubernetes/objects.js'
@@ -22,7 +20,7 @@ import { CHECKING } from '../sources/input-file.js'
 import { baseDirectoryOf, objectsOfSources, readSources, type Input, type ReadOptions } from '../sources/read-inputs.js'
 import { readRevision } from '../sources/revision.js'
 import type { LifecycleFlags } from './flags.js'
-import { type InputFlags, namesOnlyOwnFiles, openObjects, rendererOf } from './inputs.js'
+import { namesOnlyOwnFiles, openObjects, rendererOf, stateOf, type InputFlags } from './inputs.js'
 
 export interface CheckFlags extends InputFlags, LifecycleFlags {
   base?: string
@@ -58,12 +56,6 @@ async function openBase(base: string, flags: CheckFlags): Promise<Checkout | Obj
     throw new UserError('only one of --from and --base can be standard input', 2)
   if (base === '-' || existsSync(base)) return openCheckout([base], flags)
   return { ...(await readRevision(base, pathsOf(flags), readOptions(flags))), root: await rootOf(flags.from) }
-}
-
-/** Both sides of a change are merged afresh, as the operator would. */
-async function stateOf(objects: Objects, flags: CheckFlags): Promise<State> {
-  const renderer = await rendererOf(objects, { ...flags, rerender: true, keepsMistakes: true }, CHECKING)
-  return readState(objects, await renderer.prepare(), flags.payloadVersion)
 }
 
 async function reportOnObjects(

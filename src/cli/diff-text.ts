@@ -30,11 +30,12 @@ const diffLine = (text: string): Line => ({ text, style: STYLE_OF_PREFIX[text.ch
 const notComparedLine = (reason: string): Line => ({ text: `Not compared: ${reason}.` })
 const valueText = (value: FieldValue): string => (Array.isArray(value) ? value.join(' ') : String(value))
 
-function fieldLines({ field, old, new: next }: FieldChange): Line[] {
-  return [
-    ...(old === undefined ? [] : [diffLine(`-${field}: ${valueText(old)}`)]),
-    ...(next === undefined ? [] : [diffLine(`+${field}: ${valueText(next)}`)]),
-  ]
+function fieldLines({ field, old, new: next, removed = old, added = next }: FieldChange): Line[] {
+  const line = (sign: string, value: FieldValue | undefined): Line[] =>
+    value === undefined || (Array.isArray(value) && value.length === 0)
+      ? []
+      : [diffLine(`${sign}${field}: ${valueText(value)}`)]
+  return [...line('-', removed), ...line('+', added)]
 }
 
 function whyHidden({ shownWith, addedLines, removedLines }: ContentsChange): string {

@@ -1,13 +1,15 @@
 import { resolve } from 'node:path'
 import { type Command, Option } from 'commander'
 import { readRelease } from '../cluster/operators.js'
+import { readState } from '../cluster/state.js'
 import { UserError } from '../core/errors.js'
+import type { State } from '../diff/effect.js'
 import { type Contents, readFiles } from '../files/read.js'
 import { readCluster } from '../kubernetes/cluster-objects.js'
 import type { Objects } from '../kubernetes/objects.js'
 import type { SeverityOptions } from '../machineconfig/severity.js'
 import { Renderer } from '../render/renderer.js'
-import { type InputRules, RENDERING } from '../sources/input-file.js'
+import { CHECKING, RENDERING, type InputRules } from '../sources/input-file.js'
 import {
   type Extras,
   extrasOf,
@@ -19,12 +21,14 @@ import {
 } from '../sources/node-files.js'
 import { baseDirectoryOf, type Input, readInputs } from '../sources/read-inputs.js'
 import { readSnapshot } from '../sources/snapshot.js'
+import type { Inquiry } from '../stuck/details.js'
 import {
   apiServerUrlOption,
   asRelease,
   canFindCluster,
   clusterOptions,
   connectToCluster,
+  disclosureOf,
   excludeOption,
   ignoreOption,
   nodeKubeconfigOption,
@@ -37,6 +41,7 @@ import {
   translationOptionsOf,
   withOptions,
   type ClusterFlags,
+  type DisclosureFlags,
   type ExtraFlags,
   type LifecycleFlags,
   type TranslationFlags,
@@ -151,3 +156,13 @@ export const namesOnlyOwnFiles = ({
   policy,
   stateDir,
 }: InputFlags & LifecycleFlags): boolean => !from && !kubeconfig && !context && (policy ?? stateDir) !== undefined
+
+/** The inputs with each pool merged afresh, as the operator would. */
+export async function stateOf(objects: Objects, flags: InputFlags): Promise<State> {
+  const renderer = await rendererOf(objects, { ...flags, rerender: true, keepsMistakes: true }, CHECKING)
+  return readState(objects, await renderer.prepare(), flags.payloadVersion)
+}
+
+export async function inquiryOf(objects: Objects, flags: InputFlags & DisclosureFlags): Promise<Inquiry> {
+  return { objects, state: await stateOf(objects, flags), disclosure: disclosureOf(flags) }
+}

@@ -21,6 +21,7 @@ const COMMANDS: Record<string, () => Promise<Command>> = {
   stub: async () => (await import('./commands/stub.js')).stubCommand(),
   probe: async () => (await import('./commands/probe.js')).probeCommand(),
   why: async () => (await import('./commands/why.js')).whyCommand(),
+  history: async () => (await import('./commands/history.js')).historyCommand(),
   export: async () => (await import('./commands/export.js')).exportCommand(),
   hold: async () => (await import('./commands/hold.js')).holdCommand(),
   unhold: async () => (await import('./commands/hold.js')).unholdCommand(),

@@ -29,9 +29,14 @@ export interface NodeFacts {
   currentImage?: string
   desiredImage?: string
   state?: string
+  /** The daemon's error. It can quote a config. */
+  reason?: string
+  /** Its daemon has asked for a drain, and that is not done. */
+  isDraining?: boolean
   kubelet?: string
   /** Why it cannot take work, apart from an update. */
   trouble?: string
+  troubleSince?: string
   hold?: Hold
 }
 
@@ -41,10 +46,12 @@ export type Fleet =
   | { unknown: string }
 
 const POOL_LABELS_APPLIED = `${GROUP}/customPoolLabelsApplied`
+export const CORDONED = 'unschedulable'
+export const NOT_READY = 'not ready'
 const LONGEST_REASON = 200
 const recordedHold = z.object({ since: z.iso.datetime({ offset: true }), reason: z.string().optional() })
 const HEALTH_CONDITIONS = new Map([
-  ['Ready', { healthy: 'True', trouble: 'not ready' }],
+  ['Ready', { healthy: 'True', trouble: NOT_READY }],
   ['DiskPressure', { healthy: 'False', trouble: 'short of disk' }],
   ['NetworkUnavailable', { healthy: 'False', trouble: 'without network' }],
 ])
@@ -70,12 +77,21 @@ function holdOf({ annotations, managedFields }: KubernetesNode['metadata']): Hol
   return { since, reason: reason?.slice(0, LONGEST_REASON) || undefined }
 }
 
-function troubleOf({ spec, status }: KubernetesNode): string | undefined {
+function troubleOf({ spec, status }: KubernetesNode): Pick<NodeFacts, 'trouble' | 'troubleSince'> {
   for (const condition of status?.conditions ?? []) {
     const expected = HEALTH_CONDITIONS.get(condition.type)
-    if (expected && condition.status !== expected.healthy) return expected.trouble
+    if (expected && condition.status !== expected.healthy)
+      return { trouble: expected.trouble, troubleSince: condition.lastTransitionTime }
   }
-  return spec?.unschedulable ? 'unschedulable' : undefined
+  const cordon = spec?.taints?.find(({ key }) => key === 'node.kubernetes.io/unschedulable')
+  return spec?.unschedulable ? { trouble: CORDONED, troubleSince: cordon?.timeAdded } : {}
+}
+
+function isDraining({
+  [KEYS.desiredDrain]: desired = '',
+  [KEYS.lastAppliedDrain]: applied,
+}: Record<string, string>): boolean {
+  return desired.startsWith('drain-') && desired !== applied
 }
 
 export function toNodeFacts(parsed: KubernetesNode): NodeFacts {
@@ -95,7 +111,9 @@ export function toNodeFacts(parsed: KubernetesNode): NodeFacts {
     desiredImage: annotations[KEYS.desiredImage] || undefined,
     state: annotations[KEYS.state],
     kubelet: parsed.status?.nodeInfo?.kubeletVersion,
-    trouble: troubleOf(parsed),
+    reason: annotations[KEYS.reason] || undefined,
+    isDraining: isDraining(annotations),
+    ...troubleOf(parsed),
     hold: holdOf(parsed.metadata),
   }
 }

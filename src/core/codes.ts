@@ -278,7 +278,15 @@ const REPORT_CODES = {
   },
   'pool-degraded': {
     title: 'A pool is Degraded, or its build was interrupted',
-    remedy: 'Fix the cause, which is shown by: oc describe mcp POOL',
+    remedy: 'Fix the cause, which is shown by: machine-config-server why pool/POOL',
+  },
+  'stuck': {
+    title: 'A node or a pool is Degraded, or has stalled',
+    remedy: 'See the evidence and the fix with `why NODE` or `why pool/POOL`.',
+  },
+  'would-stall': {
+    title: 'A budget, a node or a pinned OS image would stall an upgrade',
+    remedy: 'Remove the cause before you upgrade.',
   },
   'target-refuses': {
     title: 'The target of an upgrade refuses a MachineConfig, or merges it wrongly',

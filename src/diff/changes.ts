@@ -10,6 +10,9 @@ export interface FieldChange {
   field: string
   old?: FieldValue
   new?: FieldValue
+  /** For kernel arguments, unless only their order differs: those that only one side has. */
+  removed?: FieldValue
+  added?: FieldValue
 }
 
 export interface ContentsChange {
@@ -87,7 +90,13 @@ function fieldChanges(old: Item | undefined, next: Item | undefined, disclosure:
     if (isDeepStrictEqual(before, after)) return []
     const shown = (value: FieldValue | undefined): FieldValue | undefined =>
       value === undefined ? value : shownValue(field, value, disclosure)
-    return [{ field, old: shown(before), new: shown(after) }]
+    const change = { field, old: shown(before), new: shown(after) }
+    if (!field.startsWith('kernelArguments') || !Array.isArray(before) || !Array.isArray(after)) return [change]
+    const [removed, added] = [
+      before.filter((entry) => !after.includes(entry)),
+      after.filter((entry) => !before.includes(entry)),
+    ]
+    return [removed.length + added.length > 0 ? { ...change, removed: shown(removed), added: shown(added) } : change]
   })
 }
 

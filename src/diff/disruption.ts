@@ -129,6 +129,17 @@ function registriesOf({ storage }: Config): JsonObject | 'unknown' | 'invalid' {
 export const refusedFor = (causes: string[]): NodeUpdate => ({ action: 'refused', drain: false, causes })
 export const rebootFor = (causes: string[]): NodeUpdate => ({ action: 'reboot', drain: true, causes })
 
+function changedSettings(before: MachineConfigSpec, after: MachineConfigSpec): string[] {
+  const settingOf = (spec: MachineConfigSpec, key: string): unknown => withoutEmptyFields(withoutDefaults(spec)[key])
+  return SETTINGS_THAT_REBOOT.filter((key) => differs(settingOf(before, key), settingOf(after, key)))
+}
+
+/** All that the daemon takes as changed, such as `file /etc/motd`. */
+export function changedParts(before: MachineConfigSpec, after: MachineConfigSpec): string[] {
+  const ofConfigs = actionsOfConfigs(daemonConfigOf(before), daemonConfigOf(after), { rendered: [] })
+  return [...changedSettings(before, after), ...ofConfigs.map(([cause]) => cause)]
+}
+
 /** For a change that the operator accepts. */
 export function nodeUpdateOf(
   before: MachineConfigSpec,
@@ -136,8 +147,7 @@ export function nodeUpdateOf(
   circumstances: Circumstances,
 ): NodeUpdate {
   const { release, rendered } = circumstances
-  const settingOf = (spec: MachineConfigSpec, key: string): unknown => withoutEmptyFields(withoutDefaults(spec)[key])
-  const settings = SETTINGS_THAT_REBOOT.filter((key) => differs(settingOf(before, key), settingOf(after, key)))
+  const settings = changedSettings(before, after)
   const [oldConfig, newConfig] = [daemonConfigOf(before), daemonConfigOf(after)]
   const changes = actionsOfConfigs(oldConfig, newConfig, circumstances)
   const causesOf = (test: (action: string) => boolean): string[] =>

@@ -10,16 +10,17 @@ import { serially } from '../core/tasks.js'
 import { type Api, type ApiObject, hasStatus } from './api.js'
 import { acceptFor, type Collection, Mirror } from './mirror.js'
 import {
-  type ApiResource,
   fromApi,
-  type ListFailure,
   groupOf,
-  type IsNeeded,
-  type Listed,
+  headOf,
   listedOf,
   metadataOf,
-  type Objects,
   pluralOf,
+  type ApiResource,
+  type IsNeeded,
+  type Listed,
+  type ListFailure,
+  type Objects,
 } from './objects.js'
 
 const FETCHED_AT_ONCE = 8
@@ -112,6 +113,11 @@ function objectsOf(api: Api, list: List): Objects {
         collectionOf(resource, (object) => resource.read(fromApi(object))),
         resource,
       )
+      return listedOf(values, gap)
+    },
+    async headsOf(resource) {
+      const collection = collectionOf(resource, (object) => headOf(fromApi(object)))
+      const { values, gap } = await list({ ...collection, metadataOnly: true }, resource)
       return listedOf(values, gap)
     },
     async apiServerVersion() {

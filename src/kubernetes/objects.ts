@@ -1,20 +1,21 @@
 // The one way to read objects, whether they are in files, in a cluster that is read once, or in one that is followed.
 import type { Readable } from 'node:stream'
-import type * as z from 'zod'
-import type { Metadata } from '../../schemas/kubernetes.js'
+import * as z from 'zod'
+import { metadata, type Metadata } from '../../schemas/kubernetes.js'
 import { checkSchema } from '../core/check-schema.js'
 import { UserError } from '../core/errors.js'
 import {
+  below,
   describeSome,
   failed,
   failuresOf,
-  type Finding,
   finding,
   ok,
+  valuesOf,
+  type Finding,
   type Path,
   type Place,
   type Result,
-  valuesOf,
 } from '../core/finding.js'
 import { canonical, isObject, type JsonObject, textOrNothing } from '../core/json.js'
 import { LIMITS } from '../core/limits.js'
@@ -54,6 +55,8 @@ export interface ApiResource<T> {
   optional?: string
   /** Every cluster has this kind, so a 404 does not show that it has no such objects. */
   isOnEveryCluster?: boolean
+  /** Its objects have namespaces, and those of all are wanted. */
+  isInEveryNamespace?: boolean
   /** Set if no role can watch it. It is then listed again and again, and at once when this text changes. */
   pollKey?: string
 }
@@ -78,6 +81,14 @@ export interface Listed<T> {
 /** Picks from a kind whose objects are large and many, before they are fetched. */
 export type IsNeeded = (metadata: Metadata) => boolean
 
+const head = metadata.extend({ creationTimestamp: z.string().optional() })
+
+/** What is known of an object without reading it in full. */
+export type Head = z.infer<typeof head>
+
+export const headOf = ({ object, place }: Located): Result<Head> =>
+  checkSchema(head, canonical(metadataOf(object)), below(place, 'metadata'))
+
 export interface LogFile {
   pod: string
   /** Below the container's `logs` folder, such as `current.log`. */
@@ -91,6 +102,7 @@ export interface Objects {
   origin: 'cluster' | 'dump' | 'repository'
   /** It may give more than `isNeeded` asks for. */
   list: <T>(resource: ApiResource<T>, isNeeded?: IsNeeded) => Promise<Listed<T>>
+  headsOf: (resource: ApiResource<unknown>) => Promise<Listed<Head>>
   /** About files, and objects that belong to no list. An error here is a file that might hold anything. */
   findings: Finding[]
   /** Set for files: every document, whatever its kind. Those of must-gathers are not among them. */

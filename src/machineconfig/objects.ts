@@ -137,3 +137,9 @@ export const CONTROL_PLANE = ['master', 'arbiter']
 export const isControlPlane = (pool: string): boolean => CONTROL_PLANE.includes(pool)
 
 export const runsRhel10 = (pool: Pool | undefined): boolean => pool?.spec?.osImageStream?.name?.endsWith('-10') ?? false
+
+/** The pool that a rendered config was made for. */
+export function poolOfRendered({ name, ownerReferences = [] }: Metadata): string | undefined {
+  const owner = ownerReferences.find(({ kind }) => kind === 'MachineConfigPool')
+  return owner?.name ?? /^rendered-(.+)-[\da-z]+$/.exec(name)?.[1]
+}

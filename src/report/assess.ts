@@ -38,6 +38,7 @@ import { policyFindings } from './policy.js'
 import { poolReports, refusalFindings } from './pools.js'
 import type { HoldReport, Report, UpgradeStep, UsageReport } from './report.js'
 import { spec2Verdict } from './spec2-verdict.js'
+import { stallWarnings, standingsIn, stuckFindings } from './stuck.js'
 import { certainBlockersAt, nextStep, notCheckedFor, upgradeFindings, walkUpgrade } from './upgrade.js'
 
 function fleetFindings({ fleet, members = [], policy, now }: Situation): Finding[] {
@@ -70,7 +71,12 @@ function settled(own: Finding[], upgrade: UpgradeStep[] | undefined, situation: 
     .sort(worstFirst)
 }
 
-const findingsOf = (situation: Situation, ofMachines: Finding[], sources: JudgedSource[]): Finding[] => [
+const findingsOf = (
+  situation: Situation,
+  ofMachines: Finding[],
+  sources: JudgedSource[],
+  failing: Finding[],
+): Finding[] => [
   ...(situation.change?.findings ?? []),
   ...refusalFindings(situation),
   ...unservableInUse(situation),
@@ -80,7 +86,7 @@ const findingsOf = (situation: Situation, ofMachines: Finding[], sources: Judged
   ...judgedFindings(situation),
   ...bootSourceFindings(sources, situation),
   ...policyFindings(situation),
-  ...upgradeFindings(situation, failingSourceFindings(sources)),
+  ...upgradeFindings(situation, failing),
   ...fleetFindings(situation),
 ]
 
@@ -106,15 +112,18 @@ export function assess(facts: Facts, policy: Policy, question: Question = {}): R
   const joining = joiningIn(situation)
   const seen = machinesIn(situation)
   const machines = seen.map((machine) => machineReport(machine, joining))
+  const stuck = standingsIn(situation).flatMap((standing) => standing.stuck)
   const ofMachines = [
+    ...stallWarnings(situation, stuck),
     ...refusedClients(machines, situation),
     ...unknownHostFindings(seen, situation),
     ...neverJoinedFindings(machines, situation),
   ]
   const sources = judgeBootSources(situation)
   const notChecked = notCheckedIn(situation)
-  const upgrade = walkUpgrade(situation, notChecked, failingSourceFindings(sources))
-  const findings = settled(findingsOf(situation, ofMachines, sources), upgrade, situation)
+  const failing = [...stuckFindings(stuck, situation), ...failingSourceFindings(sources)]
+  const upgrade = walkUpgrade(situation, notChecked, failing)
+  const findings = settled(findingsOf(situation, ofMachines, sources, failing), upgrade, situation)
   const step = nextStep(situation)
   const blockers = certainBlockersAt(step, situation).map(withRule)
   return {
@@ -145,6 +154,7 @@ export function assess(facts: Facts, policy: Policy, question: Question = {}): R
     machineSets: machineSetReports(situation),
     bootSources: sources.map(({ expiry: _expiry, ...source }) => source),
     holds: holdReports(situation),
+    stuck: stuck.map(({ cause, pool, nodes, summary }) => ({ cause, pool, nodes, summary })),
     machines,
     droppedMachines: facts.machineTable?.dropped ?? 0,
     waiting: waitingClients(machines),

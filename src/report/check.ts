@@ -19,6 +19,7 @@ import { candidatesFor } from '../render/negotiate.js'
 import { retiredUnder } from '../retirement/capabilities.js'
 import { type ChosenPolicy, readDeployedPolicy } from '../retirement/policy-file.js'
 import type { Snapshot } from '../sources/snapshot.js'
+import { readDrains } from '../stuck/drains.js'
 import { readMachines } from '../usage/machine-file.js'
 import { readUsage } from '../usage/read.js'
 import { assess } from './assess.js'
@@ -115,6 +116,7 @@ export async function gatherFacts(
     now: takenAt ?? Date.now(),
     takenAt,
     usage,
+    drains: 'nodes' in cluster.fleet ? await readDrains(objects, cluster.fleet.nodes) : undefined,
     machineTable: stateDir === undefined ? undefined : await readMachines(stateDir),
     retired: retiredUnder(chosen.policy, usage.retired),
     policyFile: chosen.source,

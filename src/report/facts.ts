@@ -10,6 +10,7 @@ import type { Finding } from '../core/finding.js'
 import type { Release } from '../core/versions.js'
 import type { Review } from '../diff/effect.js'
 import { capabilitiesOf, type Capability, type RetirementFacts, useOfSpecs } from '../retirement/capabilities.js'
+import type { Drains } from '../stuck/drains.js'
 import type { InputFacts } from './input-facts.js'
 
 /** Everything that a report is made from, apart from the policy. */
@@ -24,6 +25,8 @@ export interface Facts extends InputFacts, ClusterFacts, Omit<RetirementFacts, '
   /** The states that a running server has put into force. Without them they are worked out from the other facts. */
   decided?: Capability[]
   machineTable?: MachineTableFacts
+  /** Only a command reads workloads. */
+  drains?: Drains
   /** The chain that this server presents to nodes. */
   ownCertificate?: X509Certificate[]
   /** Set for `check --base`. */

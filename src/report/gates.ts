@@ -16,7 +16,7 @@ function poolsWith(type: string, what: string, { pools = [] }: Situation): Findi
   return pools
     .filter(({ object }) => conditionIn(object?.status?.conditions, type)?.status === 'True')
     .map(({ name }) => {
-      const remedy = `${type === 'Updating' ? 'Wait for it. Its progress' : 'Fix the cause, which'} is shown by: oc describe mcp ${shellWord(name)}`
+      const remedy = `${type === 'Updating' ? 'Wait for it. Its progress' : 'Fix the cause, which'} is shown by: machine-config-server why ${shellWord(`pool/${name}`)}`
       const code = type === 'Updating' ? 'operator-blocks' : 'pool-degraded'
       return { ...finding('warning', code, `pool ${name} ${what}`, undefined, remedy), pool: name }
     })

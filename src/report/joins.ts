@@ -5,13 +5,14 @@ import { normalAddress } from '../core/addresses.js'
 import { type Finding, finding } from '../core/finding.js'
 import { addTo, groupBy } from '../core/lists.js'
 import { isIgnitionAgent } from '../core/user-agent.js'
-import { minuteOf, shellWord } from '../core/wording.js'
+import { minuteOf } from '../core/wording.js'
 import { JOIN_WITHIN_MS } from '../usage/coverage.js'
 import { gotConfig } from '../usage/machine-table.js'
 import { placeOf } from './boot-sources.js'
 import type { Situation } from './facts.js'
 import { isBooting, showSeveralMachines } from './machines.js'
 import type { MachineReport } from './report.js'
+import { howToAskWhy } from './stuck.js'
 
 /** What became of the machine that made a request. Empty while that cannot be told. */
 export type Joining = (fetch: Fetch) => Pick<MachineReport, 'node' | 'joined'>
@@ -95,9 +96,8 @@ export function joiningIn({ machineTable, fleet, now }: Situation): Joining {
 
 /** One finding for each machine that has no Node in time, whether its Machine or its request shows that. */
 export function neverJoinedFindings(machines: MachineReport[], situation: Situation): Finding[] {
-  const { machinesWithoutNode = [], now, origin } = situation
-  const findTheStep = (name: string): string =>
-    `Find the step that failed${origin === 'cluster' ? '' : ', with the same --from'}: machine-config-server why ${shellWord(name)}`
+  const { machinesWithoutNode = [], now } = situation
+  const findTheStep = (name: string): string => `Find the step that failed${howToAskWhy(name, situation)}`
 
   const overdue = machinesWithoutNode.filter(({ since = '' }) => isOverdue(Date.parse(since), now))
   const ofMachines = overdue.map(({ name, since = '' }) => {

@@ -79,6 +79,7 @@ export function notCheckedIn(situation: Situation): NotChecked[] {
     ['inputs', whyNotInputs(situation)],
     ['nodes', whyNotNodes(situation)],
     ['operator', whyNotOperator(situation)],
+    ['budgets', situation.to && situation.drains?.unknown],
     ['usage', whySilenceIsUnknown(situation, situation.policy)],
     ['machineSets', bootSources ? whyBootSourcesAreUnknown(bootSources) : NO_CLUSTER.unknown],
     ['bootImages', whyImagesAreUnchecked(situation)],

@@ -6,6 +6,7 @@ import type { Finding } from '../core/finding.js'
 import type { Review } from '../diff/effect.js'
 import type { Objects } from '../kubernetes/objects.js'
 import type { Capability } from '../retirement/capabilities.js'
+import type { Stuck } from '../stuck/causes.js'
 
 // The report that /status and `check --json` print. Programs read it, so fields are only ever added.
 
@@ -128,7 +129,7 @@ export interface BootSourceReport {
 }
 
 export interface NotChecked {
-  subject: 'inputs' | 'nodes' | 'operator' | 'usage' | 'machineSets' | 'bootImages' | 'release' | 'policy'
+  subject: 'inputs' | 'nodes' | 'operator' | 'usage' | 'machineSets' | 'bootImages' | 'budgets' | 'release' | 'policy'
   why: string
 }
 
@@ -170,6 +171,7 @@ export interface Report {
   machineSets: MachineSetReport[]
   bootSources: BootSourceReport[]
   holds: HoldReport[]
+  stuck: Pick<Stuck, 'cause' | 'pool' | 'nodes' | 'summary'>[]
   machines: MachineReport[]
   /** How many machines have been forgotten for lack of room. */
   droppedMachines: number

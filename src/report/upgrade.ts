@@ -67,7 +67,7 @@ export const certainBlockersAt = (step: Step, situation: Situation, before?: Ste
 
 /**
  * Our estimates, which can block a step of `check --to` and never the cluster's own upgrade. `failing` are the findings
- * of failing boot sources. Only MachineSets feed the operator's record of the boot image, and the record decides.
+ * of failing boot sources and stuck nodes. Only MachineSets feed the operator's record of the boot image, which decides.
  */
 function estimatesAt(step: Step, situation: Situation, failing: Finding[], before?: Step): Finding[] {
   const isAsked = situation.to !== undefined
@@ -114,6 +114,7 @@ export function notCheckedFor(step: Step, situation: Situation, notChecked: NotC
     nodes: true,
     operator: true,
     bootImages: false,
+    budgets: false,
     policy: true,
     usage: retiring.length > 0,
     machineSets: retiring.some(isSpec2),

@@ -11,7 +11,7 @@ import {
   SIGNING_REQUESTS,
   type SigningRequest,
 } from '../cluster/machines.js'
-import type { NodeFacts } from '../cluster/nodes.js'
+import { NOT_READY, type NodeFacts } from '../cluster/nodes.js'
 import { normalAddress } from '../core/addresses.js'
 import { parseMacAddress } from '../core/mac-address.js'
 import { minuteOf, shellWord, some } from '../core/wording.js'
@@ -35,6 +35,8 @@ export interface JoinStep {
 export interface Explanation {
   machine: string
   joined: boolean
+  /** The Node that it became. */
+  node?: string
   /** Left out if the machine has joined, or if no step is known to have failed. */
   failedStep?: JoinStep['step']
   steps: JoinStep[]
@@ -234,9 +236,7 @@ function csrStep({ names, machine, node }: Subject, requests: Listed<SigningRequ
 }
 
 function nodeStep({ machine, node }: Subject, { fleet }: Situation, isApproved: boolean): Verdict {
-  if (node?.trouble === 'not ready')
-    return failure(`Node ${node.name} is not ready`, `Read its conditions: oc describe node ${shellWord(node.name)}`)
-  if (node) return passed(`Node ${node.name} is ready`)
+  if (node) return passed(`Node ${node.name} exists, and is ${node.trouble === NOT_READY ? NOT_READY : 'ready'}`)
   if ('unknown' in fleet) return unknown(`the Nodes are not known: ${fleet.unknown}`)
   if (machine?.node) {
     const remedy =
@@ -295,5 +295,5 @@ export async function explainMachine(
   const steps = withEarlierStepsPassed(all, node || machine?.node || hasRequest ? 'csr' : hasFetched)
   const joined = steps.at(-1)?.state === 'ok'
   const failedStep = joined ? undefined : steps.find(({ state }) => state === 'failed')?.step
-  return { machine: machine?.name ?? host?.name ?? node?.name ?? asked, joined, failedStep, steps }
+  return { machine: machine?.name ?? host?.name ?? node?.name ?? asked, joined, node: node?.name, failedStep, steps }
 }

@@ -13,6 +13,7 @@ export const SUBJECTS: Record<NotChecked['subject'], string> = {
   operator: 'The Machine Config Operator',
   machineSets: 'MachineSets and other boot sources',
   bootImages: 'Boot images',
+  budgets: 'Budgets that would block a drain',
   release: 'The release',
   policy: 'The policy',
 }

@@ -1,6 +1,6 @@
 // Where a rollout stands, in words.
 import type { Pool } from '../../schemas/kubernetes.js'
-import { isSettled } from '../cluster/membership.js'
+import { isDegraded, isSettled } from '../cluster/membership.js'
 import type { NodeFacts } from '../cluster/nodes.js'
 import { plural, some } from '../core/wording.js'
 import type { RolloutState } from './state.js'
@@ -9,14 +9,18 @@ const names = (nodes: NodeFacts[]): string => some(nodes.map(({ name }) => name)
 
 function whyUnavailable(node: NodeFacts): string | undefined {
   if (isSettled(node)) return node.trouble
+  if (isDegraded(node)) return node.state
   return node.desired ? 'updating' : 'not yet managed'
 }
+
+/** The nodes that hold a pool's slots, each with its reason. */
+export const awaited = (nodes: NodeFacts[]): string =>
+  some(nodes.map((node) => `${node.name} (${whyUnavailable(node)})`))
 
 export function progressLine({ plan, target }: RolloutState): string {
   const count = `${plan.updated.length} of ${plural(plan.total, 'node')} at ${target}`
   if (plan.finished || plan.unavailable.length === 0) return count
-  const awaited = plan.unavailable.map((node) => `${node.name} (${whyUnavailable(node)})`)
-  return `${count}; waiting for ${some(awaited)}`
+  return `${count}; waiting for ${awaited(plan.unavailable)}`
 }
 
 function labelAdvice({ name }: NodeFacts, { metadata, spec }: Pool): string {

@@ -9,6 +9,7 @@ import {
   identityOf,
   keyOfObject,
   listedOf,
+  needed,
   type ApiResource,
   type IsNeeded,
   type Listed,
@@ -16,7 +17,7 @@ import {
   type Objects,
 } from '../kubernetes/objects.js'
 import { selectedBy } from '../machineconfig/merge.js'
-import { isAuthored, MACHINE_CONFIGS, POOLS } from '../machineconfig/objects.js'
+import { CONTROLLER_CONFIGS, isAuthored, MACHINE_CONFIGS, POOLS } from '../machineconfig/objects.js'
 
 /** As `oc apply` does it: a field that the file lacks stays, unless the last apply set it. */
 function merged(stored: unknown, written: unknown, lastApplied: unknown): unknown {
@@ -121,4 +122,18 @@ export function withTheirPools(files: Objects, after: Objects): Objects {
   const list: Objects['list'] = (resource, isNeeded) =>
     resource.kind === POOLS.kind ? (listPools() as Promise<Listed<never>>) : files.list(resource, isNeeded)
   return { ...files, list }
+}
+
+/** A cluster or a dump, as if it had only this rendered config. Undefined if it lacks that. */
+export async function withOnlyConfig(objects: Objects, wanted: string): Promise<Objects | undefined> {
+  const listed = needed(await objects.list(MACHINE_CONFIGS, ({ name }) => name === wanted))
+  const items = listed.items.filter(({ name }) => name === wanted)
+  const own = new Map<string, unknown[]>([
+    [MACHINE_CONFIGS.kind, items],
+    [POOLS.kind, []],
+    [CONTROLLER_CONFIGS.kind, []],
+  ])
+  const list: Objects['list'] = async (resource, isNeeded) =>
+    own.has(resource.kind) ? { items: own.get(resource.kind) as never[], errors: [] } : objects.list(resource, isNeeded)
+  return items.length > 0 ? { ...objects, origin: 'dump', documents: undefined, list } : undefined
 }

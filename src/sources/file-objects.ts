@@ -7,13 +7,16 @@ import { inSlices } from '../core/tasks.js'
 import { isBlank } from '../ignition/config.js'
 import { kindOf, MANIFEST_KINDS } from '../kubernetes/kinds.js'
 import {
-  type ApiResource,
   fieldsOf,
+  fullNameOf,
   groupOf,
+  headOf,
   identityOf,
+  listedOf,
+  type ApiResource,
+  type Head,
   type IsNeeded,
   type Listed,
-  listedOf,
   type Located,
   type Objects,
 } from '../kubernetes/objects.js'
@@ -51,6 +54,12 @@ export function comesFromACluster({ object }: Located): boolean {
   return kindOf(object)?.role === 'state' && isObject(status)
 }
 
+/** A must-gather writes the keys of an object in order, so all that comes after its metadata can be left unparsed. */
+function withoutSpec(bytes: Buffer): Buffer {
+  const end = bytes.indexOf('\nspec:')
+  return end > bytes.indexOf('\nmetadata:') ? bytes.subarray(0, end + 1) : bytes
+}
+
 function findingsOfFiles(files: InputFile[], written: Located[]): Finding[] {
   const folderOf = ({ file = '' }: { file?: string }): string => dirname(file)
   const withManifests = new Set(written.filter(isManifest).map(({ place }) => folderOf(place)))
@@ -72,7 +81,11 @@ export function objectsOfFiles(files: InputFile[], mustGathers: MustGather[] = [
       if (!isOf(resource, located)) return
       if (origin === 'dump' && isOldRenderedConfig(identityOf(located.object).name ?? '', isNeeded)) return
       // Dumps may overlap, so the last of a name counts. Which of two manifests counts is settled later.
-      const key = isManifest(located) ? results.size : identityOf(located.object).name
+      const key = isManifest(located)
+        ? results.size
+        : resource.isInEveryNamespace
+          ? fullNameOf(located.object)
+          : identityOf(located.object).name
       const isPatch = kindOf(located.object)?.role === 'state' && !isObject(located.object.status)
       if (!isPatch || !results.has(key)) results.set(key, readOnce(resource, located))
     }
@@ -89,9 +102,18 @@ export function objectsOfFiles(files: InputFile[], mustGathers: MustGather[] = [
     return listedOf([...results.values()], isAbsent ? { cause: 'absent', why } : undefined)
   }
 
+  async function headsOf(resource: ApiResource<unknown>): Promise<Listed<Head>> {
+    const found = written.filter((located) => isOf(resource, located))
+    for (const mustGather of mustGathers) {
+      for await (const { objects } of mustGather.filesOf(resource, undefined, withoutSpec)) found.push(...objects)
+    }
+    return listedOf([...new Map(found.map((located) => [fullNameOf(located.object), headOf(located)])).values()])
+  }
+
   return {
     origin,
     list,
+    headsOf,
     documents: [...written, ...files.flatMap(({ remainders = [] }) => remainders)],
     findings: findingsOfFiles(files, written),
     takenAt,

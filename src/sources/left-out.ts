@@ -66,10 +66,13 @@ const differs = (a: unknown, b: unknown): boolean => a !== b && !isStandIn(a) &&
 
 /** Warns of each MachineConfig that a pool selects, but that the pool's rendered config lacks. */
 function lackingFromRendered(pool: Pool, { machineConfigs, layout, release }: Inputs): Finding[] {
-  const renderedName = renderedConfigOf(pool, layout)
-  const rendered = machineConfigs.find(({ name }) => name === renderedName)
+  const named = (wanted?: string): Manifest<MachineConfig> | undefined =>
+    machineConfigs.find(({ name }) => name === wanted)
+  const served = named(renderedConfigOf(pool, layout))
+  // During a rollout, what the pool's target has is on its way.
+  const rendered = served && (named(pool.spec?.configuration?.name) ?? served)
   if (!rendered?.value) return []
-  const parts = selectedBy(pool, machineConfigs, release).filter((part) => part !== rendered)
+  const parts = selectedBy(pool, machineConfigs, release).filter((part) => part !== rendered && part !== served)
   const sources = sourcesOf(pool, rendered.name)
   const overridden = new Set<string>()
   const leftOut = parts.toReversed().filter((part) => {

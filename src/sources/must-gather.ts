@@ -3,6 +3,7 @@ import { basename, posix } from 'node:path'
 import { text } from 'node:stream/consumers'
 import { GROUP } from '../../schemas/kubernetes.js'
 import { codeOf } from '../core/errors.js'
+import { ok } from '../core/finding.js'
 import { cannotRead } from '../files/listing.js'
 import type { Contents } from '../files/read.js'
 import { KINDS } from '../kubernetes/kinds.js'
@@ -29,13 +30,15 @@ const WORTH_KEEPING = [
   new RegExp(
     `(^|/)${CLUSTER_SCOPED}/(${[...new Set(KINDS.map(({ group }) => group || 'core'))].join('|')})/.*\\.yaml$`,
   ),
-  /(^|\/)namespaces\/openshift-machine-(api|config-operator|config-observer)\/.*(\.yaml$|\/machine-config-server\/logs\/)/,
+  /(^|\/)namespaces\/openshift-machine-(api|config-operator|config-observer)\/.*(\.yaml$|\/machine-config-(server|controller)\/logs\/)/,
+  /(^|\/)namespaces\/[^/]+\/(policy\/poddisruptionbudgets.*|core\/pods)\.yaml$/,
 ]
 
 /** Whether a file of an archive may be needed. */
 export const isWorthKeeping = (path: string): boolean => WORTH_KEEPING.some((pattern) => pattern.test(path))
 
-export const isRenderedConfigFile = (path: string): boolean => /\/machineconfigs\/rendered-[^/]*$/.test(path)
+export const isRarelyNeeded = (path: string): boolean =>
+  /\/machineconfigs\/rendered-[^/]*$|\/core\/pods\.yaml$/.test(path)
 
 /** All paths are relative to the top of the tree. */
 export interface FoundMustGathers {
@@ -103,7 +106,16 @@ export class MustGather {
   ) {}
 
   /** One at a time, since there can be thousands. */
-  async *filesOf(resource: ApiResource<unknown>, isNeeded?: IsNeeded): AsyncGenerator<InputFile> {
+  async *filesOf(
+    resource: ApiResource<unknown>,
+    isNeeded?: IsNeeded,
+    cut = (bytes: Buffer): Buffer => bytes,
+  ): AsyncGenerator<InputFile> {
+    if (resource.isInEveryNamespace && !resource.namespace) {
+      for (const namespace of await this.#namesIn(posix.join(this.root, 'namespaces')))
+        yield* this.filesOf({ ...resource, namespace })
+      return
+    }
     const folder = folderOf(this.root, resource)
 
     const isSkipped = (name: string): boolean => isOldRenderedConfig(name, isNeeded)
@@ -112,7 +124,8 @@ export class MustGather {
       const files = names.filter((name) => !isSkipped(basename(name, '.yaml'))).map((name) => `${folder}/${name}`)
       if (await this.#has(`${folder}.yaml`)) files.unshift(`${folder}.yaml`)
       if (resource.kind === 'Pod') files.push(...(await this.#podFiles(resource.namespace)))
-      for await (const [file, contents] of this.tree.read(files)) yield this.readFile(contents, this.tree.shown(file))
+      for await (const [file, contents] of this.tree.read(files))
+        yield this.readFile(contents.ok ? ok(cut(contents.value)) : contents, this.tree.shown(file))
     } catch (error) {
       if (!codeOf(error)) throw error
       yield this.readFile(cannotRead(this.tree.shown(folder), error), this.tree.shown(folder))

@@ -11,7 +11,7 @@ import { objectsOfFiles } from './file-objects.js'
 import { ARCHIVE_NAME, archiveTree } from './file-tree.js'
 import { MANIFEST_NAME, surveyDirectory } from './follow.js'
 import { comparedAsText, type InputFile, type InputRules, isIgnitionFile, readInputFile } from './input-file.js'
-import { findMustGathers, isInMustGather, isRenderedConfigFile, isWorthKeeping, MustGather } from './must-gather.js'
+import { findMustGathers, isInMustGather, isRarelyNeeded, isWorthKeeping, MustGather } from './must-gather.js'
 
 /** A path, `-` for standard input, or a file that has been read already. */
 export type Input = string | { name: string; bytes: Buffer }
@@ -105,7 +105,7 @@ async function openInput(input: Input, index: number, options: ReadOptions): Pro
   }
   if (typeof input === 'string' && kind === 'archive') {
     const isExcluded = matchesAny(options.exclude ?? [])
-    const tree = await archiveTree(input, (path) => isWorthKeeping(path) && !isExcluded(path), isRenderedConfigFile)
+    const tree = await archiveTree(input, (path) => isWorthKeeping(path) && !isExcluded(path), isRarelyNeeded)
     const { roots } = await findMustGathers(tree)
     if (roots.length === 0)
       throw new UserError(`the archive ${input} holds no must-gather; unpack it, and give the directory`)

@@ -15,6 +15,7 @@ import {
   isHostConfig,
   isRendered,
   MACHINE_CONFIGS,
+  poolOfRendered,
   POOLS,
 } from '../machineconfig/objects.js'
 import { poolOfRole, type KnownPool } from '../operator/reach.js'
@@ -78,6 +79,24 @@ function withUsualSelectors(pool: Manifest<Pool>): Manifest<Pool> {
   const roles = isControlPlane(name) ? [name] : ['worker', name]
   const machineConfigSelector = { matchExpressions: [{ key: KEYS.role, operator: 'In' as const, values: roles }] }
   return { ...pool, value: { ...value, spec: { ...poolOfRole(name).spec, ...value.spec, machineConfigSelector } } }
+}
+
+/** A rendered config by itself stands for the pool that it was made for. */
+function poolOfLoneConfig([only, another]: Manifest<MachineConfig>[]): Manifest<Pool>[] {
+  const name = only && !another && isRendered(only.metadata) ? poolOfRendered(only.metadata) : undefined
+  if (!only || name === undefined) return []
+  const configuration = { name: only.name }
+  const value = { metadata: { name }, spec: { configuration }, status: { configuration } }
+  return [
+    {
+      name,
+      metadata: value.metadata,
+      place: { object: `the pool of ${only.name}`, path: [] },
+      findings: [],
+      value,
+      digest: digestOf(value),
+    },
+  ]
 }
 
 /** Every pool that a cluster is known or sure to have. */
@@ -147,7 +166,7 @@ export async function readSnapshot(
     rerender,
     assumesOperator,
     release,
-    pools: [...pools.manifests, ...assumed],
+    pools: [...(pools.manifests.length > 0 ? pools.manifests : poolOfLoneConfig(machineConfigs.manifests)), ...assumed],
     machineConfigs: machineConfigs.manifests,
     controllerConfig: controllers.manifests[0],
     layering: layout === 'cluster' && options.findsImages ? await readLayering(objects) : undefined,

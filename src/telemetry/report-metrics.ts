@@ -76,6 +76,12 @@ const GAUGES: { name: string; help: string; labels: string[]; samples: (report: 
       ),
   },
   {
+    name: 'mcs_stuck_nodes',
+    help: 'The nodes that are Degraded or whose update has stalled, by cause. A cause in a pool itself counts at least 1.',
+    labels: ['pool', 'cause'],
+    samples: ({ stuck }) => stuck.map(({ pool = '', cause, nodes }) => [[pool, cause], Math.max(1, nodes.length)]),
+  },
+  {
     name: 'mcs_node_hold_start_timestamp_seconds',
     help: 'Since when a node has been held.',
     labels: ['node', 'pool'],

@@ -297,7 +297,7 @@ t.test('the embedded MachineConfigs are shown as settings, never as files', asyn
     ['/etc/a', 'of the MachineConfig'],
   )
   t.strictSame(changes[1].fields, [
-    { field: 'kernelArguments', old: ['nosmt'], new: ['nosmt', 'quiet'] },
+    { field: 'kernelArguments', old: ['nosmt'], new: ['nosmt', 'quiet'], removed: [], added: ['quiet'] },
     { field: 'kernelType', new: 'realtime' },
   ])
 })

@@ -130,6 +130,10 @@ export const CASES = [
     alert('MCSBootSourceFailing', 'warning', { kind: 'MachineSet', name: 'a' }),
   ),
   lasting(found('boot-source-expiring'), alert('MCSBootSourceExpiring', 'warning')),
+  lasting(
+    'mcs_stuck_nodes{pool="worker", cause="drift"}',
+    alert('MCSNodesStuck', 'warning', { ...worker, cause: 'drift' }),
+  ),
   lasting(found('hold-too-old'), alert('MCSHoldTooOld', 'warning', worker)),
   lasting(found('hold-ineffective'), alert('MCSHoldIneffective', 'warning', worker)),
   lasting(found('kubelet-skew'), alert('MCSKubeletSkew', 'warning', worker)),
@@ -139,6 +143,7 @@ export const CASES = [
       'mcs_condition{type="Upgradeable", status="True"}': '1x30',
       'mcs_condition{type="ImplicitlyEnabledCapabilities", status="False"}': '1x30',
       'mcs_spec2_machineconfigs{translatable="true"}': '3x30',
+      'mcs_stuck_nodes{pool="worker", cause="paused"}': '3x30',
       [found('usage-unknown', 'note')]: '1x30',
     },
     firing: { '20m': [] },

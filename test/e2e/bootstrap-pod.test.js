@@ -14,7 +14,7 @@ t.test("the patch changes only the image and the user of the server's container"
   const args = ['patch', '--local', '-f', file('pod.json', pod), '--patch-file', patch, '-o', 'json']
   const { stdout } = await launch(program('kubectl'), args).ended
   const ours = {
-    image: 'registry.example.com/machine-config-server:1.2.0',
+    image: 'registry.example.com/machine-config-server:1.3.0',
     securityContext: { privileged: true, runAsUser: 0 },
   }
   t.strictSame(JSON.parse(stdout), { ...pod, spec: { ...spec, containers: [{ ...server, ...ours }] } })

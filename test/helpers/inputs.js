@@ -40,6 +40,7 @@ const folderOf = ({ kind, metadata }) =>
     ClusterVersion: 'cluster-scoped-resources/config.openshift.io',
     CertificateSigningRequest: 'cluster-scoped-resources/certificates.k8s.io',
     Machine: `namespaces/${metadata.namespace}/machine.openshift.io`,
+    PodDisruptionBudget: `namespaces/${metadata.namespace}/policy`,
     ClusterOperator: 'cluster-scoped-resources/config.openshift.io',
     MachineSet: `namespaces/${metadata.namespace}/machine.openshift.io`,
   })[kind] ?? (metadata.namespace ? `namespaces/${metadata.namespace}/core` : `cluster-scoped-resources/${GROUP}`)

@@ -33,6 +33,7 @@ export const KINDS = {
   ConfigMap: { namespaced: true },
   Secret: { namespaced: true },
   Pod: { namespaced: true, status: true },
+  PodDisruptionBudget: { group: 'policy', namespaced: true, status: true },
   Service: { namespaced: true },
   ServiceAccount: { namespaced: true },
   ClusterRole: { group: RBAC },

@@ -71,7 +71,8 @@ function clientOf(url, ca, token) {
       throw Object.assign(new Error(`${method} ${path}: ${answer.text}`), { status: answer.status })
     return answer.headers['content-type'] === 'application/json' ? answer.json : answer.text
   }
-  const patchStatus = (kind, name, status) => call('PATCH', `${pathOf(kind, name)}/status`, { status })
+  const patchStatus = (kind, name, status, namespace) =>
+    call('PATCH', `${pathOf(kind, name, namespace)}/status`, { status })
   return {
     call,
     patchStatus,
@@ -93,7 +94,7 @@ function clientOf(url, ca, token) {
       for (const object of objects) {
         const { kind, metadata, status } = object
         await call('POST', pathOf(kind, undefined, metadata.namespace), { apiVersion: apiVersionOf(kind), ...object })
-        if (status && KINDS[kind].status) await patchStatus(kind, metadata.name, status)
+        if (status && KINDS[kind].status) await patchStatus(kind, metadata.name, status, metadata.namespace)
       }
     },
   }

@@ -36,8 +36,7 @@ t.test('each blocker gives a command', async (t) => {
       'ClusterOnCgroupV1',
       'oc describe clusteroperator machine-config',
     ],
-    [poolThatIs('Degraded'), 'pool worker is Degraded', 'oc describe mcp worker'],
-    [poolThatIs('BuildInterrupted'), 'interrupted', 'oc describe mcp worker'],
+    [poolThatIs('Degraded'), 'pool worker is Degraded', 'why pool/worker'],
     [
       [...withWasm, withSpec(machineConfig('80-wasm', 'worker'), wasm)],
       '4.22 does not have the extension wasm',
@@ -50,6 +49,10 @@ t.test('each blocker gives a command', async (t) => {
     t.match(report.upgrade[0].blockers[0], { message, remedy: command })
     t.notMatch(JSON.stringify(report), 's3cret')
   }
+  t.match((await checkDump(poolThatIs('BuildInterrupted'))).upgrade[0].blockers, [
+    { message: 'interrupted', remedy: 'why pool/worker' },
+    { code: 'stuck' },
+  ])
   const unused = withSpec(machineConfig('rendered-old', undefined, withFiles(MOTD)), wasm)
   t.strictSame(
     verdictsOf(await checkDump([...HEALTHY, unused])),

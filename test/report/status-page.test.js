@@ -34,7 +34,7 @@ t.test('each kind of trouble is at the top, with a link to its section', async (
     [{ findings: [emptied] }, 'The policy file holds no policy'],
     [{ machineTable: booted(5, 'cut') }, '1 boot failed in the last hour'],
     [{ machineTable: booted(45, 'served'), fleet: fleetOf() }, '1 machine fetched a config and never joined'],
-    [{ fleet: fleetOf(worker('w1', { state: 'Degraded' })) }, '1 node degraded'],
+    [{ fleet: fleetOf(worker('w1', { state: 'Degraded' })) }, 'The update of node w1 is stuck'],
     [
       { fleet: fleetOf(worker('w1', { hold: { since: daysAgo(2) } })) },
       '1 hold will not keep a node from updating',

@@ -43,7 +43,7 @@ async function why(asked, objects, lines = [], ...flags) {
 
 t.test('it names the first step that failed, with its command', async (t) => {
   const sound = [MACHINE, trusting(CA)]
-  const notReady = worker(NODE, 'v1.34.1', { conditions: { Ready: 'False' } })
+
   for (const [objects, lines, step, said] of [
     [
       [machine('worker-a', 'data', { phase: 'Failed' }), trusting(CA)],
@@ -73,7 +73,6 @@ t.test('it names the first step that failed, with its command', async (t) => {
     [[MACHINE, trusting(OTHER), signingRequest('csr-8x2', NODE)], [], 'csr', 'oc adm certificate approve csr-8x2'],
     [[...sound, signingRequest('csr-8x2', NODE, 'client', 'Denied')], FETCHED, 'csr', 'oc delete csr csr-8x2'],
     [[...sound, signingRequest('csr-8x2', NODE, 'client', 'Approved')], FETCHED, 'node', 'journalctl -u kubelet'],
-    [[...sound, notReady], FETCHED, 'node', `oc describe node ${NODE}`],
   ]) {
     const { code, stdout } = await why('worker-a', objects, lines, '--json')
     t.strictSame([code, JSON.parse(stdout).failedStep], [1, step], said)
@@ -102,7 +101,10 @@ t.test('a machine is found by any of its names', async (t) => {
 
 t.test('a machine that has joined exits with 0, and a pending serving request is still shown', async (t) => {
   const joined = [MACHINE, trusting(OTHER), worker(NODE, 'v1.34.1')]
-  t.match(await why('worker-a', joined), { code: 0, stdout: /^(ok .*\n){6}\nworker-a has joined the cluster\.\n$/ })
+  t.match(await why('worker-a', joined), {
+    code: 0,
+    stdout: /^worker-a has joined the cluster\. It runs its pool's config\.\n$/,
+  })
   t.match(await why(NODE, [...joined, signingRequest('csr-9', NODE, 'serving')]), { code: 0, stdout: 'approve csr-9' })
 })
 

@@ -5,6 +5,7 @@ import { isBooting } from '../../../src/report/machines.js'
 import type { Report } from '../../../src/report/report.js'
 import { SUBJECTS } from '../../../src/report/wording.js'
 import { REPORT_FAILURE_MS } from '../../../src/retirement/use.js'
+import { titleOfStuck } from '../../../src/stuck/causes.js'
 import { advice, html, tableOf, tableSection, word, type Html, type Section, type Tone } from './parts.js'
 import { isBroken } from './pools.js'
 
@@ -47,11 +48,11 @@ function inputTrouble({ conditions, pools }: Report): Headline[] {
   ]
 }
 
-function machineTrouble({ waiting, machines, pools, generatedAt }: Report): Headline[] {
+function machineTrouble({ waiting, machines, stuck, generatedAt }: Report): Headline[] {
   const ended = machines
     .filter((machine) => isBooting(machine) && ['cut', 'refused'].includes(machine.state))
     .filter(({ lastSeen }) => Date.parse(generatedAt) - Date.parse(lastSeen) < REPORT_FAILURE_MS)
-  const degraded = pools.reduce((sum, { nodes }) => sum + (nodes?.degraded ?? 0), 0)
+  const causes = stuck.filter(({ cause }) => cause !== 'paused').slice(0, MOST_NAMED)
   return [
     ...ifAny(waiting.length, {
       headline: `${plural(waiting.length, 'machine')} waiting for a config`,
@@ -61,7 +62,11 @@ function machineTrouble({ waiting, machines, pools, generatedAt }: Report): Head
       headline: `${plural(ended.length, 'boot')} failed in the last hour`,
       section: 'machines',
     }),
-    ...ifAny(degraded, { headline: `${plural(degraded, 'node')} degraded`, section: 'nodes' }),
+    ...causes.map((one) => ({
+      headline: `The update of ${titleOfStuck(one)} is stuck`,
+      section: 'findings',
+      detail: one.summary,
+    })),
   ]
 }
 

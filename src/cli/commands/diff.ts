@@ -13,6 +13,8 @@ import { readDocument } from '../../documents/read.js'
 import { decodeText } from '../../documents/text.js'
 import { parseTokens } from '../../files/credentials.js'
 import { readContents, readOrThrow } from '../../files/read.js'
+import type { Objects } from '../../kubernetes/objects.js'
+import { withOnlyConfig } from '../../sources/base.js'
 import { ARCHIVE_NAME } from '../../sources/file-tree.js'
 import { COMPARING } from '../../sources/input-file.js'
 import { diffText } from '../diff-text.js'
@@ -26,10 +28,10 @@ import {
   withOptions,
   type DisclosureFlags,
 } from '../flags.js'
-import { type InputFlags, inputOptions, loadInputs } from '../inputs.js'
+import { inputOptions, openObjects, rendererOf, type InputFlags } from '../inputs.js'
 import { printJson, showFindingsOrStop, warn, worded } from '../output.js'
 
-interface Flags extends Omit<InputFlags, 'from'>, DisclosureFlags {
+interface Flags extends InputFlags, DisclosureFlags {
   pool?: string[]
   spec?: Spec
   host?: string
@@ -48,8 +50,18 @@ async function serverAccess({ ca, tokenFile }: Flags): Promise<ServerAccess> {
   return { ca: ca === undefined ? undefined : decodeText(await readOrThrow(ca)), token: tokens.at(-1) }
 }
 
-async function openManifests(from: InputFlags['from'], flags: Flags): Promise<Side> {
-  const { renderer, objects } = await loadInputs({ ...flags, from, keepsMistakes: true }, COMPARING)
+const openManifests = async (from: InputFlags['from'], flags: Flags): Promise<Side> =>
+  sideOf(await openObjects({ ...flags, from }, COMPARING), { ...flags, from })
+
+async function openRenderedConfig(name: string, flags: Flags): Promise<Side> {
+  const objects = await withOnlyConfig(await openObjects(flags, COMPARING), name)
+  if (!objects)
+    throw new UserError(`there is no file and no MachineConfig named ${name}; \`history POOL\` lists those of a pool`)
+  return sideOf(objects, flags)
+}
+
+async function sideOf(objects: Objects, flags: Flags): Promise<Side> {
+  const renderer = await rendererOf(objects, { ...flags, keepsMistakes: true }, COMPARING)
   // A file that cannot be read may hold a difference.
   showFindingsOrStop(renderer.snapshot?.findings ?? [])
   return manifestSide(await readState(objects, renderer.current, flags.payloadVersion))
@@ -70,8 +82,11 @@ async function openSide(argument: string, flags: Flags): Promise<Side> {
     if (!URL.canParse(argument)) throw new UserError('a URL is not valid; an IPv6 address goes in brackets')
     return serverSide(new URL(argument), await serverAccess(flags))
   }
-  const isDirectory = (await stat(argument).catch(() => undefined))?.isDirectory()
-  return isDirectory || ARCHIVE_NAME.test(argument) ? openManifests([argument], flags) : openFile(argument, flags)
+  const stats = await stat(argument).catch(() => undefined)
+  if (!stats && /^rendered-[^/]*(?<!\.ya?ml|\.json)$/.test(argument)) return openRenderedConfig(argument, flags)
+  return stats?.isDirectory() || ARCHIVE_NAME.test(argument)
+    ? openManifests([argument], flags)
+    : openFile(argument, flags)
 }
 
 async function diff(oldArgument: string, newArgument: string, flags: Flags): Promise<void> {
@@ -106,8 +121,16 @@ async function diff(oldArgument: string, newArgument: string, flags: Flags): Pro
 export const diffCommand = (): Command =>
   withOptions(new Command('diff'), [...inputOptions(), hostOption(), ...disclosureOptions()])
     .description('show what changes on a node between two sets of inputs or two servers')
-    .argument('<old>', "a directory, a file, - for standard input, cluster, or a server's URL")
+    .argument(
+      '<old>',
+      "a directory, a file, - for standard input, cluster, a server's URL, or a rendered config's name",
+    )
     .argument('<new>', 'the same')
+    .option(
+      '--from <path>',
+      'a dump or a must-gather in which to find rendered configs, in place of the cluster',
+      repeated,
+    )
     .option('--pool <name>', 'compare only this pool (repeatable)', repeated)
     .option('--spec <version>', 'compare what a client of this spec gets (default: 3.5)', asSpec)
     .option('--ca <file>', "the CA of a server's certificate, in PEM")

@@ -1,0 +1,122 @@
+// The answer of `why` for a node that has joined, for a pool, and for the whole cluster.
+import { isDegraded, isSettled, isUpdated } from '../cluster/membership.js'
+import { NOT_READY } from '../cluster/nodes.js'
+import { UserError } from '../core/errors.js'
+import { plural, some } from '../core/wording.js'
+import { isOfPool, ofTrouble, SHOW_DRAIN, standingOf, type Standing, type Stuck } from '../stuck/causes.js'
+import { type Inquiry, withDetails } from '../stuck/details.js'
+import type { Situation } from './facts.js'
+import { standingsIn } from './stuck.js'
+
+export interface Progress {
+  state: 'done' | 'updating' | 'stuck' | 'unknown'
+  /** A sentence. */
+  verdict: string
+  stuck: Stuck[]
+  /** For a drain of which nothing more is known. */
+  hints?: string[]
+}
+
+async function detailed(standing: Standing, inquiry: Inquiry, stuck = standing.stuck): Promise<Stuck[]> {
+  const all: Stuck[] = []
+  for (const one of stuck) all.push(await withDetails(one, standing, inquiry))
+  return all
+}
+
+function nodesUnknown({ fleet }: Situation): Progress | undefined {
+  const why = 'unknown' in fleet ? fleet.unknown : fleet.incomplete
+  return why === undefined ? undefined : { state: 'unknown', verdict: `Not every node is known: ${why}.`, stuck: [] }
+}
+
+const drainHints = ({ behind }: Standing): string[] | undefined =>
+  behind.some(({ isDraining }) => isDraining) ? SHOW_DRAIN : undefined
+
+export async function progressOfNode(name: string, situation: Situation, inquiry: Inquiry): Promise<Progress> {
+  const { node, rivals = [] } = situation.members?.find((member) => member.node.name === name) ?? {}
+  const standing = standingsIn(situation).find(({ nodes }) => node && nodes.includes(node))
+  if (!node || !standing) {
+    if (rivals.length > 0)
+      return {
+        state: 'stuck',
+        verdict: `It gets no updates, since both ${rivals.join(' and ')} select it. Remove one of its role labels.`,
+        stuck: [],
+      }
+    const isManaged = node?.desired !== undefined
+    return {
+      state: isManaged ? 'unknown' : 'done',
+      verdict: isManaged ? 'Its pool is not among the inputs.' : 'No pool manages it.',
+      stuck: [],
+    }
+  }
+  const { pool, stuck, waitsFor, isMoving } = standing
+  const own = stuck.filter((one) => !isOfPool(one) && one.nodes.includes(name))
+  const ofPool = stuck.filter(isOfPool)
+  const stuckOn = async (verdict: string, causes: Stuck[]): Promise<Progress> => ({
+    state: 'stuck',
+    verdict,
+    stuck: await detailed(standing, inquiry, causes),
+  })
+  // The commands are for the first node of a cause.
+  const alone = standingOf(pool, [node], situation).stuck.filter((one) => !isOfPool(one) && isDegraded(node))
+  if (own.length > 0) return stuckOn('It is stuck.', alone.length > 0 ? alone : own)
+  if (!isSettled(node)) {
+    const step = node.isDraining ? 'being drained for its update' : 'updating'
+    return {
+      state: 'updating',
+      verdict: `It is ${step} to ${node.desired ?? 'its first config'}.`,
+      stuck: [],
+      hints: node.isDraining ? SHOW_DRAIN : undefined,
+    }
+  }
+  if (node.trouble === NOT_READY)
+    return stuckOn('It is not ready.', [{ ...ofTrouble(node, ''), pool: pool.metadata.name, nodes: [name] }])
+  if (isUpdated(node, pool)) {
+    const failing = ofPool.filter(({ cause }) => cause !== 'paused')
+    return failing.length > 0
+      ? stuckOn("It runs its pool's last config, and gets no newer one.", failing)
+      : { state: 'done', verdict: "It runs its pool's config.", stuck: [] }
+  }
+  if (ofPool.length > 0) return stuckOn('It waits for its pool.', ofPool)
+  const verdict = `It waits for its turn, behind ${waitsFor}.`
+  return isMoving ? { state: 'updating', verdict, stuck: [] } : stuckOn(verdict, stuck)
+}
+
+function sentenceOf({ pool, nodes, behind, waitsFor, stuck }: Standing): string {
+  const subject = `Pool ${pool.metadata.name}`
+  if (stuck.length === 0 && behind.length === 0) return `${subject} is updated.`
+  const count = `${nodes.length - behind.length} of ${plural(nodes.length, 'node')} updated`
+  return stuck.length > 0
+    ? `${subject} is stuck, with ${count}.`
+    : `${subject} is updating, with ${count}, and waits for ${waitsFor}.`
+}
+
+/** Without a name, it is about every pool. */
+export async function progressOfPools(
+  name: string | undefined,
+  situation: Situation,
+  inquiry: Inquiry,
+): Promise<Progress> {
+  const all = standingsIn(situation)
+  const standings = all.filter(({ pool }) => name === undefined || pool.metadata.name === name)
+  if (standings.length === 0) {
+    const known =
+      all.length > 0
+        ? `the pools are: ${some(all.map(({ pool }) => pool.metadata.name))}`
+        : 'the inputs need the MachineConfigPools of a cluster, with their status'
+    throw new UserError(`${name === undefined ? 'no running pool is known' : `there is no pool ${name}`}; ${known}`)
+  }
+  const stuck: Stuck[] = []
+  for (const standing of standings) stuck.push(...(await detailed(standing, inquiry)))
+  const verdict = standings.map(sentenceOf).join(' ')
+  if (stuck.length > 0) return { state: 'stuck', verdict, stuck }
+  const lacksNodes = standings.find(({ pool, nodes }) => (pool.status?.machineCount ?? 0) > nodes.length)
+  const unknown =
+    nodesUnknown(situation) ??
+    (lacksNodes && {
+      state: 'unknown' as const,
+      verdict: `Not every node of pool ${lacksNodes.pool.metadata.name} is among the inputs.`,
+      stuck,
+    })
+  const state = standings.some(({ behind }) => behind.length > 0) ? 'updating' : 'done'
+  return unknown ?? { state, verdict, stuck, hints: standings.map(drainHints).find(Boolean) }
+}
