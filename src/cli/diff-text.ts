@@ -91,7 +91,7 @@ export function fleetRows(review: Review | undefined): string[][] {
   const rows = touched.map(({ cluster = '', pool, disruption }) => [
     cluster,
     pool,
-    disruptionText(disruption).replace(' every node of the pool', ''),
+    disruptionText(disruption).replace(/( on)? every node of the pool/, ''),
   ])
   return rows.length > 0 ? [['CLUSTER', 'POOL', 'THE CHANGE'], ...rows] : []
 }

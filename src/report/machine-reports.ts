@@ -14,18 +14,8 @@ import type { BootReport, MachineReport, RequestReport, WaitingClient } from './
 
 const UNKNOWN_CAUSE = 'another server refused it, or this one did before it was restarted'
 
-function requestReport({
-  time,
-  firstTime,
-  attempts,
-  pool,
-  host,
-  spec,
-  config,
-  outcome,
-  code,
-  cause,
-}: Fetch): RequestReport {
+function requestReport(fetch: Fetch): RequestReport {
+  const { time, firstTime, attempts, pool, host, spec, config, outcome, code, cause } = fetch
   return {
     time: isoTime(time),
     firstTime: isoTime(firstTime),

@@ -198,11 +198,21 @@ function withoutOldWrecks(sides: Side[]): Side[] {
   })
 }
 
+/** If one kustomization goes and one comes, the cluster has moved, and has not lost or gained all its configuration. */
+function withMove(sides: Side[]): Side[] {
+  const [next, old] = sides
+  if (!next || !old) return sides
+  const onlyIn = (one: Side, other: Side): string[] => [...one.tops.keys()].filter((name) => !other.tops.has(name))
+  const [[to, ...moreAdded], [from, ...moreRemoved]] = [onlyIn(next, old), onlyIn(old, next)]
+  if (!to || !from || moreAdded.length + moreRemoved.length > 0) return sides
+  return [next, { ...old, tops: new Map([...old.tops].map(([name, top]) => [name === from ? to : name, top])) }]
+}
+
 /** The checkouts are that after the change, and then that before it. */
 export async function survey(checkouts: Checkout[]): Promise<Survey> {
   const found: Side[] = []
   for (const checkout of checkouts) found.push(await sideOf(checkout))
-  const sides = withoutOldWrecks(found)
+  const sides = withMove(withoutOldWrecks(found))
   const clusters = [...(await kustomizedClusters(sides)), ...looseClusters(sides)]
   return { clusters, findings: sides.map(({ findings }) => findings), machines: sides[0]?.machines ?? 0 }
 }

@@ -1,5 +1,5 @@
 // `check` at the root of a repository, with the real kustomize and, if it is on the PATH, the real Butane.
-import { chmodSync, readdirSync, symlinkSync } from 'node:fs'
+import { chmodSync, renameSync, readdirSync, symlinkSync } from 'node:fs'
 import { dirname, join } from 'node:path'
 import { PROGRAM_TIMING } from '../../dist/src/files/programs.js'
 import { motd } from '../diff/sides.js'
@@ -179,6 +179,15 @@ t.test('a change to a fleet', needs('kubectl', 'git'), async (t) => {
     { code: 1, stdout: /^error: west\/kustomization\.yaml: cannot be built/m },
     'a build that the change breaks',
   )
+})
+
+t.test('a cluster whose directory is renamed is the same cluster', needs('kubectl', 'git'), async (t) => {
+  const cwd = await repositoryWith(FLEET)
+  renameSync(join(cwd, 'east'), join(cwd, 'north'))
+  const review = () => check(cwd, [program('kubectl')], '--base=HEAD', '--fail-on=reboot')
+  t.match(await review(), { code: 0, stdout: /^The change needs no reboot/ })
+  write(join(cwd, 'north/patch.yaml'), { ...motd('a'), spec: { kernelArguments: ['loud'] } })
+  t.match(await review(), { code: 1, stdout: /^north +worker +reboots, because of kernelArguments\.$/m })
 })
 
 const butane = (

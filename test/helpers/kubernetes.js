@@ -28,7 +28,15 @@ export const KUBERNETES = ['etcd', 'kube-apiserver', 'kubectl']
 export const API_SERVER_URL = 'https://api-int.example.test:6443'
 const TEST_LIMIT_MS = 600_000
 const NAMESPACES = [NAMESPACE, REGISTRY_NAMESPACE, MACHINE_NAMESPACE, OBSERVER_NAMESPACE]
-const DATA_KINDS = ['ValidatingWebhookConfiguration', 'Pod', 'Node', 'ConfigMap', 'Secret', 'Service']
+const DATA_KINDS = [
+  'ValidatingWebhookConfiguration',
+  'Pod',
+  'PodDisruptionBudget',
+  'Node',
+  'ConfigMap',
+  'Secret',
+  'Service',
+]
 
 const isNotFound = ({ status }) => status === 404
 

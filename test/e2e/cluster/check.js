@@ -9,6 +9,7 @@ import { GROUP, ignition, machineConfig, textFile, withFiles, withFiles2 } from 
 import { cli } from '../../helpers/processes.js'
 import { ContainerLogs, DAY, requestLine } from '../../helpers/stock-log.js'
 import t from '../../helpers/tap.js'
+import { budget } from '../../stuck/clusters.js'
 import { until } from '../../helpers/wait.js'
 import {
   BASE,
@@ -81,12 +82,13 @@ testWithCluster(t, 'a cluster', async (t, cluster) => {
 
   await t.test('gives the same report as its dump and its must-gather', async (t) => {
     const get = async (...args) => (await cluster.kubectl(['get', '--output=json', ...args])).stdout
+    await cluster.create(budget(NAMESPACE, 1))
     const dump = {
       'cluster.json': await get(
         'machineconfigpools,machineconfigs,controllerconfigs,nodes,clusterversions,clusteroperators',
       ),
       'machines.json': await get('machinesets,secrets', `--namespace=${MACHINE_NAMESPACE}`),
-      'operator.json': await get('configmaps,pods', `--namespace=${NAMESPACE}`),
+      'operator.json': await get('configmaps,pods,poddisruptionbudgets', `--namespace=${NAMESPACE}`),
     }
     const objects = Object.values(dump).flatMap((text) => JSON.parse(text).items)
     const gathered = await checkFiles({ ...mustGather(objects), [`${LOGS}/current.log`]: textOf(logs) })

@@ -43,8 +43,12 @@ testWithCluster(t, 'check lays a repository over the cluster, as kubectl applies
     cli(['check', `--from=${directory(files, base)}`, '--base=cluster', `--kubeconfig=${cluster.kubeconfigs.admin}`])
 
   t.match(await check({}), { code: 0, stdout: /^Pool worker: the change needs no reboot/m })
+  t.notMatch((await check({})).stdout, 'Secret')
   t.match(await check({}, NEW), { code: 0, stdout: /^Pool worker: the change reboots 40 nodes, 2 at a time/m })
-  t.match(await check({ 'secret.json': pullSecret('Yg==') }), { code: 0, stdout: /the change may reboot 40 nodes/ })
+  t.match(await check({ 'secret.json': pullSecret('Yg==') }), {
+    code: 0,
+    stdout: /does not read: Secret openshift-machine-api\/pull/,
+  })
   t.match(await check({ 'dirs.yaml': withDirectories(['/etc/b']) }), {
     code: 1,
     stdout: /^error: .*dirs\.yaml:12: .* a change to directories \[[a-z-]+\]$/m,
