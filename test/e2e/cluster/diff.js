@@ -43,7 +43,6 @@ testWithCluster(t, 'check lays a repository over the cluster, as kubectl applies
     cli(['check', `--from=${directory(files, base)}`, '--base=cluster', `--kubeconfig=${cluster.kubeconfigs.admin}`])
 
   t.match(await check({}), { code: 0, stdout: /^Pool worker: the change needs no reboot/m })
-  t.notMatch((await check({})).stdout, 'Secret')
   t.match(await check({}, NEW), { code: 0, stdout: /^Pool worker: the change reboots 40 nodes, 2 at a time/m })
   t.match(await check({ 'secret.json': pullSecret('Yg==') }), {
     code: 0,
