@@ -27,7 +27,7 @@ type Candidate = Manifest<MachineConfig>
 const othersThan = ({ name }: Candidate, { snapshot }: Catalog): Candidate[] =>
   (snapshot?.machineConfigs ?? []).filter((other) => other.name !== name)
 
-export function hostFindings(candidate: Candidate, catalog: Catalog): Finding[] {
+function hostFindings(candidate: Candidate, catalog: Catalog): Finding[] {
   const inputs = {
     pools: catalog.snapshot?.pools ?? [],
     machineConfigs: [candidate, ...othersThan(candidate, catalog)],
@@ -39,7 +39,7 @@ export function hostFindings(candidate: Candidate, catalog: Catalog): Finding[] 
   return [...host.value.findings, ...conflictsOf(host.value, pools)]
 }
 
-export function poolsSelecting(candidate: Candidate, { snapshot }: Catalog): Pool[] {
+function poolsSelecting(candidate: Candidate, { snapshot }: Catalog): Pool[] {
   const pools = (snapshot?.pools ?? []).flatMap(({ value }) => value ?? [])
   return pools.filter((pool) => selectedBy(pool, [candidate]).length > 0)
 }
@@ -71,7 +71,7 @@ async function findingsInPools(candidate: Candidate, catalog: Catalog, release?:
 }
 
 /** Warnings, since a pool must be able to take over a file before its hosts give it up. */
-export async function hostsItWouldStop(candidate: Candidate, catalog: Catalog): Promise<Finding[]> {
+async function hostsItWouldStop(candidate: Candidate, catalog: Catalog): Promise<Finding[]> {
   const { model } = catalog.read(candidate)
   const [pool] = poolsSelecting(candidate, catalog)
   if (!model || !pool) return []

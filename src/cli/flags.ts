@@ -50,7 +50,7 @@ export function asHttpUrl(text: string): URL {
     : invalid('Give an http or https URL. An IPv6 address goes in brackets, as in https://[fd00::1]:22623.')
 }
 
-export function asPair(text: string, form: string): [string, string] {
+function asPair(text: string, form: string): [string, string] {
   const [, key, value] = KEY_AND_VALUE.exec(text) ?? []
   return key && value ? [key, value] : invalid(`The form is ${form}.`)
 }

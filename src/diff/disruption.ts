@@ -56,7 +56,7 @@ function changedKeys<Entry>(keyOf: (entry: Entry) => string, before: Entry[] = [
 }
 
 /** A cause that no compared config shows. */
-export const causeOfFile = ({ target = '', subjects }: FileChange): string =>
+const causeOfFile = ({ target = '', subjects }: FileChange): string =>
   `${target.startsWith('/') ? 'file ' : ''}${target} (from ${some(subjects)})`
 
 function actionsOfConfigs(before: Config, after: Config, { release, policy, rendered }: Circumstances): Actions[] {

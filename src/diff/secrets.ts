@@ -64,7 +64,7 @@ const SECRET_PATHS = [
 
 const SECRET_CONTENTS = {
   privateKey: /-----BEGIN [A-Z\d ]*PRIVATE KEY/,
-  pullSecret: /"auths"\s*:/,
+  pullSecret: /"auths"\s*:|"auth"\s*:\s*"/,
   kubeconfig: /client-key-data|current-context/,
   passwordHash: /\$(1|2[abxy]|5|6|7|g?y|apr1|argon2\w+)\$[\w./$=,+]{8}|grub\.pbkdf2/,
   ignitionConfig: /["']?ignition["']?\s*:\s*(\{|\n)/,

@@ -17,7 +17,7 @@ export interface SeverityOptions {
 const MISTAKES: Code[] = ['operator-rejects', 'decimal-mode']
 
 /** A mistake can be silenced. Any other error cannot, since nothing can be made of the input. */
-export const isMistake = (found: Finding): boolean =>
+const isMistake = (found: Finding): boolean =>
   MISTAKES.includes(found.code) || (isError(found) && found.rule !== undefined)
 
 export const asErrorIfMistake = (found: Finding): Finding =>

@@ -58,6 +58,9 @@ function whyNotNodes({ fleet, pools = [], origin }: Situation): string | undefin
   return names.length > 0 ? `the kubelet version of ${some(names.sort())} is not known` : undefined
 }
 
+export const isFailing = ({ conditions }: Situation['operator']): boolean =>
+  conditionIn(conditions, 'Degraded')?.status === 'True' || conditionIn(conditions, 'Available')?.status === 'False'
+
 function whyNotOperator({ operator, origin }: Situation): string | undefined {
   // That a repository has no cluster is said once, about its nodes.
   if (origin === 'repository') return undefined
@@ -65,10 +68,7 @@ function whyNotOperator({ operator, origin }: Situation): string | undefined {
   const upgradeable = conditionIn(operator.conditions, 'Upgradeable')?.status
   if (upgradeable === 'False') return undefined
   if (upgradeable !== 'True') return `it does not say whether it can be upgraded; see: ${SHOW_OPERATOR}`
-  const isFailing =
-    conditionIn(operator.conditions, 'Degraded')?.status === 'True' ||
-    conditionIn(operator.conditions, 'Available')?.status === 'False'
-  return isFailing
+  return isFailing(operator)
     ? `it is Degraded or not Available, so what it says may be out of date; see: ${SHOW_OPERATOR}`
     : undefined
 }

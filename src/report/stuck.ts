@@ -1,5 +1,5 @@
 // What the report says of nodes and pools that do not update, or would not in an upgrade.
-import { isSettled } from '../cluster/membership.js'
+import { isSettled, targetOf } from '../cluster/membership.js'
 import { CORDONED } from '../cluster/nodes.js'
 import { below, type Finding, finding } from '../core/finding.js'
 import { valueAt } from '../core/json.js'
@@ -10,7 +10,9 @@ import type { Situation } from './facts.js'
 
 export function standingsIn({ pools = [], members = [], origin, now, drains }: Situation): Standing[] {
   const running = origin === 'repository' ? [] : pools.flatMap(({ object }) => object ?? [])
-  return standingsOf(running, members, { now, drains })
+  // A pool with neither only stands in for one that the inputs lack.
+  const known = running.filter((pool) => targetOf(pool) ?? pool.status?.conditions?.length)
+  return standingsOf(known, members, { now, drains })
 }
 
 export const howToAskWhy = (subject: string, { origin }: Situation): string =>
@@ -44,7 +46,7 @@ function closedBudgets({ drains, members = [] }: Situation): Finding[] {
       'would-stall',
       message,
       undefined,
-      'Give each workload a replica more, or relax its budget. They are listed by: oc get pdb -A',
+      'Add a replica to each workload, or relax its budget. They are listed by: oc get pdb -A',
     ),
   ]
 }

@@ -1,11 +1,12 @@
 // The answer of `why` for a node that has joined, for a pool, and for the whole cluster.
 import { isDegraded, isSettled, isUpdated } from '../cluster/membership.js'
-import { NOT_READY } from '../cluster/nodes.js'
+import { CORDONED, NOT_READY, type NodeFacts } from '../cluster/nodes.js'
 import { UserError } from '../core/errors.js'
 import { plural, some } from '../core/wording.js'
-import { isOfPool, ofTrouble, SHOW_DRAIN, standingOf, type Standing, type Stuck } from '../stuck/causes.js'
-import { type Inquiry, withDetails } from '../stuck/details.js'
+import { describePod, isOfPool, ofTrouble, SHOW_DRAIN, standingOf, type Standing, type Stuck } from '../stuck/causes.js'
+import { absentConfigs, withDetails, type Inquiry } from '../stuck/details.js'
 import type { Situation } from './facts.js'
+import { isFailing } from './not-checked.js'
 import { standingsIn } from './stuck.js'
 
 export interface Progress {
@@ -13,7 +14,7 @@ export interface Progress {
   /** A sentence. */
   verdict: string
   stuck: Stuck[]
-  /** For a drain of which nothing more is known. */
+  /** What is not stuck, but may become so. */
   hints?: string[]
 }
 
@@ -23,13 +24,30 @@ async function detailed(standing: Standing, inquiry: Inquiry, stuck = standing.s
   return all
 }
 
-function nodesUnknown({ fleet }: Situation): Progress | undefined {
+const OPERATOR_FAILS = 'The operator is Degraded or not Available; see: oc describe clusteroperator machine-config'
+
+function nodesUnknown({ fleet }: Situation): string | undefined {
   const why = 'unknown' in fleet ? fleet.unknown : fleet.incomplete
-  return why === undefined ? undefined : { state: 'unknown', verdict: `Not every node is known: ${why}.`, stuck: [] }
+  return why && `Not every node is known: ${why}.`
 }
 
-const drainHints = ({ behind }: Standing): string[] | undefined =>
-  behind.some(({ isDraining }) => isDraining) ? SHOW_DRAIN : undefined
+/** What a drain that is not stuck waits for. */
+function drainHints({ name, isDraining }: NodeFacts, { drains }: Situation): string[] {
+  if (!isDraining) return []
+  const pods = drains?.blockedByNode.get(name) ?? []
+  if (pods.length > 0)
+    return [`For now, the drain of ${name} waits for ${some(pods.map(describePod), ', and for ', 3)}.`]
+  return [`If the drain of ${name} takes long:`, ...SHOW_DRAIN.map((line) => `  ${line}`)]
+}
+
+function hintsFor(node: NodeFacts, situation: Situation): string[] {
+  if (!node.trouble || !isSettled(node)) return drainHints(node, situation)
+  const [name, state] = [node.name, node.trouble === CORDONED ? 'cordoned' : node.trouble]
+  return [`Node ${name} is ${state}, so it counts as unavailable, and holds one of its pool's slots for updates.`]
+}
+
+const rivalry = (rivals: string[]): string =>
+  `gets no updates, since both ${rivals.join(' and ')} select it. Remove one of its role labels.`
 
 export async function progressOfNode(name: string, situation: Situation, inquiry: Inquiry): Promise<Progress> {
   const { node, rivals = [] } = situation.members?.find((member) => member.node.name === name) ?? {}
@@ -38,7 +56,7 @@ export async function progressOfNode(name: string, situation: Situation, inquiry
     if (rivals.length > 0)
       return {
         state: 'stuck',
-        verdict: `It gets no updates, since both ${rivals.join(' and ')} select it. Remove one of its role labels.`,
+        verdict: `It ${rivalry(rivals)}`,
         stuck: [],
       }
     const isManaged = node?.desired !== undefined
@@ -65,7 +83,7 @@ export async function progressOfNode(name: string, situation: Situation, inquiry
       state: 'updating',
       verdict: `It is ${step} to ${node.desired ?? 'its first config'}.`,
       stuck: [],
-      hints: node.isDraining ? SHOW_DRAIN : undefined,
+      hints: drainHints(node, situation),
     }
   }
   if (node.trouble === NOT_READY)
@@ -74,7 +92,7 @@ export async function progressOfNode(name: string, situation: Situation, inquiry
     const failing = ofPool.filter(({ cause }) => cause !== 'paused')
     return failing.length > 0
       ? stuckOn("It runs its pool's last config, and gets no newer one.", failing)
-      : { state: 'done', verdict: "It runs its pool's config.", stuck: [] }
+      : { state: 'done', verdict: "It runs its pool's config.", stuck: [], hints: hintsFor(node, situation) }
   }
   if (ofPool.length > 0) return stuckOn('It waits for its pool.', ofPool)
   const verdict = `It waits for its turn, behind ${waitsFor}.`
@@ -83,6 +101,8 @@ export async function progressOfNode(name: string, situation: Situation, inquiry
 
 function sentenceOf({ pool, nodes, behind, waitsFor, stuck }: Standing): string {
   const subject = `Pool ${pool.metadata.name}`
+  if ((pool.status?.machineCount ?? 0) > nodes.length)
+    return `${subject} ${stuck.length > 0 ? 'is stuck, and has' : 'has'} nodes that are not among the inputs.`
   if (stuck.length === 0 && behind.length === 0) return `${subject} is updated.`
   const count = `${nodes.length - behind.length} of ${plural(nodes.length, 'node')} updated`
   return stuck.length > 0
@@ -107,16 +127,21 @@ export async function progressOfPools(
   }
   const stuck: Stuck[] = []
   for (const standing of standings) stuck.push(...(await detailed(standing, inquiry)))
-  const verdict = standings.map(sentenceOf).join(' ')
-  if (stuck.length > 0) return { state: 'stuck', verdict, stuck }
-  const lacksNodes = standings.find(({ pool, nodes }) => (pool.status?.machineCount ?? 0) > nodes.length)
-  const unknown =
-    nodesUnknown(situation) ??
-    (lacksNodes && {
-      state: 'unknown' as const,
-      verdict: `Not every node of pool ${lacksNodes.pool.metadata.name} is among the inputs.`,
-      stuck,
-    })
+  const nodes = standings.flatMap((standing) => standing.nodes)
+  const torn = (situation.members ?? []).filter(({ rivals }) => rivals?.some((rival) => (name ?? rival) === rival))
+  const doubts = [
+    ...(await absentConfigs(nodes, inquiry)),
+    ...[nodesUnknown(situation) ?? []].flat(),
+    ...(isFailing(situation.operator) ? [OPERATOR_FAILS] : []),
+  ]
+  const verdict = [
+    ...standings.map(sentenceOf),
+    ...torn.map(({ node, rivals = [] }) => `Node ${node.name} ${rivalry(rivals)}`),
+    ...doubts,
+  ].join(' ')
+  if (stuck.length + torn.length > 0) return { state: 'stuck', verdict, stuck }
+  const lacksNodes = standings.some((one) => (one.pool.status?.machineCount ?? 0) > one.nodes.length)
+  if (lacksNodes || doubts.length > 0) return { state: 'unknown', verdict, stuck }
   const state = standings.some(({ behind }) => behind.length > 0) ? 'updating' : 'done'
-  return unknown ?? { state, verdict, stuck, hints: standings.map(drainHints).find(Boolean) }
+  return { state, verdict, stuck, hints: nodes.flatMap((node) => hintsFor(node, situation)) }
 }

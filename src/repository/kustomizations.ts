@@ -59,7 +59,7 @@ function parseKustomization(file: string, bytes: Buffer): Kustomization {
   }
 }
 
-export const isKustomizationFile = ({ path, objects }: SourceFile): boolean =>
+const isKustomizationFile = ({ path, objects }: SourceFile): boolean =>
   // Flux has a kind of this name too.
   KUSTOMIZATION_NAMES.includes(basename(path)) && objects.every(({ object }) => !('spec' in object))
 

@@ -43,7 +43,7 @@ export const mentionsMachineConfiguration = (text: string): boolean =>
 const isForNodes = (located: Located): boolean =>
   typeof located.object.kind === 'string' && isCompared(located) && located.object.kind !== 'Kustomization'
 
-export const holdsMachineConfiguration = (file: SourceFile): boolean =>
+const holdsMachineConfiguration = (file: SourceFile): boolean =>
   [...file.objects, ...(file.remainders ?? [])].some(isForNodes)
 
 /** Whether a value that must be real is still a placeholder, as for envsubst or Ansible. */

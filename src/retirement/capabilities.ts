@@ -42,8 +42,7 @@ export function retirementOf(
   return scheduled.sort((a, b) => compareReleases(a.release, b.release))[0]
 }
 
-export const isImmediate = (retirement: Retirement | undefined): boolean =>
-  retirement !== undefined && !retirement.release
+const isImmediate = (retirement: Retirement | undefined): boolean => retirement !== undefined && !retirement.release
 
 export function hasCome(retirement: Retirement | undefined, running: Release | undefined): boolean {
   if (!retirement?.release) return isImmediate(retirement)

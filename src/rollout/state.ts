@@ -12,7 +12,7 @@ import { OS_CONFIGS } from '../sources/layering.js'
 import { type Plan, planRollout, whyNotRollOut } from './plan.js'
 
 /** An object that cannot be read might be the one that matters, so it is an error. */
-export async function listAll<T>(api: Api, resource: ApiResource<T>): Promise<T[]> {
+async function listAll<T>(api: Api, resource: ApiResource<T>): Promise<T[]> {
   const { items, errors, gap } = await readCluster(api).list(resource)
   if (gap) throw gap.error
   if (errors.length > 0) throw new FindingsError(errors)

@@ -66,20 +66,21 @@ const differs = (a: unknown, b: unknown): boolean => a !== b && !isStandIn(a) &&
 
 /** Warns of each MachineConfig that a pool selects, but that the pool's rendered config lacks. */
 function lackingFromRendered(pool: Pool, { machineConfigs, layout, release }: Inputs): Finding[] {
-  const named = (wanted?: string): Manifest<MachineConfig> | undefined =>
-    machineConfigs.find(({ name }) => name === wanted)
-  const served = named(renderedConfigOf(pool, layout))
-  // During a rollout, what the pool's target has is on its way.
-  const rendered = served && (named(pool.spec?.configuration?.name) ?? served)
+  const renderedName = renderedConfigOf(pool, layout)
+  const rendered = machineConfigs.find(({ name }) => name === renderedName)
   if (!rendered?.value) return []
-  const parts = selectedBy(pool, machineConfigs, release).filter((part) => part !== rendered && part !== served)
+  const parts = selectedBy(pool, machineConfigs, release).filter((part) => part !== rendered)
   const sources = sourcesOf(pool, rendered.name)
+  const target = pool.spec?.configuration
+  const isRollingOut = Boolean(target?.name) && target?.name !== rendered.name
+  const isOnItsWay = (part: string): boolean =>
+    isRollingOut && (target?.source?.some(({ name }) => name === part) ?? true)
   const overridden = new Set<string>()
   const leftOut = parts.toReversed().filter((part) => {
     const settings = [...settingsOf(part)].filter(([key]) => !overridden.has(key))
     for (const [key] of settings) overridden.add(key)
     // A cluster's generated MachineConfigs are not fetched, and a dump must give the same findings as the cluster.
-    if (!isAuthored(part.metadata)) return false
+    if (!isAuthored(part.metadata) || isOnItsWay(part.name)) return false
     const isListed = sources?.includes(part.name) ?? true
     return !isListed || settings.some(([key, setting]) => differs(settingsOf(rendered).get(key), setting))
   })

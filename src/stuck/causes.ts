@@ -8,7 +8,7 @@ import { minuteOf, plural, shellWord, some } from '../core/wording.js'
 import { planRollout } from '../rollout/plan.js'
 import { awaited } from '../rollout/wording.js'
 import { type DaemonCause, daemonErrorIn, daemonLog } from './daemon-errors.js'
-import type { BlockedPod, Drains } from './drains.js'
+import { type BlockedPod, type Drains, isQuorumGuard } from './drains.js'
 
 export type Cause = DaemonCause | 'not-ready' | 'cordoned' | 'paused' | 'render' | 'image-build' | 'unknown'
 
@@ -35,6 +35,7 @@ export interface Circumstances {
 const LONGEST_DRAIN_MS = 15 * 60_000
 /** A reboot of bare metal is slow. */
 const LONGEST_REBOOT_MS = 30 * 60_000
+const LONGEST_UPDATE_MS = 120 * 60_000
 const CONTROLLER_LOG =
   'oc logs -n openshift-machine-config-operator deployment/machine-config-controller -c machine-config-controller'
 
@@ -45,23 +46,35 @@ export const SHOW_DRAIN = [
   'See which budgets allow no disruption: oc get pdb -A',
 ]
 
-function blockedDrain(pods: BlockedPod[], evidence: string[]): OwnCause {
-  const [first] = pods
-  const [namespace = '', name = ''] = (first?.budget ?? first?.pod ?? '').split('/').map(shellWord)
-  const describePod = ({ pod, budget, isRefused }: BlockedPod): string => {
-    if (budget) return `pod ${pod}, whose PodDisruptionBudget ${budget} allows no disruption`
-    return isRefused ? `pod ${pod}, whose eviction a PodDisruptionBudget refuses` : `pod ${pod}, which does not end`
+export function describePod({ pod, budget, isRefused }: BlockedPod): string {
+  if (budget) return `pod ${pod}, whose PodDisruptionBudget ${budget} allows no disruption`
+  return isRefused ? `pod ${pod}, whose eviction a PodDisruptionBudget refuses` : `pod ${pod}, which does not end`
+}
+
+function fixesFor({ pod, budget }: BlockedPod): string[] {
+  const [namespace = '', name = ''] = (budget ?? pod).split('/').map(shellWord)
+  if (!name) return SHOW_DRAIN
+  if (isQuorumGuard(pod)) {
+    return [
+      `Repair the other control plane nodes and their pods. Do not delete this pod or change its budget, since that can take the cluster down: oc get pods -n ${namespace} -o wide`,
+    ]
   }
-  const look = first?.budget
-    ? `Give the workload a replica more on another node, or relax the budget for a time: oc describe pdb -n ${namespace} ${name}`
-    : `See what holds the pod: oc get pdb -n ${namespace}; oc describe pod -n ${namespace} ${name}`
-  const lastResort = 'As a last resort, delete the pod. That passes over its budget, and can interrupt its service.'
+  return [
+    budget
+      ? `Make the workload's other pods ready, or add a replica on another node. Failing that, relax the budget for a time: oc edit pdb -n ${namespace} ${name}`
+      : `See what holds the pod: oc get pdb -n ${namespace}; oc describe pod -n ${namespace} ${name}`,
+    'As a last resort, delete the pod. That ignores its budget, and can interrupt its service.',
+  ]
+}
+
+function blockedDrain(pods: BlockedPod[], evidence: string[]): OwnCause {
+  const first = pods.find(({ pod }) => isQuorumGuard(pod)) ?? pods[0]
   const source = first?.source === 'log' ? "The controller's log names the pod." : 'The pod is still on the node.'
   return {
     cause: 'drain',
     summary: `its drain is blocked by ${some(pods.map(describePod), ', and by ', 3)}`,
     evidence: [...evidence, source],
-    fixes: name ? [look, lastResort] : SHOW_DRAIN,
+    fixes: first ? fixesFor(first) : SHOW_DRAIN,
   }
 }
 
@@ -107,6 +120,19 @@ export function ofTrouble(node: NodeFacts, consequence: string): OwnCause {
   }
 }
 
+/** A daemon that reports no error, and does not get on. */
+function silentDaemon(node: NodeFacts, now: number): OwnCause | undefined {
+  const hasReported = node.state !== undefined
+  const since = Date.parse((hasReported ? node.troubleSince : node.created) ?? '')
+  if (!(now - since > LONGEST_UPDATE_MS)) return undefined
+  return {
+    cause: 'unknown',
+    summary: hasReported ? 'its update does not end, and the daemon reports no error' : 'its daemon has never reported',
+    evidence: [`It has been so since ${minuteOf(since)}.`],
+    fixes: [`Read the daemon's log: ${daemonLog(node.name)}`],
+  }
+}
+
 /** Why a node cannot finish what its daemon has begun. */
 function ownCauseOf(node: NodeFacts, { now, drains }: Circumstances): OwnCause | undefined {
   const blocked = drains?.blockedByNode.get(node.name) ?? []
@@ -115,12 +141,12 @@ function ownCauseOf(node: NodeFacts, { now, drains }: Circumstances): OwnCause |
   if (isSettled(node)) return undefined
   if (node.trouble === NOT_READY && troubledMs > LONGEST_REBOOT_MS)
     return ofTrouble(node, ', and has not come back from its update')
-  if (!node.isDraining) return undefined
-  const evidence = [`Its daemon has asked for a drain, and waits${sinceText(node)}.`]
-  if (blocked.length > 0) return blockedDrain(blocked, evidence)
-  return troubledMs > LONGEST_DRAIN_MS
-    ? { cause: 'drain', summary: 'its drain takes long', evidence, fixes: SHOW_DRAIN }
-    : undefined
+  if (!node.isDraining) return silentDaemon(node, now)
+  const evidence = [`Its daemon has been waiting for a drain${sinceText(node)}.`]
+  const isOverdue = troubledMs > LONGEST_DRAIN_MS
+  const blocking = blocked.filter(({ mayPass }) => isOverdue || !mayPass)
+  if (blocking.length > 0) return blockedDrain(blocked, evidence)
+  return isOverdue ? { cause: 'drain', summary: 'its drain takes long', evidence, fixes: SHOW_DRAIN } : undefined
 }
 
 const isTrue = ({ status }: Pool, type: string): boolean => conditionIn(status?.conditions, type)?.status === 'True'
@@ -172,7 +198,7 @@ export interface Standing {
 }
 
 export function standingOf(pool: Pool, nodes: NodeFacts[], circumstances: Circumstances): Standing {
-  const behind = nodes.filter((node) => node.desired !== undefined && !isUpdated(node, pool))
+  const behind = nodes.filter((node) => !isUpdated(node, pool))
   const causes = new Map(
     nodes.flatMap((node) => [ownCauseOf(node, circumstances) ?? []].flat().map((cause) => [node, cause] as const)),
   )

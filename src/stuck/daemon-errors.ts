@@ -1,4 +1,5 @@
 // The errors that the daemon writes into a node's annotation. Each is matched in part, since they come wrapped.
+import { OPERATOR_NAMESPACE } from '../../schemas/kubernetes.js'
 import { shellWord } from '../core/wording.js'
 import { FORCE_FILE } from '../machineconfig/running-pool.js'
 
@@ -18,8 +19,11 @@ export interface DaemonError {
 export const onNode = (node: string, command: string): string =>
   `oc debug node/${shellWord(node)} -- chroot /host ${command}`
 
-export const daemonLog = (node: string): string =>
-  `oc logs -n openshift-machine-config-operator -c machine-config-daemon $(oc get pods -n openshift-machine-config-operator -l k8s-app=machine-config-daemon --field-selector spec.nodeName=${shellWord(node)} -o name)`
+/** The arguments of `oc logs` and `oc exec` for the daemon of a node. */
+export const daemonOf = (node: string): string =>
+  `-n ${OPERATOR_NAMESPACE} -c machine-config-daemon $(oc get pods -n ${OPERATOR_NAMESPACE} -l k8s-app=machine-config-daemon --field-selector spec.nodeName=${shellWord(node)} -o name)`
+
+export const daemonLog = (node: string): string => `oc logs ${daemonOf(node)}`
 
 const force = (node: string): string =>
   `As a last resort, have the daemon apply the whole config again, which drains and reboots the node: ${onNode(node, `touch ${FORCE_FILE}`)}`
@@ -116,7 +120,7 @@ export const DAEMON_ERRORS: DaemonError[] = [
     says: (config) => `its rendered config ${config} does not exist`,
     fixes: (node, config) => [
       `If it was deleted, create it again from a backup. The node may have a copy; check that it is named ${config}: ${onNode(node, 'cat /etc/machine-config-daemon/currentconfig')}`,
-      "If the cluster is new, the installer's manifests have given another config than the cluster's.",
+      "If the cluster is new, make the installer's manifests agree with the cluster's, and install it again.",
     ],
   },
   {

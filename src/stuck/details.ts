@@ -11,10 +11,10 @@ import { type Disclosure, disclosureFor, shownLine } from '../diff/secrets.js'
 import { octal } from '../ignition/config.js'
 import type { Manifest } from '../kubernetes/manifest.js'
 import { fieldsOf, type Objects } from '../kubernetes/objects.js'
-import { isAuthored, MACHINE_CONFIGS } from '../machineconfig/objects.js'
+import { isAuthored, MACHINE_CONFIGS, poolOfRendered } from '../machineconfig/objects.js'
 import { changesTheOperatorRefuses, daemonConfigOf } from '../machineconfig/running-pool.js'
 import type { Standing, Stuck } from './causes.js'
-import { onNode } from './daemon-errors.js'
+import { daemonOf, onNode } from './daemon-errors.js'
 import { ownerFinder, titleOfOwner } from './owners.js'
 
 type Config = Manifest<MachineConfig>
@@ -28,6 +28,9 @@ export interface Inquiry {
 
 const PLAIN_PATH = /^[\w@:./+-]+$/
 
+/** It holds a whole file, of which nothing is known. */
+const DATA_URL = /\bdata:[^,\s]{0,100},/
+
 async function configNamed({ objects }: Inquiry, wanted: string | undefined): Promise<Config | undefined> {
   const { items } = await objects.list(MACHINE_CONFIGS, ({ name }) => name === wanted)
   return items.find(({ name }) => name === wanted)
@@ -36,7 +39,7 @@ async function configNamed({ objects }: Inquiry, wanted: string | undefined): Pr
 /** A message of the operator can quote a config, so it is shown as `diff` would show the contents of a unit. */
 function quoted(source: string, message: string | undefined, disclosure: Disclosure): string[] {
   if (!message) return []
-  const needed = disclosureFor({ kind: 'message', name: '' }, Buffer.from(message))
+  const needed = DATA_URL.test(message) ? 'secrets' : disclosureFor({ kind: 'message', name: '' }, Buffer.from(message))
   const isShown = disclosure === 'secrets' || disclosure === needed
   return [
     isShown
@@ -52,16 +55,23 @@ function restoring(path: string, node: NodeFacts, pool: string, config: Config |
   const chmod = `chmod ${expectedMode ?? 'MODE'} ${path}`
   if (node.reason?.includes('mode mismatch'))
     return [`Put back its mode, without a reboot: ${onNode(node.name, chmod)}`]
-  const fetch = `oc get mc ${shellWord(name)} -o yaml | machine-config-server render ${shellWord(pool)} --from - --file ${path} > expected`
-  const write = `echo $(base64 < expected | tr -d '\\n') | base64 -d > ${path}${node.reason?.includes('could not stat') ? ` && ${chmod}` : ''}`
+  const fetch = `oc get mc ${shellWord(name)} -o yaml | machine-config-server render ${shellWord(pool)} --from - --file ${path}`
+  const write = node.reason?.includes('could not stat') ? `umask 077; cat > ${path} && ${chmod}` : `cat > ${path}`
+  // The contents may be large or secret, so they go through a private file and standard input.
+  const copy = `oc exec -i ${daemonOf(node.name)} -- chroot /rootfs sh -c '${write}'`
   return [
-    `Put back the expected contents, without a reboot. If the file is secret, copy it over SSH instead, since a debug pod shows its command: ${fetch} && ${onNode(node.name, `sh -c "${write}"`)}`,
+    `Put back the expected contents, without a reboot: f=$(mktemp) && ${fetch} > "$f" && ${copy} < "$f"; rm -f "$f"`,
   ]
 }
 
-async function withDrift(stuck: Stuck, node: NodeFacts, parts: Config[], inquiry: Inquiry): Promise<Stuck> {
-  const { subject, pool = '' } = stuck
-  if (subject === undefined) return stuck
+async function withDrift(
+  stuck: Stuck,
+  subject: string,
+  node: NodeFacts,
+  parts: Config[],
+  inquiry: Inquiry,
+): Promise<Stuck> {
+  const { pool = '' } = stuck
   const name = /validating against (rendered-[\w.-]+)/.exec(node.reason ?? '')?.[1] ?? node.current ?? ''
   const owner = ownerFinder(parts)(subject)
   const ownership = owner ? `It belongs to ${titleOfOwner(owner)}.` : 'No MachineConfig that is known has it today.'
@@ -100,7 +110,7 @@ function withFindings(stuck: Stuck, findings: Finding[]): Stuck {
   return {
     ...stuck,
     evidence: [...stuck.evidence, ...evidence],
-    fixes: [...new Set(findings.map(({ remedy }) => remedy))],
+    fixes: [...new Set(findings.map(({ object, path, remedy }) => [object, path, remedy].filter(Boolean).join(': ')))],
   }
 }
 
@@ -122,12 +132,25 @@ export async function withDetails(stuck: Stuck, { pool, nodes }: Standing, inqui
     return { ...explained, evidence: [...explained.evidence, ...message] }
   }
   if (!node || !isDegraded(node)) return stuck
+  // The reason for drift in a named file says no more than the summary.
+  if (stuck.cause === 'drift' && stuck.subject) return withDrift(stuck, stuck.subject, node, parts, inquiry)
   const told = { ...stuck, evidence: [...stuck.evidence, ...quoted('Its reason', node.reason, disclosure)] }
-  if (stuck.cause === 'drift') return withDrift(told, node, parts, inquiry)
   if (stuck.cause === 'irreconcilable') {
     const [running, wanted] = [await configNamed(inquiry, node.current), await configNamed(inquiry, node.desired)]
     return withFindings(told, refusalsBetween(running, wanted?.value?.spec, parts, state))
   }
   const owner = stuck.cause === 'unit' ? ownerFinder(parts)(stuck.subject ?? '') : undefined
   return owner ? { ...told, evidence: [...told.evidence, `It belongs to ${titleOfOwner(owner)}.`] } : told
+}
+
+/** A sentence for each config that nodes run or are to run, and that the inputs lack although they have others. */
+export async function absentConfigs(nodes: NodeFacts[], { objects }: Inquiry): Promise<string[]> {
+  const { items } = await objects.headsOf(MACHINE_CONFIGS)
+  if (!items.some(poolOfRendered)) return []
+  return [...new Set(nodes.flatMap(({ current, desired }) => [current ?? [], desired ?? []].flat()))]
+    .filter((config) => !items.some(({ name }) => name === config))
+    .map(
+      (config) =>
+        `Nodes need ${config}, which is not among the inputs. If it was deleted, create it again from a backup.`,
+    )
 }

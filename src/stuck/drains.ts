@@ -14,6 +14,8 @@ export interface BlockedPod {
   source: 'objects' | 'log'
   /** The log says that a budget refuses its eviction. */
   isRefused?: boolean
+  /** The budget may only wait for a pod to come back, as it does in every rollout. */
+  mayPass: boolean
 }
 
 export interface Drains {
@@ -32,7 +34,13 @@ const identity = z.object({ name: z.string(), namespace: z.string() })
 const budget = z.object({
   metadata: identity,
   spec: z.object({ selector: labelSelector.optional(), unhealthyPodEvictionPolicy: z.string().optional() }).default({}),
-  status: z.object({ disruptionsAllowed: z.int().default(0), expectedPods: z.int().default(0) }).optional(),
+  status: z
+    .object({
+      disruptionsAllowed: z.int().default(0),
+      expectedPods: z.int().default(0),
+      currentHealthy: z.int().default(0),
+    })
+    .optional(),
 })
 
 const pod = z.object({
@@ -74,6 +82,12 @@ const nameOf = ({ metadata }: Budget | Pod): string => `${metadata.namespace}/${
 /** KubeVirt keeps such a budget for each virtual machine, and answers an eviction by moving that. */
 const isClosed = ({ metadata, status }: Budget): boolean =>
   status?.disruptionsAllowed === 0 && status.expectedPods > 0 && !metadata.name.startsWith('kubevirt-disruption-budget')
+
+const isRecovering = ({ status }: Budget): boolean =>
+  status !== undefined && status.currentHealthy < status.expectedPods
+
+/** These budgets keep the control plane's quorum. */
+export const isQuorumGuard = (name: string): boolean => /^openshift-(etcd|kube-[\w-]+)\//.test(name)
 
 function holdsBack({ spec: { selector, unhealthyPodEvictionPolicy } }: Budget, { metadata, status }: Pod): boolean {
   const isEvicted = !metadata.ownerReferences.some(({ kind }) => kind === 'DaemonSet' || kind === 'Node')
@@ -124,6 +138,7 @@ function blockedInLog(log: string, node: string, isOnlyDrain: boolean): BlockedP
     .map((name) => ({
       pod: name,
       source: 'log',
+      mayPass: name.startsWith('openshift-'),
       isRefused: refusals.some((line) => line.includes(`"${name.split('/').at(-1)}"`)),
     }))
 }
@@ -139,7 +154,7 @@ export async function readDrains(objects: Objects, nodes: NodeFacts[]): Promise<
       if (holding)
         blockedByNode
           .get(one.spec.nodeName ?? '')
-          ?.push({ pod: nameOf(one), budget: nameOf(holding), source: 'objects' })
+          ?.push({ pod: nameOf(one), budget: nameOf(holding), source: 'objects', mayPass: isRecovering(holding) })
     }
   }
   const unexplained = [...blockedByNode].filter(([, pods]) => pods.length === 0)

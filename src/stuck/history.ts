@@ -12,7 +12,7 @@ import type { Manifest } from '../kubernetes/manifest.js'
 import { type Head, whyIncomplete } from '../kubernetes/objects.js'
 import { isAuthored, MACHINE_CONFIGS, poolOfRendered } from '../machineconfig/objects.js'
 import { changesTheOperatorRefuses } from '../machineconfig/running-pool.js'
-import type { Inquiry } from './details.js'
+import { absentConfigs, type Inquiry } from './details.js'
 import { ownerFinder, titleOfOwner } from './owners.js'
 
 export interface HistoryEntry {
@@ -56,11 +56,13 @@ function changesFrom(before: Config, after: Config, inquiry: Inquiry): { what: s
         subject: argument,
       }))
   const ofArguments = [...lacking(after, before, 'added'), ...lacking(before, after, 'removed')]
-  return changedParts(before.value?.spec ?? {}, after.value?.spec ?? {}).flatMap((what) =>
-    what === 'kernelArguments' && ofArguments.length > 0
-      ? ofArguments
-      : [{ what, subject: what.replace(/^(file|unit|user) /, '') }],
-  )
+  const [had, has] = [ownerFinder([before]), ownerFinder([after])]
+  return changedParts(before.value?.spec ?? {}, after.value?.spec ?? {}).flatMap((part) => {
+    if (part === 'kernelArguments' && ofArguments.length > 0) return ofArguments
+    const subject = part.replace(/^(file|unit|user) /, '')
+    const verb = has(subject) ? 'added' : 'removed'
+    return [{ what: `${part} ${!had(subject) === !has(subject) ? 'changed' : verb}`, subject }]
+  })
 }
 
 function updateBetween(before: Config, after: Config, releaseName: string | undefined, { state }: Inquiry): NodeUpdate {
@@ -126,6 +128,10 @@ export async function historyOf(name: string, limit: number, inquiry: Inquiry): 
   const hasReturned = target !== undefined && target !== heads[0]?.name && heads.some((head) => head.name === target)
   const caveats = [
     hasReturned && `The pool has returned to ${target}. No object tells when.`,
+    ...(await absentConfigs(
+      nodes.items.filter(({ current }) => current && poolOfRendered({ name: current }) === name),
+      inquiry,
+    )),
     onOlder > 0 && `Older configs still run on ${plural(onOlder, 'node')}.`,
     heads.some((head) => !head.creationTimestamp) && 'Some configs have no creation time, so the order may be wrong.',
     read.some(({ isRedacted }) => isRedacted) && 'Contents have been redacted, so a change to them is not seen.',

@@ -4,8 +4,8 @@ import { join } from 'node:path'
 import { DAEMON_ERRORS, daemonErrorIn } from '../../dist/src/stuck/daemon-errors.js'
 import { directory } from '../helpers/files.js'
 import { GATHER, mustGather, yamlOf } from '../helpers/inputs.js'
-import { daemonAnnotations, NAMESPACE } from '../helpers/kubernetes-objects.js'
-import { ignition, machineConfig } from '../helpers/manifests.js'
+import { daemonAnnotations, machineConfigOperator, NAMESPACE } from '../helpers/kubernetes-objects.js'
+import { GROUP, ignition, machineConfig, renderedPool } from '../helpers/manifests.js'
 import { cli, MAIN } from '../helpers/processes.js'
 import t from '../helpers/tap.js'
 import {
@@ -16,6 +16,7 @@ import {
   degraded,
   draining,
   dumpOf,
+  minutesAgo,
   NEW,
   OLD,
   podOn,
@@ -86,13 +87,14 @@ t.test('the first fix for drift writes the expected bytes, and the second says t
     const [{ evidence, fixes }] = (await why('w0', [updatingPool(1), node])).stuck
     t.match(evidence.join(), 'It belongs to MachineConfig 50-chrony.')
     t.match(fixes, [/without a reboot/, /reboots the node.*machine-config-daemon-force/])
-    // This `oc` gives the config, and runs the node's command with the path turned into a file here.
+    // This `oc` gives the config, and keeps what would be sent to the node.
     const script = `
-      oc() { if [ "$1" = get ]; then cat config.yaml; else sh -c "\${8%> *}> restored"; fi; }
+      oc() { if [ "$2" = mc ]; then cat config.yaml; elif [ "$2" = pods ]; then echo pod/daemon; else cat > restored; echo "$@" > arguments; fi; }
       machine-config-server() { "${process.execPath}" "${MAIN}" "$@"; }
-      ${fixes[0].slice(fixes[0].indexOf('oc get'))}`
+      ${fixes[0].slice(fixes[0].indexOf('f='))}`
     execFileSync('bash', ['-ec', script], { cwd: saved, stdio: 'pipe' })
     t.equal(readFileSync(join(saved, 'restored'), 'utf8'), contents)
+    t.match(readFileSync(join(saved, 'arguments'), 'utf8'), `pod/daemon -- chroot /rootfs sh -c cat > ${path}\n`)
   }
 })
 
@@ -100,6 +102,8 @@ t.test('a reason is hidden as diff hides text, and check never has it', async (t
   const objects = [updatingPool(1), degraded('w0', 'odd: {"auths": {"a": "s3cret"}}')]
   const shows = async (...flags) => JSON.stringify(await why('w0', objects, ...flags)).includes('s3cret')
   t.strictSame([await shows(), await shows('--show-text'), await shows('--show-secrets')], [false, false, true])
+  for (const reason of ['refused {"auth":"s3cret"}', 'bad source data:text/plain;base64,s3cret'])
+    t.notMatch(JSON.stringify(await why('w0', [updatingPool(1), degraded('w0', reason)], '--show-text')), 's3cret')
   const report = await answerOf(['check'], dumpOf([...CONFIGS, ...objects]))
   t.match(report.stuck, [{ cause: 'unknown', pool: 'worker', nodes: ['w0'] }])
   t.notMatch(JSON.stringify(report), 's3cret')
@@ -109,7 +113,7 @@ t.test('with no argument, each cause has one entry', async (t) => {
   const nodes = [degraded('w0', DRIFT), degraded('w1', DRIFT), degraded('w2', 'failed to update OS to a')]
   const { code, stuck } = await why(undefined, [updatingPool(3), ...nodes])
   t.strictSame([code, stuck.map(({ nodes }) => nodes)], [1, [['w0', 'w1'], ['w2']]])
-  t.match((await why('w1', [updatingPool(3), ...nodes])).stuck[0].fixes[0], 'node/w1')
+  t.match((await why('w1', [updatingPool(3), ...nodes])).stuck[0].fixes[0], 'nodeName=w1')
 })
 
 t.test('a pool that stalls in silence names what holds it', async (t) => {
@@ -169,7 +173,7 @@ t.test('a blocked drain is named from its first minute', async (t) => {
   t.match(await gathered([budget('shop'), podOn('w0', 'shop')]), byBudget)
   t.match(await why('w0', [updatingPool(1), draining('w0'), budget('shop'), podOn('w0', 'shop')]), byBudget)
   for (const objects of [[], [budget('shop', 1), podOn('w0', 'shop')], [budget('shop'), podOn('w9', 'shop')]])
-    t.match(await gathered(objects), { code: 0, hints: [/oc logs/, /oc get pdb -A/] })
+    t.match(await gathered(objects), { code: 0, hints: [/takes long/, /oc logs/, /oc get pdb -A/] })
 
   const container = 'machine-config-controller'
   const logged = (...lines) => ({
@@ -182,6 +186,45 @@ t.test('a blocked drain is named from its first minute', async (t) => {
   t.match(await gathered([], logged()), { code: 1, stuck: [{ summary: /shop\/db-0, whose eviction/ }] })
   t.match(await gathered([], logged('node w0: Evicted pod shop/db-0')), { code: 0 })
   t.match(await why('w0', [updatingPool(1), draining('w0', 20)]), { code: 1, stuck: [{ summary: /takes long/ }] })
+})
+
+t.test(
+  'a budget that waits for a pod to come back gets time, and that of etcd is never to be passed over',
+  async (t) => {
+    const namespace = 'openshift-etcd'
+    const recovering = budget(namespace)
+    Object.assign(recovering.status, { expectedPods: 3, currentHealthy: 2, desiredHealthy: 2 })
+    const after = (minutes) =>
+      why(undefined, [updatingPool(1), draining('w0', minutes), recovering, podOn('w0', namespace)])
+    t.match(await after(1), { code: 0, state: 'updating', hints: [/waits for pod openshift-etcd\/db-0/] })
+    t.match(await after(20), { code: 1, stuck: [{ fixes: { length: 1, 0: /Do not delete this pod/ } }] })
+  },
+)
+
+t.test('why says that all is done only if it understood everything', async (t) => {
+  const done = [updatingPool(1), workerOn('w0', NEW)]
+  const hung = draining('w0', 180)
+  hung.metadata.annotations[`${GROUP}/lastAppliedDrain`] = `drain-${NEW}`
+  const unreported = workerOn('w0', NEW)
+  Object.assign(unreported.metadata, { annotations: {}, creationTimestamp: minutesAgo(180) })
+  const labels = { 'node-role.kubernetes.io/a': '', 'node-role.kubernetes.io/b': '' }
+  const torn = [renderedPool('a', NEW), renderedPool('b', NEW), workerOn('w1', NEW, { labels })]
+  for (const [objects, state, said] of [
+    [[updatingPool(1), hung], 'stuck', 'its update does not end'],
+    [[updatingPool(1), unreported], 'stuck', 'has never reported'],
+    [[...done, ...torn], 'stuck', 'Node w1 gets no updates'],
+    [[updatingPool(1), workerOn('w0', 'rendered-worker-0')], 'unknown', 'Nodes need rendered-worker-0'],
+    [[updatingPool(1), workerOn('w0', NEW, { spec: { unschedulable: true } })], 'done', 'w0 is cordoned'],
+  ]) {
+    const answer = await why(undefined, objects)
+    t.match([answer.state, JSON.stringify(answer)], [state, said], said)
+  }
+  const failing = CONFIGS.map((one) =>
+    one.kind === 'ClusterOperator' ? machineConfigOperator({ Degraded: 'True' }) : one,
+  )
+  t.match(await answerOf(['why'], dumpOf([...failing, ...done])), { code: 1, verdict: 'The operator is Degraded' })
+  t.match(await cli(['why', '--from', dumpOf([...CONFIGS, done[1]])]), { code: 1, stderr: 'no running pool is known' })
+  t.notMatch(JSON.stringify(await answerOf(['check'], dumpOf([...CONFIGS, ...done]))), 'left-out')
 })
 
 t.test('check --to is blocked by what is stuck, and warns of what would stall', async (t) => {

@@ -111,7 +111,7 @@ const HEADS = ['Level', 'What is wrong, and what to do']
 
 const withRemedy = (found: Finding): Html => html`${describeWithRule(found)}<br><small>${advice(found.remedy)}</small>`
 
-export function findingsBesideBlockers({ findings, blockers }: Report): Finding[] {
+function findingsBesideBlockers({ findings, blockers }: Report): Finding[] {
   const next = blockers[0]?.blocks
   return findings.filter(({ blocks }) => blocks === undefined || blocks !== next)
 }

@@ -18,10 +18,10 @@ function asCount(text: string): number {
 }
 
 function updateText({ action, drain, causes }: NodeUpdate): string {
-  if (action === 'refused') return `Nodes refused it: ${some(causes, '; ')}.`
-  if (action === 'reboot') return 'It rebooted the nodes that took it.'
-  if (action === 'none') return 'It needed no reboot, drain or restart.'
-  return `It reloaded or restarted services, ${drain ? 'with a drain but no reboot' : 'without a reboot or a drain'}.`
+  if (action === 'refused') return `A running node refuses it: ${some(causes, '; ')}.`
+  if (action === 'reboot') return 'A node reboots to take it.'
+  if (action === 'none') return 'A node takes it without a reboot, a drain or a restart.'
+  return `A node reloads or restarts services to take it, ${drain ? 'with a drain but no reboot' : 'without a reboot or a drain'}.`
 }
 
 function entryText({ name, created, nodes, isTarget, changes, update }: HistoryEntry): string {

@@ -54,7 +54,7 @@ function exampleRequest({ pools, urls: { insecure, secure }, needsToken }: Welco
   return words.join(' ')
 }
 
-export const welcomeText = (welcome: Welcome): string => `${addresses(welcome)}\n\nTry:\n  ${exampleRequest(welcome)}\n`
+const welcomeText = (welcome: Welcome): string => `${addresses(welcome)}\n\nTry:\n  ${exampleRequest(welcome)}\n`
 
 const GO_DEFAULTS = { cert: '/etc/ssl/mcs/tls.crt', key: '/etc/ssl/mcs/tls.key' }
 

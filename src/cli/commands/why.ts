@@ -31,7 +31,7 @@ function stuckText(stuck: Stuck): string {
 }
 
 const progressText = (lead: string, { verdict, stuck, hints = [] }: Progress): string =>
-  [oneLine(lead + verdict), ...stuck.map(stuckText), hints.join('\n')].filter(Boolean).join('\n\n')
+  [oneLine(lead + verdict), ...stuck.map(stuckText), hints.map(oneLine).join('\n')].filter(Boolean).join('\n\n')
 
 function joiningText({ machine, failedStep, steps }: Explanation): string {
   const verdict = failedStep

@@ -23,12 +23,12 @@ const INSTANCE = /^([^@]*@).+(\.\w+)$/
 const MOST_COMPARED_UNITS = 500
 
 /** As `systemd-escape --path` writes it. */
-export function escapedPath(path: string): string {
+function escapedPath(path: string): string {
   const inHex = (character: string): string => Buffer.from(character).toString('hex').replace(/../g, '\\x$&')
   return cleanPath(path).slice(1).replace(NEEDS_ESCAPE, inHex).replaceAll('/', '-') || '-'
 }
 
-export function mountUnitsIn(subject: Subject): { name: string; ending: string; where: string; place: Place }[] {
+function mountUnitsIn(subject: Subject): { name: string; ending: string; where: string; place: Place }[] {
   return unitTextsIn(subject).flatMap(({ name, text, place }) => {
     const ending = NAMED_BY_PATH.exec(name)?.[0]
     const where = [...text.matchAll(WHERE)].at(-1)?.[1]?.trim() ?? ''
