@@ -128,7 +128,7 @@ export async function progressOfPools(
   const stuck: Stuck[] = []
   for (const standing of standings) stuck.push(...(await detailed(standing, inquiry)))
   const nodes = standings.flatMap((standing) => standing.nodes)
-  const torn = (situation.members ?? []).filter(({ rivals }) => rivals?.some((rival) => (name ?? rival) === rival))
+  const torn = (situation.members ?? []).filter(({ rivals }) => rivals.some((rival) => (name ?? rival) === rival))
   const doubts = [
     ...(await absentConfigs(nodes, inquiry)),
     ...[nodesUnknown(situation) ?? []].flat(),
@@ -136,7 +136,7 @@ export async function progressOfPools(
   ]
   const verdict = [
     ...standings.map(sentenceOf),
-    ...torn.map(({ node, rivals = [] }) => `Node ${node.name} ${rivalry(rivals)}`),
+    ...torn.map(({ node, rivals }) => `Node ${node.name} ${rivalry(rivals)}`),
     ...doubts,
   ].join(' ')
   if (stuck.length + torn.length > 0) return { state: 'stuck', verdict, stuck }
