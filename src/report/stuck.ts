@@ -1,5 +1,5 @@
 // What the report says of nodes and pools that do not update, or would not in an upgrade.
-import { isSettled, targetOf } from '../cluster/membership.js'
+import { isDegraded, isSettled, targetOf } from '../cluster/membership.js'
 import { CORDONED } from '../cluster/nodes.js'
 import { below, type Finding, finding } from '../core/finding.js'
 import { valueAt } from '../core/json.js'
@@ -10,9 +10,10 @@ import type { Situation } from './facts.js'
 
 export function standingsIn({ pools = [], members = [], origin, now, drains }: Situation): Standing[] {
   const running = origin === 'repository' ? [] : pools.flatMap(({ object }) => object ?? [])
-  // A pool with neither only stands in for one that the inputs lack.
-  const known = running.filter((pool) => targetOf(pool) ?? pool.status?.conditions?.length)
-  return standingsOf(known, members, { now, drains })
+  // A pool with no target and no conditions stands in for one that the inputs lack. Only its failing nodes tell anything.
+  return standingsOf(running, members, { now, drains }).filter(
+    ({ pool, nodes }) => Boolean(targetOf(pool) ?? pool.status?.conditions?.length) || nodes.some(isDegraded),
+  )
 }
 
 export const howToAskWhy = (subject: string, { origin }: Situation): string =>
