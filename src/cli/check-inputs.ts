@@ -40,6 +40,10 @@ export const pathsOf = ({ from = [] }: CheckFlags): string[] => from.filter((inp
 const readOptions = ({ exclude }: CheckFlags): ReadOptions => ({ ...CHECKING, exclude, surveys: true })
 const rootOf = (inputs: Input[]): Promise<string> | string => (inputs.length === 1 ? baseDirectoryOf(inputs) : '.')
 
+const asOneCluster = (base: Checkout | Objects): Judged => ({
+  objects: 'files' in base ? objectsOfSources(base) : base,
+})
+
 async function openCheckout(inputs: Input[], flags: CheckFlags): Promise<Checkout> {
   return {
     ...(await readSources(inputs, readOptions(flags))),
@@ -101,7 +105,7 @@ async function reportOnRepository(
 ): Promise<Report> {
   const isSurveyed = base && 'files' in base && (await isRepository(base))
   const { clusters, findings, machines } = await survey(isSurveyed ? [next, base] : [next])
-  const running = base && !isSurveyed ? { objects: 'files' in base ? objectsOfSources(base) : base } : undefined
+  const running = base && !isSurveyed ? asOneCluster(base) : undefined
   const reports: ClusterReport[] = []
   const shared = { name: '', sides: findings.map(() => []) }
   const hasShared = clusters.some(({ name }) => name === '')
@@ -129,5 +133,5 @@ export async function reportOf(flags: CheckFlags): Promise<Report> {
 
   const own = namesOnlyOwnFiles(flags) ? { ...flags, from: [] } : flags
   const objects = next ? objectsOfSources(next) : await openObjects(own, CHECKING)
-  return reportOnObjects({ objects }, base && { objects: 'files' in base ? objectsOfSources(base) : base }, own)
+  return reportOnObjects({ objects }, base && asOneCluster(base), own)
 }

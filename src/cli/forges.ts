@@ -26,24 +26,30 @@ const commandProperty = (text: string): string => commandText(text).replace(/[:,
 const markdownText = (text: string): string =>
   printable(text).replace(/[\\`*_~[\]<>|&#$@\n]|:(?=\/\/)|(?<=www)\./gi, (character) => `&#${character.charCodeAt(0)};`)
 
+type Placed = Finding & { isPlaced: boolean }
+
+/** The forge shows the file of a finding that is placed. */
+const textOf = (found: Placed): string =>
+  describe(found.isPlaced ? { ...found, file: undefined } : found) + clustersOf(found)
+
 /** A file outside the repository, or standard input, has no place in the pull request. */
-async function inRepository(found: Finding, top: string): Promise<Finding & { isPlaced: boolean }> {
+async function inRepository(found: Finding, top: string): Promise<Placed> {
   if (found.file === undefined || found.file === 'standard input') return { ...found, isPlaced: false }
   const file = relative(top, await realpath(found.file).catch(() => resolve(found.file ?? '')))
   return file.startsWith('../') ? { ...found, isPlaced: false } : { ...found, file, isPlaced: true }
 }
 
-function annotation(found: Finding & { isPlaced: boolean }): string {
+function annotation(found: Placed): string {
   const { severity, rule, file, line, remedy, isPlaced } = found
   const properties = Object.entries({ ...(isPlaced && { file, line }), title: rule })
     .filter(([, value]) => value !== undefined)
     .map(([name, value]) => `${name}=${commandProperty(String(value))}`)
-  const message = describe(isPlaced ? { ...found, file: undefined } : found) + clustersOf(found)
-  return `::${COMMANDS[severity]} ${properties.join(',')}::${commandText(`${message}\n${remedy}`)}`
+
+  return `::${COMMANDS[severity]} ${properties.join(',')}::${commandText(`${textOf(found)}\n${remedy}`)}`
 }
 
 /** Errors come first. Where a level has too many, its last annotation counts the rest. */
-function annotations(findings: (Finding & { isPlaced: boolean })[]): string[] {
+function annotations(findings: Placed[]): string[] {
   return [...new Set(Object.values(COMMANDS))].flatMap((command) => {
     const ofLevel = findings.filter(({ severity }) => COMMANDS[severity] === command)
     if (ofLevel.length <= MOST_ANNOTATIONS) return ofLevel.map(annotation)
@@ -85,7 +91,7 @@ function summaryOf({ change, upgrade = [] }: Report, findings: Finding[], hasFai
 }
 
 /** `input` is a path in the repository. */
-async function placedFindings(report: Report, input: string): Promise<(Finding & { isPlaced: boolean })[]> {
+async function placedFindings(report: Report, input: string): Promise<Placed[]> {
   const top = (await repositoryOf(input)) ?? process.env.GITHUB_WORKSPACE ?? process.env.CI_PROJECT_DIR ?? '.'
   const blockers = (report.upgrade ?? []).flatMap((step) => step.blockers)
   const all = [...blockers.map(strictly(true)), ...findingsBesideSteps(report)]
@@ -100,9 +106,7 @@ export async function codeQualityOf(report: Report, input: string): Promise<unkn
     const identity = JSON.stringify([rule, file, object, message])
     addTo(seen, identity, found)
     return {
-      description: printable(
-        `${describe(isPlaced ? { ...found, file: undefined } : found)}${clustersOf(found)}. ${remedy}`,
-      ),
+      description: printable(`${textOf(found)}. ${remedy}`),
       check_name: rule,
       fingerprint: sha256(`${identity} ${seen.get(identity)?.length}`),
       severity: GITLAB_SEVERITIES[severity],

@@ -137,13 +137,7 @@ export class Revision {
       if (id === undefined) continue
       const path = posix.join(prefix, name)
       const siblings = this.#entries.get(posix.dirname(path)) ?? new Map<string, GitEntry>()
-      siblings.set(posix.basename(path), {
-        kind: KINDS_BY_MODE[mode] ?? 'file',
-        id,
-        path,
-
-        repository,
-      })
+      siblings.set(posix.basename(path), { kind: KINDS_BY_MODE[mode] ?? 'file', id, path, repository })
       this.#entries.set(posix.dirname(path), siblings)
     }
     return listing !== undefined

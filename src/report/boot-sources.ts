@@ -14,10 +14,10 @@ import {
 import { CODES, UPDATE_BOOT_IMAGE } from '../core/codes.js'
 import { describe, finding, type Finding, type Place } from '../core/finding.js'
 import { groupBy } from '../core/lists.js'
-import { isSpec2, nameOf, specNamed, type Release } from '../core/versions.js'
+import { isSpec2, specNamed } from '../core/versions.js'
 import { isoTime, minuteOf, shellWord, some } from '../core/wording.js'
 import { DAEMON_SPEC } from '../machineconfig/operator.js'
-import { type BootImage, hasVersion, limitAbove, newestSpecOf, readsSpec, versionOf } from '../pointer/boot-image.js'
+import { hasVersion, newestSpecOf, readsSpec, versionOf } from '../pointer/boot-image.js'
 import type { Pointer } from '../pointer/read.js'
 import {
   type Expiry,
@@ -41,7 +41,7 @@ export const EFFECTS_OF_A_CHANGE: Record<string, string> = {
     'Change a BareMetalHost only before it is provisioned, since a new image deprovisions and wipes a running one.',
 }
 
-const withEffect = ({ kind }: Pick<BootSource, 'kind'>, remedy: string): string =>
+export const withEffect = ({ kind }: Pick<BootSource, 'kind'>, remedy: string): string =>
   [remedy, EFFECTS_OF_A_CHANGE[kind]].filter(Boolean).join(' ')
 
 const updateTogether = (source: BootSource): string => withEffect(source, `${UPDATE_BOOT_IMAGE}.`)
@@ -50,7 +50,7 @@ export const placeOf = (source: Pick<BootSource, 'kind' | 'name'>): Place => ({ 
 const failing = (reason: string, remedy: string): JoinProblem => ({ verdict: 'failing', reason, remedy })
 const unknown = (reason: string, remedy: string): JoinProblem => ({ verdict: 'unknown', reason, remedy })
 
-const showCommand = ({ kind, name }: BootSource): string =>
+export const showCommand = ({ kind, name }: BootSource): string =>
   `oc get -n ${MACHINE_API_NAMESPACE} ${kind === 'MachineSet' ? 'machinesets.machine.openshift.io' : kind.toLowerCase()} ${shellWord(name)} -o yaml`
 
 /** A must-gather has a stand-in for each pointer config, and a dump may lack the Secret. */
@@ -294,39 +294,6 @@ export function sourcesRetiringAt(step: Step, { bootSources, capabilities, polic
     const found = finding('warning', 'retiring-in-use', message, placeOf(source), leaveSpec2(source))
     return { ...found, spec: source.pointer?.spec }
   })
-}
-
-/** The limit is that of the operator that runs when a step begins. Only the first step that has it is named. */
-function tooOld(image: BootImage | undefined, { from }: Step, earlier: Release | undefined): string | undefined {
-  const limit = image && !limitAbove(image, earlier) && limitAbove(image, from)
-  if (!image || !limit || !from) return undefined
-  return `its boot image is of ${versionOf(image)}, and an upgrade from ${nameOf(from)} needs one of ${limit} or later`
-}
-
-/** The operator judges only the version that it has on record. */
-export function oldRecordedImageAt(step: Step, earlier: Release | undefined, { operator }: Situation): Finding[] {
-  const message = tooOld(operator.bootImage?.image, step, earlier)
-  const remedy =
-    'Update the boot images of the MachineSets, and then record their version under spec.bootImageSkewEnforcement: oc edit machineconfiguration cluster'
-  const place = { object: 'MachineConfiguration cluster', path: [] }
-  return message ? [finding('warning', 'boot-image-too-old', message, place, remedy)] : []
-}
-
-/** What the name of its image suggests. */
-export function oldNamedImageAt(
-  step: Step,
-  earlier: Release | undefined,
-  source: BootSource,
-  { operator }: Situation,
-): Finding[] {
-  const message = operator.bootImage?.mode !== 'None' && tooOld(source.image, step, earlier)
-  const remedy = `${withEffect(source, 'Give it a current boot image.')} Its image is shown by: ${showCommand(source)}`
-  return message ? [finding('warning', 'boot-image-too-old', message, placeOf(source), remedy)] : []
-}
-
-export function whyImagesAreUnchecked({ bootSources }: Situation): string | undefined {
-  const unversioned = (bootSources?.sources ?? []).filter(({ image }) => image !== undefined && !hasVersion(image))
-  return unversioned.length > 0 ? `the name of the image holds no version for ${titlesOf(unversioned)}` : undefined
 }
 
 export const machineSetReports = ({ bootSources }: Situation): MachineSetReport[] =>

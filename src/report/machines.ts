@@ -23,11 +23,11 @@ const STOPPED_AFTER_MS = 60_000
 /** After these answers, a machine comes back with another URL. */
 const MISTAKES_IN_URL = ['unknown-pool', 'unknown-host', 'bad-parameter']
 
-export const isHandshake = ({ pool }: Fetch): boolean => pool === ''
+export const isHandshake = ({ pool }: Pick<Fetch, 'pool'>): boolean => pool === ''
 
 /** Other clients, such as curl, do not retry and have no boot to fail. */
 export const isBooting = (fetch: Pick<Fetch, 'agent' | 'pool'>): boolean =>
-  isIgnitionAgent(fetch.agent) || fetch.pool === ''
+  isIgnitionAgent(fetch.agent) || isHandshake(fetch)
 
 /** A machine makes one request at a time. */
 function overlaps(earlier: Fetch, later: Fetch): boolean {

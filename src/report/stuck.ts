@@ -5,7 +5,7 @@ import { below, type Finding, finding } from '../core/finding.js'
 import { valueAt } from '../core/json.js'
 import { shellWord, some } from '../core/wording.js'
 import { isAuthored, isControlPlane, isHostConfig } from '../machineconfig/objects.js'
-import { isOfPool, type Standing, standingsOf, type Stuck, titleOfStuck } from '../stuck/causes.js'
+import { isOfPool, standingsOf, titleOfStuck, troubleText, type Standing, type Stuck } from '../stuck/causes.js'
 import type { Situation } from './facts.js'
 
 export function standingsIn({ pools = [], members = [], origin, now, drains }: Situation): Standing[] {
@@ -62,11 +62,11 @@ function troubledNodes({ members = [] }: Situation, stuck: Stuck[]): Finding[] {
     )
       return []
     const name = shellWord(node.name)
-    const [state, remedy] =
+    const remedy =
       node.trouble === CORDONED
-        ? ['cordoned', `If nobody works on it: oc adm uncordon ${name}`]
-        : [node.trouble, `Read its conditions: oc describe node ${name}`]
-    const message = `node ${node.name} is ${state}, so it would hold a slot of pool ${pool.metadata.name}, and not be updated`
+        ? `If nobody works on it: oc adm uncordon ${name}`
+        : `Read its conditions: oc describe node ${name}`
+    const message = `node ${node.name} is ${troubleText(node)}, so it would hold a slot of pool ${pool.metadata.name}, and not be updated`
     return [{ ...finding('warning', 'would-stall', message, undefined, remedy), pool: pool.metadata.name }]
   })
 }

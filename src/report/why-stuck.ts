@@ -1,9 +1,18 @@
 // The answer of `why` for a node that has joined, for a pool, and for the whole cluster.
 import { isDegraded, isSettled, isUpdated } from '../cluster/membership.js'
-import { CORDONED, NOT_READY, type NodeFacts } from '../cluster/nodes.js'
+import { NOT_READY, type NodeFacts } from '../cluster/nodes.js'
 import { UserError } from '../core/errors.js'
 import { plural, some } from '../core/wording.js'
-import { describePod, isOfPool, ofTrouble, SHOW_DRAIN, standingOf, type Standing, type Stuck } from '../stuck/causes.js'
+import {
+  describePod,
+  isOfPool,
+  ofTrouble,
+  SHOW_DRAIN,
+  standingOf,
+  troubleText,
+  type Standing,
+  type Stuck,
+} from '../stuck/causes.js'
 import { absentConfigs, withDetails, type Inquiry } from '../stuck/details.js'
 import type { Situation } from './facts.js'
 import { isFailing } from './not-checked.js'
@@ -18,7 +27,7 @@ export interface Progress {
   hints?: string[]
 }
 
-async function detailed(standing: Standing, inquiry: Inquiry, stuck = standing.stuck): Promise<Stuck[]> {
+async function detailed(standing: Standing, inquiry: Inquiry, stuck: Stuck[]): Promise<Stuck[]> {
   const all: Stuck[] = []
   for (const one of stuck) all.push(await withDetails(one, standing, inquiry))
   return all
@@ -42,8 +51,9 @@ function drainHints({ name, isDraining }: NodeFacts, { drains }: Situation): str
 
 function hintsFor(node: NodeFacts, situation: Situation): string[] {
   if (!node.trouble || !isSettled(node)) return drainHints(node, situation)
-  const [name, state] = [node.name, node.trouble === CORDONED ? 'cordoned' : node.trouble]
-  return [`Node ${name} is ${state}, so it counts as unavailable, and holds one of its pool's slots for updates.`]
+  return [
+    `Node ${node.name} is ${troubleText(node)}, so it counts as unavailable, and holds one of its pool's slots for updates.`,
+  ]
 }
 
 const rivalry = (rivals: string[]): string =>
@@ -99,9 +109,12 @@ export async function progressOfNode(name: string, situation: Situation, inquiry
   return isMoving ? { state: 'updating', verdict, stuck: [] } : stuckOn(verdict, stuck)
 }
 
-function sentenceOf({ pool, nodes, behind, waitsFor, stuck }: Standing): string {
+const lacksNodes = ({ pool, nodes }: Standing): boolean => (pool.status?.machineCount ?? 0) > nodes.length
+
+function sentenceOf(standing: Standing): string {
+  const { pool, nodes, behind, waitsFor, stuck } = standing
   const subject = `Pool ${pool.metadata.name}`
-  if ((pool.status?.machineCount ?? 0) > nodes.length)
+  if (lacksNodes(standing))
     return `${subject} ${stuck.length > 0 ? 'is stuck, and has' : 'has'} nodes that are not among the inputs.`
   if (stuck.length === 0 && behind.length === 0) return `${subject} is updated.`
   const count = `${nodes.length - behind.length} of ${plural(nodes.length, 'node')} updated`
@@ -126,7 +139,7 @@ export async function progressOfPools(
     throw new UserError(`${name === undefined ? 'no running pool is known' : `there is no pool ${name}`}; ${known}`)
   }
   const stuck: Stuck[] = []
-  for (const standing of standings) stuck.push(...(await detailed(standing, inquiry)))
+  for (const standing of standings) stuck.push(...(await detailed(standing, inquiry, standing.stuck)))
   const nodes = standings.flatMap((standing) => standing.nodes)
   const torn = (situation.members ?? []).filter(({ rivals }) => rivals.some((rival) => (name ?? rival) === rival))
   const doubts = [
@@ -140,8 +153,7 @@ export async function progressOfPools(
     ...doubts,
   ].join(' ')
   if (stuck.length + torn.length > 0) return { state: 'stuck', verdict, stuck }
-  const lacksNodes = standings.some((one) => (one.pool.status?.machineCount ?? 0) > one.nodes.length)
-  if (lacksNodes || doubts.length > 0) return { state: 'unknown', verdict, stuck }
+  if (standings.some(lacksNodes) || doubts.length > 0) return { state: 'unknown', verdict, stuck }
   const state = standings.some(({ behind }) => behind.length > 0) ? 'updating' : 'done'
   return { state, verdict, stuck, hints: nodes.flatMap((node) => hintsFor(node, situation)) }
 }

@@ -2,6 +2,7 @@
 import { basename, dirname, join } from 'node:path'
 import { ok } from '../core/finding.js'
 import type { JsonObject } from '../core/json.js'
+import { wordsOf } from '../core/wording.js'
 import type { Worktree } from '../files/worktree.js'
 import { textsOf } from '../operator/registries.js'
 import { objectsOfFile } from '../sources/located.js'
@@ -36,19 +37,18 @@ export interface Kustomizations {
 
 const REMOTE = /^(\w+:\/\/|git[@:]|(github\.com|gitlab\.com|bitbucket\.org)\/)/
 const LIKE_A_PATH = /^[^\s:]+$/
-const FIELDS_WITH_PATHS =
-  `
+const FIELDS_WITH_PATHS = wordsOf(`
   patches patchesStrategicMerge patchesJson6902 configMapGenerator secretGenerator generators transformers validators
   configurations replacements crds openapi
-`.match(/\w+/g) ?? []
+`)
 
 function parseKustomization(file: string, bytes: Buffer): Kustomization {
   const object: JsonObject = objectsOfFile(ok(bytes), file).value?.objects[0]?.object ?? {}
   const named = [object.resources, object.bases, object.components].flatMap(textsOf)
   // A generator names a file as KEY=PATH.
-  const others = FIELDS_WITH_PATHS.flatMap((field) => textsIn(object[field])).map((text) =>
-    text.replace(/^[^=\n]*=/, ''),
-  )
+  const others = [...FIELDS_WITH_PATHS]
+    .flatMap((field) => textsIn(object[field]))
+    .map((text) => text.replace(/^[^=\n]*=/, ''))
   const located = (paths: string[]): string[] => paths.map((path) => join(dirname(file), path, '.').replace(/\/$/, ''))
   return {
     file,

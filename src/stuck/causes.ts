@@ -103,11 +103,14 @@ function ofDaemon({ name, state, reason }: NodeFacts, blocked: BlockedPod[]): Ow
 const sinceText = ({ troubleSince }: NodeFacts): string =>
   troubleSince ? ` since ${minuteOf(Date.parse(troubleSince))}` : ''
 
+/** As admins say it. */
+export const troubleText = ({ trouble }: NodeFacts): string | undefined => (trouble === CORDONED ? 'cordoned' : trouble)
+
 /** `consequence` follows "It is cordoned". */
 export function ofTrouble(node: NodeFacts, consequence: string): OwnCause {
   const name = shellWord(node.name)
   const isCordoned = node.trouble === CORDONED
-  const state = isCordoned ? 'cordoned' : node.trouble
+  const state = troubleText(node)
   return {
     cause: isCordoned ? 'cordoned' : 'not-ready',
     summary: `it is ${state}${consequence}`,

@@ -1,5 +1,6 @@
 import { Command } from 'commander'
 import { UserError } from '../../core/errors.js'
+import type { Objects } from '../../kubernetes/objects.js'
 import { gatherFacts } from '../../report/check.js'
 import { type Situation, situationOf } from '../../report/facts.js'
 import { explainMachine, type Explanation } from '../../report/why.js'
@@ -7,7 +8,6 @@ import { type Progress, progressOfNode, progressOfPools } from '../../report/why
 import { readGivenPolicy } from '../../retirement/policy-file.js'
 import { CHECKING } from '../../sources/input-file.js'
 import { type Stuck, titleOfStuck } from '../../stuck/causes.js'
-import type { Inquiry } from '../../stuck/details.js'
 import {
   type DisclosureFlags,
   disclosureOptions,
@@ -48,13 +48,18 @@ interface Answer {
 
 const isFine = ({ state }: Progress): boolean => state === 'done' || state === 'updating'
 
-async function answerFor(asked: string | undefined, situation: Situation, inquiry: Inquiry): Promise<Answer> {
+async function answerFor(
+  asked: string | undefined,
+  situation: Situation,
+  objects: Objects,
+  flags: Flags,
+): Promise<Answer> {
   const pool = POOL_ARGUMENT.exec(asked ?? '')?.[1]
   if (asked === undefined || pool !== undefined) {
-    const progress = await progressOfPools(pool, situation, inquiry)
+    const progress = await progressOfPools(pool, situation, await inquiryOf(objects, flags))
     return { json: progress, text: progressText('', progress), isFine: isFine(progress) }
   }
-  const explanation = await explainMachine(asked.replace(/^node\//, ''), inquiry.objects, situation)
+  const explanation = await explainMachine(asked.replace(/^node\//, ''), objects, situation)
   if (!explanation) {
     const hint = situation.pools?.some(({ name }) => name === asked)
       ? `for the pool, write pool/${asked}`
@@ -65,7 +70,7 @@ async function answerFor(asked: string | undefined, situation: Situation, inquir
   }
   const { machine, node, steps } = explanation
   if (node === undefined) return { json: explanation, text: joiningText(explanation), isFine: false }
-  const progress = await progressOfNode(node, situation, inquiry)
+  const progress = await progressOfNode(node, situation, await inquiryOf(objects, flags))
   const failed = steps.filter(({ state }) => state === 'failed')
   const text = [progressText(`${machine} has joined the cluster. `, progress), stepsText(failed)]
     .filter(Boolean)
@@ -79,7 +84,7 @@ async function run(asked: string | undefined, given: Flags): Promise<void> {
   const givenPolicy = flags.policy === undefined ? undefined : await readGivenPolicy(flags.policy)
   const { facts, policy } = await gatherFacts(objects, await renderer.prepare(), { ...flags, policy: givenPolicy })
   for (const found of facts.unread) warn(worded(found))
-  const answer = await answerFor(asked, situationOf(facts, policy, {}), await inquiryOf(objects, flags))
+  const answer = await answerFor(asked, situationOf(facts, policy, {}), objects, flags)
   if (flags.json) printJson(answer.json)
   else print(answer.text)
   if (!answer.isFine) process.exitCode = 1
