@@ -3,9 +3,11 @@ import { isDegraded, isSettled, targetOf } from '../cluster/membership.js'
 import { CORDONED } from '../cluster/nodes.js'
 import { below, type Finding, finding } from '../core/finding.js'
 import { valueAt } from '../core/json.js'
+import { groupBy } from '../core/lists.js'
 import { shellWord, some } from '../core/wording.js'
 import { isAuthored, isControlPlane, isHostConfig } from '../machineconfig/objects.js'
 import { isOfPool, standingsOf, titleOfStuck, troubleText, type Standing, type Stuck } from '../stuck/causes.js'
+import { isQuorumGuard } from '../stuck/drains.js'
 import type { Situation } from './facts.js'
 
 export function standingsIn({ pools = [], members = [], origin, now, drains }: Situation): Standing[] {
@@ -39,17 +41,15 @@ export const stuckFindings = (all: Stuck[], situation: Situation): Finding[] =>
 /** While a node updates, budgets are used up for a time. A single node is never drained. */
 function closedBudgets({ drains, members = [] }: Situation): Finding[] {
   const isAtRest = members.length > 1 && members.every(({ node, pool }) => !pool || isSettled(node))
-  if (!isAtRest || !drains?.closedBudgets.length) return []
-  const message = `PodDisruptionBudget ${some(drains.closedBudgets)} allows no disruption, so a drain would wait for ever`
-  return [
-    finding(
-      'warning',
-      'would-stall',
-      message,
-      undefined,
-      'Add a replica to each workload, or relax its budget. They are listed by: oc get pdb -A',
-    ),
-  ]
+  if (!isAtRest) return []
+  const remedyFor = (budget: string): string =>
+    isQuorumGuard(budget)
+      ? 'Repair the control plane nodes and their pods. Do not change these budgets, since that can take the cluster down.'
+      : 'Add a replica to each workload, or relax its budget. They are listed by: oc get pdb -A'
+  return [...groupBy(drains?.closedBudgets ?? [], remedyFor)].map(([remedy, budgets]) => {
+    const message = `PodDisruptionBudget ${some(budgets)} allows no disruption, so a drain would wait for ever`
+    return finding('warning', 'would-stall', message, undefined, remedy)
+  })
 }
 
 function troubledNodes({ members = [] }: Situation, stuck: Stuck[]): Finding[] {

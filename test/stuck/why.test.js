@@ -114,6 +114,8 @@ t.test('with no argument, each cause has one entry', async (t) => {
   const { code, stuck } = await why(undefined, [updatingPool(3), ...nodes])
   t.strictSame([code, stuck.map(({ nodes }) => nodes)], [1, [['w0', 'w1'], ['w2']]])
   t.match((await why('w1', [updatingPool(3), ...nodes])).stuck[0].fixes[0], 'nodeName=w1')
+  const { stdout } = await cli(['why', '--from', dumpOf([...CONFIGS, updatingPool(3), ...nodes])])
+  t.match(stdout, 'Run why on each other node')
 })
 
 t.test('a pool that stalls in silence names what holds it', async (t) => {
@@ -248,6 +250,11 @@ t.test('check --to is blocked by what is stuck, and warns of what would stall', 
   t.equal(asked.upgrade[0].verdict, 'clear')
   t.match(stallsIn(asked).sort(), [/shop\/db allows no disruption/, /w0 is cordoned/, /pins the OS image/])
   t.strictSame(stallsIn(await check(stalling)), [])
+  const { findings } = await check([...stalling, budget('openshift-etcd')], '--to=4.22')
+  t.match(
+    findings.filter(({ message }) => message.includes('openshift-etcd')),
+    { length: 1, 0: { remedy: /Do not change these budgets/ } },
+  )
 })
 
 t.test('a pool that does not exist is an error that lists the pools', async (t) => {

@@ -25,7 +25,9 @@ const POOL_ARGUMENT = /^(?:pool|mcp|machineconfigpool)\/(.*)/
 function stuckText(stuck: Stuck): string {
   const { summary, evidence, fixes, nodes } = stuck
   const repeat =
-    nodes.length > 1 && fixes.some((fix) => fix.includes(nodes[0] ?? '')) ? ['Do the same for each node.'] : []
+    nodes.length > 1 && fixes.some((fix) => fix.includes(nodes[0] ?? ''))
+      ? ['These commands are for the first node. Run why on each other node for its own.']
+      : []
   const details = [...evidence, ...fixes.map((fix, index) => `${index + 1}. ${fix}`), ...repeat]
   return [`${titleOfStuck(stuck)}: ${summary}`, ...details.map((line) => `  ${line}`)].map(oneLine).join('\n')
 }
